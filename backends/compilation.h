@@ -1,0 +1,43 @@
+// The daemon's whole view of the compiler: from a request to a cache key, and to an artifact.
+
+#ifndef STENCILD_BACKENDS_COMPILATION_H_
+#define STENCILD_BACKENDS_COMPILATION_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "ir/program.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::backends {
+
+struct BackendInfo {
+  std::string name;
+  // Of the backend's toolchain, for people.
+  std::string version;
+  std::vector<std::string> targets;
+};
+
+std::vector<BackendInfo> ListBackends();
+
+// A request that has been verified, with its defaults filled in.
+struct Compilation {
+  ir::Program program;
+  v1::Variant variant;
+  // 64 hexadecimal digits. Compilations with equal keys give equal artifacts.
+  std::string key;
+};
+
+// Fails with INVALID_ARGUMENT for a bad program or variant, and with FAILED_PRECONDITION for an
+// ABI that this build cannot serve. It takes linear time and runs no code generator, so the daemon
+// may call it in its own process. Thread-safe.
+absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Variant& variant);
+
+// Returns a serialised v1::Artifact. A code generator may abort or run away, so the daemon calls
+// this in a worker process. Thread-safe.
+absl::StatusOr<std::string> Compile(const Compilation& compilation);
+
+}  // namespace stencild::backends
+
+#endif  // STENCILD_BACKENDS_COMPILATION_H_

@@ -1,0 +1,23 @@
+# stencild_generate(OUT_VAR NAME [GRPC]) compiles stencild/v1/NAME.proto and lists the sources.
+function(stencild_generate out_var name)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/stencild/v1/${name})
+  set(outputs ${stem}.pb.cc ${stem}.pb.h)
+  set(flags --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
+  if("GRPC" IN_LIST ARGN)
+    list(APPEND outputs ${stem}.grpc.pb.cc ${stem}.grpc.pb.h)
+    list(APPEND flags --grpc_out=${CMAKE_CURRENT_BINARY_DIR}
+                      --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  endif()
+  add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND protobuf::protoc ${flags} -I ${CMAKE_CURRENT_SOURCE_DIR} stencild/v1/${name}.proto
+    DEPENDS stencild/v1/${name}.proto)
+  set(${out_var} ${outputs} PARENT_SCOPE)
+endfunction()
+
+stencild_generate(ir_sources ir)
+stencild_generate(artifact_sources artifact)
+stencild_library(proto
+  SOURCES ${ir_sources} ${artifact_sources} conversions.cc
+  PUBLIC stencild::base protobuf::libprotobuf)
+target_include_directories(stencild_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,30 @@
+// Between the types of base/ and their messages.
+
+#ifndef STENCILD_PROTO_CONVERSIONS_H_
+#define STENCILD_PROTO_CONVERSIONS_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "base/operator.h"
+#include "base/scalar.h"
+#include "base/signature.h"
+#include "stencild/v1/ir.pb.h"
+
+namespace stencild {
+
+// Artifact.format_version and Variant.abi_version, as this build writes them.
+inline constexpr uint32_t kArtifactFormatVersion = 1;
+inline constexpr uint32_t kAbiVersion = 1;
+
+inline v1::ScalarType ToProto(ScalarType type) { return static_cast<v1::ScalarType>(type); }
+inline v1::Operator ToProto(Operator op) { return static_cast<v1::Operator>(op); }
+v1::Signature ToProto(const Signature& signature);
+
+absl::StatusOr<ScalarType> FromProto(v1::ScalarType type);
+absl::StatusOr<Operator> FromProto(v1::Operator op);
+absl::StatusOr<Signature> FromProto(const v1::Signature& message);
+
+}  // namespace stencild
+
+#endif  // STENCILD_PROTO_CONVERSIONS_H_

@@ -1,0 +1,12 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(base)
+add_subdirectory(ir)
+add_subdirectory(compiler)
+add_subdirectory(backends)
+add_subdirectory(runtime)
+add_subdirectory(cache)
+add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(end_to_end)

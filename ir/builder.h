@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "ir/program.h"
 
@@ -44,6 +45,7 @@ class Builder {
  private:
   absl::StatusOr<NodeId> Fold(const Node& node);
   absl::StatusOr<NodeId> Intern(Node node);
+  absl::Status ClaimCarries(const Node& scan);
   absl::Status CompleteDomain(Assignment& assignment);
   absl::Status Append(Statement statement);
 
@@ -51,6 +53,7 @@ class Builder {
   Location location_;
   absl::flat_hash_map<std::string, int> file_ids_;
   absl::flat_hash_map<Node, NodeId> shared_;
+  absl::flat_hash_set<NodeId> carries_in_use_;
   // For each `if` that is open, whether it has had its `else`.
   std::vector<bool> open_ifs_;
   int num_assignments_ = 0;

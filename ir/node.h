@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -48,10 +47,13 @@ struct Node {
   uint64_t bits = 0;
   bool backward = false;
 
-  // The builder works these out. A uniform value follows from the scalar arguments and the bounds
-  // of the buffers, so it is known before any field is read.
+  // The builder works out the rest.
   DimensionSet dimensions;
+  // The value follows from the scalar arguments and the bounds of the buffers, so it is known
+  // before any field is read.
   bool uniform = false;
+  // The value depends on a carry, so it exists only within that carry's scan.
+  bool carried = false;
 
   Scalar constant() const { return Scalar::FromBits(type, bits); }
   bool Is(Operator other) const { return kind == NodeKind::kApply && op == other; }

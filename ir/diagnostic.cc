@@ -1,0 +1,61 @@
+#include "ir/diagnostic.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "base/file.h"
+
+namespace stencild::ir {
+namespace {
+
+// How much of a long line is quoted on each side of the caret.
+constexpr size_t kContext = 100;
+
+std::string Excerpt(absl::string_view source, int line, int column) {
+  for (absl::string_view text : absl::StrSplit(source, '\n')) {
+    if (--line != 0) continue;
+    if (text.empty()) break;
+    const size_t at = std::min<size_t>(std::max(column, 1) - 1, text.size());
+    const size_t from = at - std::min(at, kContext);
+    std::string margin;
+    for (const char c : text.substr(from, at - from)) {
+      const bool continues_a_character = (c & 0xC0) == 0x80;
+      if (!continues_a_character) margin += c == '\t' ? '\t' : ' ';
+    }
+    return absl::StrCat("\n    ", text.substr(from, 2 * kContext), "\n    ", margin, "^");
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string Diagnose(absl::string_view file, absl::string_view source, int line, int column,
+                     absl::string_view message) {
+  const size_t advice = std::min(message.find('\n'), message.size());
+  return absl::StrCat(file, ":", line, ":", column, ": ", message.substr(0, advice),
+                      Excerpt(source, line, column), message.substr(advice));
+}
+
+std::string Diagnose(const Program& program, NodeId node, absl::string_view message) {
+  if (node < 0 || node >= program.locations.size() || program.locations[node].line == 0) {
+    return std::string(message);
+  }
+  const Location& location = program.locations[node];
+  const std::string& file = program.files[location.file];
+  std::error_code ignored;
+  const std::string source =
+      std::filesystem::is_regular_file(file, ignored) ? ReadFile(file).value_or("") : "";
+  return Diagnose(file, NormalizeText(source), location.line, location.column, message);
+}
+
+std::string NormalizeText(absl::string_view source) {
+  absl::ConsumePrefix(&source, "\xEF\xBB\xBF");
+  return absl::StrReplaceAll(source, {{"\r\n", "\n"}, {"\r", "\n"}});
+}
+
+}  // namespace stencild::ir

@@ -1,0 +1,26 @@
+// Errors that point into a source file.
+
+#ifndef STENCILD_IR_DIAGNOSTIC_H_
+#define STENCILD_IR_DIAGNOSTIC_H_
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "ir/program.h"
+
+namespace stencild::ir {
+
+// "file:line:column: message", then that line of `source`, if it has one, with a caret. Any later
+// lines of `message` are advice, and go below the caret.
+std::string Diagnose(absl::string_view file, absl::string_view source, int line, int column,
+                     absl::string_view message);
+
+// Likewise, at the place where `node` was written. It quotes the file if that can still be read.
+std::string Diagnose(const Program& program, NodeId node, absl::string_view message);
+
+// `source` without a byte-order mark, and with "\n" at the end of its lines.
+std::string NormalizeText(absl::string_view source);
+
+}  // namespace stencild::ir
+
+#endif  // STENCILD_IR_DIAGNOSTIC_H_

@@ -1,0 +1,84 @@
+#include "ir/node.h"
+
+namespace stencild::ir {
+
+using enum NodeKind;
+
+Node Constant(Scalar value) {
+  return {.kind = kConstant, .type = value.type(), .bits = value.bits()};
+}
+
+Node Read(ParameterId parameter) { return {.kind = kParameter, .parameter = parameter}; }
+
+Node Index(DimensionId dimension, ScalarType type) {
+  return {.kind = kIndex, .type = type, .dimension = dimension};
+}
+
+Node Start(ParameterId parameter, DimensionId dimension) {
+  return {.kind = kStart, .parameter = parameter, .dimension = dimension};
+}
+
+Node Stop(ParameterId parameter, DimensionId dimension) {
+  return {.kind = kStop, .parameter = parameter, .dimension = dimension};
+}
+
+Node Apply(Operator op, absl::Span<const NodeId> operands) {
+  return {.kind = kApply, .operands = {operands.begin(), operands.end()}, .op = op};
+}
+
+Node CastTo(ScalarType type, NodeId x) {
+  return {.kind = kApply, .operands = {x}, .type = type, .op = Operator::kCast};
+}
+
+Node Shift(NodeId x, DimensionId dimension, DimensionId source_dimension, int64_t offset,
+           NodeId distance) {
+  Node node{.kind = kShift,
+            .operands = {x},
+            .dimension = dimension,
+            .source_dimension = source_dimension,
+            .index = offset};
+  if (distance != kNone) node.operands.push_back(distance);
+  return node;
+}
+
+Node Gather(NodeId x, ParameterId table, std::optional<int64_t> slot) {
+  return {.kind = kGather, .operands = {x}, .parameter = table, .index = slot};
+}
+
+Node HasNeighbour(ParameterId table, std::optional<int64_t> slot) {
+  return {.kind = kHasNeighbour, .parameter = table, .index = slot};
+}
+
+Node Slice(NodeId x, DimensionId dimension, int64_t index) {
+  return {.kind = kSlice, .operands = {x}, .dimension = dimension, .index = index};
+}
+
+Node Broadcast(NodeId x, DimensionId dimension) {
+  return {.kind = kBroadcast, .operands = {x}, .dimension = dimension};
+}
+
+Node Concat(DimensionId dimension, NodeId start, NodeId stop, NodeId inside, NodeId outside) {
+  return {.kind = kConcat, .operands = {inside, outside, start, stop}, .dimension = dimension};
+}
+
+Node Reduce(Operator op, NodeId x, DimensionId local, ParameterId table) {
+  return {.kind = kReduce, .operands = {x}, .op = op, .parameter = table, .dimension = local};
+}
+
+Node Carry(NodeId initial) { return {.kind = kCarry, .operands = {initial}}; }
+
+Node Scan(DimensionId dimension, bool backward, absl::Span<const NodeId> carries,
+          absl::Span<const NodeId> updates) {
+  Node node{.kind = kScan,
+            .operands = {carries.begin(), carries.end()},
+            .dimension = dimension,
+            .backward = backward};
+  node.operands.insert(node.operands.end(), updates.begin(), updates.end());
+  return node;
+}
+
+Node ScanResult(NodeId scan, int index) {
+  return {.kind = kScanResult, .operands = {scan}, .index = index};
+}
+
+}  // namespace stencild::ir

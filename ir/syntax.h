@@ -1,0 +1,57 @@
+// What the parser and the printer must agree on.
+
+#ifndef STENCILD_IR_SYNTAX_H_
+#define STENCILD_IR_SYNTAX_H_
+
+#include <array>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "base/operator.h"
+#include "base/signature.h"
+
+namespace stencild::ir {
+
+// How tightly operators bind, as in Python.
+inline constexpr int kNegation = 3;
+inline constexpr int kComparison = 4;
+inline constexpr int kSign = 7;
+inline constexpr int kPrimary = 9;
+
+struct Infix {
+  absl::string_view symbol;
+  Operator op;
+  int precedence;
+};
+
+inline constexpr auto kInfixes = std::to_array<Infix>({
+    {"or", Operator::kOr, 1},
+    {"and", Operator::kAnd, 2},
+    {"==", Operator::kEqual, kComparison},
+    {"!=", Operator::kNotEqual, kComparison},
+    {"<", Operator::kLess, kComparison},
+    {"<=", Operator::kLessEqual, kComparison},
+    {">", Operator::kGreater, kComparison},
+    {">=", Operator::kGreaterEqual, kComparison},
+    {"+", Operator::kAdd, 5},
+    {"-", Operator::kSubtract, 5},
+    {"*", Operator::kMultiply, 6},
+    {"/", Operator::kDivide, 6},
+    {"//", Operator::kFloorDivide, 6},
+    {"%", Operator::kModulo, 6},
+    {"**", Operator::kPower, 8},
+});
+
+// "sum_over", "min_over" or "max_over".
+absl::string_view ReductionName(Operator op);
+
+// The table that masks a reduction over `local` unless the text names another: the one called like
+// that dimension, or else the first that has it, or else kNone.
+ParameterId DefaultMask(const Signature& signature, DimensionId local);
+
+// A number as a literal. A float always looks like one.
+std::string FormatNumber(Scalar value);
+
+}  // namespace stencild::ir
+
+#endif  // STENCILD_IR_SYNTAX_H_

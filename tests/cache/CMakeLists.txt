@@ -1,0 +1,1 @@
+stencild_test(cache_test SOURCES cache_test.cc LINK stencild::cache)

@@ -1,0 +1,228 @@
+#include "cache/cache.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/sha256.h"
+#include "base/status.h"
+#include "cache/store.h"
+
+namespace stencild::cache {
+namespace {
+
+constexpr absl::Duration kPromiseDuration = absl::Minutes(1);
+constexpr int64_t kPromiseBytes = int64_t{512} << 20;
+
+// The database comes first. SQLite discards a log that has none, but would trust a database that
+// has lost its log.
+constexpr std::array kFileSuffixes = {"", "-wal", "-journal"};
+constexpr const char* kDamagedSuffix = ".damaged";
+
+absl::Status RemoveDatabase(const std::string& path) {
+  for (const char* suffix : kFileSuffixes) {
+    if (std::remove((path + suffix).c_str()) != 0 && errno != ENOENT) {
+      return absl::ErrnoToStatus(errno, absl::StrCat("cannot remove ", path, suffix));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// UNAVAILABLE if the disk is at fault, which may pass, and not the name.
+absl::Status CreateFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (std::filesystem::create_directories(folder, error)) chmod(folder.c_str(), S_IRWXU);
+  if (!error) return absl::OkStatus();
+  const bool may_pass =
+      error.value() == ENOSPC || error.value() == EDQUOT || error.value() == EROFS;
+  return {may_pass ? absl::StatusCode::kUnavailable : absl::StatusCode::kFailedPrecondition,
+          "cannot create the folder: " + error.message()};
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Cache>> Cache::Open(CacheOptions options) {
+  std::unique_ptr<Cache> cache(new Cache(std::move(options)));
+  const absl::MutexLock lock(&cache->mutex_);
+  const absl::Status status = cache->Reopen();
+  if (absl::IsFailedPrecondition(status)) {
+    return Annotate(status, "cannot use the cache in " + cache->options_.folder);
+  }
+  cache->Report(status, "cannot write to it");
+  return cache;
+}
+
+Cache::Cache(CacheOptions options)
+    : options_(std::move(options)),
+      path_(std::filesystem::path(options_.folder) / "cache.db"),
+      promised_(kPromiseDuration, kPromiseBytes) {}
+
+Cache::~Cache() {
+  const absl::MutexLock lock(&mutex_);
+  if (store_ != nullptr && !store_->HasMoved()) Report(store_->WriteUses(), "cannot record uses");
+}
+
+std::optional<std::string> Cache::Find(absl::string_view key) {
+  const absl::MutexLock lock(&mutex_);
+  if (!HasStore()) return std::nullopt;
+  const absl::StatusOr<std::optional<std::string>> found = store_->DigestOf(key);
+  if (!Succeeded(found.status(), "cannot look up a key")) return std::nullopt;
+  const std::optional<std::string>& digest = *found;
+  if (!digest) return std::nullopt;
+  SharedBlob blob = ReadLocked(*digest);
+  if (blob == nullptr) return std::nullopt;
+  promised_.Hold(*digest, std::move(blob), absl::Now());
+  Succeeded(store_->Touch(key), "cannot record uses");
+  return digest;
+}
+
+std::string Cache::Put(absl::string_view key, std::string blob, absl::string_view label) {
+  const std::string digest = Sha256(blob);
+  const auto shared = std::make_shared<const std::string>(std::move(blob));
+  const absl::MutexLock lock(&mutex_);
+  const auto insert = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) -> absl::Status {
+    // Each write finds out whether the disk has recovered.
+    if (!HasStore() || !store_->writable()) RETURN_IF_ERROR(Reopen());
+    return store_->Insert(key, digest, *shared, label);
+  };
+  const std::string action = absl::StrCat("cannot keep ", label);
+  if (const absl::Status status = insert();
+      !Succeeded(status, action) && absl::IsDataLoss(status)) {
+    Succeeded(insert(), action);
+  }
+  promised_.Hold(digest, shared, absl::Now());
+  return digest;
+}
+
+SharedBlob Cache::Read(const std::string& digest) {
+  const absl::MutexLock lock(&mutex_);
+  return HasStore() ? ReadLocked(digest) : promised_.Find(digest);
+}
+
+absl::StatusOr<std::vector<Entry>> Cache::List(absl::string_view after_key, int limit) {
+  const absl::MutexLock lock(&mutex_);
+  if (!HasStore()) return std::vector<Entry>();
+  absl::StatusOr<std::vector<Entry>> entries = store_->List(after_key, limit);
+  if (Succeeded(entries.status(), "cannot list it")) return entries;
+  return absl::InternalError(absl::StrCat("cannot list the cache: ", entries.status().message()));
+}
+
+absl::StatusOr<int64_t> Cache::Clear() {
+  const int64_t entries = Measure().entries;
+  const absl::MutexLock lock(&mutex_);
+  // Unlike deleting rows, this works on a full disk.
+  store_.reset();
+  absl::Status status = LockFolder();
+  if (status.ok()) status = RemoveDatabase(path_);
+  if (status.ok()) status = RemoveDatabase(path_ + kDamagedSuffix);
+  Report(Reopen(), "cannot write to it");
+  if (!status.ok()) return status;
+  return entries;
+}
+
+Usage Cache::Measure() {
+  const absl::MutexLock lock(&mutex_);
+  if (!HasStore()) return {};
+  const absl::StatusOr<Usage> usage = store_->Measure();
+  return Succeeded(usage.status(), "cannot measure it") ? *usage : Usage();
+}
+
+int64_t Cache::faults() const {
+  const absl::MutexLock lock(&mutex_);
+  return faults_;
+}
+
+absl::Status Cache::LockFolder() {
+  std::error_code ignored;
+  if (folder_lock_.valid() &&
+      std::filesystem::equivalent(folder_lock_.path(), options_.folder, ignored)) {
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(CreateFolder(options_.folder));
+  // The folder itself is locked, since a read-only disk would not take a file for the purpose.
+  FileDescriptor folder(open(options_.folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder.valid() || flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {
+    return absl::FailedPreconditionError(
+        errno == EWOULDBLOCK
+            ? "another stencild is using it: connect to that one, stop it, or use another folder"
+            : "cannot lock the folder: " + std::generic_category().message(errno));
+  }
+  folder_lock_ = std::move(folder);
+  return absl::OkStatus();
+}
+
+absl::Status Cache::Reopen() {
+  store_.reset();
+  RETURN_IF_ERROR(LockFolder());
+  auto store = Store::Open(path_, Access::kReadWrite, options_.capacity);
+  if (absl::IsDataLoss(store.status())) {
+    Report(store.status(), "cannot open it");
+    RETURN_IF_ERROR(SetAside());
+    store = Store::Open(path_, Access::kReadWrite, options_.capacity);
+  }
+  absl::Status status = store.status();
+  if (absl::IsUnavailable(status)) store = Store::Open(path_, Access::kReadOnly, options_.capacity);
+  if (absl::IsFailedPrecondition(store.status())) return store.status();
+  if (store.ok()) store_ = *std::move(store);
+  return status;
+}
+
+absl::Status Cache::SetAside() {
+  store_.reset();
+  const std::string aside = path_ + kDamagedSuffix;
+  absl::Status status = RemoveDatabase(aside);
+  for (const char* suffix : kFileSuffixes) {
+    if (status.ok() && std::rename((path_ + suffix).c_str(), (aside + suffix).c_str()) != 0 &&
+        errno != ENOENT) {
+      status = absl::ErrnoToStatus(errno, "cannot set the damaged database aside");
+    }
+  }
+  if (!status.ok()) return absl::UnavailableError(status.message());
+  options_.report(absl::DataLossError("the damaged cache is now " + aside));
+  return absl::OkStatus();
+}
+
+bool Cache::HasStore() {
+  if (store_ != nullptr && store_->HasMoved()) {
+    Report(absl::NotFoundError("the database was removed"), "starting afresh");
+    Report(Reopen(), "cannot write to it");
+  }
+  return store_ != nullptr;
+}
+
+SharedBlob Cache::ReadLocked(const std::string& digest) {
+  if (SharedBlob held = promised_.Find(digest)) return held;
+  absl::StatusOr<std::optional<std::string>> found = store_->BlobOf(digest);
+  if (!Succeeded(found.status(), "cannot read a blob")) return nullptr;
+  std::optional<std::string>& blob = *found;
+  if (!blob) return nullptr;
+  if (Sha256(*blob) == digest) return std::make_shared<const std::string>(*std::move(blob));
+  Report(absl::DataLossError("its bytes have another digest"), "discarding blob " + digest);
+  Succeeded(store_->Remove(digest), "cannot remove a blob");
+  return nullptr;
+}
+
+bool Cache::Succeeded(const absl::Status& status, absl::string_view action) {
+  Report(status, action);
+  if (absl::IsDataLoss(status)) {
+    const absl::Status set_aside = SetAside();
+    Report(set_aside.ok() ? Reopen() : set_aside, "cannot rebuild it");
+  }
+  return status.ok();
+}
+
+void Cache::Report(const absl::Status& status, absl::string_view action) {
+  if (status.ok()) return;
+  ++faults_;
+  options_.report(Annotate(status, absl::StrCat("cache in ", options_.folder, ": ", action)));
+}
+
+}  // namespace stencild::cache

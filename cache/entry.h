@@ -1,0 +1,29 @@
+#ifndef STENCILD_CACHE_ENTRY_H_
+#define STENCILD_CACHE_ENTRY_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/time/time.h"
+
+namespace stencild::cache {
+
+struct Entry {
+  std::string key;
+  // The SHA-256 of the blob, and its size.
+  std::string digest;
+  int64_t size = 0;
+  // For people.
+  std::string label;
+  absl::Time last_use;
+};
+
+struct Usage {
+  int64_t entries = 0;
+  // Of the database, without its log.
+  int64_t bytes = 0;
+};
+
+}  // namespace stencild::cache
+
+#endif  // STENCILD_CACHE_ENTRY_H_

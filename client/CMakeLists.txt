@@ -1,0 +1,11 @@
+stencild_library(connection
+  SOURCES channel.cc connection.cc locations.cc user_daemon.cc
+  PUBLIC stencild::base absl::time
+  PRIVATE stencild::service absl::random_random ${CMAKE_DL_LIBS})
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/stencil.cc AND TARGET stencild::runtime AND TARGET stencild::reference)
+stencild_library(client
+  SOURCES stencil.cc
+  PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference)
+add_subdirectory(cli)
+endif()

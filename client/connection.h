@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 
 namespace stencild {
 
@@ -21,17 +23,77 @@ struct CompileReceipt {
   bool cache_hit = false;
 };
 
+struct BackendListing {
+  std::string name;
+  std::string version;
+  std::vector<std::string> targets;
+};
+
+// stencild/v1/service.proto says what each number counts.
+struct DaemonStatistics {
+  std::string version;
+  int process_id = 0;
+  int64_t compilations = 0;
+  int64_t failed_compilations = 0;
+  int64_t hits = 0;
+  int64_t misses = 0;
+  int64_t rejections = 0;
+  int64_t queued = 0;
+  int64_t running = 0;
+  int64_t cache_entries = 0;
+  int64_t cache_bytes = 0;
+  int64_t cache_capacity_bytes = 0;
+  int64_t cache_faults = 0;
+};
+
+struct CacheListing {
+  std::string key;
+  std::string digest;
+  int64_t size_bytes = 0;
+  std::string label;
+  absl::Time last_use;
+};
+
 // A daemon, as its clients see it. Thread-safe.
+//
+// A call waits while the daemon's queue is full, and outlasts a restart of the daemon between
+// calls. It fails with UNAVAILABLE within seconds if no daemon answers. gRPC does not survive
+// fork(), so in the child of a process that has connected, all fails with FAILED_PRECONDITION.
 class Connection {
  public:
   // Connects to `address` (unix:PATH or HOST:PORT). If that is empty, connects to
   // $STENCILD_ADDRESS, and without it to this user's own daemon, which is started if need be.
   static absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address = "");
 
+  // Has the daemon that Open() would reach finish its work, and waits until it has gone. Never
+  // starts one: returns false if this user's own daemon is meant and is not running.
+  static absl::StatusOr<bool> StopDaemon(const std::string& address = "");
+
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  std::string address() const;
+
   absl::StatusOr<CompileReceipt> Compile(const v1::Program& program, const v1::Variant& variant);
 
   // The serialised artifact, checked against `digest`.
   absl::StatusOr<std::string> Fetch(const std::string& digest);
+
+  absl::StatusOr<std::vector<BackendListing>> ListBackends();
+  absl::StatusOr<DaemonStatistics> Statistics();
+
+  // Every entry, in the order of the keys.
+  absl::StatusOr<std::vector<CacheListing>> ListCache();
+
+  // Returns how many entries there were.
+  absl::StatusOr<int64_t> ClearCache();
+
+ private:
+  class Caller;
+  explicit Connection(std::unique_ptr<Caller> caller);
+
+  std::unique_ptr<Caller> caller_;
 };
 
 }  // namespace stencild

@@ -21,3 +21,10 @@ stencild_library(proto
   SOURCES ${ir_sources} ${artifact_sources} conversions.cc
   PUBLIC stencild::base protobuf::libprotobuf)
 target_include_directories(stencild_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+
+# For the server and the client alone: nothing else sees gRPC.
+find_package(gRPC CONFIG REQUIRED GLOBAL)
+stencild_generate(service_sources service GRPC)
+stencild_library(service
+  SOURCES ${service_sources} address.cc
+  PUBLIC stencild::proto gRPC::grpc++)

@@ -1,0 +1,123 @@
+#include "client/channel.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <optional>
+
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "grpcpp/create_channel.h"
+#include "grpcpp/security/credentials.h"
+#include "proto/rpc.h"
+
+namespace stencild {
+namespace {
+
+constexpr absl::Duration kAnswerPatience = absl::Seconds(5);
+// Longer than a daemon drains, unless it was told otherwise.
+constexpr absl::Duration kStopPatience = absl::Minutes(1);
+
+Channel NewChannel(const Address& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // With the shared pool, a new channel would inherit an old one's wait after a failure.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Only the daemon knows how long a compilation may take, so that call has no deadline. Pings
+  // tell a slow compilation from a frozen daemon.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 5'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  return v1::Daemon::NewStub(
+      grpc::CreateCustomChannel(address.ToUri(), grpc::InsecureChannelCredentials(), arguments));
+}
+
+absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Address& address) {
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
+  v1::IdentifyResponse identity;
+  const grpc::Status status = channel->Identify(&context, {}, &identity);
+  if (status.ok()) return identity;
+  return absl::UnavailableError(absl::StrCat("no stencild answers at ", address.ToString(), " (",
+                                             status.error_message(), ")"));
+}
+
+// A channel to the daemon, or null if there is none or it has to be replaced.
+absl::StatusOr<Channel> ConnectIfFit(const UserDaemon& daemon) {
+  const std::optional<pid_t> listener = Listener(daemon.address());
+  if (!listener || daemon.RunsDeletedProgram()) return nullptr;
+  Channel channel = NewChannel(daemon.address());
+  const absl::StatusOr<v1::IdentifyResponse> identity = Identify(channel, daemon.address());
+  if (identity.ok()) {
+    return identity->version() == STENCILD_VERSION && !identity->stopping() ? channel : nullptr;
+  }
+  const bool has_just_exited = Listener(daemon.address()) != listener;
+  if (has_just_exited) return nullptr;
+  return identity.status();
+}
+
+}  // namespace
+
+absl::Status CheckNotForked() {
+  static std::atomic<pid_t> first_user = 0;
+  pid_t user = 0;
+  if (first_user.compare_exchange_strong(user, getpid()) || user == getpid()) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      "cannot reach the daemon from a process that was forked after its parent had connected: "
+      "compile before the fork, or start the process afresh (in Python, with 'spawn')");
+}
+
+absl::StatusOr<Channel> Connect(const Address& address) {
+  Channel channel = NewChannel(address);
+  RETURN_IF_ERROR(Identify(channel, address).status());
+  return channel;
+}
+
+absl::StatusOr<Channel> Connect(const UserDaemon& daemon) {
+  ASSIGN_OR_RETURN(Channel channel, ConnectIfFit(daemon));
+  if (channel != nullptr) return channel;
+  RETURN_IF_ERROR(daemon.Exclusively([&]() -> absl::Status {
+    // Another client may have seen to it while we waited.
+    ASSIGN_OR_RETURN(channel, ConnectIfFit(daemon));
+    if (channel != nullptr) return absl::OkStatus();
+    if (Listener(daemon.address())) {
+      // It may exit of its own accord before it hears us.
+      const absl::Status stopped = Stop(daemon.address());
+      if (Listener(daemon.address())) RETURN_IF_ERROR(stopped);
+    }
+    RETURN_IF_ERROR(daemon.Start());
+    ASSIGN_OR_RETURN(channel, Connect(daemon.address()));
+    return absl::OkStatus();
+  }));
+  return channel;
+}
+
+absl::Status Stop(const Address& address) {
+  const Channel channel = NewChannel(address);
+  ASSIGN_OR_RETURN(const v1::IdentifyResponse stopped, Identify(channel, address));
+  // The daemon closes its cache after its socket, so where its process is in sight, wait for that.
+  const FileDescriptor process(
+      static_cast<int>(syscall(SYS_pidfd_open, Listener(address).value_or(0), 0)));
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
+  v1::StopResponse response;
+  RETURN_IF_ERROR(FromGrpc(channel->Stop(&context, {}, &response)));
+
+  const absl::Time deadline = absl::Now() + kStopPatience;
+  while (absl::Now() < deadline) {
+    const absl::StatusOr<v1::IdentifyResponse> identity = Identify(channel, address);
+    const bool answers = identity.ok() && identity->process_id() == stopped.process_id();
+    pollfd exit = {.fd = process.get(), .events = POLLIN};
+    if (!answers && (!process.valid() || poll(&exit, 1, 0) > 0)) return absl::OkStatus();
+    absl::SleepFor(absl::Milliseconds(5));
+  }
+  return absl::DeadlineExceededError(
+      absl::StrCat("the daemon at ", address.ToString(), " is still finishing its work"));
+}
+
+}  // namespace stencild

@@ -1,0 +1,208 @@
+#include "client/connection.h"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "absl/random/random.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "base/sha256.h"
+#include "base/status.h"
+#include "client/channel.h"
+#include "client/locations.h"
+#include "client/user_daemon.h"
+#include "proto/rpc.h"
+
+namespace stencild {
+namespace {
+
+using Stub = v1::Daemon::Stub;
+
+// A request that brings the daemon down must not do so for ever.
+constexpr int kMaxReconnections = 3;
+constexpr absl::Duration kQueuePatience = absl::Minutes(10);
+constexpr absl::Duration kFirstPause = absl::Milliseconds(10);
+constexpr absl::Duration kLongestPause = absl::Seconds(1);
+
+struct Destination {
+  Address address;
+  // Present if the user named no daemon.
+  std::optional<UserDaemon> own;
+};
+
+absl::StatusOr<Destination> ChooseDestination(const std::string& given) {
+  const std::string text = given.empty() ? EnvironmentVariable("STENCILD_ADDRESS") : given;
+  if (text.empty()) {
+    ASSIGN_OR_RETURN(const UserDaemon own, UserDaemon::Locate());
+    return Destination{own.address(), own};
+  }
+  ASSIGN_OR_RETURN(Address address, Address::Parse(text));
+  return Destination{std::move(address)};
+}
+
+}  // namespace
+
+// Makes calls, and repeats those that met a full queue or a lost daemon. Any may be repeated.
+class Connection::Caller {
+ public:
+  explicit Caller(Destination destination) : destination_(std::move(destination)) {}
+
+  const Address& address() const { return destination_.address; }
+
+  // The channel in use, which is replaced first if it is `broken`.
+  absl::StatusOr<Channel> ChannelOtherThan(const Channel& broken) {
+    const absl::MutexLock lock(&mutex_);
+    if (channel_ == broken) {
+      ASSIGN_OR_RETURN(channel_,
+                       destination_.own ? Connect(*destination_.own) : Connect(address()));
+    }
+    return channel_;
+  }
+
+  absl::Status Repeat(absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> attempt) {
+    RETURN_IF_ERROR(CheckNotForked());
+    ASSIGN_OR_RETURN(Channel channel, ChannelOtherThan(nullptr));
+    const absl::Time deadline = absl::Now() + kQueuePatience;
+    absl::Duration pause = kFirstPause;
+    int reconnections = 0;
+    while (true) {
+      grpc::ClientContext context;
+      absl::Status status = FromGrpc(attempt(*channel, context));
+      if (absl::IsUnavailable(status)) {
+        if (++reconnections > kMaxReconnections) {
+          return Annotate(status, "lost the daemon at " + address().ToString());
+        }
+        ASSIGN_OR_RETURN(channel, ChannelOtherThan(channel));
+      } else if (absl::IsResourceExhausted(status) && absl::Now() < deadline) {
+        // Chance keeps the ranks of a model from all coming back at once.
+        absl::SleepFor(pause * absl::Uniform(absl::BitGen(), 0.5, 1.5));
+        pause = std::min(2 * pause, kLongestPause);
+      } else {
+        return status;
+      }
+    }
+  }
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request = {}) {
+    Response response;
+    RETURN_IF_ERROR(Repeat([&](Stub& stub, grpc::ClientContext& context) {
+      return (stub.*method)(&context, request, &response);
+    }));
+    return response;
+  }
+
+ private:
+  const Destination destination_;
+  absl::Mutex mutex_;
+  Channel channel_ ABSL_GUARDED_BY(mutex_);
+};
+
+absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(const std::string& address) {
+  RETURN_IF_ERROR(CheckNotForked());
+  ASSIGN_OR_RETURN(Destination destination, ChooseDestination(address));
+  auto caller = std::make_unique<Caller>(std::move(destination));
+  RETURN_IF_ERROR(caller->ChannelOtherThan(nullptr).status());
+  return std::shared_ptr<Connection>(new Connection(std::move(caller)));
+}
+
+absl::StatusOr<bool> Connection::StopDaemon(const std::string& address) {
+  RETURN_IF_ERROR(CheckNotForked());
+  ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(address));
+  if (destination.own && !Listener(destination.address)) return false;
+  RETURN_IF_ERROR(Stop(destination.address));
+  return true;
+}
+
+Connection::Connection(std::unique_ptr<Caller> caller) : caller_(std::move(caller)) {}
+
+Connection::~Connection() {
+  // Closing the channel would shut the socket that the parent still uses, or hang.
+  if (!CheckNotForked().ok()) std::ignore = caller_.release();
+}
+
+std::string Connection::address() const { return caller_->address().ToString(); }
+
+absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
+                                                   const v1::Variant& variant) {
+  v1::CompileRequest request;
+  *request.mutable_program() = program;
+  *request.mutable_variant() = variant;
+  // gRPC would refuse it only once it is sent, and with the code that means a full queue.
+  if (const size_t size = request.ByteSizeLong(); size > kMaxRequestBytes) {
+    return Invalid("the program takes ", size, " bytes, and the limit is ", kMaxRequestBytes);
+  }
+  ASSIGN_OR_RETURN(const v1::CompileResponse response, caller_->Call(&Stub::Compile, request));
+  return CompileReceipt{response.key(), response.digest(), response.cache_hit()};
+}
+
+absl::StatusOr<std::string> Connection::Fetch(const std::string& digest) {
+  v1::FetchArtifactRequest request;
+  request.set_digest(digest);
+  std::string artifact;
+  RETURN_IF_ERROR(caller_->Repeat([&](Stub& stub, grpc::ClientContext& context) {
+    artifact.clear();
+    const auto stream = stub.FetchArtifact(&context, request);
+    for (v1::FetchArtifactResponse part; stream->Read(&part);) artifact += part.chunk();
+    return stream->Finish();
+  }));
+  if (Sha256(artifact) != digest) {
+    return absl::DataLossError(
+        absl::StrCat("what ", address(), " sent as artifact ", digest, " has another digest"));
+  }
+  return artifact;
+}
+
+absl::StatusOr<std::vector<BackendListing>> Connection::ListBackends() {
+  ASSIGN_OR_RETURN(const v1::ListBackendsResponse response, caller_->Call(&Stub::ListBackends));
+  std::vector<BackendListing> backends;
+  for (const auto& backend : response.backends()) {
+    backends.push_back(
+        {backend.name(), backend.version(), {backend.targets().begin(), backend.targets().end()}});
+  }
+  return backends;
+}
+
+absl::StatusOr<DaemonStatistics> Connection::Statistics() {
+  ASSIGN_OR_RETURN(const v1::Statistics counts, caller_->Call(&Stub::GetStatistics));
+  ASSIGN_OR_RETURN(const v1::IdentifyResponse identity, caller_->Call(&Stub::Identify));
+  return DaemonStatistics{.version = identity.version(),
+                          .process_id = identity.process_id(),
+                          .compilations = counts.compilations(),
+                          .failed_compilations = counts.failed_compilations(),
+                          .hits = counts.hits(),
+                          .misses = counts.misses(),
+                          .rejections = counts.rejections(),
+                          .queued = counts.queued(),
+                          .running = counts.running(),
+                          .cache_entries = counts.cache_entries(),
+                          .cache_bytes = counts.cache_bytes(),
+                          .cache_capacity_bytes = counts.cache_capacity_bytes(),
+                          .cache_faults = counts.cache_faults()};
+}
+
+absl::StatusOr<std::vector<CacheListing>> Connection::ListCache() {
+  std::vector<CacheListing> entries;
+  v1::ListCacheEntriesRequest request;
+  while (true) {
+    ASSIGN_OR_RETURN(const v1::ListCacheEntriesResponse page,
+                     caller_->Call(&Stub::ListCacheEntries, request));
+    for (const auto& entry : page.entries()) {
+      entries.push_back({entry.key(), entry.digest(), entry.size_bytes(), entry.label(),
+                         absl::FromUnixMicros(entry.last_use_micros())});
+    }
+    if (page.next_page_token().empty()) return entries;
+    request.set_page_token(page.next_page_token());
+  }
+}
+
+absl::StatusOr<int64_t> Connection::ClearCache() {
+  ASSIGN_OR_RETURN(const v1::ClearCacheResponse response, caller_->Call(&Stub::ClearCache));
+  return response.removed_entries();
+}
+
+}  // namespace stencild

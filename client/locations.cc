@@ -1,0 +1,133 @@
+#include "client/locations.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdlib>
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+
+namespace stencild {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As statfs() reports them.
+constexpr auto kNetworkFileSystems = std::to_array<uint32_t>({
+    0x00006969,  // NFS
+    0x0BD00BD0,  // Lustre
+    0x47504653,  // GPFS
+    0x19830326,  // BeeGFS
+    0xAAD7AAEA,  // PanFS
+    0x18031977,  // WekaFS
+    0x00C36400,  // Ceph
+    0x5346414F,  // OpenAFS
+    0x6B414653,  // kAFS
+    0xFF534D42,  // CIFS
+    0xFE534D42,  // SMB2
+    0x01021997,  // 9P
+    0x65735546,  // FUSE, which hides SSHFS and GlusterFS
+});
+
+absl::StatusOr<fs::path> Resolve(const fs::path& path) {
+  std::error_code error;
+  fs::path resolved = fs::absolute(path, error);
+  if (!error) resolved = fs::weakly_canonical(resolved, error);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot use " + path.string());
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+// Anyone can make a folder in /tmp, and whoever controls this one decides what code we run.
+absl::StatusOr<fs::path> MakePrivate(const fs::path& folder) {
+  struct stat status{};
+  if ((mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
+      lstat(folder.c_str(), &status) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot create " + folder.string());
+  }
+  if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+    return absl::PermissionDeniedError(
+        folder.string() + " must be a folder that you own and nobody else can enter (mode 700)");
+  }
+  return Resolve(folder);
+}
+
+fs::path OwnFolderIn(const fs::path& parent) {
+  return parent / absl::StrCat("stencild-", geteuid());
+}
+
+bool IsProgram(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+std::vector<fs::path> ProgramFolders() {
+  std::error_code ignored;
+  std::vector<fs::path> folders = {fs::read_symlink("/proc/self/exe", ignored).parent_path()};
+  if (Dl_info library{}; dladdr(kNetworkFileSystems.data(), &library) != 0) {
+    folders.push_back(fs::path(library.dli_fname).parent_path());
+  }
+  const std::vector<std::string> path = absl::StrSplit(EnvironmentVariable("PATH"), ':');
+  folders.insert(folders.end(), path.begin(), path.end());
+  std::erase(folders, fs::path());
+  return folders;
+}
+
+}  // namespace
+
+std::string EnvironmentVariable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool IsOnNetworkMount(const fs::path& path) {
+  struct statfs mount{};
+  for (fs::path place = path; statfs(place.c_str(), &mount) != 0; place = place.parent_path()) {
+    if (!place.has_relative_path()) return false;
+  }
+  return std::ranges::count(kNetworkFileSystems, static_cast<uint32_t>(mount.f_type)) > 0;
+}
+
+absl::StatusOr<fs::path> UserCacheFolder(absl::FunctionRef<bool(const fs::path&)> is_remote) {
+  if (const fs::path chosen = EnvironmentVariable("STENCILD_CACHE_DIR"); !chosen.empty()) {
+    return Resolve(chosen);
+  }
+  fs::path caches = EnvironmentVariable("XDG_CACHE_HOME");
+  if (const fs::path home = EnvironmentVariable("HOME");
+      !caches.is_absolute() && access(home.c_str(), W_OK) == 0) {
+    caches = home / ".cache";
+  }
+  if (caches.is_absolute() && !is_remote(caches / "stencild")) return Resolve(caches / "stencild");
+  return MakePrivate(OwnFolderIn("/var/tmp"));
+}
+
+absl::StatusOr<fs::path> UserSocketFolder() {
+  // $XDG_RUNTIME_DIR and $TMPDIR differ between a login and a batch job, which would then start
+  // two daemons for one cache.
+  const fs::path chosen = EnvironmentVariable("STENCILD_SOCKET_DIR");
+  return MakePrivate(chosen.empty() ? OwnFolderIn("/tmp") : chosen);
+}
+
+absl::StatusOr<fs::path> DaemonProgram() {
+  if (const fs::path chosen = EnvironmentVariable("STENCILD_DAEMON"); !chosen.empty()) {
+    if (IsProgram(chosen)) return Resolve(chosen);
+    return absl::NotFoundError("STENCILD_DAEMON is " + chosen.string() + ", which is no program");
+  }
+  for (const fs::path& folder : ProgramFolders()) {
+    if (IsProgram(folder / "stencild")) return Resolve(folder / "stencild");
+  }
+  return absl::NotFoundError(
+      "cannot find stencild beside this program or in PATH: set STENCILD_DAEMON to its path, or "
+      "STENCILD_ADDRESS to a daemon that is running");
+}
+
+}  // namespace stencild

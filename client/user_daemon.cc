@@ -1,0 +1,125 @@
+#include "client/user_daemon.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <optional>
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/sha256.h"
+#include "base/status.h"
+#include "client/locations.h"
+
+namespace stencild {
+namespace {
+
+constexpr absl::Duration kStartPatience = absl::Seconds(30);
+// Whoever holds the lock may have to wait for one daemon to drain and another to start.
+constexpr absl::Duration kLockPatience = absl::Minutes(2);
+constexpr absl::Duration kPollInterval = absl::Milliseconds(1);
+
+// The child takes nothing of the caller's but its environment. A pipe that it held open would keep
+// the caller's own parent waiting, and a shared session would pass it the caller's Ctrl-C.
+absl::StatusOr<pid_t> SpawnAlone(std::vector<std::string> command, const std::string& log_path) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log_path.c_str(),
+                                   O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addchdir_np(&files, "/");
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, words[0], &files, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) return absl::ErrnoToStatus(error, "cannot run " + command[0]);
+  return child;
+}
+
+// Its status is of no use, since a caller that ignores or handles SIGCHLD takes that away.
+void AwaitExit(pid_t child) {
+  const absl::Time deadline = absl::Now() + kStartPatience;
+  while (waitpid(child, nullptr, WNOHANG) == 0) {
+    if (absl::Now() > deadline) kill(-child, SIGKILL);
+    absl::SleepFor(kPollInterval);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<UserDaemon> UserDaemon::Locate() {
+  UserDaemon daemon;
+  ASSIGN_OR_RETURN(daemon.cache_folder_, UserCacheFolder());
+  ASSIGN_OR_RETURN(const std::filesystem::path sockets, UserSocketFolder());
+  const std::string stem = sockets / Sha256(daemon.cache_folder_).substr(0, 16);
+  ASSIGN_OR_RETURN(daemon.address_, Address::Parse(absl::StrCat("unix:", stem, ".sock")));
+  daemon.log_path_ = stem + ".log";
+  return daemon;
+}
+
+absl::Status UserDaemon::Exclusively(absl::FunctionRef<absl::Status()> action) const {
+  const FileDescriptor log(
+      open(log_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!log.valid()) return absl::ErrnoToStatus(errno, "cannot create " + log_path_);
+  const absl::Time deadline = absl::Now() + kLockPatience;
+  while (flock(log.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return absl::ErrnoToStatus(errno, "cannot lock " + log_path_);
+    if (absl::Now() > deadline) {
+      return absl::UnavailableError("another process is stuck starting the daemon, and locks " +
+                                    log_path_);
+    }
+    absl::SleepFor(kPollInterval);
+  }
+  absl::Status status = action();
+  // Closing would not do, if another thread has forked meanwhile.
+  flock(log.get(), LOCK_UN);
+  return status;
+}
+
+absl::Status UserDaemon::Start() const {
+  ASSIGN_OR_RETURN(const std::string program, DaemonProgram());
+  std::vector<std::string> command = {program,       "--listen",    address_.ToString(),
+                                      "--cache-dir", cache_folder_, "--detach"};
+  if (EnvironmentVariable("STENCILD_IDLE_EXIT").empty()) command.emplace_back("--idle-exit=600");
+  ASSIGN_OR_RETURN(const pid_t child, SpawnAlone(std::move(command), log_path_));
+  AwaitExit(child);
+  if (Listener(address_).has_value()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::string log, ReadFile(log_path_));
+  return absl::UnavailableError(absl::StrCat(
+      program,
+      " did not start: ", log.empty() ? "it said nothing" : absl::StripAsciiWhitespace(log)));
+}
+
+bool UserDaemon::RunsDeletedProgram() const {
+  const std::string link = absl::StrCat("/proc/", Listener(address_).value_or(0), "/exe");
+  std::error_code ignored;
+  return std::filesystem::read_symlink(link, ignored).string().ends_with(" (deleted)");
+}
+
+}  // namespace stencild

@@ -1,0 +1,39 @@
+// Where a daemon listens: unix:PATH or HOST:PORT.
+
+#ifndef STENCILD_PROTO_ADDRESS_H_
+#define STENCILD_PROTO_ADDRESS_H_
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace stencild {
+
+struct Address {
+  static absl::StatusOr<Address> Parse(absl::string_view text);
+
+  bool is_unix() const { return !path.empty(); }
+
+  // Judged without asking a name server: 127.0.0.0/8, [::1] and "localhost".
+  bool IsLoopback() const;
+
+  // As a user writes it, and as gRPC reads it.
+  std::string ToString() const;
+  std::string ToUri() const;
+
+  // Either a path, or a host and a port. An IPv6 host keeps its brackets.
+  std::string path;
+  std::string host;
+  int port = 0;
+};
+
+// The process that listens on a Unix socket, if any does. Zero stands for one whose id is hidden.
+std::optional<pid_t> Listener(const Address& address);
+
+}  // namespace stencild
+
+#endif  // STENCILD_PROTO_ADDRESS_H_

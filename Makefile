@@ -1,0 +1,78 @@
+# Every target installs and builds what it needs. `make help` lists them.
+
+INSTALL_PACKAGES ?= yes
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+VENV := $(CURDIR)/.venv
+# In a git checkout or out of one, these folders hold all the sources.
+FOLDERS := backends base bench cache client compiler examples ir proto runtime server tests
+CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.proto')
+
+# The targets share build/, and Ninja and CTest use every core by themselves.
+.NOTPARALLEL:
+.PHONY: build demo venv test lint format bench conformance clean help
+.PHONY: build-packages lint-packages configure-python
+
+build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
+	cmake --build build -j $(JOBS)
+
+demo: build/build.ninja ## Compile, cache and run an example; needs no Python
+	cmake --build build -j $(JOBS) --target stencild stencild_demo
+	build/bin/stencild_demo
+
+venv: configure-python ## Make .venv, with the package, GT4Py and ICON4Py
+	cmake --build build -j $(JOBS) --target stencild_python
+	ln -sf ../../build/bin/stencild ../../build/bin/stencilctl $(VENV)/bin/
+
+test: venv build ## Run the C++ and Python tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+	$(VENV)/bin/pytest -q
+
+# clang-tidy reads the generated headers, which the build makes.
+lint: lint-packages venv ## Check format, lints and types
+	clang-format-22 --dry-run --Werror $(CPP_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy-22 --quiet -p build
+
+format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the project's format
+	clang-format-22 -i $(CPP_FILES)
+	$(VENV)/bin/ruff check --select I --fix
+	$(VENV)/bin/ruff format
+
+bench: venv ## Measure against gtfn and DaCe; BENCH_FLAGS=--help lists the options
+	$(VENV)/bin/python bench/compare.py $(BENCH_FLAGS)
+
+conformance: venv $(VENV)/installed-conformance ## Run the tests of GT4PY=DIR and ICON4PY=DIR
+	GT4PY='$(GT4PY)' ICON4PY='$(ICON4PY)' tests/conformance/run.sh $(PYTEST_FLAGS)
+
+clean: ## Remove build/ and .venv
+	rm -rf build $(VENV)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
+
+build-packages lint-packages:
+	@[ "$(INSTALL_PACKAGES)" != yes ] || scripts/install-packages.sh $(@:-packages=)
+
+build/build.ninja: | build-packages
+	cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
+
+# The extension module joins the one build, so nothing is compiled twice, and .venv imports the
+# package from there.
+configure-python: build/build.ninja $(VENV)/installed-dev
+	@grep -qx 'STENCILD_PYTHON:BOOL=ON' build/CMakeCache.txt || \
+	  cmake -B build -DSTENCILD_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python
+	@for site in $(VENV)/lib/python*/site-packages; do \
+	  echo $(CURDIR)/build/python > $$site/stencild.pth; done
+
+$(VENV)/pyvenv.cfg:
+	python=$$(scripts/find-python.sh) && "$$python" -m venv $(VENV)
+
+# Installs one of pyproject.toml's dependency groups.
+$(VENV)/installed-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(VENV)/bin/python -m pip install --quiet 'pip>=25.1'
+	$(VENV)/bin/python -m pip install --quiet --no-compile --group $*
+	touch $@

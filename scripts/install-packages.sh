@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that are missing.
+#
+#   install-packages.sh build    to build and test the C++
+#   install-packages.sh lint     to format and lint it
+set -euo pipefail
+
+case "${1:-}" in
+  build)
+    packages=(
+      g++ cmake ninja-build ccache pkg-config
+      llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev
+      libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+      libabsl-dev libssl-dev libsqlite3-dev libcli11-dev libspdlog-dev nlohmann-json3-dev
+      libgtest-dev libgmock-dev
+    )
+    ;;
+  lint) packages=(clang-format-22 clang-tidy-22) ;;
+  *)
+    echo "usage: $0 build|lint" >&2
+    exit 2
+    ;;
+esac
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian, so nothing is installed. Provide the likes of: ${packages[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  status=$(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null || true)
+  grep -qx installed <<<"$status" || missing+=("$package")
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+as_root=()
+if [ "$(id -u)" -ne 0 ]; then
+  if ! command -v sudo >/dev/null; then
+    echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+    echo "If Spack or conda provides them, run make with INSTALL_PACKAGES=no." >&2
+    exit 1
+  fi
+  as_root=(sudo)
+fi
+
+echo "Installing ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}"

@@ -1,0 +1,37 @@
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
+  COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
+  native/arguments.cc native/builder.cc native/errors.cc native/module.cc native/scalars.cc
+  native/table_ids.cc)
+target_link_libraries(_native PRIVATE stencild::client)
+# Another extension in the process may have its own build of these static libraries.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+stencild_configure(_native)
+install(TARGETS _native LIBRARY DESTINATION stencild COMPONENT python)
+
+# The build tree holds the package too, made of links so that an edit needs no install.
+set(package ${PROJECT_BINARY_DIR}/python/stencild)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS stencild/*.py* stencild/py.typed stencild/gt4py)
+foreach(source IN LISTS sources)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+add_custom_target(stencild_python DEPENDS _native)
+
+if(STENCILD_DAEMON)
+  # The client looks for the daemon beside the extension module, since an environment that is not
+  # activated has no folder on PATH.
+  add_dependencies(stencild_python stencild stencilctl)
+  file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stencild ${package}/stencild SYMBOLIC)
+  install(TARGETS stencild RUNTIME DESTINATION stencild COMPONENT python)
+  if(SKBUILD)
+    install(TARGETS stencild stencilctl RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  endif()
+endif()

@@ -1,0 +1,53 @@
+"""How a program is compiled, and by which daemon."""
+
+import dataclasses
+import functools
+import os
+from typing import Literal
+
+from stencild import _native
+from stencild._errors import ProgramError
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to compile a program.
+
+    Attributes:
+        backend: "cpu", or "reference" for the interpreter.
+        target: The processor, such as "x86-64-v3". Empty for the one that suits this machine.
+        layout: The kind of dimension that is contiguous in the arrays to compile ahead for. Other
+            layouts are compiled when they are first passed.
+        fused_multiply_add: Whether a product and a sum may be rounded once.
+        check_reads: Whether to report a value that is used although it came from a missing
+            neighbour or from outside a buffer.
+        address: The daemon, as unix:PATH or HOST:PORT. Empty for $STENCILD_ADDRESS, or without
+            that for this user's own daemon, which is started if need be.
+    """
+
+    backend: str = "cpu"
+    target: str = ""
+    layout: Literal["vertical", "horizontal"] = "vertical"
+    fused_multiply_add: bool = True
+    check_reads: bool = False
+    address: str = ""
+
+    def __post_init__(self) -> None:
+        if self.layout not in ("vertical", "horizontal"):
+            raise ProgramError(f"layout must be 'vertical' or 'horizontal', not {self.layout!r}")
+        for field in dataclasses.fields(self):
+            value, wanted = getattr(self, field.name), type(field.default)
+            if not isinstance(value, wanted):
+                raise ProgramError(f"{field.name} must be a {wanted.__name__}, not {value!r}")
+
+
+def daemon_for(options: Options) -> _native.Daemon:
+    """The connection that `options` and the environment ask for, opened on first use."""
+    address = options.address or os.environ.get("STENCILD_ADDRESS", "")
+    return _connect(address, os.environ.get("STENCILD_CACHE_DIR"))
+
+
+@functools.cache
+def _connect(address: str, _cache_dir: str | None) -> _native.Daemon:
+    # The cache folder is in the key because it selects the per-user daemon.
+    return _native.Daemon(address)

@@ -1,0 +1,67 @@
+"""Programs in the text form, compiled and called."""
+
+import os
+import pathlib
+
+from stencild import _native
+from stencild._errors import ArgumentError
+from stencild._options import Options, daemon_for
+
+
+class Stencil:
+    """A compiled program, from `compile` or `compile_file`. Threads may share one."""
+
+    def __init__(self, program: _native.Program, options: Options) -> None:
+        self._loaded = daemon_for(options).load(program, options)
+        self._parameters = tuple(program.parameters)
+
+    @property
+    def name(self) -> str:
+        return self._loaded.program.name
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the scalars, fields and tables, in the order of a call."""
+        return self._parameters
+
+    @property
+    def key(self) -> str:
+        """What the daemon's cache files this compilation under."""
+        return self._loaded.receipt.key
+
+    @property
+    def cache_hit(self) -> bool:
+        """Whether the daemon had the binary already."""
+        return self._loaded.receipt.cache_hit
+
+    def __call__(self, /, *args: object, **kwargs: object) -> None:
+        """Run on the arrays given, which are not copied. Outputs are written in place."""
+        self._loaded.run(args + self._in_order(len(args), kwargs))
+
+    def __str__(self) -> str:
+        """The program in the text form."""
+        return str(self._loaded.program)
+
+    def _in_order(self, positional: int, named: dict[str, object]) -> tuple[object, ...]:
+        rest = self._parameters[positional:]
+        if named.keys() == set(rest):
+            return tuple(named[name] for name in rest)
+        for name in named:
+            if name not in self._parameters:
+                known = ", ".join(self._parameters)
+                raise ArgumentError(f"'{self.name}' has no parameter '{name}'; it takes {known}")
+            if name not in rest:
+                raise ArgumentError(f"argument '{name}' is given twice")
+        missing = ", ".join(f"'{name}'" for name in rest if name not in named)
+        raise ArgumentError(f"the call to '{self.name}' lacks {missing}")
+
+
+def compile(text: str, options: Options | None = None) -> Stencil:
+    """Compile a program in the text form, or find it in the daemon's cache."""
+    return Stencil(_native.parse(text.encode(), "<text>"), options or Options())
+
+
+def compile_file(path: str | os.PathLike[str], options: Options | None = None) -> Stencil:
+    """Compile a `.stencil` file, or find it in the daemon's cache."""
+    file = pathlib.Path(path)
+    return Stencil(_native.parse(file.read_bytes(), str(file)), options or Options())

@@ -1,0 +1,33 @@
+"""Backends for gt4py.next.
+
+from stencild.gt4py import cpu
+program.with_backend(cpu)(...)
+"""
+
+from typing import Any
+
+from gt4py.next.backend import Backend
+
+from stencild._options import Options
+from stencild.gt4py._allocator import DenseAllocator
+from stencild.gt4py._executor import Executor
+from stencild.gt4py._transforms import TRANSFORMS
+
+__all__ = ["cpu", "make_backend", "reference"]
+
+
+def make_backend(options: Options) -> Backend[Any]:
+    """A backend that compiles with `options`, and allocates fields in `options.layout`."""
+    return Backend(
+        name=f"stencild_{options.backend}",
+        executor=Executor(options),  # type: ignore[arg-type]  # It takes what TRANSFORMS makes.
+        allocator=DenseAllocator(options.layout),
+        transforms=TRANSFORMS,
+    )
+
+
+#: Vectorised code on every core, for fields whose levels are contiguous.
+cpu = make_backend(Options())
+
+#: The interpreter that the compiler is tested against. It is slow.
+reference = make_backend(Options(backend="reference"))

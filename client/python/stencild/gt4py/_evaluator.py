@@ -1,0 +1,296 @@
+"""Evaluates GTIR symbolically, so that its functions, tuples and iterators vanish.
+
+GTIR nests deeper than Python may recurse. So a method that would call itself yields the call
+instead, and `_finish` sends the result back.
+"""
+
+import dataclasses
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any
+
+from gt4py.eve import SourceLocation
+from gt4py.next import Dimension
+from gt4py.next.iterator import ir as itir
+
+from stencild import _native
+from stencild._errors import ProgramError
+from stencild.gt4py import _builtins
+from stencild.gt4py._builtins import Builtin
+from stencild.gt4py._graph import Graph
+from stencild.gt4py._signature import type_name
+from stencild.gt4py._values import (
+    Axis,
+    Direction,
+    Iterator,
+    Lifted,
+    Move,
+    Value,
+    expect,
+    leaves,
+    map_leaves,
+)
+
+type Scope = dict[str, Any]
+type Definitions = Mapping[str, Callable[[], itir.FunctionDefinition]]
+type _Steps = Generator[_Steps, Any, Any]
+
+# These builtins return a function.
+_CURRIED = {
+    *("as_fieldop", "lift", "shift", "reduce", "scan"),
+    *("map_list", "map_tuple", "tree_map_tuple"),
+}
+_REDUCTIONS = {Builtin(name) for name in ("plus", "minimum", "maximum")}
+
+
+@dataclasses.dataclass(frozen=True, slots=True, eq=False)
+class _Closure:
+    function: itir.Lambda | itir.FunctionDefinition
+    scope: Scope
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Curried:
+    name: str
+    settings: tuple[Any, ...]
+
+
+def _finish(steps: _Steps) -> Any:
+    stack = [steps]
+    result = None
+    while stack:
+        try:
+            stack.append(stack[-1].send(result))
+            result = None
+        except StopIteration as returned:
+            stack.pop()
+            result = returned.value
+    return result
+
+
+def _bind(scope: Scope, parameters: Sequence[itir.Sym], arguments: Sequence[Any]) -> Scope:
+    if len(parameters) != len(arguments):
+        raise ProgramError(f"a function of {len(parameters)} arguments is given {len(arguments)}")
+    return scope | {each.id: value for each, value in zip(parameters, arguments, strict=True)}
+
+
+def _moved(iterator: Any, moves: tuple[Move, ...]) -> Any:
+    if isinstance(iterator, Lifted):
+        return Lifted(iterator.stencil, _moved(iterator.arguments, moves))
+    if isinstance(iterator, tuple):
+        return tuple(_moved(each, moves) for each in iterator)
+    return Iterator(expect(Iterator, iterator).field, iterator.moves + moves)
+
+
+class Evaluator:
+    def __init__(self, graph: Graph, definitions: Definitions, column: Dimension | None) -> None:
+        self._graph = graph
+        self._definitions = definitions
+        self._column = column
+        self._functions: dict[str, _Closure | Builtin] = {}
+        self._calls: dict[tuple[Any, ...], Any] = {}
+        self._scans = 0
+        #: Of the expression being evaluated.
+        self.location: SourceLocation | None = None
+
+    def evaluate(self, expression: itir.Expr, scope: Scope) -> Any:
+        return _finish(self._evaluate(expression, scope))
+
+    def locate(self, location: SourceLocation | None) -> None:
+        if location is not None:
+            self.location = location
+            self._graph.builder.set_location(location.filename, location.line, location.column)
+
+    def _evaluate(self, expression: itir.Expr, scope: Scope, is_body: bool = False) -> _Steps:
+        if not isinstance(expression, itir.FunCall):
+            return self._atom(expression, scope)
+
+        function = yield self._evaluate(expression.fun, scope)
+        arguments: list[Any] = []
+        for argument in expression.args:
+            arguments.append((yield self._evaluate(argument, scope)))
+            if len(arguments) == 1 and function == Builtin("if_"):
+                known = self._graph.known(expect(Value, arguments[0]))
+                if known is not None:
+                    return (yield self._evaluate(expression.args[1 if known else 2], scope))
+
+        # GT4Py gives an operator's body the place of the whole definition.
+        self.locate((expression.args[0] if is_body and arguments else expression).location)
+        return (yield self._call(function, arguments))
+
+    def _atom(self, expression: itir.Expr, scope: Scope) -> Any:
+        match expression:
+            case itir.SymRef(id=name):
+                return scope[name] if name in scope else self._function(name)
+            case itir.Lambda():
+                return _Closure(expression, scope)
+            case itir.Literal(value=text):
+                type_ = type_name(expression.type)
+                if type_ == "bool":
+                    return self._graph.constant(text == "True", type_)
+                return self._graph.constant(float(text) if type_[0] == "f" else int(text), type_)
+            case itir.OffsetLiteral(value=offset):
+                return offset if isinstance(offset, str) else self._graph.constant(offset, "i64")
+            case itir.AxisLiteral():
+                return Axis(self._dimension(expression))
+            case itir.CartesianOffset(domain=domain, codomain=codomain):
+                return Direction(self._dimension(domain), self._dimension(codomain))
+            case itir.InfinityLiteral():
+                return expression
+        raise ProgramError(f"GTIR's {type(expression).__name__} is not supported")
+
+    def _dimension(self, axis: itir.AxisLiteral) -> int:
+        return self._graph.signature.dimension(Dimension(axis.value, axis.kind))
+
+    def _function(self, name: str) -> _Closure | Builtin:
+        if name not in self._functions:
+            define = self._definitions.get(name)
+            self._functions[name] = Builtin(name) if define is None else _Closure(define(), {})
+        return self._functions[name]
+
+    def _call(self, function: Any, arguments: list[Any]) -> _Steps:
+        match function, arguments:
+            case _Closure(), _:
+                return (yield self._call_closure(function, arguments))
+            case _Curried(name, settings), _:
+                return (yield self._call_curried(name, settings, arguments))
+            case Builtin(name), _ if name in _CURRIED:
+                return _Curried(name, tuple(arguments))
+            case Builtin("deref"), [iterator]:
+                return (yield self._deref(iterator))
+            case Builtin("can_deref"), [iterator]:
+                return self._can_deref(iterator)
+            case Builtin("neighbors"), [offset, iterator]:
+                return self._neighbours(expect(str, offset), iterator)
+            case Builtin(name), _:
+                return _builtins.call(self._graph, name, arguments)
+        raise ProgramError(f"a {type(function).__name__} cannot be called")
+
+    def _call_closure(self, closure: _Closure, arguments: list[Any]) -> _Steps:
+        # Remembering calls keeps an operator that calls another twice, at each of many levels, from
+        # taking exponential time. A scan runs over the range that its own consumers demand, so a
+        # call that makes one is never shared.
+        call = (closure, *arguments)
+        if call in self._calls:
+            return self._calls[call]
+        scans = self._scans
+        function = closure.function
+        scope = _bind(closure.scope, function.params, arguments)
+        is_body = isinstance(function, itir.FunctionDefinition)
+        result = yield self._evaluate(function.expr, scope, is_body)
+        if self._scans == scans:
+            self._calls[call] = result
+        return result
+
+    def _call_curried(self, name: str, settings: tuple[Any, ...], arguments: list[Any]) -> _Steps:
+        match name, settings, arguments:
+            case "as_fieldop", [stencil, *_domain], _:
+                return (yield self._call(stencil, [Iterator(each) for each in arguments]))
+            case "lift", [_Curried("scan") as scan], _:
+                if any(expect(Iterator, each).moves for each in arguments):
+                    raise ProgramError("lifting a scan of shifted iterators is not supported")
+                return Iterator((yield self._call(scan, arguments)))
+            case "lift", [stencil], _:
+                return Lifted(stencil, tuple(arguments))
+            case "shift", _, [iterator]:
+                return _moved(iterator, self._moves(settings))
+            case "reduce", [function, initial], _:
+                return (yield self._reduce(function, initial, arguments))
+            case "scan", [function, forward, initial], _:
+                return (yield self._scan(function, forward, initial, arguments))
+            case "map_list", [function], _:
+                return (yield self._call(function, arguments))
+            case "map_tuple" | "tree_map_tuple", [function], [tuple(), *_]:
+                mapped = []
+                for members in zip(*arguments, strict=True):
+                    descends = name == "tree_map_tuple" and isinstance(members[0], tuple)
+                    callee = _Curried(name, settings) if descends else function
+                    mapped.append((yield self._call(callee, list(members))))
+                return tuple(mapped)
+        raise ProgramError(f"GTIR's '{name}' cannot take these arguments")
+
+    def _moves(self, offsets: Sequence[Any]) -> tuple[Move, ...]:
+        names, amounts = offsets[::2], offsets[1::2]
+        if len(names) != len(amounts) or not all(isinstance(n, Direction | str) for n in names):
+            raise ProgramError("a shift without a distance for each offset is not supported")
+        return tuple(Move(n, expect(Value, a)) for n, a in zip(names, amounts, strict=True))
+
+    def _follow(self, field: Any, moves: Sequence[Move]) -> Any:
+        """At each point, `field` where `moves` lead. The last move is nearest to the field."""
+        if not all(self._graph.builder.is_uniform(move.amount.node) for move in moves[1:]):
+            raise ProgramError("a dynamic offset after another shift is not supported")
+
+        def follow(value: Any) -> Value:
+            moved = expect(Value, value)
+            for move in reversed(moves):
+                moved = self._graph.move(moved, move)
+            return moved
+
+        return map_leaves(follow, field)
+
+    def _deref(self, iterator: Any) -> _Steps:
+        if isinstance(iterator, Lifted):
+            return (yield self._call(iterator.stencil, list(iterator.arguments)))
+        return self._follow(expect(Iterator, iterator).field, iterator.moves)
+
+    def _can_deref(self, iterator: Any) -> Value:
+        graph = self._graph
+        present = graph.constant(True, "bool")
+        if isinstance(iterator, Lifted):
+            for each in leaves(iterator.arguments):
+                present = graph.apply("and", present, self._can_deref(each))
+            return present
+        for move in reversed(expect(Iterator, iterator).moves):
+            present = graph.move(present, move)
+            if isinstance(move.offset, str):
+                has = graph.has_neighbour(move.offset, graph.slot(move.amount))
+                present = graph.select(has, present, graph.constant(False, "bool"))
+        return present
+
+    def _neighbours(self, offset: str, iterator: Any) -> Any:
+        if isinstance(iterator, Lifted):
+            raise ProgramError("the neighbours of a lifted stencil are not supported")
+        if expect(Iterator, iterator).moves:
+            raise ProgramError("the neighbours of a shifted iterator are not supported")
+        return map_leaves(
+            lambda field: self._graph.gather(expect(Value, field), offset, None), iterator.field
+        )
+
+    def _reduce(self, function: Any, initial: Any, lists: list[Any]) -> _Steps:
+        graph = self._graph
+        lists = [expect(Value, each) for each in lists]
+        if function in _REDUCTIONS and len(lists) == 1:
+            operator = _builtins.OPERATORS[function.name]
+            if reduced := graph.reduce(operator, expect(Value, initial), lists[0]):
+                return reduced
+
+        slots = graph.slots(lists)
+        masked = graph.signature.mask(slots) != _native.NONE
+        result = initial
+        for slot in range(graph.signature.size(slots)):
+            step = yield self._call(function, [result, *(graph.element(x, slot) for x in lists)])
+            if masked:
+                has = graph.has_neighbour(slots.offset, slot)
+                step = _builtins.call(graph, "if_", [has, step, result])
+            result = step
+        return result
+
+    def _scan(self, function: Any, forward: Any, initial: Any, iterators: list[Any]) -> _Steps:
+        builder = self._graph.builder
+        is_forward = self._graph.known(expect(Value, forward))
+        if self._column is None or is_forward is None:
+            raise ProgramError("a scan needs a column axis and a constant direction")
+        self._scans += 1
+        location = self.location
+
+        carries = map_leaves(lambda each: Value(builder.carry(expect(Value, each).node)), initial)
+        updates = yield self._call(function, [carries, *iterators])
+
+        self.locate(location)
+        scan = builder.scan(
+            self._graph.signature.dimension(self._column),
+            not is_forward,
+            [each.node for each in leaves(carries)],
+            [expect(Value, each).node for each in leaves(updates)],
+        )
+        results = iter(range(len(leaves(carries))))
+        return map_leaves(lambda _: Value(builder.scan_result(scan, next(results))), carries)

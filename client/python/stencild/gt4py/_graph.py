@@ -1,0 +1,202 @@
+"""GT4Py's operations on whole fields, as nodes of the IR.
+
+GT4Py broadcasts and converts implicitly where the IR is strict, and this is where they meet.
+"""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from stencild import _native
+from stencild._errors import ProgramError
+from stencild.gt4py._signature import TYPES, Signature
+from stencild.gt4py._values import (
+    Complement,
+    Direction,
+    Intersection,
+    Interval,
+    Move,
+    Region,
+    Slots,
+    Value,
+)
+
+_FLOAT_FUNCTIONS = {
+    *("isfinite", "isinf", "isnan", "floor", "ceil", "trunc"),
+    *("sqrt", "cbrt", "exp", "log", "gamma"),
+    *(f"{a}{name}{h}" for a in ("", "a") for name in ("sin", "cos", "tan") for h in ("", "h")),
+}
+_DTYPES = {ours: np.dtype(theirs) for theirs, ours in TYPES.items()}
+
+
+def _common_type(types: Sequence[str]) -> str:
+    """The widest of `types`. As in C, any float is wider than any integer."""
+    if len(set(types)) == 1:
+        return types[0]
+    floats = [each for each in types if each[0] == "f"]
+    return TYPES[np.result_type(*(_DTYPES[each] for each in floats or types)).name]
+
+
+def _reduction_start(operator: str, type_: str) -> float:
+    if operator == "add":
+        return 0
+    limits = np.finfo(_DTYPES[type_]) if type_[0] == "f" else np.iinfo(_DTYPES[type_])
+    return limits.max if operator == "minimum" else limits.min
+
+
+def _slots_of(values: Sequence[Value]) -> Slots | None:
+    lists = [value.slots for value in values if value.slots is not None]
+    if len({each.dimension for each in lists}) > 1:
+        offsets = " and ".join(sorted({each.offset for each in lists}))
+        raise ProgramError(f"lists of neighbours along {offsets} cannot be combined")
+    return lists[0] if lists else None
+
+
+class Graph:
+    def __init__(self, builder: _native.Builder, signature: Signature) -> None:
+        self.builder = builder
+        self.signature = signature
+
+    def constant(self, number: float, type_: str) -> Value:
+        return Value(self.builder.constant(number, type_))
+
+    def known(self, value: Value) -> float | None:
+        """The number that `value` is, if it is a constant."""
+        return self.builder.value_of(value.node)
+
+    def type_of(self, value: Value) -> str:
+        return self.builder.type_of(value.node)
+
+    def cast(self, value: Value, type_: str) -> Value:
+        if self.type_of(value) == type_:
+            return value
+        unfolded = None if value.unfolded is None else self.builder.cast(value.unfolded, type_)
+        return Value(self.builder.cast(value.node, type_), value.slots, unfolded)
+
+    def apply(self, operator: str, *operands: Value) -> Value:
+        """A pointwise operator, on its operands in their common type."""
+        types = [self.type_of(each) for each in operands]
+        common = _common_type(types)
+        if operator in _FLOAT_FUNCTIONS and common[0] != "f":
+            common = "f64"
+        elif operator == "power" and types[0][0] == "f":
+            common = types[0]
+        result = self._apply(operator, [self.cast(each, common) for each in operands])
+        return self.cast(result, types[0]) if operator == "power" else result
+
+    def select(self, condition: Value, then: Value, otherwise: Value) -> Value:
+        return self._apply("where", [condition, *self._promote(then, otherwise)])
+
+    def move(self, value: Value, move: Move) -> Value:
+        """At each point, `value` where `move` leads from there."""
+        if isinstance(move.offset, Direction):
+            return self._shift(value, move.offset, move.amount)
+        return self.gather(value, move.offset, self.slot(move.amount))
+
+    def gather(self, value: Value, offset: str, slot: int | None) -> Value:
+        """`value` at one neighbour, or without a slot at all of them."""
+        table = self.signature.table(offset)
+        slots = table.slots if slot is None else value.slots
+        if not self._varies(value, table.target):
+            return Value(value.node, slots)
+        return Value(self.builder.gather(value.node, table.parameter, slot), slots)
+
+    def has_neighbour(self, offset: str, slot: int) -> Value:
+        return Value(self.builder.has_neighbour(self.signature.table(offset).parameter, slot))
+
+    def slot(self, index: Value) -> int:
+        known = self.known(index)
+        if known is None:
+            raise ProgramError("choosing a neighbour by a computed index is not supported")
+        return int(known)
+
+    def element(self, neighbours: Value, slot: int) -> Value:
+        if neighbours.slots is None or not self._varies(neighbours, neighbours.slots.dimension):
+            return Value(neighbours.node)
+        return Value(self.builder.slice(neighbours.node, neighbours.slots.dimension, slot))
+
+    def slots(self, lists: Sequence[Value]) -> Slots:
+        """What a reduction of `lists` runs along."""
+        slots = _slots_of(lists)
+        if slots is None:
+            raise ProgramError("a reduction needs neighbours, or a field with a local dimension")
+        return slots
+
+    def reduce(self, operator: str, initial: Value, neighbours: Value) -> Value | None:
+        """A sum, minimum or maximum, or None unless the IR's would start from `initial`."""
+        type_ = self.type_of(neighbours)
+        if type_ == "bool" or self.type_of(initial) != type_:
+            return None
+        if self.known(initial) != _reduction_start(operator, type_):
+            return None
+        slots = self.slots([neighbours])
+        spread = self.builder.broadcast(neighbours.node, slots.dimension)
+        mask = self.signature.mask(slots)
+        return Value(self.builder.reduce(operator, spread, slots.dimension, mask))
+
+    def intersect(self, left: Region, right: Region) -> Region:
+        if not (
+            isinstance(left, Interval)
+            and isinstance(right, Interval)
+            and left.dimension == right.dimension
+        ):
+            return Intersection((left, right))
+
+        def tighter(operator: str, a: Value | None, b: Value | None) -> Value | None:
+            return a or b if a is None or b is None else self.apply(operator, a, b)
+
+        start = tighter("maximum", left.start, right.start)
+        return Interval(left.dimension, start, tighter("minimum", left.stop, right.stop))
+
+    def concat(self, region: Region, inside: Value, outside: Value) -> Value:
+        match region:
+            case Complement():
+                return self.concat(region.region, outside, inside)
+            case Intersection():
+                return functools.reduce(
+                    lambda within, part: self.concat(part, within, outside),
+                    reversed(region.parts),
+                    inside,
+                )
+        branches = self._promote(inside, outside)
+        node = self.builder.concat(*self.bounds(region), branches[0].node, branches[1].node)
+        return Value(node, _slots_of(branches))
+
+    def bounds(self, interval: Interval) -> tuple[int, int, int]:
+        """The dimension and the nodes of both ends.
+
+        Horizontal ends come from the call's arguments, even static ones, so that one binary serves
+        every grid and every rank.
+        """
+
+        def end(value: Value | None, unbounded: int) -> int:
+            if value is None:
+                return self.builder.constant(unbounded, "i64")
+            horizontal = self.signature.is_horizontal(interval.dimension)
+            return value.at_launch if horizontal else value.node
+
+        limit = _native.UNBOUNDED
+        return interval.dimension, end(interval.start, -limit), end(interval.stop, limit)
+
+    def _apply(self, operator: str, operands: Sequence[Value]) -> Value:
+        node = self.builder.apply(operator, [each.node for each in operands])
+        unfolded = None
+        if any(each.unfolded is not None for each in operands) and self.builder.is_uniform(node):
+            unfolded = self.builder.apply(operator, [each.at_launch for each in operands])
+        return Value(node, _slots_of(operands), unfolded)
+
+    def _promote(self, *values: Value) -> list[Value]:
+        common = _common_type([self.type_of(each) for each in values])
+        return [self.cast(each, common) for each in values]
+
+    def _shift(self, value: Value, direction: Direction, distance: Value) -> Value:
+        if not self._varies(value, direction.source):
+            return value
+        node = self.builder.shift(
+            value.node, direction.dimension, direction.source, 0, distance.node
+        )
+        return Value(node, _slots_of([value, distance]))
+
+    def _varies(self, value: Value, dimension: int) -> bool:
+        return dimension in self.builder.dimensions_of(value.node)

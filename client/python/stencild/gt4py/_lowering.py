@@ -1,0 +1,119 @@
+"""From a GTIR program to stencild's IR, in one pass."""
+
+import dataclasses
+import linecache
+from collections.abc import Sequence
+from typing import Any
+
+from gt4py.eve import SourceLocation
+from gt4py.next.iterator import ir as itir
+from gt4py.next.otf.arguments import CompileTimeArgs, StaticArg
+
+from stencild import _native
+from stencild._errors import ProgramError
+from stencild.gt4py._evaluator import Definitions, Evaluator, Scope
+from stencild.gt4py._graph import Graph
+from stencild.gt4py._signature import Signature
+from stencild.gt4py._values import Intersection, Interval, Value, expect, map_leaves
+
+
+@dataclasses.dataclass(frozen=True)
+class Lowered:
+    """A program in the IR, and how GT4Py's arguments become its own."""
+
+    program: _native.Program
+    # GT4Py's parameters. The program takes their members, then the tables.
+    parameters: tuple[str, ...]
+    takes_tuples: bool
+    # By the name of each table that the program takes, in order.
+    skip_values: dict[str, int | None]
+
+
+def lower(program: itir.Program, args: CompileTimeArgs, operators: Definitions) -> Lowered:
+    """Lower `program`, whose functions are in `operators` or else among its own definitions."""
+    return _Lowering(program, args, operators).run()
+
+
+def _located(message: str, location: SourceLocation) -> str:
+    heading = f"{location.filename}:{location.line}:{location.column}: {message}"
+    line = linecache.getline(location.filename, location.line).rstrip()
+    return f"{heading}\n{line}\n{'^':>{location.column}}" if line else heading
+
+
+class _Lowering:
+    def __init__(
+        self, program: itir.Program, args: CompileTimeArgs, operators: Definitions
+    ) -> None:
+        self._program = program
+        self._statics = args.argument_descriptor_contexts.get(StaticArg, {})
+        self._builder = _native.Builder(program.id)
+        self._signature = Signature(self._builder, args.offset_provider)
+        self._graph = Graph(self._builder, self._signature)
+        own: dict[str, Any] = {f.id: lambda f=f: f for f in program.function_definitions}
+        self._evaluator = Evaluator(self._graph, {**own, **operators}, args.column_axis)
+        self._scope: Scope = {}
+
+    def run(self) -> Lowered:
+        try:
+            self._declare_parameters()
+            self._lower_block(self._program.body)
+            program = self._builder.finish()
+        except ProgramError as error:
+            if self._evaluator.location is None:
+                raise ProgramError(f"in '{self._program.id}': {error}") from None
+            raise ProgramError(_located(str(error), self._evaluator.location)) from None
+        return Lowered(
+            program=program,
+            parameters=tuple(str(name) for name in self._scope),
+            takes_tuples=any(isinstance(value, tuple) for value in self._scope.values()),
+            skip_values=self._signature.skip_values(),
+        )
+
+    def _declare_parameters(self) -> None:
+        if self._program.declarations:
+            raise ProgramError("explicit temporaries are not supported")
+        for parameter in self._program.params:
+            self._evaluator.locate(parameter.location)
+            self._scope[parameter.id] = self._signature.declare(
+                parameter.id, parameter.type, self._statics.get(parameter.id)
+            )
+
+    def _evaluate(self, expression: itir.Expr) -> Any:
+        return self._evaluator.evaluate(expression, self._scope)
+
+    def _lower_block(self, statements: Sequence[itir.Stmt]) -> None:
+        for statement in statements:
+            if isinstance(statement, itir.SetAt):
+                self._lower_assignment(statement)
+            elif isinstance(statement, itir.IfStmt):
+                self._lower_if(statement)
+            else:
+                raise ProgramError(f"GTIR's {type(statement).__name__} is not supported")
+
+    def _lower_assignment(self, statement: itir.SetAt) -> None:
+        values = self._evaluate(statement.expr)
+        targets = self._evaluate(statement.target)
+        self._evaluator.locate(statement.target.location)
+        domains = self._evaluate(statement.domain)
+        assignments = []
+
+        def assign(target: Any, value: Any, domain: Any) -> None:
+            parameter = self._signature.field_parameter(expect(Value, target))
+            stored = self._graph.cast(expect(Value, value), self._graph.type_of(target))
+            intervals = [expect(Interval, each) for each in expect(Intersection, domain).parts]
+            assignments.append((parameter, stored.node, [self._graph.bounds(i) for i in intervals]))
+
+        map_leaves(assign, targets, values, domains)
+        self._builder.assign(assignments)
+
+    def _lower_if(self, statement: itir.IfStmt) -> None:
+        condition = expect(Value, self._evaluate(statement.cond))
+        known = self._graph.known(condition)
+        if known is not None:
+            self._lower_block(statement.true_branch if known else statement.false_branch)
+            return
+        self._builder.begin_if(condition.node)
+        self._lower_block(statement.true_branch)
+        self._builder.begin_else()
+        self._lower_block(statement.false_branch)
+        self._builder.end_if()

@@ -1,0 +1,164 @@
+"""GT4Py's dimensions, parameters and offsets, as the signature of a program."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from gt4py.next import Dimension, common
+from gt4py.next.otf.arguments import StaticArg
+from gt4py.next.type_system import type_specifications as ts
+
+from stencild import _native
+from stencild._errors import ProgramError
+from stencild.gt4py._values import Slots, Value
+
+# From the names that GT4Py and NumPy share to those of the IR.
+TYPES = {
+    "bool": "bool",
+    **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": f"f{bits}" for bits in (32, 64)},
+}
+
+
+def type_name(type_: ts.TypeSpec) -> str:
+    if not isinstance(type_, ts.ScalarType) or type_.shape or type_.kind.name.lower() not in TYPES:
+        raise ProgramError(f"values of the type '{type_}' are not supported")
+    return TYPES[type_.kind.name.lower()]
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    parameter: int
+    target: int
+    slots: Slots
+
+
+class Signature:
+    """Adds dimensions and tables when they are first used, so that no others enter the key."""
+
+    def __init__(self, builder: _native.Builder, offset_provider: common.OffsetProvider) -> None:
+        self._builder = builder
+        self._provider = offset_provider
+        self._dimensions: dict[str, int] = {}
+        self._horizontal: set[int] = set()
+        self._sizes: dict[int, int] = {}
+        self._names: set[str] = set()
+        self._fields: dict[int, int] = {}
+        self._tables: dict[str, Table] = {}
+
+    def dimension(self, dimension: Dimension) -> int:
+        if dimension.value not in self._dimensions:
+            kind = _native.DimensionKind[dimension.kind.name]
+            size = self._count_slots(dimension) if kind is _native.DimensionKind.LOCAL else 0
+            added = self._builder.add_dimension(dimension.value, kind, size)
+            self._dimensions[dimension.value] = added
+            self._sizes[added] = size
+            if kind is _native.DimensionKind.HORIZONTAL:
+                self._horizontal.add(added)
+        return self._dimensions[dimension.value]
+
+    def is_horizontal(self, dimension: int) -> bool:
+        return dimension in self._horizontal
+
+    def declare(self, name: str, type_: ts.TypeSpec | None, static: Any) -> Any:
+        """Add a parameter for each member of an argument, and return the argument's value.
+
+        `static` has the argument's shape, with a StaticArg wherever GT4Py knows the value.
+        """
+        if isinstance(static, StaticArg):
+            static = static.value
+        if isinstance(type_, ts.TupleType):
+            return tuple(
+                self.declare(f"{name}_{i}", member, None if static is None else static[i])
+                for i, member in enumerate(type_.types)
+            )
+        if isinstance(type_, ts.FieldType):
+            return self._declare_field(name, type_)
+        if isinstance(type_, ts.ScalarType):
+            return self._declare_scalar(name, type_name(type_), static)
+        raise ProgramError(f"'{name}' has the type '{type_}', which is not supported")
+
+    def field_parameter(self, field: Value) -> int:
+        if field.node not in self._fields:
+            raise ProgramError("only a field that the program takes can be written or measured")
+        return self._fields[field.node]
+
+    def table(self, offset: str) -> Table:
+        """The table of this name. Tables follow the parameters, so declare those first."""
+        if offset in self._tables:
+            return self._tables[offset]
+        if offset not in self._provider:
+            known = ", ".join(self._provider) or "none"
+            raise ProgramError(
+                f"the offset '{offset}' is not in the offset provider, which has {known}"
+            )
+        given = self._provider[offset]
+        if not common.is_neighbor_table(given):
+            raise ProgramError(
+                f"the offset '{offset}' is a {type(given).__name__}; only neighbour tables are "
+                "supported"
+            )
+        rows, local = (self.dimension(each) for each in given.domain.dims)
+        target = self.dimension(given.codomain)
+        parameter = self._builder.add_table(
+            self._unique(offset),
+            TYPES[np.dtype(given.dtype.scalar_type).name],
+            [rows, local],
+            target,
+            self._skip_value(offset),
+        )
+        self._tables[offset] = Table(parameter, target, Slots(local, offset))
+        return self._tables[offset]
+
+    def mask(self, slots: Slots) -> int:
+        """The table that marks the missing ones among `slots`, or NONE if none can be."""
+        if self._sizes[slots.dimension] == 0:
+            raise ProgramError(
+                f"a reduction over {slots.offset} needs the table '{slots.offset}' in the offset "
+                "provider"
+            )
+        if slots.offset not in self._provider or self._skip_value(slots.offset) is None:
+            return _native.NONE
+        return self.table(slots.offset).parameter
+
+    def size(self, slots: Slots) -> int:
+        return self._sizes[slots.dimension]
+
+    def skip_values(self) -> dict[str, int | None]:
+        """For each table that is used, in the order of the parameters."""
+        return {offset: self._skip_value(offset) for offset in self._tables}
+
+    def _skip_value(self, offset: str) -> int | None:
+        value = self._provider[offset].skip_value
+        return None if value is None else int(value)
+
+    def _count_slots(self, local: Dimension) -> int:
+        for offset in sorted(self._provider, key=lambda name: name != local.value):
+            table = self._provider[offset]
+            if common.is_neighbor_table(table) and table.domain.dims[1] == local:
+                return int(table.domain.shape[1])
+        return 0
+
+    def _declare_field(self, name: str, type_: ts.FieldType) -> Value:
+        dimensions = [self.dimension(each) for each in type_.dims]
+        parameter = self._builder.add_field(self._unique(name), type_name(type_.dtype), dimensions)
+        node = self._builder.read(parameter)
+        self._fields[node] = parameter
+        for each in type_.dims:
+            if each.kind is common.DimensionKind.LOCAL:
+                return Value(node, Slots(self.dimension(each), each.value))
+        return Value(node)
+
+    def _declare_scalar(self, name: str, type_: str, static: object) -> Value:
+        node = self._builder.read(self._builder.add_scalar(self._unique(name), type_))
+        if static is None:
+            return Value(node)
+        is_integer = type_[0] in "iu"
+        return Value(self._builder.constant(static, type_), unfolded=node if is_integer else None)
+
+    def _unique(self, name: str) -> str:
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        return name

@@ -1,0 +1,128 @@
+"""GT4Py's front end, from a decorated function to stencild's IR.
+
+It is GT4Py's own sequence of steps, with three differences:
+
+- No step is cached by fingerprint, which takes longer than the step.
+- Each operator is lowered to GTIR once, and only if it is called.
+- The last step leaves GTIR behind. A build pool then pickles a flat table, not a deep tree, and
+  writes no neighbour table to disk.
+"""
+
+import dataclasses
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+from gt4py.next import backend
+from gt4py.next.ffront import (
+    decorator,
+    foast_to_gtir,
+    foast_to_past,
+    func_to_foast,
+    func_to_past,
+    gtcallable,
+    past_process_args,
+    past_to_itir,
+    stages,
+    transform_utils,
+)
+from gt4py.next.ffront.past_passes import linters
+from gt4py.next.iterator import ir as itir
+from gt4py.next.otf import arguments
+from gt4py.next.otf.toolchain import ConcreteArtifact
+
+from stencild.gt4py._lowering import Lowered, lower
+
+type _Past = ConcreteArtifact[stages.PASTProgramDef, arguments.CompileTimeArgs]
+type _Compilable = ConcreteArtifact[Lowered, arguments.CompileTimeArgs]
+
+# By the id of a parsed operator, for as long as that lives.
+_definitions: dict[int, itir.FunctionDefinition] = {}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Declaration:
+    """Stands for an operator in GT4Py's steps, which need only its name and type.
+
+    Those steps would otherwise lower it several times, and then walk the result recursively.
+    """
+
+    operator: gtcallable.GTCallable
+    parsed: stages.FOASTOperatorDef
+
+    def define(self) -> itir.FunctionDefinition:
+        key = id(self.parsed)
+        if key not in _definitions:
+            _definitions[key] = foast_to_gtir.foast_to_gtir(self.parsed)
+            weakref.finalize(self.parsed, _definitions.pop, key, None)
+        return _definitions[key]
+
+    def __gt_type__(self) -> Any:
+        return self.operator.__gt_type__()
+
+    def __gt_closure_vars__(self) -> None:
+        return None
+
+    def __gt_itir__(self) -> itir.FunctionDefinition:
+        name = self.parsed.foast_node.id
+        return itir.FunctionDefinition(id=name, params=[], expr=itir.NoneLiteral())
+
+    __gt_gtir__ = __gt_itir__
+
+
+def _declare(value: object) -> object:
+    if isinstance(value, decorator.FieldOperator):
+        return _Declaration(value, value.foast_stage)
+    if isinstance(value, foast_to_past.ItirShim):
+        return _Declaration(value, value.definition.data)
+    return value
+
+
+def _with_declarations(past: _Past, closure: Mapping[str, object]) -> _Past:
+    declared = {name: _declare(value) for name, value in closure.items()}
+    return ConcreteArtifact(dataclasses.replace(past.data, closure_vars=declared), past.args)
+
+
+def _lint(inp: _Past) -> _Past:
+    linters.linter_factory(cached=False)(_with_declarations(inp, inp.data.closure_vars).data)
+    return inp
+
+
+def _compilable(lowered: Lowered) -> _Compilable:
+    return ConcreteArtifact(lowered, arguments.CompileTimeArgs.empty())
+
+
+@dataclasses.dataclass(frozen=True)
+class _Transforms(backend.Transforms):
+    def step_order(self, inp: Any) -> list[str]:
+        # past_to_itir itself stays as it is, for Program.gtir.
+        steps = super().step_order(inp)
+        if isinstance(inp.data, itir.Program):
+            return [*steps, "lower_gtir"]
+        return ["lower_past" if step == "past_to_itir" else step for step in steps]
+
+    def lower_gtir(self, gtir: ConcreteArtifact[itir.Program, Any]) -> _Compilable:
+        return _compilable(lower(gtir.data, gtir.args, {}))
+
+    def lower_past(self, past: _Past) -> _Compilable:
+        closure = transform_utils._get_closure_vars_recursively(past.data.closure_vars)
+        declared = _with_declarations(past, closure)
+        # GT4Py would turn static values into literals, and each grid would need its own binary.
+        without_values = dataclasses.replace(past.args, argument_descriptor_contexts={})
+        outline = past_to_itir.past_to_gtir(ConcreteArtifact(declared.data, without_values))
+        operators = {
+            name: value.define
+            for name, value in declared.data.closure_vars.items()
+            if isinstance(value, _Declaration)
+        }
+        args = dataclasses.replace(past.args, column_axis=outline.args.column_axis)
+        return _compilable(lower(outline.data, args, operators))
+
+
+TRANSFORMS = _Transforms(
+    func_to_foast=func_to_foast.adapted_func_to_foast_factory(cached=False),
+    func_to_past=func_to_past.adapted_func_to_past_factory(cached=False),
+    field_view_op_to_prog=foast_to_past.operator_to_program_factory(cached=False),
+    past_lint=_lint,
+    field_view_prog_args_transform=past_process_args.transform_program_args_factory(cached=False),
+)

@@ -80,7 +80,7 @@ std::optional<std::string> Cache::Find(absl::string_view key) {
   SharedBlob blob = ReadLocked(*digest);
   if (blob == nullptr) return std::nullopt;
   promised_.Hold(*digest, std::move(blob), absl::Now());
-  Succeeded(store_->Touch(key), "cannot record uses");
+  store_->Touch(key);
   return digest;
 }
 

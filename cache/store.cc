@@ -14,7 +14,6 @@ namespace {
 constexpr int64_t kApplicationId = 0x5354'4E44;  // "STND"
 constexpr int64_t kFormatVersion = 1;
 constexpr int64_t kPageBytes = 4096;
-constexpr size_t kUsesPerBatch = 256;
 
 constexpr absl::string_view kSchema = R"(
   CREATE TABLE blobs (digest TEXT PRIMARY KEY, bytes BLOB NOT NULL);
@@ -105,15 +104,13 @@ absl::StatusOr<std::optional<std::string>> Store::BlobOf(absl::string_view diges
   return LookUp(database_, "SELECT bytes FROM blobs WHERE digest = ?", digest);
 }
 
-absl::Status Store::Touch(absl::string_view key) {
-  if (!writable()) return absl::OkStatus();
-  unwritten_uses_[key] = Tick();
-  return unwritten_uses_.size() < kUsesPerBatch ? absl::OkStatus() : WriteUses();
+void Store::Touch(absl::string_view key) {
+  if (writable()) unwritten_uses_[key] = Tick();
 }
 
 absl::Status Store::WriteUses() {
   if (unwritten_uses_.empty()) return absl::OkStatus();
-  // They are dropped even if the write fails, or else every hit would try again.
+  // They are dropped even if the write fails, so that they never stand in a blob's way twice.
   const auto uses = std::exchange(unwritten_uses_, {});
   return database_.Transaction([&]() -> absl::Status {
     for (const auto& [key, time] : uses) {

@@ -30,8 +30,9 @@ class Store {
   absl::StatusOr<std::optional<std::string>> DigestOf(absl::string_view key);
   absl::StatusOr<std::optional<std::string>> BlobOf(absl::string_view digest);
 
-  // Notes a use of `key`. Uses are written in batches, so that most hits write nothing.
-  absl::Status Touch(absl::string_view key);
+  // Notes a use of `key`. Only eviction needs uses, so they wait for the next insertion, and a hit
+  // writes nothing.
+  void Touch(absl::string_view key);
   absl::Status WriteUses();
 
   // Evicts what was used longest ago, to make room. Refuses a blob that could never fit.

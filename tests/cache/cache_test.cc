@@ -151,7 +151,7 @@ TEST_F(CacheTest, StaysNearItsCapacityWhileReadersNeverPause) {
   EXPECT_THAT(reports_, IsEmpty());
 }
 
-TEST_F(CacheTest, WritesNothingForARepeatedHit) {
+TEST_F(CacheTest, WritesNothingForAHit) {
   const auto cache = Open();
   cache->Put("key", Blob(0), "");
   const uintmax_t log = fs::file_size(file_ + "-wal");

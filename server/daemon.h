@@ -1,0 +1,33 @@
+// The daemon's life: open the cache, listen, serve, drain.
+
+#ifndef STENCILD_SERVER_DAEMON_H_
+#define STENCILD_SERVER_DAEMON_H_
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "cache/cache.h"
+#include "server/compile_queue.h"
+
+namespace stencild::server {
+
+struct DaemonOptions {
+  std::string listen;
+  cache::CacheOptions cache;
+  QueueOptions queue;
+  // Zero for never.
+  absl::Duration idle_exit;
+  absl::Duration drain_limit = absl::Seconds(25);
+};
+
+// Calls `ready` once it listens. Serves until SIGTERM, SIGINT, a Stop call or idleness, and then
+// finishes the work that it has accepted.
+//
+// Requires: the process has no other threads yet, since they would receive the signals.
+absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_DAEMON_H_

@@ -1,0 +1,145 @@
+// stencild: the daemon, and with --worker one of its workers.
+
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <iostream>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "server/daemon.h"
+#include "server/service.h"
+#include "server/worker_loop.h"
+
+namespace stencild::server {
+namespace {
+
+constexpr std::string_view kWorkerFlag = "--worker";
+constexpr int kUsageError = 2;
+
+int DefaultWorkers() {
+  constexpr int kMost = 16;
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return kMost;
+  return std::min(CPU_COUNT(&cores), kMost);
+}
+
+CLI::Option* AddSeconds(CLI::App& app, const std::string& name, absl::Duration& value,
+                        const std::string& description) {
+  const auto is_duration = [](const std::string& text) {
+    double seconds = 0;
+    return absl::SimpleAtod(text, &seconds) && seconds >= 0 ? ""
+                                                            : text + " is not a number of seconds";
+  };
+  return app
+      .add_option_function<double>(
+          name, [&value](double seconds) { value = absl::Seconds(seconds); }, description)
+      ->check(is_duration)
+      ->type_name("SECONDS")
+      ->default_str(absl::StrCat(absl::ToDoubleSeconds(value)));
+}
+
+CLI::Option* AddSize(CLI::App& app, const std::string& name, int64_t& bytes,
+                     const std::string& description) {
+  return app.add_option(name, bytes, description)
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE")
+      ->default_str(absl::StrCat(bytes >> 30, "GiB"));
+}
+
+void AddFlags(CLI::App& app, DaemonOptions& options) {
+  app.set_version_flag("--version", "stencild " STENCILD_VERSION);
+  app.add_option("--listen", options.listen, "unix:PATH, or HOST:PORT on loopback")
+      ->type_name("ADDRESS")
+      ->required();
+  app.add_option("--cache-dir", options.cache.folder, "The cache's folder, on a local disk")
+      ->type_name("DIR")
+      ->required();
+  AddSize(app, "--cache-size", options.cache.capacity,
+          "Beyond this, what was used longest ago is evicted")
+      ->envname("STENCILD_CACHE_SIZE");
+  app.add_option("--workers", options.queue.workers, "How many compilations run at once")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str()
+      ->envname("STENCILD_WORKERS");
+  app.add_option("--queue-size", options.queue.max_queued, "How many may wait for a worker")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str()
+      ->envname("STENCILD_QUEUE_SIZE");
+  AddSeconds(app, "--time-limit", options.queue.worker.time_limit,
+             "For one compilation; 0 for none")
+      ->envname("STENCILD_TIME_LIMIT");
+  AddSize(app, "--memory-limit", options.queue.worker.memory_limit, "For one worker; 0 for none")
+      ->envname("STENCILD_MEMORY_LIMIT");
+  AddSeconds(app, "--idle-exit", options.idle_exit, "Exit after so long without work; 0 for never")
+      ->envname("STENCILD_IDLE_EXIT");
+  AddSeconds(app, "--drain-limit", options.drain_limit,
+             "How long accepted work may hold up an exit")
+      ->envname("STENCILD_DRAIN_LIMIT");
+}
+
+// Returns in a child process. The parent exits with success when a byte is written to the
+// descriptor that is returned, and with failure if that is closed first.
+absl::StatusOr<FileDescriptor> Detach() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "cannot detach");
+  const FileDescriptor parents(ends[0]);
+  const pid_t child = fork();
+  if (child < 0) return absl::ErrnoToStatus(errno, "cannot detach");
+  if (child == 0) {
+    setsid();
+    return FileDescriptor(ends[1]);
+  }
+  close(ends[1]);
+  char byte = 0;
+  _exit(TEMP_FAILURE_RETRY(read(parents.get(), &byte, 1)) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+int Main(int argc, char** argv) {
+  if (argc == 2 && argv[1] == kWorkerFlag) {
+    ServeRequests(CompileOrder);
+    return EXIT_SUCCESS;
+  }
+  DaemonOptions options;
+  options.queue.workers = DefaultWorkers();
+  // This is the compiler that computes the keys, even if its file has since been replaced.
+  options.queue.worker.command = {"/proc/self/exe", std::string(kWorkerFlag)};
+  bool detach = false;
+  CLI::App app("Compiles stencil programs for its clients, and caches the binaries.", "stencild");
+  AddFlags(app, options);
+  app.add_flag("--detach", detach, "Return once the daemon listens, and leave it running");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
+  }
+  if (options.queue.worker.time_limit == absl::ZeroDuration()) {
+    options.queue.worker.time_limit = absl::InfiniteDuration();
+  }
+
+  // It stays open until the error is printed, so that whoever waits for the parent finds that.
+  const absl::StatusOr<FileDescriptor> parent = detach ? Detach() : FileDescriptor();
+  const auto ready = [&] {
+    // A parent that has gone needs no telling.
+    if (detach) std::ignore = WriteAll(parent->get(), "!");
+  };
+  const absl::Status status = parent.ok() ? RunDaemon(options, ready) : parent.status();
+  if (status.ok()) return EXIT_SUCCESS;
+  std::cerr << "stencild: " << status.message() << '\n';
+  return EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace stencild::server
+
+int main(int argc, char** argv) { return stencild::server::Main(argc, argv); }

@@ -1,0 +1,224 @@
+#include "server/service.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "backends/compilation.h"
+#include "base/status.h"
+#include "proto/rpc.h"
+#include "stencild/v1/service.grpc.pb.h"
+
+namespace stencild::server {
+namespace {
+
+constexpr size_t kChunkBytes = 1 << 20;
+constexpr int kMaxPageSize = 1000;
+
+// gRPC answers a request that it cannot decode with a bare INTERNAL. In the "streamed" form of a
+// call, which is the same on the wire, the service reads the request and can say more.
+template <typename Request, typename Stream>
+absl::StatusOr<Request> ReadRequest(Stream& stream) {
+  Request request;
+  if (stream.Read(&request)) return request;
+  return Invalid("the request is not a valid ", request.GetTypeName(),
+                 ": it is cut short, is another kind of message, has text that is not UTF-8, or "
+                 "exceeds ",
+                 kMaxRequestBytes, " bytes");
+}
+
+template <typename Request, typename Response>
+using Call = grpc::ServerUnaryStreamer<Request, Response>;
+
+// Reads the request, and replies with what `handler` makes of it.
+template <typename Request, typename Response, typename Handler>
+absl::Status Reply(Call<Request, Response>& call, const Handler& handler) {
+  ASSIGN_OR_RETURN(Request request, ReadRequest<Request>(call));
+  Response response;
+  RETURN_IF_ERROR(handler(request, response));
+  call.WriteLast(response, {});
+  return absl::OkStatus();
+}
+
+bool IsSha256(const std::string& text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+// Consumes the request, so that a call that waits holds no more than its order.
+absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
+  if (!request->has_program()) return Invalid("the request has no program");
+  ASSIGN_OR_RETURN(const backends::Compilation compilation,
+                   backends::Prepare(request->program(), request->variant()));
+  const std::string& name = request->program().name();
+  const bool is_presentable = !name.empty() && name.size() <= kMaxNameBytes;
+  const v1::Variant& variant = compilation.variant;
+  return Order{.key = compilation.key,
+               .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
+                                     " for ", variant.backend(),
+                                     variant.target().empty() ? "" : " ", variant.target()),
+               .request = request->SerializeAsString()};
+}
+
+class Service final : public v1::Daemon::StreamedService {
+ public:
+  Service(cache::Cache& cache, CompileQueue& queue, Gate& gate)
+      : cache_(cache), queue_(queue), gate_(gate) {}
+
+  grpc::Status StreamedCompile(grpc::ServerContext* context,
+                               Call<v1::CompileRequest, v1::CompileResponse>* call) override {
+    return Serve(*call, [&](v1::CompileRequest& request, v1::CompileResponse& response) {
+      ASSIGN_OR_RETURN(Order order,
+                       MakeOrder(std::make_unique<v1::CompileRequest>(std::move(request))));
+      response.set_key(order.key);
+      ASSIGN_OR_RETURN(const Delivery delivery,
+                       queue_.Obtain(std::move(order), [&] { return context->IsCancelled(); }));
+      response.set_digest(delivery.digest);
+      response.set_cache_hit(delivery.cache_hit);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamedFetchArtifact(
+      grpc::ServerContext* /*context*/,
+      grpc::ServerSplitStreamer<v1::FetchArtifactRequest, v1::FetchArtifactResponse>* stream)
+      override {
+    return ToGrpc(gate_.Pass(Gate::Work::kFollowUp, [&] {
+      ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::FetchArtifactRequest>(*stream));
+      if (!IsSha256(request.digest())) return Invalid("a digest is 64 of the digits 0-9 and a-f");
+      const cache::SharedBlob blob = cache_.Read(request.digest());
+      if (blob == nullptr) {
+        return absl::NotFoundError("no artifact has the digest " + request.digest() +
+                                   ": compile its program again");
+      }
+      v1::FetchArtifactResponse part;
+      for (size_t start = 0; start < blob->size(); start += kChunkBytes) {
+        part.set_chunk(blob->substr(start, kChunkBytes));
+        if (!stream->Write(part)) return absl::CancelledError("the client has gone");
+      }
+      return absl::OkStatus();
+    }));
+  }
+
+  grpc::Status StreamedListBackends(
+      grpc::ServerContext* /*context*/,
+      Call<v1::ListBackendsRequest, v1::ListBackendsResponse>* call) override {
+    return Serve(*call, [](const v1::ListBackendsRequest&, v1::ListBackendsResponse& response) {
+      for (const backends::BackendInfo& info : backends::ListBackends()) {
+        auto& backend = *response.add_backends();
+        backend.set_name(info.name);
+        backend.set_version(info.version);
+        backend.mutable_targets()->Add(info.targets.begin(), info.targets.end());
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamedIdentify(grpc::ServerContext* /*context*/,
+                                Call<v1::IdentifyRequest, v1::IdentifyResponse>* call) override {
+    return ToGrpc(Reply(*call, [&](const v1::IdentifyRequest&, v1::IdentifyResponse& response) {
+      response.set_version(STENCILD_VERSION);
+      response.set_process_id(getpid());
+      response.set_stopping(gate_.closed());
+      return absl::OkStatus();
+    }));
+  }
+
+  grpc::Status StreamedGetStatistics(
+      grpc::ServerContext* /*context*/,
+      Call<v1::GetStatisticsRequest, v1::Statistics>* call) override {
+    return Serve(*call, [&](const v1::GetStatisticsRequest&, v1::Statistics& response) {
+      const QueueCounts counts = queue_.counts();
+      response.set_compilations(counts.compilations);
+      response.set_failed_compilations(counts.failed_compilations);
+      response.set_hits(counts.hits);
+      response.set_misses(counts.misses);
+      response.set_rejections(counts.rejections);
+      response.set_queued(counts.queued);
+      response.set_running(counts.running);
+      const cache::Usage usage = cache_.Measure();
+      response.set_cache_entries(usage.entries);
+      response.set_cache_bytes(usage.bytes);
+      response.set_cache_capacity_bytes(cache_.capacity());
+      response.set_cache_faults(cache_.faults());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamedListCacheEntries(
+      grpc::ServerContext* /*context*/,
+      Call<v1::ListCacheEntriesRequest, v1::ListCacheEntriesResponse>* call) override {
+    return Serve(*call, [&](const v1::ListCacheEntriesRequest& request,
+                            v1::ListCacheEntriesResponse& response) {
+      if (request.page_size() < 0) return Invalid("page_size is negative");
+      if (!request.page_token().empty() && !IsSha256(request.page_token())) {
+        return Invalid("page_token did not come from an earlier page");
+      }
+      const int size =
+          request.page_size() == 0 ? kMaxPageSize : std::min(request.page_size(), kMaxPageSize);
+      // One more tells whether this is the last page.
+      ASSIGN_OR_RETURN(std::vector<cache::Entry> entries,
+                       cache_.List(request.page_token(), size + 1));
+      if (entries.size() > size) {
+        entries.pop_back();
+        response.set_next_page_token(entries.back().key);
+      }
+      for (const cache::Entry& entry : entries) {
+        auto& listed = *response.add_entries();
+        listed.set_key(entry.key);
+        listed.set_digest(entry.digest);
+        listed.set_size_bytes(entry.size);
+        listed.set_label(entry.label);
+        listed.set_last_use_micros(absl::ToUnixMicros(entry.last_use));
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamedClearCache(
+      grpc::ServerContext* /*context*/,
+      Call<v1::ClearCacheRequest, v1::ClearCacheResponse>* call) override {
+    return Serve(*call, [&](const v1::ClearCacheRequest&, v1::ClearCacheResponse& response) {
+      ASSIGN_OR_RETURN(const int64_t removed, cache_.Clear());
+      response.set_removed_entries(removed);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamedStop(grpc::ServerContext* /*context*/,
+                            Call<v1::StopRequest, v1::StopResponse>* call) override {
+    return ToGrpc(Reply(*call, [&](const v1::StopRequest&, v1::StopResponse&) {
+      gate_.Close();
+      return absl::OkStatus();
+    }));
+  }
+
+ private:
+  // Reply(), for a call that is new work.
+  template <typename Request, typename Response, typename Handler>
+  grpc::Status Serve(Call<Request, Response>& call, const Handler& handler) {
+    return ToGrpc(gate_.Pass(Gate::Work::kNew, [&] { return Reply(call, handler); }));
+  }
+
+  cache::Cache& cache_;
+  CompileQueue& queue_;
+  Gate& gate_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> NewService(cache::Cache& cache, CompileQueue& queue, Gate& gate) {
+  return std::make_unique<Service>(cache, queue, gate);
+}
+
+absl::StatusOr<std::string> CompileOrder(const std::string& request) {
+  v1::CompileRequest message;
+  if (!message.ParseFromString(request)) return absl::InternalError("a worker's order is garbled");
+  ASSIGN_OR_RETURN(const backends::Compilation compilation,
+                   backends::Prepare(message.program(), message.variant()));
+  return backends::Compile(compilation);
+}
+
+}  // namespace stencild::server

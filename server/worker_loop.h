@@ -1,0 +1,18 @@
+// The inside of a worker process.
+
+#ifndef STENCILD_SERVER_WORKER_LOOP_H_
+#define STENCILD_SERVER_WORKER_LOOP_H_
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+namespace stencild::server {
+
+// Answers the requests of the Worker that started this process, until that goes.
+void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> answer);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_WORKER_LOOP_H_

@@ -1,0 +1,37 @@
+// How the daemon and a worker talk: a request and a reply in turn, over a socket.
+
+#ifndef STENCILD_SERVER_WORKER_PROTOCOL_H_
+#define STENCILD_SERVER_WORKER_PROTOCOL_H_
+
+#include <unistd.h>
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace stencild::server {
+
+// A worker finds its end of the socket here.
+inline constexpr int kWorkerSocket = STDIN_FILENO;
+
+// The exit status of a worker that has run out of memory.
+inline constexpr int kOutOfMemory = 77;
+
+struct Message {
+  // With any other code, `bytes` says what went wrong.
+  absl::StatusCode code = absl::StatusCode::kOk;
+  std::string bytes;
+};
+
+// Is asked each time that a socket's timeout passes. An error ends the transfer.
+using Patience = absl::FunctionRef<absl::Status()>;
+
+// Both fail with ABORTED if the other end has gone.
+absl::Status Send(int socket, const Message& message, Patience patience);
+absl::StatusOr<Message> Receive(int socket, Patience patience);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_WORKER_PROTOCOL_H_

@@ -1,0 +1,35 @@
+// A worker whose requests say how it is to behave. Unless it fails, it answers with its id.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "server/worker_loop.h"
+
+namespace {
+
+absl::StatusOr<std::string> Obey(const std::string& request) {
+  constexpr size_t kBlockBytes = 16 << 20;
+  if (request == "refuse") return stencild::Invalid("no such stencil");
+  if (request == "abort") std::abort();
+  while (request == "hang") pause();
+  std::vector<std::string> hoard;
+  while (request == "exhaust new") hoard.emplace_back(kBlockBytes, 'x');
+  while (request == "exhaust malloc") {
+    const void* volatile block = std::malloc(kBlockBytes);
+    if (block == nullptr) std::abort();
+  }
+  // A path: wait for that file.
+  while (request.starts_with("/") && access(request.c_str(), F_OK) != 0) {
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+  return request.starts_with("echo") ? request : std::to_string(getpid());
+}
+
+}  // namespace
+
+int main() { stencild::server::ServeRequests(Obey); }

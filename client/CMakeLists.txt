@@ -7,5 +7,5 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/stencil.cc AND TARGET stencild::runtime AN
 stencild_library(client
   SOURCES stencil.cc
   PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference)
-add_subdirectory(cli)
 endif()
+add_subdirectory(cli)

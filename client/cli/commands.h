@@ -1,0 +1,38 @@
+// What stencilctl does, with a function for each subcommand.
+
+#ifndef STENCILD_CLIENT_CLI_COMMANDS_H_
+#define STENCILD_CLIENT_CLI_COMMANDS_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/cli/argument_flags.h"
+#include "client/stencil.h"
+
+namespace stencild::cli {
+
+// Every flag. Each command reads those that it has.
+struct Flags {
+  std::string address;
+  bool json = false;
+  std::string file;
+  CompileOptions compile;
+  std::string artifact_file;
+  ArgumentFlags arguments;
+};
+
+// Each returns what is to be printed.
+using Command = absl::StatusOr<std::string>(const Flags& flags);
+
+absl::StatusOr<std::string> Compile(const Flags& flags);
+absl::StatusOr<std::string> Run(const Flags& flags);
+absl::StatusOr<std::string> Print(const Flags& flags);
+absl::StatusOr<std::string> ShowStatistics(const Flags& flags);
+absl::StatusOr<std::string> ListBackends(const Flags& flags);
+absl::StatusOr<std::string> ListCache(const Flags& flags);
+absl::StatusOr<std::string> ClearCache(const Flags& flags);
+absl::StatusOr<std::string> Stop(const Flags& flags);
+
+}  // namespace stencild::cli
+
+#endif  // STENCILD_CLIENT_CLI_COMMANDS_H_

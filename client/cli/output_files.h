@@ -1,0 +1,25 @@
+#ifndef STENCILD_CLIENT_CLI_OUTPUT_FILES_H_
+#define STENCILD_CLIENT_CLI_OUTPUT_FILES_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+
+namespace stencild::cli {
+
+struct OutputFile {
+  std::string path;
+  // The file holds the one, then the other.
+  std::string header;
+  absl::string_view body;
+};
+
+// Each file is written under another name, and none takes its own before all are complete. A
+// device or a pipe cannot be replaced, so it is written directly, just before that.
+absl::Status WriteWhole(absl::Span<const OutputFile> files);
+
+}  // namespace stencild::cli
+
+#endif  // STENCILD_CLIENT_CLI_OUTPUT_FILES_H_

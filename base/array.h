@@ -9,6 +9,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/string_view.h"
+#include "base/interval.h"
 #include "base/scalar.h"
 
 namespace stencild {
@@ -24,6 +25,7 @@ struct Axis {
   int64_t stride = 0;
 
   int64_t stop() const { return start + size; }
+  Interval interval() const { return {start, stop()}; }
 };
 
 struct Array {

@@ -17,18 +17,23 @@ FileDescriptor::~FileDescriptor() {
 
 std::string FileDescriptor::path() const { return absl::StrCat("/proc/self/fd/", fd_); }
 
-absl::StatusOr<std::string> ReadFile(const std::string& path) {
-  const auto failure = [&] { return absl::ErrnoToStatus(errno, "cannot read " + path); };
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.valid()) return failure();
+absl::StatusOr<std::string> ReadAll(int fd) {
   std::string contents;
   std::array<char, 1 << 16> block;
   while (true) {
-    const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), block.data(), block.size()));
-    if (count < 0) return failure();
+    const ssize_t count = TEMP_FAILURE_RETRY(read(fd, block.data(), block.size()));
+    if (count < 0) return absl::ErrnoToStatus(errno, "cannot read");
     if (count == 0) return contents;
     contents.append(block.data(), count);
   }
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid()) return absl::ErrnoToStatus(errno, "cannot read " + path);
+  absl::StatusOr<std::string> contents = ReadAll(file.get());
+  if (!contents.ok()) return Annotate(contents.status(), path);
+  return contents;
 }
 
 absl::Status WriteAll(int fd, absl::string_view bytes) {

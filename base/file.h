@@ -33,6 +33,8 @@ class FileDescriptor {
   int fd_ = -1;
 };
 
+// Reads up to the end of the file.
+absl::StatusOr<std::string> ReadAll(int fd);
 absl::StatusOr<std::string> ReadFile(const std::string& path);
 
 // Writes every byte, however many calls that takes.

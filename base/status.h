@@ -27,8 +27,8 @@ inline absl::Status Annotate(const absl::Status& status, absl::string_view conte
 #define STENCILD_PASTE_TOKENS(a, b) a##b
 #define STENCILD_PASTE(a, b) STENCILD_PASTE_TOKENS(a, b)
 
-#define RETURN_IF_ERROR(expression)                                           \
-  do {                                                                        \
+#define RETURN_IF_ERROR(expression)                                            \
+  do {                                                                         \
     if (absl::Status failure_ = (expression); !failure_.ok()) return failure_; \
   } while (false)
 

@@ -190,7 +190,8 @@ absl::StatusOr<Expression> ExpressionParser::ParseNumber() {
 absl::StatusOr<Expression> ExpressionParser::ParseAccess(const Expression& base) {
   ASSIGN_OR_RETURN(const NodeId x, ToNode(base, std::nullopt));
   const Token name = tokens_.Peek();
-  const bool alone = !tokens_.Peek(1).Is("=") && !tokens_.Peek(1).Is("+") && !tokens_.Peek(1).Is("-");
+  const bool alone =
+      !tokens_.Peek(1).Is("=") && !tokens_.Peek(1).Is("+") && !tokens_.Peek(1).Is("-");
   if (alone && (builder_.signature().FindParameter(name.text) != kNone ||
                 builder_.signature().FindDimension(name.text) == kNone)) {
     ASSIGN_OR_RETURN(const ParameterId table, ParseParameter());
@@ -241,8 +242,9 @@ absl::StatusOr<Expression> ExpressionParser::ParseCall(const Token& name) {
   const std::optional<Operator> op = OperatorNamed(name.text);
   if (!op || op == Operator::kCast) {
     return tokens_.Error(
-        name, absl::StrCat("there is no function '", name.text, "'",
-                           lookup_(name).ok() ? "\n  shifts and gathers take square brackets" : ""));
+        name,
+        absl::StrCat("there is no function '", name.text, "'",
+                     lookup_(name).ok() ? "\n  shifts and gathers take square brackets" : ""));
   }
   std::vector<Expression> operands;
   do {
@@ -315,7 +317,8 @@ absl::StatusOr<Expression> ExpressionParser::ParseConcat(const Token& name) {
     if (!relation.Is("<") && !relation.Is("<=")) range.start = relation.Is(">") ? after.node : at;
     if (!relation.Is(">") && !relation.Is(">=")) range.stop = relation.Is("<") ? at : after.node;
   }
-  for (const auto& [bound, open] : {std::pair(&range.start, -kUnbounded), {&range.stop, kUnbounded}}) {
+  for (const auto& [bound, open] :
+       {std::pair(&range.start, -kUnbounded), {&range.stop, kUnbounded}}) {
     if (*bound != kNone) continue;
     ASSIGN_OR_RETURN(*bound, ToNode({.token = name, .literal = open}, std::nullopt));
   }

@@ -19,8 +19,8 @@ constexpr auto kKeywords = std::to_array<absl::string_view>(
 
 // Longer symbols come before their prefixes.
 constexpr auto kSymbols = std::to_array<absl::string_view>(
-    {"**", "//", "==", "!=", "<=", ">=", "->", "+", "-", "*", "/", "%", "<",
-     ">",  "=",  "(",  ")",  "[",  "]",  "{",  "}", ",", ":", ";"});
+    {"**", "//", "==", "!=", "<=", ">=", "->", "+", "-", "*", "/", "%",
+     "<",  ">",  "=",  "(",  ")",  "[",  "]",  "{", "}", ",", ":", ";"});
 
 bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 bool IsKeyword(absl::string_view word) { return std::ranges::count(kKeywords, word) != 0; }
@@ -30,7 +30,8 @@ size_t NumberLength(absl::string_view text) {
   size_t length = 1;
   while (length < text.size()) {
     const char c = text[length];
-    const bool exponent_sign = (c == '+' || c == '-') && absl::ascii_tolower(text[length - 1]) == 'e';
+    const bool exponent_sign =
+        (c == '+' || c == '-') && absl::ascii_tolower(text[length - 1]) == 'e';
     if (!IsWordCharacter(c) && c != '.' && !exponent_sign) break;
     ++length;
   }
@@ -65,7 +66,8 @@ absl::StatusOr<size_t> Scan(absl::string_view rest, Token& token) {
     if (absl::StartsWith(rest, symbol)) return take(TokenKind::kSymbol, symbol.size());
   }
   if (absl::ascii_isprint(first)) return Invalid("unexpected character '", rest.substr(0, 1), "'");
-  return Invalid("unexpected byte 0x", absl::Hex(static_cast<unsigned char>(first), absl::kZeroPad2),
+  return Invalid("unexpected byte 0x",
+                 absl::Hex(static_cast<unsigned char>(first), absl::kZeroPad2),
                  "\n  outside comments and backticks, a program is plain ASCII");
 }
 

@@ -252,7 +252,8 @@ class Parser {
   }
 
   absl::Status OpenScope() {
-    if (scopes_.size() == kMaxNesting) return tokens_.Error(tokens_.Peek(), "blocks nest too deeply");
+    if (scopes_.size() == kMaxNesting)
+      return tokens_.Error(tokens_.Peek(), "blocks nest too deeply");
     scopes_.emplace_back();
     return tokens_.Expect("{");
   }
@@ -264,7 +265,8 @@ class Parser {
 
   absl::Status Bind(const Token& name, const Expression& value) {
     if (builder_.signature().FindParameter(name.text) != kNone) {
-      return tokens_.Error(name, absl::StrCat("'", name.text, "' is a parameter; choose another "
+      return tokens_.Error(name, absl::StrCat("'", name.text,
+                                              "' is a parameter; choose another "
                                               "name, or drop 'let' to assign to it"));
     }
     bindings_[name.text].push_back({value, reads_, writes_.size()});

@@ -202,12 +202,12 @@ class Printer {
       case NodeKind::kApply:
         return Application(node);
       case NodeKind::kShift:
-        return access(node.source_dimension != node.dimension
-                          ? StrCat(DimensionName(node.source_dimension), " = ")
-                          : "",
-                      dimension, *node.index < 0 ? " - " : " + ",
-                      node.operands.size() == 2 ? operand(1).Within(kSign)
-                                                : StrCat(std::abs(*node.index)));
+        return access(
+            node.source_dimension != node.dimension
+                ? StrCat(DimensionName(node.source_dimension), " = ")
+                : "",
+            dimension, *node.index < 0 ? " - " : " + ",
+            node.operands.size() == 2 ? operand(1).Within(kSign) : StrCat(std::abs(*node.index)));
       case NodeKind::kGather:
         return access(neighbour());
       case NodeKind::kHasNeighbour:
@@ -224,8 +224,8 @@ class Printer {
                        bound(3, kUnbounded), ", ", operand(0).text, ", ", operand(1).text, ")")};
       }
       case NodeKind::kReduce:
-        return {StrCat(ReductionName(node.op), "(", operand(0).text, ", ", dimension, Mask(node),
-                       ")")};
+        return {
+            StrCat(ReductionName(node.op), "(", operand(0).text, ", ", dimension, Mask(node), ")")};
       case NodeKind::kScanResult:
         return {ResultName(node.operands[0], *node.index)};
       default:

@@ -115,7 +115,8 @@ class Reader {
   absl::StatusOr<NodeId> Resolve(int id) const {
     if (id >= 0 && id < ids_.size()) return ids_[id];
     if (id < 0 || id >= message_.nodes_size()) {
-      return Invalid("it uses node ", id, ", but the program has ", message_.nodes_size(), " nodes");
+      return Invalid("it uses node ", id, ", but the program has ", message_.nodes_size(),
+                     " nodes");
     }
     return Invalid("it uses node ", id, ", which is not an earlier one and so may form a cycle");
   }

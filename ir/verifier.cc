@@ -373,8 +373,9 @@ absl::Status VerifyCondition(const Program& program, NodeId condition) {
   RETURN_IF_ERROR(CheckExists(program, condition));
   const Node& node = program.nodes[condition];
   if (node.uniform && node.type == ScalarType::kBool) return absl::OkStatus();
-  return Invalid("the condition of an 'if' must be a bool computed from scalars alone; use 'where' "
-                 "to choose point by point");
+  return Invalid(
+      "the condition of an 'if' must be a bool computed from scalars alone; use 'where' "
+      "to choose point by point");
 }
 
 }  // namespace stencild::ir

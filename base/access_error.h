@@ -1,0 +1,31 @@
+// The errors of a call that would leave a buffer, worded alike by every backend.
+
+#ifndef STENCILD_BASE_ACCESS_ERROR_H_
+#define STENCILD_BASE_ACCESS_ERROR_H_
+
+#include <optional>
+
+#include "absl/status/status.h"
+#include "base/interval.h"
+#include "base/signature.h"
+
+namespace stencild {
+
+// OUT_OF_RANGE: `parameter` is accessed on `wanted` along `dimension`, but holds `held`.
+absl::Status ReadOutside(const Signature& signature, ParameterId parameter, DimensionId dimension,
+                         Interval wanted, Interval held);
+absl::Status WriteOutside(const Signature& signature, ParameterId parameter, DimensionId dimension,
+                          Interval wanted, Interval held);
+
+// OUT_OF_RANGE, in checking mode: a result depends on such a read.
+absl::Status UsedValueFromOutside(const Signature& signature, ParameterId parameter);
+absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table);
+
+// Artifacts hold no source locations, so an error carries the number of the node at fault for the
+// client to look up.
+absl::Status Blame(absl::Status status, int node);
+std::optional<int> BlamedNode(const absl::Status& status);
+
+}  // namespace stencild
+
+#endif  // STENCILD_BASE_ACCESS_ERROR_H_

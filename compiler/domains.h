@@ -1,0 +1,45 @@
+// Where each value is needed. Bounds arrive with a call, so the answer is a recipe: tables of
+// formulas and regions, which the runtime evaluates.
+
+#ifndef STENCILD_COMPILER_DOMAINS_H_
+#define STENCILD_COMPILER_DOMAINS_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "compiler/loops.h"
+#include "ir/program.h"
+
+namespace stencild::compiler {
+
+struct Domains {
+  struct OfNode {
+    // kNone if nothing demands the value, or if it is uniform.
+    RegionId region = kNone;
+    // Where a dynamic offset leaves the region without bounds.
+    ir::DimensionSet unbounded;
+    // Of a uniform value. A constant has one only if another formula or a region uses it.
+    FormulaId formula = kNone;
+  };
+  struct OfStatement {
+    // Every point if the `if`s around the statement let it run, and otherwise none.
+    RegionId guard = kNone;
+    // For each assignment. Equal domains are the same region.
+    std::vector<RegionId> assignments;
+    // Of fields and tables.
+    std::vector<v1::Plan::Read> reads;
+  };
+
+  // With its formulas and regions filled in.
+  v1::Plan plan;
+  std::vector<OfNode> nodes;
+  std::vector<OfStatement> statements;
+};
+
+// Works back from the assignments. Fails if a scan is read through a dynamic offset, since that
+// leaves it no range to run over.
+absl::StatusOr<Domains> InferDomains(const ir::Program& program);
+
+}  // namespace stencild::compiler
+
+#endif  // STENCILD_COMPILER_DOMAINS_H_

@@ -1,0 +1,28 @@
+#ifndef STENCILD_COMPILER_LOOP_ORDER_H_
+#define STENCILD_COMPILER_LOOP_ORDER_H_
+
+#include <vector>
+
+#include "base/layout.h"
+#include "base/signature.h"
+#include "ir/dimension_set.h"
+
+namespace stencild::compiler {
+
+// The order of loops, and of a temporary's dimensions in memory, that suits the arguments' layout.
+// The fields vote, so one odd argument does not cost the others their schedule.
+class LoopOrder {
+ public:
+  LoopOrder(const Signature& signature, const Layout& layout);
+
+  // From the outermost: horizontal, local, vertical, and last the one most often contiguous.
+  std::vector<DimensionId> operator()(ir::DimensionSet dimensions) const;
+
+ private:
+  const Signature& signature_;
+  std::vector<int> votes_;
+};
+
+}  // namespace stencild::compiler
+
+#endif  // STENCILD_COMPILER_LOOP_ORDER_H_

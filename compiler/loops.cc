@@ -1,0 +1,75 @@
+#include "compiler/loops.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace stencild::compiler {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+
+std::string List(absl::Span<const int> ids, absl::string_view prefix) {
+  return absl::StrJoin(ids, ", ", [&](std::string* out, int id) { StrAppend(out, prefix, id); });
+}
+
+std::string Describe(const Instruction& instruction) {
+  const std::string operands = List(instruction.operands, "%");
+  switch (instruction.kind) {
+    case InstructionKind::kConstant:
+      return instruction.constant().ToString();
+    case InstructionKind::kFormula:
+      return StrCat("formula", instruction.id);
+    case InstructionKind::kCoordinate:
+      return StrCat("d", instruction.id);
+    case InstructionKind::kApply:
+      return StrCat(Name(instruction.op), "(", operands, ")");
+    case InstructionKind::kLoad:
+      return StrCat("buffer", instruction.id, "[", operands, "]");
+    case InstructionKind::kCarry:
+      break;
+  }
+  return StrCat("carry", instruction.id, "(", operands, ")");
+}
+
+}  // namespace
+
+std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension) {
+  const Instruction* base = &kernel.instructions[value];
+  int64_t offset = 0;
+  if (base->Is(Operator::kAdd)) {
+    const Instruction& addend = kernel.instructions[base->operands[1]];
+    if (addend.kind != InstructionKind::kConstant) return std::nullopt;
+    offset = static_cast<int64_t>(addend.bits);
+    base = &kernel.instructions[base->operands[0]];
+  }
+  const bool along = base->kind == InstructionKind::kCoordinate && base->id == dimension;
+  // Anything larger came from a dynamic offset, and arithmetic on it could overflow.
+  if (!along || offset <= -kUnbounded || offset >= kUnbounded) return std::nullopt;
+  return offset;
+}
+
+std::string Print(const LoopProgram& program) {
+  std::string out;
+  for (const Kernel& kernel : program.kernels) {
+    StrAppend(&out, kernel.symbol, ": for ", List(kernel.loops, "d"));
+    if (kernel.sweep) {
+      StrAppend(&out, kernel.sweep->folds ? "; fold" : "; scan",
+                kernel.sweep->backward ? " backward" : "", " d", kernel.sweep->dimension,
+                " carrying ", List(kernel.sweep->updates, "%"));
+    }
+    out += "\n";
+    for (Value value = 0; value < kernel.instructions.size(); ++value) {
+      const Instruction& instruction = kernel.instructions[value];
+      StrAppend(&out, "  %", value, ": ", Name(instruction.type), " = ", Describe(instruction),
+                "\n");
+    }
+    for (const Store& store : kernel.stores) {
+      StrAppend(&out, "  buffer", store.buffer, "[", List(store.coordinates, "%"), "] = %",
+                store.value, "\n");
+    }
+  }
+  return out;
+}
+
+}  // namespace stencild::compiler

@@ -1,0 +1,105 @@
+// The loop IR: what the compiler makes of a program, and all that a backend sees.
+//
+// A kernel is a nest of parallel loops, with perhaps one sequential sweep inside them, around
+// straight-line code for a single point. Its loads come before its stores.
+
+#ifndef STENCILD_COMPILER_LOOPS_H_
+#define STENCILD_COMPILER_LOOPS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "base/operator.h"
+#include "base/signature.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::compiler {
+
+// A place in Kernel::instructions.
+using Value = int;
+
+// Places in the tables of a v1::Plan.
+using FormulaId = int;
+using RegionId = int;
+using BufferId = int;
+
+enum class InstructionKind {
+  // `bits`.
+  kConstant,
+  // The plan's formula `id`, which the runtime passes in.
+  kFormula,
+  // Where the loop over the dimension `id` is, as an i64.
+  kCoordinate,
+  // `op` of the operands. Only operators that processors and math libraries have remain, and an
+  // integer is never divided by 0 or -1.
+  kApply,
+  // The buffer `id`, at the operands' coordinates. They may lie outside it. The value then does
+  // not matter, but the load must not touch other memory.
+  kLoad,
+  // Its operand at the first step of the sweep, and then Sweep::updates[id] of the step before.
+  kCarry,
+};
+
+struct Instruction {
+  InstructionKind kind = InstructionKind::kConstant;
+  ScalarType type = ScalarType::kI64;
+  absl::InlinedVector<Value, 3> operands;
+  Operator op = Operator::kAdd;
+  int id = kNone;
+  uint64_t bits = 0;
+
+  bool Is(Operator other) const { return kind == InstructionKind::kApply && op == other; }
+  Scalar constant() const { return Scalar::FromBits(type, bits); }
+
+  bool operator==(const Instruction&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Instruction& x) {
+    return H::combine(std::move(state), x.kind, x.type, x.operands, x.op, x.id, x.bits);
+  }
+};
+
+struct Store {
+  BufferId buffer = kNone;
+  // The kernel's own point, which the buffer is sure to hold.
+  std::vector<Value> coordinates;
+  Value value = kNone;
+};
+
+struct Sweep {
+  DimensionId dimension = kNone;
+  bool backward = false;
+  std::vector<Value> updates;
+  // A scan stores at every step. A fold stores its carries once, after the last.
+  bool folds = false;
+};
+
+struct Kernel {
+  std::string symbol;
+  // From the outermost. The last is the one along which most buffers are contiguous.
+  std::vector<DimensionId> loops;
+  std::optional<Sweep> sweep;
+  // Operands come first, and none is dead.
+  std::vector<Instruction> instructions;
+  std::vector<Store> stores;
+};
+
+struct LoopProgram {
+  v1::Plan plan;
+  // In the order in which the plan's steps list them.
+  std::vector<Kernel> kernels;
+};
+
+// The n for which `value` is the coordinate along `dimension` plus n, if there is one.
+std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
+
+// The kernels as text, for people.
+std::string Print(const LoopProgram& program);
+
+}  // namespace stencild::compiler
+
+#endif  // STENCILD_COMPILER_LOOPS_H_

@@ -1,0 +1,258 @@
+#include "compiler/lower.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/status.h"
+#include "compiler/kernel_builder.h"
+#include "compiler/loop_order.h"
+#include "compiler/lower_value.h"
+#include "proto/conversions.h"
+
+namespace stencild::compiler {
+namespace {
+
+using ir::DimensionSet;
+using ir::NodeId;
+using Buffer = v1::Plan::Buffer;
+
+DimensionSet DimensionsOf(const ir::Assignment& assignment) {
+  DimensionSet dimensions;
+  for (const ir::Range& range : assignment.domain) dimensions = dimensions.With(range.dimension);
+  return dimensions;
+}
+
+class Lowering {
+ public:
+  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout)
+      : program_(program),
+        domains_(domains),
+        layout_(layout),
+        order_(program.signature, layout),
+        result_{.plan = domains.plan} {}
+
+  absl::StatusOr<LoopProgram> Run(const Schedule& schedule) && {
+    for (ParameterId id = 0; id < program_.signature.parameters.size(); ++id) {
+      AddArgumentBuffer(Buffer::ARGUMENT, id);
+    }
+    for (NodeId id = 0; id < program_.nodes.size(); ++id) {
+      const ir::Node& node = program_.nodes[id];
+      if (node.kind == ir::NodeKind::kScanResult) scan_results_[node.operands[0]].push_back(id);
+    }
+    for (int i = 0; i < schedule.size(); ++i) {
+      if (schedule[i].empty()) continue;
+      RETURN_IF_ERROR(LowerStatement(program_.statements[i], domains_.statements[i], schedule[i]));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // A kernel while it is being written.
+  struct Draft {
+    explicit Draft(Lowering& lowering)
+        : values(lowering.program_, lowering.domains_, lowering.temporaries_, lowering.result_.plan,
+                 builder) {}
+
+    KernelBuilder builder;
+    ValueLowering values;
+    Kernel kernel;
+  };
+
+  absl::Status LowerStatement(const ir::Statement& statement, const Domains::OfStatement& domains,
+                              const std::vector<Stage>& stages) {
+    step_ = result_.plan.add_steps();
+    step_->mutable_reads()->Add(domains.reads.begin(), domains.reads.end());
+    for (int i = 0; i < statement.assignments.size(); ++i) {
+      const ir::Assignment& assignment = statement.assignments[i];
+      step_->add_results(result_.plan.buffers_size());
+      Buffer& buffer = AddArgumentBuffer(Buffer::RESULT, assignment.target);
+      buffer.set_region(assignment.reduction ? domains.guard : domains.assignments[i]);
+      buffer.set_node(assignment.value);
+    }
+    for (const Stage& stage : stages) {
+      if (stage.temporary != kNone) {
+        const bool is_scan = program_.nodes[stage.temporary].kind == ir::NodeKind::kScan;
+        RETURN_IF_ERROR(is_scan ? LowerScan(stage.temporary) : LowerTemporary(stage.temporary));
+      } else if (const int i = stage.assignments[0]; statement.assignments[i].reduction) {
+        RETURN_IF_ERROR(
+            LowerReduction(statement.assignments[i], domains.assignments[i], step_->results(i)));
+      } else {
+        RETURN_IF_ERROR(LowerAssignments(statement, stage.assignments, domains.assignments[i]));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status LowerAssignments(const ir::Statement& statement, const std::vector<int>& members,
+                                RegionId region) {
+    Draft draft(*this);
+    for (const int i : members) {
+      ASSIGN_OR_RETURN(const Value value, draft.values.Lower(statement.assignments[i].value));
+      AddStore(draft, step_->results(i), value);
+    }
+    Emit(draft, DimensionsOf(statement.assignments[members[0]]), region);
+    return absl::OkStatus();
+  }
+
+  absl::Status LowerTemporary(NodeId id) {
+    const ir::Node& node = program_.nodes[id];
+    const RegionId region = domains_.nodes[id].region;
+    Draft draft(*this);
+    ASSIGN_OR_RETURN(const Value value, draft.values.Lower(id));
+    temporaries_[id] = AddTemporary(node.type, node.dimensions, region);
+    AddStore(draft, temporaries_[id], value);
+    Emit(draft, node.dimensions, region);
+    return absl::OkStatus();
+  }
+
+  absl::Status LowerScan(NodeId id) {
+    const ir::Node& scan = program_.nodes[id];
+    const RegionId region = domains_.nodes[id].region;
+    Draft draft(*this);
+    Sweep& sweep = draft.kernel.sweep.emplace(Sweep{scan.dimension, scan.backward});
+    for (int i = 0; i < scan.carries().size(); ++i) {
+      const NodeId carry = scan.carries()[i];
+      ASSIGN_OR_RETURN(const Value initial, draft.values.Lower(program_.nodes[carry].operands[0]));
+      draft.values.BindCarry(carry, draft.builder.Carry(i, initial));
+    }
+    for (const NodeId update : scan.updates()) {
+      ASSIGN_OR_RETURN(sweep.updates.emplace_back(), draft.values.Lower(update));
+    }
+    for (const NodeId result : scan_results_[id]) {
+      const ir::Node& node = program_.nodes[result];
+      temporaries_[result] = AddTemporary(node.type, scan.dimensions, region);
+      AddStore(draft, temporaries_[result], sweep.updates[*node.index]);
+    }
+    Emit(draft, scan.dimensions.Without(scan.dimension), region).set_sweep_region(region);
+    return absl::OkStatus();
+  }
+
+  // Folds one dimension at a time, from the last. The order of the operations then depends on
+  // neither the threads nor the layout.
+  absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
+    const ScalarType type = program_.nodes[assignment.value].type;
+    BufferId partial = kNone;
+    for (DimensionSet left = DimensionsOf(assignment); !left.empty();) {
+      const DimensionId along = left.ids().back();
+      left = left.Without(along);
+      Draft draft(*this);
+      KernelBuilder& builder = draft.builder;
+      ASSIGN_OR_RETURN(const Value term,
+                       partial == kNone ? draft.values.Lower(assignment.value)
+                                        : builder.Load(partial, type, OwnPoint(draft, partial)));
+      const Value total =
+          builder.Carry(0, builder.Constant(ReductionStart(*assignment.reduction, type)));
+      draft.kernel.sweep = {.dimension = along,
+                            .updates = {builder.Apply(*assignment.reduction, {total, term})},
+                            .folds = true};
+      partial = left.empty() ? result : AddTemporary(type, left, domain);
+      AddStore(draft, partial, total);
+      Emit(draft, left, result_.plan.buffers(partial).region()).set_sweep_region(domain);
+    }
+    return absl::OkStatus();
+  }
+
+  Buffer& AddArgumentBuffer(Buffer::Kind kind, ParameterId id) {
+    const Parameter& parameter = program_.signature.parameters[id];
+    Buffer& buffer = *result_.plan.add_buffers();
+    buffer.set_kind(kind);
+    buffer.set_type(ToProto(parameter.type));
+    buffer.mutable_dimensions()->Add(parameter.dimensions.begin(), parameter.dimensions.end());
+    buffer.set_parameter(id);
+    return buffer;
+  }
+
+  BufferId AddTemporary(ScalarType type, DimensionSet dimensions, RegionId region) {
+    const std::vector<DimensionId> order = order_(dimensions);
+    Buffer& buffer = *result_.plan.add_buffers();
+    buffer.set_kind(Buffer::TEMPORARY);
+    buffer.set_type(ToProto(type));
+    buffer.mutable_dimensions()->Add(order.begin(), order.end());
+    if (!order.empty()) buffer.set_contiguous(order.back());
+    buffer.set_region(region);
+    return result_.plan.buffers_size() - 1;
+  }
+
+  std::vector<Value> OwnPoint(Draft& draft, BufferId buffer) const {
+    std::vector<Value> coordinates;
+    for (const DimensionId id : result_.plan.buffers(buffer).dimensions()) {
+      coordinates.push_back(draft.builder.Coordinate(id));
+    }
+    return coordinates;
+  }
+
+  void AddStore(Draft& draft, BufferId buffer, Value value) const {
+    draft.kernel.stores.push_back({buffer, OwnPoint(draft, buffer), value});
+  }
+
+  // Completes the kernel, and enters it in the plan.
+  v1::Plan::Kernel& Emit(Draft& draft, DimensionSet loops, RegionId region) {
+    Kernel& kernel = draft.kernel;
+    kernel.symbol = absl::StrCat("stencild_kernel_", result_.kernels.size());
+    kernel.loops = order_(loops);
+    std::move(draft.builder).Finish(kernel);
+
+    v1::Plan::Kernel& entry = *step_->add_kernels();
+    entry.set_symbol(kernel.symbol);
+    entry.set_region(region);
+    entry.mutable_loops()->Add(kernel.loops.begin(), kernel.loops.end());
+    if (kernel.sweep) entry.set_sweep(kernel.sweep->dimension);
+    entry.set_cost(static_cast<int>(kernel.instructions.size()));
+
+    std::map<BufferId, bool> all_pointwise;
+    for (const Instruction& load : kernel.instructions) {
+      if (load.kind != InstructionKind::kLoad) continue;
+      all_pointwise.try_emplace(load.id, true).first->second &= IsOwnPoint(kernel, load);
+      NoteContiguity(kernel, load.id, load.operands);
+    }
+    for (const auto& [buffer, pointwise] : all_pointwise) {
+      (pointwise ? entry.mutable_pointwise_loads() : entry.mutable_other_loads())->Add(buffer);
+    }
+    for (const Store& store : kernel.stores) {
+      entry.add_stores(store.buffer);
+      NoteContiguity(kernel, store.buffer, store.coordinates);
+    }
+    result_.kernels.push_back(std::move(kernel));
+    return entry;
+  }
+
+  bool IsOwnPoint(const Kernel& kernel, const Instruction& load) const {
+    return std::ranges::equal(load.operands, result_.plan.buffers(load.id).dimensions(),
+                              [&](Value coordinate, DimensionId dimension) {
+                                return OffsetAlong(kernel, coordinate, dimension) == 0;
+                              });
+  }
+
+  // The plan asks for a stride of one only where the innermost loop steps along it. Any other
+  // argument can then have any strides without needing another binary.
+  void NoteContiguity(const Kernel& kernel, BufferId id, absl::Span<const Value> coordinates) {
+    Buffer& buffer = *result_.plan.mutable_buffers(id);
+    if (buffer.kind() == Buffer::TEMPORARY || kernel.loops.empty()) return;
+    for (int axis = 0; axis < coordinates.size(); ++axis) {
+      if (buffer.dimensions(axis) == layout_[buffer.parameter()] &&
+          OffsetAlong(kernel, coordinates[axis], kernel.loops.back())) {
+        buffer.set_contiguous(buffer.dimensions(axis));
+      }
+    }
+  }
+
+  const ir::Program& program_;
+  const Domains& domains_;
+  const Layout& layout_;
+  const LoopOrder order_;
+  LoopProgram result_;
+  v1::Plan::Step* step_ = nullptr;
+  absl::flat_hash_map<NodeId, std::vector<NodeId>> scan_results_;
+  absl::flat_hash_map<NodeId, BufferId> temporaries_;
+};
+
+}  // namespace
+
+absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
+                                  const Schedule& schedule, const Layout& layout) {
+  return Lowering(program, domains, layout).Run(schedule);
+}
+
+}  // namespace stencild::compiler

@@ -1,0 +1,24 @@
+// All reads of a statement precede all its writes, even where they meet in memory. Whether they do
+// depends on the addresses and ranges of a call, so it is settled here and not in the compiler.
+
+#ifndef STENCILD_RUNTIME_HAZARDS_H_
+#define STENCILD_RUNTIME_HAZARDS_H_
+
+#include <vector>
+
+#include "absl/types/span.h"
+#include "base/array.h"
+#include "runtime/regions.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::runtime {
+
+// The results of `step` that must wait in the workspace until its kernels have finished: those
+// that could overwrite what is still to be read, and those that overlap another result.
+std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Step& step,
+                                absl::Span<const Argument> arguments,
+                                absl::Span<const Region> regions);
+
+}  // namespace stencild::runtime
+
+#endif  // STENCILD_RUNTIME_HAZARDS_H_

@@ -1,0 +1,64 @@
+// A plan, worked out for the arguments of one call.
+
+#ifndef STENCILD_RUNTIME_LAUNCH_H_
+#define STENCILD_RUNTIME_LAUNCH_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "base/array.h"
+#include "base/interval.h"
+#include "base/kernel_abi.h"
+#include "base/signature.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::runtime {
+
+struct Launch {
+  struct Kernel {
+    // Counts the kernels of all the plan's steps.
+    int index = 0;
+    // Of the parallel loops, and then of the sweep.
+    absl::InlinedVector<Interval, kMaxRank> ranges;
+    int parallel_loops = 0;
+    // Instructions for each point.
+    int cost = 0;
+  };
+  // A result that waits in the workspace. `from` lacks its address, which is that of `buffer`.
+  struct Copy {
+    int buffer = 0;
+    Array from;
+    Array to;
+  };
+  struct Step {
+    // Those that have points to visit.
+    std::vector<Kernel> kernels;
+    std::vector<Copy> copies;
+  };
+  // A buffer lies in an argument, in the workspace, or nowhere if it is empty.
+  struct Place {
+    ParameterId argument = kNone;
+    std::optional<int64_t> workspace_offset;
+  };
+
+  std::vector<Step> steps;
+  // By buffer.
+  std::vector<Place> places;
+  std::vector<Geometry> geometry;
+  int64_t workspace_bytes = 0;
+};
+
+// Fails with OUT_OF_RANGE if the call would write outside a buffer, or is sure to read outside one.
+//
+// Requires: `arguments` come from Bind(), and `formulas` from EvaluateFormulas().
+absl::StatusOr<Launch> PlanLaunch(const v1::Plan& plan, const Signature& signature,
+                                  absl::Span<const Argument> arguments,
+                                  absl::Span<const Scalar> formulas);
+
+}  // namespace stencild::runtime
+
+#endif  // STENCILD_RUNTIME_LAUNCH_H_

@@ -1,0 +1,184 @@
+#include "runtime/regions.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "base/arithmetic.h"
+
+namespace stencild::runtime {
+namespace {
+
+using Recipe = v1::Plan::Region;
+
+// Beyond this many certain boxes, only those that reach farthest are kept. Dropping one can let a
+// bad read through to the kernels, which clamp it, but never refuses a good call.
+constexpr size_t kMostCertainBoxes = 16;
+
+bool Contains(const Box& outer, const Box& inner) {
+  return std::ranges::equal(outer, inner, [](Interval a, Interval b) { return a.Contains(b); });
+}
+
+void Widen(std::optional<Box>& hull, const Box& box) {
+  if (!hull) hull = box;
+  std::ranges::transform(*hull, box, hull->begin(), Hull);
+}
+
+void KeepOutermost(std::vector<Region::Certain>& certain) {
+  std::vector<bool> keep(certain.size());
+  for (size_t d = 0; d < certain[0].box.size(); ++d) {
+    const auto start = [&](const Region::Certain& x) { return x.box[d].start; };
+    const auto stop = [&](const Region::Certain& x) { return x.box[d].stop; };
+    keep[std::ranges::min_element(certain, {}, start) - certain.begin()] = true;
+    keep[std::ranges::max_element(certain, {}, stop) - certain.begin()] = true;
+  }
+  std::vector<Region::Certain> kept;
+  for (size_t i = 0; i < certain.size(); ++i) {
+    if (keep[i]) kept.push_back(std::move(certain[i]));
+  }
+  certain = std::move(kept);
+}
+
+void AddCertain(Region& region, Region::Certain part) {
+  const auto covers = [&](const Region::Certain& other) { return Contains(other.box, part.box); };
+  if (std::ranges::any_of(region.certain, covers)) return;
+  if (region.certain.size() >= kMostCertainBoxes) KeepOutermost(region.certain);
+  region.certain.push_back(std::move(part));
+}
+
+// From the lowest entry of `table` on those rows and slots to past the highest.
+template <typename Entry>
+Interval RangeOfEntries(const Array& table, Interval rows, Interval slots,
+                        std::optional<int64_t> skip_value) {
+  Interval range{0, 0};
+  for (int64_t row = rows.start; row < rows.stop; ++row) {
+    const Entry* entries =
+        static_cast<const Entry*>(table.data) + (row - table.axes[0].start) * table.axes[0].stride;
+    for (int64_t slot = slots.start; slot < slots.stop; ++slot) {
+      const auto entry = static_cast<int64_t>(entries[slot * table.axes[1].stride]);
+      if (entry != skip_value) range = Hull(range, Interval::At(entry));
+    }
+  }
+  return range;
+}
+
+class Evaluator {
+ public:
+  Evaluator(const Signature& signature, absl::Span<const Argument> arguments,
+            absl::Span<const Scalar> formulas)
+      : signature_(signature), arguments_(arguments), formulas_(formulas) {}
+
+  std::vector<Region> Run(const v1::Plan& plan) && {
+    regions_.reserve(plan.regions_size());
+    for (const Recipe& recipe : plan.regions()) regions_.push_back(Evaluate(recipe));
+    return std::move(regions_);
+  }
+
+ private:
+  Region Evaluate(const Recipe& recipe) {
+    Region region;
+    if (recipe.kind() == Recipe::EVERYWHERE) {
+      region.hull = Box(signature_.dimensions.size());
+      region.certain = {{*region.hull}};
+    }
+    for (const int operand : recipe.operands()) {
+      const Region& from = regions_[operand];
+      if (!from.hull) continue;
+      Move(recipe, *from.hull, nullptr, [&](const Box& box) { Widen(region.hull, box); });
+      for (const auto& [certain, node] : from.certain) {
+        const int blamed = recipe.has_node() ? recipe.node() : node;
+        Move(recipe, certain, &*from.hull,
+             [&](const Box& box) { AddCertain(region, {box, blamed}); });
+      }
+    }
+    return region;
+  }
+
+  // Passes `emit` the boxes that `recipe` makes of `box`. If that is a certain box, then
+  // `enclosing` is the hull around it, and all that is emitted is certain too.
+  template <typename Emit>
+  void Move(const Recipe& recipe, const Box& box, const Box* enclosing, const Emit& emit) {
+    const bool is_certain = enclosing != nullptr;
+    const DimensionId d = recipe.dimension();
+    const auto emit_with = [&](DimensionId dimension, Interval interval) {
+      if (interval.empty()) return;
+      Box moved = box;
+      moved[dimension] = interval;
+      emit(moved);
+    };
+    const auto range = [&] {
+      return Interval::Clamped(ToIndex(formulas_[recipe.start()]),
+                               ToIndex(formulas_[recipe.stop()]));
+    };
+    switch (recipe.kind()) {
+      case Recipe::INSIDE:
+        return emit_with(d, Intersection(box[d], range()));
+      case Recipe::OUTSIDE:
+        if (range().empty()) return emit(box);
+        emit_with(d, Intersection(box[d], {.stop = range().start}));
+        return emit_with(d, Intersection(box[d], {.start = range().stop}));
+      case Recipe::SET:
+        return emit_with(d, range());
+      case Recipe::SHIFT:
+        return emit_with(recipe.source_dimension(), box[d].Shifted(recipe.offset()));
+      case Recipe::SCATTER:
+        if (!is_certain) emit_with(recipe.source_dimension(), Interval());
+        return;
+      case Recipe::GATHER: {
+        const DimensionId target = signature_.parameters[recipe.table()].target;
+        const Interval neighbours = Neighbours(recipe, box);
+        if (!is_certain || neighbours.empty()) return emit_with(target, neighbours);
+        // The points between may be nobody's neighbours.
+        emit_with(target, Interval::At(neighbours.start));
+        return emit_with(target, Interval::At(neighbours.stop - 1));
+      }
+      case Recipe::SWEEP:
+        if (!is_certain) return emit(box);
+        return emit_with(d, recipe.backward() ? Interval{box[d].start, (*enclosing)[d].stop}
+                                              : Interval{(*enclosing)[d].start, box[d].stop});
+      case Recipe::WHEN:
+        if (formulas_[recipe.condition()].get<bool>()) emit(box);
+        return;
+      case Recipe::UNCERTAIN:
+        if (!is_certain) emit(box);
+        return;
+      default:
+        return emit(box);
+    }
+  }
+
+  Interval Neighbours(const Recipe& recipe, const Box& box) {
+    const Parameter& parameter = signature_.parameters[recipe.table()];
+    const auto& table = std::get<Array>(arguments_[recipe.table()]);
+    const Interval rows = Intersection(box[parameter.rows()], table.axes[0].interval());
+    const Interval slots =
+        Intersection(recipe.has_slot() ? Interval::At(recipe.slot()) : box[parameter.slots()],
+                     table.axes[1].interval());
+    const auto [entry, is_new] =
+        neighbours_.try_emplace({recipe.table(), rows.start, rows.stop, slots.start, slots.stop});
+    if (is_new) {
+      entry->second = VisitType(table.type, [&]<typename Entry>(Entry) {
+        return RangeOfEntries<Entry>(table, rows, slots, parameter.skip_value);
+      });
+    }
+    return entry->second;
+  }
+
+  const Signature& signature_;
+  absl::Span<const Argument> arguments_;
+  absl::Span<const Scalar> formulas_;
+  std::vector<Region> regions_;
+  // By table, rows and slots.
+  std::map<std::array<int64_t, 5>, Interval> neighbours_;
+};
+
+}  // namespace
+
+std::vector<Region> EvaluateRegions(const v1::Plan& plan, const Signature& signature,
+                                    absl::Span<const Argument> arguments,
+                                    absl::Span<const Scalar> formulas) {
+  return Evaluator(signature, arguments, formulas).Run(plan);
+}
+
+}  // namespace stencild::runtime

@@ -1,0 +1,42 @@
+// The plan's regions, for the arguments of one call.
+
+#ifndef STENCILD_RUNTIME_REGIONS_H_
+#define STENCILD_RUNTIME_REGIONS_H_
+
+#include <optional>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "base/array.h"
+#include "base/interval.h"
+#include "base/signature.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::runtime {
+
+// An interval for each dimension of the program. None is empty.
+using Box = absl::InlinedVector<Interval, 6>;
+
+// A set of points is no box, so it is bounded from both sides.
+struct Region {
+  struct Certain {
+    Box box;
+    // The node that last moved these points, or kNone.
+    int node = kNone;
+  };
+
+  // Holds every point that may matter. Kernels run on it, and temporaries cover it.
+  std::optional<Box> hull;
+  // Points that are sure to matter. Only these can get a call refused.
+  std::vector<Certain> certain;
+};
+
+// Requires: `arguments` come from Bind(), and `formulas` from EvaluateFormulas().
+std::vector<Region> EvaluateRegions(const v1::Plan& plan, const Signature& signature,
+                                    absl::Span<const Argument> arguments,
+                                    absl::Span<const Scalar> formulas);
+
+}  // namespace stencild::runtime
+
+#endif  // STENCILD_RUNTIME_REGIONS_H_

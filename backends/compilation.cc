@@ -1,0 +1,127 @@
+#include "backends/compilation.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "backends/backend.h"
+#include "backends/cpu/cpu.h"
+#include "backends/fingerprint.h"
+#include "base/layout.h"
+#include "base/sha256.h"
+#include "base/status.h"
+#include "ir/canonical.h"
+#include "ir/proto.h"
+#include "proto/conversions.h"
+
+namespace stencild::backends {
+namespace {
+
+// The interpreter runs the IR itself. The artifact is shared, so it keeps nobody's file names.
+absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact) {
+  v1::Program& message = *artifact.mutable_program() = ir::ToProto(program);
+  message.clear_name();
+  message.clear_files();
+  message.clear_locations();
+  return absl::OkStatus();
+}
+
+const std::vector<Backend>& Backends() {
+  static const auto* const backends = new std::vector<Backend>{
+      cpu::CpuBackend(),
+      {.name = "reference",
+       .version = STENCILD_VERSION,
+       .targets = {"any"},
+       .compile = PackProgram},
+  };
+  return *backends;
+}
+
+absl::StatusOr<const Backend*> FindBackend(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Backend& backend : Backends()) {
+    if (backend.name == name) return &backend;
+    names.push_back(backend.name);
+  }
+  return Invalid("there is no backend '", name.substr(0, kMaxNameBytes), "'; choose from ",
+                 absl::StrJoin(names, ", "));
+}
+
+absl::StatusOr<std::string> ChooseTarget(const Backend& backend, const std::string& target) {
+  if (target.empty() && backend.targets.size() == 1) return backend.targets[0];
+  if (std::ranges::count(backend.targets, target) != 0) return target;
+  return Invalid("the backend '", backend.name, "' has no target '",
+                 target.substr(0, kMaxNameBytes), "'; choose from ",
+                 absl::StrJoin(backend.targets, ", "));
+}
+
+absl::StatusOr<Layout> ChooseLayout(const Signature& signature, const v1::Variant& variant) {
+  if (variant.layout().empty()) return VerticalLayout(signature);
+  const Layout layout(variant.layout().begin(), variant.layout().end());
+  if (layout.size() != signature.parameters.size()) {
+    return Invalid("the layout has ", layout.size(), " entries but the program has ",
+                   signature.parameters.size(), " parameters");
+  }
+  for (ParameterId id = 0; id < layout.size(); ++id) {
+    const Parameter& parameter = signature.parameters[id];
+    if (layout[id] == kNone) continue;
+    if (std::ranges::count(parameter.dimensions, layout[id]) == 0 ||
+        signature.dimensions[layout[id]].kind == DimensionKind::kLocal) {
+      return Invalid("the layout of '", parameter.name,
+                     "' must be one of its horizontal or vertical dimensions, or -1");
+    }
+  }
+  return layout;
+}
+
+std::string Key(const ir::Program& program, const v1::Variant& variant, const Backend& backend) {
+  return Sha256(absl::StrCat(
+      CompilerFingerprint(), "\n", backend.name, "\n", backend.version, "\n", variant.target(),
+      "\n", variant.abi_version(), "\n", absl::StrJoin(variant.layout(), ","), "\n",
+      variant.disable_fused_multiply_add(), variant.check_reads(), "\n", ir::Encode(program)));
+}
+
+}  // namespace
+
+std::vector<BackendInfo> ListBackends() {
+  std::vector<BackendInfo> list;
+  for (const Backend& backend : Backends()) {
+    list.push_back({backend.name, backend.version, backend.targets});
+  }
+  return list;
+}
+
+absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Variant& variant) {
+  if (variant.abi_version() != 0 && variant.abi_version() != kAbiVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the client's runtime has ABI ", variant.abi_version(), " but the daemon has ",
+                     kAbiVersion, "; upgrade the older of the two"));
+  }
+  ASSIGN_OR_RETURN(const Backend* backend, FindBackend(variant.backend()));
+  Compilation compilation{.variant = variant};
+  // An option of a later version would be neither honoured nor keyed.
+  compilation.variant.DiscardUnknownFields();
+  if (compilation.variant.ByteSizeLong() != variant.ByteSizeLong()) {
+    return absl::FailedPreconditionError("the request has options that this daemon is too old for");
+  }
+  compilation.variant.set_abi_version(kAbiVersion);
+  ASSIGN_OR_RETURN(*compilation.variant.mutable_target(), ChooseTarget(*backend, variant.target()));
+  ASSIGN_OR_RETURN(compilation.program, ir::FromProto(program));
+  ASSIGN_OR_RETURN(const Layout layout, ChooseLayout(compilation.program.signature, variant));
+  compilation.variant.mutable_layout()->Assign(layout.begin(), layout.end());
+  compilation.key = Key(compilation.program, compilation.variant, *backend);
+  return compilation;
+}
+
+absl::StatusOr<std::string> Compile(const Compilation& compilation) {
+  v1::Artifact artifact;
+  artifact.set_format_version(kArtifactFormatVersion);
+  *artifact.mutable_variant() = compilation.variant;
+  *artifact.mutable_signature() = ToProto(compilation.program.signature);
+  for (const ParameterId id : ir::Outputs(compilation.program)) artifact.add_outputs(id);
+  ASSIGN_OR_RETURN(const Backend* backend, FindBackend(compilation.variant.backend()));
+  RETURN_IF_ERROR(backend->compile(compilation.program, artifact));
+  return artifact.SerializeAsString();
+}
+
+}  // namespace stencild::backends

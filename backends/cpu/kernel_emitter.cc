@@ -1,0 +1,292 @@
+#include "backends/cpu/kernel_emitter.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "backends/cpu/memory.h"
+#include "backends/cpu/operators.h"
+
+namespace stencild::backends::cpu {
+namespace {
+
+using compiler::Instruction;
+using compiler::InstructionKind;
+using compiler::Kernel;
+using compiler::Value;
+
+// The parameters of a KernelFunction.
+enum Argument { kBuffers, kGeometry, kFormulas, kRanges, kArity };
+
+// How many loops must lie around each instruction. Every load is safe and none is disturbed by the
+// kernel's stores, so each instruction can run in the outermost loop that has its operands.
+std::vector<int> Depths(const Kernel& kernel) {
+  const int sweep_depth = static_cast<int>(kernel.loops.size()) + 1;
+  std::vector<int> depths;
+  for (const Instruction& instruction : kernel.instructions) {
+    int depth = instruction.kind == InstructionKind::kCarry ? sweep_depth : 0;
+    if (instruction.kind == InstructionKind::kCoordinate) {
+      const auto loop = std::ranges::find(kernel.loops, instruction.id);
+      depth = static_cast<int>(loop - kernel.loops.begin()) + 1;
+    }
+    for (const Value operand : instruction.operands) depth = std::max(depth, depths[operand]);
+    depths.push_back(depth);
+  }
+  return depths;
+}
+
+std::vector<int> CountUses(const Kernel& kernel) {
+  std::vector<int> uses(kernel.instructions.size());
+  for (const Instruction& instruction : kernel.instructions) {
+    for (const Value operand : instruction.operands) ++uses[operand];
+  }
+  for (const compiler::Store& store : kernel.stores) ++uses[store.value];
+  return uses;
+}
+
+// As many as fill a register with the kernel's widest floats.
+int LaneCount(const Kernel& kernel, const Target& target) {
+  const auto uses = [&](ScalarType type) {
+    return std::ranges::count(kernel.instructions, type, &Instruction::type) != 0;
+  };
+  return target.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
+}
+
+class KernelEmitter {
+ public:
+  KernelEmitter(const Kernel& kernel, const v1::Plan& plan, bool fuse, Module& module)
+      : kernel_(kernel),
+        fuse_(fuse),
+        module_(module),
+        builder_(module.builder()),
+        function_(module.BeginFunction(kernel.symbol, kArity)),
+        memory_(module, kernel, plan, LLVMGetParam(function_, kBuffers),
+                LLVMGetParam(function_, kGeometry)),
+        uses_(CountUses(kernel)),
+        emitted_{.values = std::vector<LLVMValueRef>(kernel.instructions.size()),
+                 .depths = Depths(kernel)} {}
+
+  void Emit() {
+    for (int i = 0; i < kernel_.loops.size() + (kernel_.sweep ? 1 : 0); ++i) {
+      ranges_.push_back({Word(kRanges, 2 * i), Word(kRanges, 2 * i + 1)});
+    }
+    if (!kernel_.loops.empty()) {
+      interior_ = ranges_[kernel_.loops.size() - 1];
+      memory_.NarrowToInterior(interior_.start, interior_.stop);
+    }
+    EmitInside(0, nullptr);
+    LLVMBuildRetVoid(builder_);
+  }
+
+ private:
+  struct Range {
+    LLVMValueRef start;
+    LLVMValueRef stop;
+  };
+
+  LLVMValueRef Word(Argument array, int index) {
+    return module_.LoadInvariant(module_.Type(ScalarType::kI64), LLVMGetParam(function_, array),
+                                 index);
+  }
+
+  LLVMValueRef Less(LLVMValueRef a, LLVMValueRef b) {
+    return LLVMBuildICmp(builder_, LLVMIntSLT, a, b, "");
+  }
+  LLVMValueRef Plus(LLVMValueRef a, int64_t n) {
+    return LLVMBuildNSWAdd(builder_, a, module_.Index(n), "");
+  }
+  LLVMValueRef NewVariable(LLVMValueRef initial) {
+    LLVMValueRef variable = module_.NewVariable(LLVMTypeOf(initial));
+    LLVMBuildStore(builder_, initial, variable);
+    return variable;
+  }
+  LLVMValueRef Get(LLVMValueRef variable) {
+    return LLVMBuildLoad2(builder_, LLVMGetAllocatedType(variable), variable, "");
+  }
+
+  void If(LLVMValueRef condition, absl::FunctionRef<void()> body) {
+    LLVMBasicBlockRef then = module_.NewBlock();
+    LLVMBasicBlockRef after = module_.NewBlock();
+    LLVMBuildCondBr(builder_, condition, then, after);
+    module_.MoveTo(then);
+    body();
+    LLVMBuildBr(builder_, after);
+    module_.MoveTo(after);
+  }
+
+  // do { body(counter); counter += step; } while (counter < stop);
+  void Repeat(LLVMValueRef counter, int step, LLVMValueRef stop,
+              absl::FunctionRef<void(LLVMValueRef)> body) {
+    LLVMBasicBlockRef top = module_.NewBlock();
+    LLVMBuildBr(builder_, top);
+    module_.MoveTo(top);
+    body(Get(counter));
+    LLVMBuildStore(builder_, Plus(Get(counter), step), counter);
+    LLVMBasicBlockRef after = module_.NewBlock();
+    LLVMBuildCondBr(builder_, Less(Get(counter), stop), top, after);
+    module_.MoveTo(after);
+  }
+
+  // All that lies inside `depth` parallel loops, the last of which is at `coordinate`.
+  void EmitInside(int depth, LLVMValueRef coordinate) {
+    EmitInstructions(depth, coordinate);
+    const int loops_left = static_cast<int>(kernel_.loops.size()) - depth;
+    if (loops_left > 1) {
+      Repeat(NewVariable(ranges_[depth].start), 1, ranges_[depth].stop,
+             [&](LLVMValueRef index) { EmitInside(depth + 1, index); });
+    } else if (loops_left == 1) {
+      EmitVectorLoop(depth);
+    } else if (kernel_.sweep) {
+      EmitSweep(depth);
+    } else {
+      EmitStores();
+    }
+  }
+
+  void EmitVectorLoop(int depth) {
+    const int count = LaneCount(kernel_, module_.target());
+    const Range range = ranges_[depth];
+    const auto emit_body = [&](LLVMValueRef first, bool is_edge) {
+      LLVMValueRef ramp = module_.Ramp(first, count);
+      emitted_.lanes = {count, first,
+                        is_edge ? Less(ramp, module_.Splat(range.stop, count)) : nullptr};
+      EmitInside(depth + 1, ramp);
+    };
+    LLVMValueRef counter = NewVariable(range.start);
+    LLVMValueRef interior_stop = Plus(interior_.stop, 1 - count);
+    Repeat(counter, count, range.stop, [&](LLVMValueRef first) {
+      LLVMValueRef is_interior = LLVMBuildAnd(builder_, Less(Plus(interior_.start, -1), first),
+                                              Less(first, interior_stop), "");
+      If(is_interior, [&] {
+        Repeat(counter, count, interior_stop, [&](LLVMValueRef at) { emit_body(at, false); });
+      });
+      If(Less(Get(counter), range.stop), [&] { emit_body(Get(counter), true); });
+    });
+  }
+
+  void EmitSweep(int depth) {
+    const compiler::Sweep& sweep = *kernel_.sweep;
+    const Range range = ranges_[depth];
+    const auto widened = [&](Value value) {
+      return module_.Splat(emitted_.values[value], emitted_.lanes.count);
+    };
+    carries_.assign(sweep.updates.size(), nullptr);
+    for (const Instruction& carry : kernel_.instructions) {
+      if (carry.kind == InstructionKind::kCarry) {
+        carries_[carry.id] = NewVariable(widened(carry.operands[0]));
+      }
+    }
+    If(Less(range.start, range.stop), [&] {
+      LLVMValueRef ends = LLVMBuildAdd(builder_, range.start, Plus(range.stop, -1), "");
+      Repeat(NewVariable(range.start), 1, range.stop, [&](LLVMValueRef step) {
+        EmitInstructions(depth + 1, sweep.backward ? LLVMBuildSub(builder_, ends, step, "") : step);
+        for (int i = 0; i < carries_.size(); ++i) {
+          if (carries_[i] != nullptr)
+            LLVMBuildStore(builder_, widened(sweep.updates[i]), carries_[i]);
+        }
+        if (!sweep.folds) EmitStores();
+      });
+    });
+    if (!sweep.folds) return;
+    for (const compiler::Store& store : kernel_.stores) {
+      emitted_.values[store.value] = EmitInstruction(store.value, nullptr);
+    }
+    EmitStores();
+  }
+
+  void EmitStores() {
+    for (const compiler::Store& store : kernel_.stores) memory_.Store(store, emitted_);
+  }
+
+  void EmitInstructions(int depth, LLVMValueRef coordinate) {
+    for (Value value = 0; value < kernel_.instructions.size(); ++value) {
+      if (emitted_.depths[value] == depth)
+        emitted_.values[value] = EmitInstruction(value, coordinate);
+    }
+  }
+
+  LLVMValueRef EmitInstruction(Value value, LLVMValueRef coordinate) {
+    const Instruction& instruction = kernel_.instructions[value];
+    switch (instruction.kind) {
+      case InstructionKind::kConstant:
+        return module_.Constant(instruction.constant());
+      case InstructionKind::kFormula:
+        return FromBits(Word(kFormulas, instruction.id), instruction.type);
+      case InstructionKind::kCoordinate:
+        return coordinate;
+      case InstructionKind::kLoad:
+        return memory_.Load(instruction, emitted_);
+      case InstructionKind::kCarry:
+        return Get(carries_[instruction.id]);
+      case InstructionKind::kApply:
+        break;
+    }
+    if (LLVMValueRef fused = FuseMultiplyAdd(value)) return fused;
+    return EmitOperator(module_, instruction.op, kernel_.instructions[instruction.operands[0]].type,
+                        instruction.type, Operands(instruction.operands));
+  }
+
+  LLVMValueRef FromBits(LLVMValueRef bits, ScalarType type) {
+    LLVMTypeRef narrow = module_.Type(type == ScalarType::kF32   ? ScalarType::kU32
+                                      : type == ScalarType::kF64 ? ScalarType::kU64
+                                                                 : type);
+    return LLVMBuildBitCast(builder_, LLVMBuildTruncOrBitCast(builder_, bits, narrow, ""),
+                            module_.Type(type), "");
+  }
+
+  // As vectors if any of them is one.
+  std::vector<LLVMValueRef> Operands(absl::Span<const Value> values) {
+    int lanes = 1;
+    for (const Value value : values)
+      lanes = std::max(lanes, Module::LanesOf(emitted_.values[value]));
+    std::vector<LLVMValueRef> operands;
+    for (const Value value : values)
+      operands.push_back(module_.Splat(emitted_.values[value], lanes));
+    return operands;
+  }
+
+  // Deciding this here, and not leaving it to LLVM, makes the interior and the edge round alike.
+  LLVMValueRef FuseMultiplyAdd(Value value) {
+    const Instruction& sum = kernel_.instructions[value];
+    if (!fuse_ || !IsFloat(sum.type) || !(sum.Is(Operator::kAdd) || sum.Is(Operator::kSubtract))) {
+      return nullptr;
+    }
+    for (const int side : {1, 0}) {
+      const Value term = sum.operands[side];
+      const Instruction& product = kernel_.instructions[term];
+      if (!product.Is(Operator::kMultiply) || uses_[term] != 1) continue;
+      std::vector<LLVMValueRef> operands =
+          Operands({product.operands[0], product.operands[1], sum.operands[1 - side]});
+      if (sum.Is(Operator::kSubtract)) {
+        LLVMValueRef& subtracted = operands[side == 1 ? 0 : 2];
+        subtracted = LLVMBuildFNeg(builder_, subtracted, "");
+      }
+      return module_.CallIntrinsic("llvm.fma", {LLVMTypeOf(operands[0])}, operands);
+    }
+    return nullptr;
+  }
+
+  const Kernel& kernel_;
+  const bool fuse_;
+  Module& module_;
+  LLVMBuilderRef builder_;
+  LLVMValueRef function_;
+  Memory memory_;
+  const std::vector<int> uses_;
+  Emitted emitted_;
+  // Of each loop, and then of the sweep.
+  std::vector<Range> ranges_;
+  // The part of the vector loop's range that needs no masks.
+  Range interior_{};
+  // The variable of each carry that is used.
+  std::vector<LLVMValueRef> carries_;
+};
+
+}  // namespace
+
+void EmitKernel(const Kernel& kernel, const v1::Plan& plan, bool fuse_multiply_add,
+                Module& module) {
+  KernelEmitter(kernel, plan, fuse_multiply_add, module).Emit();
+}
+
+}  // namespace stencild::backends::cpu

@@ -1,0 +1,88 @@
+// A kernel's loads and stores.
+//
+// A buffer that is contiguous along the vector loop gets whole-vector accesses. Every other
+// coordinate is clamped to the buffer, so no table, offset or bound can lead outside it.
+
+#ifndef STENCILD_BACKENDS_CPU_MEMORY_H_
+#define STENCILD_BACKENDS_CPU_MEMORY_H_
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "backends/cpu/module.h"
+#include "compiler/loops.h"
+
+namespace stencild::backends::cpu {
+
+// Where the vector loop is.
+struct Lanes {
+  int count = 1;
+  // The coordinate of the first lane.
+  LLVMValueRef first = nullptr;
+  // The lanes that lie in the kernel's range. Null in the interior, where all of them do and every
+  // whole-vector load lies within its buffer.
+  LLVMValueRef active = nullptr;
+};
+
+// What a kernel's code has computed so far.
+struct Emitted {
+  // By instruction.
+  std::vector<LLVMValueRef> values;
+  // By instruction: how many loops lie around it.
+  std::vector<int> depths;
+  Lanes lanes;
+};
+
+class Memory {
+ public:
+  // Emits the loads of the pointers and extents, from the arguments of those names.
+  Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan, LLVMValueRef buffers,
+         LLVMValueRef geometry);
+
+  // Narrows [start, stop) along the vector loop to where no whole-vector load leaves its buffer.
+  void NarrowToInterior(LLVMValueRef& start, LLVMValueRef& stop);
+
+  LLVMValueRef Load(const compiler::Instruction& load, const Emitted& emitted);
+  void Store(const compiler::Store& store, const Emitted& emitted);
+
+ private:
+  struct Axis {
+    LLVMValueRef start;
+    LLVMValueRef size;
+    LLVMValueRef last;
+    LLVMValueRef stride;
+  };
+  struct Buffer {
+    ScalarType type;
+    LLVMValueRef data;
+    std::vector<Axis> axes;
+  };
+  // An access to adjacent elements: along `axis`, `offset` from the vector loop's coordinate.
+  struct Run {
+    int axis;
+    int64_t offset;
+  };
+
+  std::optional<Run> RunOf(compiler::BufferId id,
+                           absl::Span<const compiler::Value> coordinates) const;
+  // One pointer if the lanes share an element or form a run, and otherwise one for each lane.
+  LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
+                       const Emitted& emitted);
+  LLVMValueRef ActiveLanes(const Lanes& lanes);
+
+  Module& module_;
+  const compiler::Kernel& kernel_;
+  const v1::Plan& plan_;
+  std::map<compiler::BufferId, Buffer> buffers_;
+  // By instruction: whether it changes along the vector loop.
+  std::vector<bool> varies_;
+};
+
+// For each instruction, whether it changes along the kernel's innermost parallel loop.
+std::vector<bool> VariesAcrossLanes(const compiler::Kernel& kernel);
+
+}  // namespace stencild::backends::cpu
+
+#endif  // STENCILD_BACKENDS_CPU_MEMORY_H_

@@ -1,0 +1,198 @@
+#include "backends/cpu/module.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include <memory>
+#include <mutex>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+
+namespace stencild::backends::cpu {
+namespace {
+
+// The emitter has vectorised and hoisted already. What is left is to tidy the arithmetic of
+// addresses, and the code then runs as fast as after -O3.
+constexpr const char* kPasses =
+    "function(mem2reg,early-cse,loop-mssa(licm),instcombine<no-verify-fixpoint>)";
+
+template <typename T>
+std::unique_ptr<T, void (*)(T*)> Own(T* pointer, void (*dispose)(T*)) {
+  return {pointer, dispose};
+}
+
+absl::Status Failure(absl::string_view what, char* message,
+                     void (*dispose)(char*) = LLVMDisposeMessage) {
+  return absl::InternalError(absl::StrCat(what, ": ", Own(message, dispose).get()));
+}
+
+void AddAttribute(LLVMValueRef function, absl::string_view name, uint64_t value = 0) {
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+  const unsigned kind = LLVMGetEnumAttributeKindForName(name.data(), name.size());
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(context, kind, value));
+}
+
+LLVMValueRef Call(LLVMBuilderRef builder, LLVMValueRef function,
+                  std::vector<LLVMValueRef>& arguments) {
+  return LLVMBuildCall2(builder, LLVMGlobalGetValueType(function), function, arguments.data(),
+                        arguments.size(), "");
+}
+
+}  // namespace
+
+Module::Module(const Target& target)
+    : target_(target),
+      context_(LLVMContextCreate()),
+      module_(LLVMModuleCreateWithNameInContext("stencild", context_)),
+      builder_(LLVMCreateBuilderInContext(context_)) {
+  LLVMSetTarget(module_, kTriple);
+  LLVMSetDataLayout(module_,
+                    "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-"
+                    "n8:16:32:64-S128");
+}
+
+Module::~Module() {
+  LLVMDisposeBuilder(builder_);
+  LLVMDisposeModule(module_);
+  LLVMContextDispose(context_);
+}
+
+LLVMValueRef Module::BeginFunction(const std::string& symbol, int arity) {
+  std::vector<LLVMTypeRef> parameters(arity, PointerType());
+  function_ = LLVMAddFunction(
+      module_, symbol.c_str(),
+      LLVMFunctionType(LLVMVoidTypeInContext(context_), parameters.data(), arity, 0));
+  AddAttribute(function_, "nounwind");
+  MoveTo(NewBlock());
+  return function_;
+}
+
+LLVMBasicBlockRef Module::NewBlock() {
+  return LLVMAppendBasicBlockInContext(context_, function_, "");
+}
+
+LLVMValueRef Module::NewVariable(LLVMTypeRef type) {
+  // Only a variable of the entry block is promoted to a register.
+  LLVMBasicBlockRef here = LLVMGetInsertBlock(builder_);
+  LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(function_);
+  LLVMPositionBuilder(builder_, entry, LLVMGetFirstInstruction(entry));
+  LLVMValueRef variable = LLVMBuildAlloca(builder_, type, "");
+  MoveTo(here);
+  return variable;
+}
+
+LLVMTypeRef Module::Type(ScalarType type, int lanes) const {
+  LLVMTypeRef element =
+      type == ScalarType::kF64 ? LLVMDoubleTypeInContext(context_)
+      : type == ScalarType::kF32
+          ? LLVMFloatTypeInContext(context_)
+          : LLVMIntTypeInContext(context_, IsInteger(type) ? 8 * SizeOf(type) : 1);
+  return lanes == 1 ? element : LLVMVectorType(element, lanes);
+}
+
+LLVMTypeRef Module::MemoryType(ScalarType type, int lanes) const {
+  return Type(type == ScalarType::kBool ? ScalarType::kU8 : type, lanes);
+}
+
+int Module::LanesOf(LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetVectorSize(type) : 1;
+}
+
+LLVMValueRef Module::Constant(Scalar value) const {
+  if (!IsFloat(value.type())) return LLVMConstInt(Type(value.type()), value.bits(), 0);
+  LLVMTypeRef integer = LLVMIntTypeInContext(context_, 8 * SizeOf(value.type()));
+  return LLVMConstBitCast(LLVMConstInt(integer, value.bits(), 0), Type(value.type()));
+}
+
+LLVMValueRef Module::Splat(LLVMValueRef value, int lanes) {
+  if (LanesOf(value) == lanes) return value;
+  LLVMValueRef poison = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(value), lanes));
+  LLVMValueRef first = LLVMBuildInsertElement(builder_, poison, value, Index(0), "");
+  return LLVMBuildShuffleVector(builder_, first, poison,
+                                LLVMConstNull(Type(ScalarType::kI32, lanes)), "");
+}
+
+LLVMValueRef Module::Ramp(LLVMValueRef first, int lanes) {
+  if (lanes == 1) return first;
+  std::vector<LLVMValueRef> steps(lanes);
+  for (int lane = 0; lane < lanes; ++lane) steps[lane] = Index(lane);
+  return LLVMBuildAdd(builder_, Splat(first, lanes), LLVMConstVector(steps.data(), lanes), "");
+}
+
+LLVMValueRef Module::LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index) {
+  LLVMValueRef offset = Index(index);
+  LLVMValueRef value =
+      LLVMBuildLoad2(builder_, type, LLVMBuildGEP2(builder_, type, array, &offset, 1, ""), "");
+  constexpr absl::string_view kName = "invariant.load";
+  LLVMSetMetadata(value, LLVMGetMDKindIDInContext(context_, kName.data(), kName.size()),
+                  LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, nullptr, 0)));
+  return value;
+}
+
+LLVMValueRef Module::CallIntrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads,
+                                   std::vector<LLVMValueRef> arguments) {
+  const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());
+  return Call(builder_,
+              LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size()),
+              arguments);
+}
+
+LLVMValueRef Module::CallLibrary(const std::string& library, const std::string& symbol,
+                                 std::vector<LLVMValueRef> arguments) {
+  libraries_.insert(library);
+  LLVMValueRef function = LLVMGetNamedFunction(module_, symbol.c_str());
+  if (function == nullptr) {
+    std::vector<LLVMTypeRef> types(arguments.size(), LLVMTypeOf(arguments[0]));
+    function = LLVMAddFunction(module_, symbol.c_str(),
+                               LLVMFunctionType(types[0], types.data(), types.size(), 0));
+    // Without "nobuiltin", LLVM would evaluate some calls with the daemon's own math library.
+    for (const char* name : {"nounwind", "willreturn", "nobuiltin", "memory"}) {
+      AddAttribute(function, name);
+    }
+  }
+  return Call(builder_, function, arguments);
+}
+
+absl::StatusOr<std::string> Module::CompileToObject() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  });
+
+  char* message = nullptr;
+  if (LLVMVerifyModule(module_, LLVMReturnStatusAction, &message) != 0) {
+    return Failure("the generated code is ill-formed", message);
+  }
+  LLVMDisposeMessage(message);
+
+  LLVMTargetRef architecture = nullptr;
+  if (LLVMGetTargetFromTriple(kTriple, &architecture, &message) != 0) {
+    return Failure("LLVM lacks the target", message);
+  }
+  const auto machine =
+      Own(LLVMCreateTargetMachine(architecture, kTriple, target_.name, "", LLVMCodeGenLevelDefault,
+                                  LLVMRelocPIC, LLVMCodeModelDefault),
+          LLVMDisposeTargetMachine);
+  const auto options = Own(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
+  if (LLVMErrorRef error = LLVMRunPasses(module_, kPasses, machine.get(), options.get())) {
+    return Failure("LLVM's passes failed", LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
+  }
+  LLVMMemoryBufferRef buffer = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module_, LLVMObjectFile, &message,
+                                          &buffer) != 0) {
+    return Failure("LLVM's code generator failed", message);
+  }
+  const auto object = Own(buffer, LLVMDisposeMemoryBuffer);
+  return std::string(LLVMGetBufferStart(object.get()), LLVMGetBufferSize(object.get()));
+}
+
+}  // namespace stencild::backends::cpu

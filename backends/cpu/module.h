@@ -1,0 +1,75 @@
+// An LLVM module under construction. It uses LLVM's C API, whose headers compile a hundred times
+// faster than those of the C++ one.
+
+#ifndef STENCILD_BACKENDS_CPU_MODULE_H_
+#define STENCILD_BACKENDS_CPU_MODULE_H_
+
+#include <llvm-c/Core.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "backends/cpu/target.h"
+#include "base/scalar.h"
+
+namespace stencild::backends::cpu {
+
+// Values are scalars or vectors. A bool is an i1, and takes a byte in memory.
+class Module {
+ public:
+  explicit Module(const Target& target);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  const Target& target() const { return target_; }
+  LLVMBuilderRef builder() const { return builder_; }
+
+  // Starts an exported function that takes `arity` pointers, and builds on at its entry.
+  LLVMValueRef BeginFunction(const std::string& symbol, int arity);
+  LLVMBasicBlockRef NewBlock();
+  void MoveTo(LLVMBasicBlockRef block) { LLVMPositionBuilderAtEnd(builder_, block); }
+  // A variable of the current function.
+  LLVMValueRef NewVariable(LLVMTypeRef type);
+
+  LLVMTypeRef Type(ScalarType type, int lanes = 1) const;
+  LLVMTypeRef MemoryType(ScalarType type, int lanes = 1) const;
+  LLVMTypeRef PointerType() const { return LLVMPointerTypeInContext(context_, 0); }
+  static int LanesOf(LLVMValueRef value);
+
+  LLVMValueRef Constant(Scalar value) const;
+  LLVMValueRef Index(int64_t value) const { return Constant(value); }
+  // `value` in every lane, unless it has that many lanes already.
+  LLVMValueRef Splat(LLVMValueRef value, int lanes);
+  // `first`, `first` + 1, and so on.
+  LLVMValueRef Ramp(LLVMValueRef first, int lanes);
+
+  // Loads the element `index` of an array that does not change during the call.
+  LLVMValueRef LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index);
+
+  LLVMValueRef CallIntrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads,
+                             std::vector<LLVMValueRef> arguments);
+  // Calls a pure function of the shared library `library`, whose result is like its arguments.
+  LLVMValueRef CallLibrary(const std::string& library, const std::string& symbol,
+                           std::vector<LLVMValueRef> arguments);
+  // Those that the code calls.
+  const std::set<std::string>& libraries() const { return libraries_; }
+
+  absl::StatusOr<std::string> CompileToObject();
+
+ private:
+  const Target& target_;
+  LLVMContextRef context_;
+  LLVMModuleRef module_;
+  LLVMBuilderRef builder_;
+  LLVMValueRef function_ = nullptr;
+  std::set<std::string> libraries_;
+};
+
+}  // namespace stencild::backends::cpu
+
+#endif  // STENCILD_BACKENDS_CPU_MODULE_H_

@@ -1,0 +1,50 @@
+// What the parts of the interpreter know about a call.
+
+#ifndef STENCILD_BACKENDS_REFERENCE_CALL_H_
+#define STENCILD_BACKENDS_REFERENCE_CALL_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "base/arithmetic.h"
+#include "base/array.h"
+#include "base/interval.h"
+#include "ir/program.h"
+
+namespace stencild::reference {
+
+// An index, or an interval, for each dimension of the program.
+using Point = absl::InlinedVector<int64_t, 6>;
+using Box = std::vector<Interval>;
+
+struct Call {
+  const ir::Program& program;
+  absl::Span<const Argument> arguments;
+  // By node. Only the entries of uniform nodes mean anything.
+  std::vector<Scalar> uniforms;
+
+  const Array& array(ParameterId id) const { return std::get<Array>(arguments[id]); }
+  const Parameter& parameter(ParameterId id) const { return program.signature.parameters[id]; }
+
+  Interval Range(ir::NodeId start, ir::NodeId stop) const {
+    return Interval::Clamped(ToIndex(uniforms[start]), ToIndex(uniforms[stop]));
+  }
+
+  // The element of a field or table at `point`, or null if it does not hold that point.
+  void* Element(ParameterId id, const Point& point) const {
+    int64_t offset = 0;
+    for (int i = 0; i < array(id).axes.size(); ++i) {
+      const Axis& axis = array(id).axes[i];
+      const int64_t index = point[parameter(id).dimensions[i]];
+      if (!axis.interval().Contains(index)) return nullptr;
+      offset += (index - axis.start) * axis.stride;
+    }
+    return static_cast<char*>(array(id).data) + offset * SizeOf(array(id).type);
+  }
+};
+
+}  // namespace stencild::reference
+
+#endif  // STENCILD_BACKENDS_REFERENCE_CALL_H_

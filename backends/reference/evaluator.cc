@@ -1,0 +1,200 @@
+#include "backends/reference/evaluator.h"
+
+#include <algorithm>
+
+#include "base/access_error.h"
+
+namespace stencild::reference {
+namespace {
+
+using enum ir::NodeKind;
+using ir::Node;
+
+// Forgetting values costs only time, and keeps the memory of a large domain bounded.
+constexpr size_t kMostKnownValues = 50'000;
+
+int64_t WrappingSum(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
+}
+
+}  // namespace
+
+absl::StatusOr<Scalar> Evaluator::Evaluate(ir::NodeId node, const Point& point) {
+  if (known_.size() > kMostKnownValues) known_.clear();
+  std::optional<Scalar> value = Need({node, point});
+  while (!pending_.empty() && status_.ok()) {
+    const Request request = pending_.back();
+    value = Compute(request);
+    if (!value) continue;
+    known_[KeyOf(request)] = *value;
+    pending_.pop_back();
+  }
+  if (!status_.ok()) return status_;
+  return *value;
+}
+
+Evaluator::Key Evaluator::KeyOf(const Request& request) const {
+  // A value inside a scan varies wherever the scan does.
+  const ir::NodeId scan = enclosing_scans_[request.node];
+  const ir::DimensionSet varies =
+      call_.program.nodes[scan != kNone ? scan : request.node].dimensions;
+  Point point = request.point;
+  for (DimensionId d = 0; d < point.size(); ++d) {
+    if (!varies.Has(d)) point[d] = 0;
+  }
+  return {request.node, request.certain, std::move(point)};
+}
+
+std::optional<Scalar> Evaluator::Need(Request request) {
+  if (call_.program.nodes[request.node].uniform) return call_.uniforms[request.node];
+  if (const auto found = known_.find(KeyOf(request)); found != known_.end()) return found->second;
+  pending_.push_back(std::move(request));
+  return std::nullopt;
+}
+
+std::optional<Scalar> Evaluator::Compute(const Request& request) {
+  const Node& node = call_.program.nodes[request.node];
+  Request next = request;
+  switch (node.kind) {
+    case kParameter:
+      return Read(request);
+    case kIndex:
+      return Cast(request.point[node.dimension], node.type);
+    case kApply:
+      return ComputeApply(node, request);
+    case kShift:
+      return ComputeShift(node, request);
+    case kGather:
+      return ComputeGather(node, request);
+    case kHasNeighbour:
+      return Neighbour(request).has_value();
+    case kReduce:
+      return ComputeReduce(node, request);
+    case kCarry:
+      return ComputeCarry(node, request);
+    case kSlice:
+      next.node = node.operands[0];
+      next.point[node.dimension] = *node.index;
+      next.moved_by = request.node;
+      break;
+    case kConcat: {
+      const Interval inside = call_.Range(node.operands[2], node.operands[3]);
+      next.node = node.operands[inside.Contains(request.point[node.dimension]) ? 0 : 1];
+      break;
+    }
+    case kScanResult:
+      next.node = call_.program.nodes[node.operands[0]].updates()[*node.index];
+      break;
+    default:
+      next.node = node.operands[0];
+  }
+  return Need(next);
+}
+
+std::optional<Scalar> Evaluator::ComputeApply(const Node& node, const Request& request) {
+  Request next = request;
+  absl::InlinedVector<Scalar, 3> operands;
+  for (const ir::NodeId operand : node.operands) {
+    next.node = operand;
+    const std::optional<Scalar> value = Need(next);
+    if (!value) return std::nullopt;
+    if (node.op == Operator::kSelect) {
+      next.node = node.operands[value->get<bool>() ? 1 : 2];
+      next.certain &= call_.program.nodes[operand].uniform;
+      return Need(next);
+    }
+    operands.push_back(*value);
+  }
+  return stencild::Evaluate(node.op, operands, node.type);
+}
+
+std::optional<Scalar> Evaluator::ComputeShift(const Node& node, const Request& request) {
+  Request next = request;
+  int64_t offset = *node.index;
+  if (node.operands.size() == 2) {
+    next.node = node.operands[1];
+    const std::optional<Scalar> distance = Need(next);
+    if (!distance) return std::nullopt;
+    offset = WrappingSum(offset, ToIndex(*distance));
+    next.certain = false;
+  }
+  next.node = node.operands[0];
+  next.point[node.source_dimension] = WrappingSum(request.point[node.dimension], offset);
+  next.moved_by = request.node;
+  return Need(next);
+}
+
+std::optional<Scalar> Evaluator::ComputeGather(const Node& node, const Request& request) {
+  const std::optional<int64_t> neighbour = Neighbour(request);
+  if (!neighbour) {
+    if (check_reads_) {
+      status_.Update(
+          Blame(UsedMissingNeighbour(call_.program.signature, node.parameter), request.node));
+    }
+    return Scalar::FromBits(node.type, 0);
+  }
+  Request next{node.operands[0], request.point, request.certain, request.node};
+  next.point[call_.parameter(node.parameter).target] = *neighbour;
+  return Need(next);
+}
+
+std::optional<Scalar> Evaluator::ComputeReduce(const Node& node, const Request& request) {
+  Scalar total = ReductionStart(node.op, node.type);
+  for (int slot = 0; slot < call_.program.signature.dimensions[node.dimension].size; ++slot) {
+    Request next = request;
+    next.point[node.dimension] = slot;
+    if (node.parameter != kNone && !Neighbour(next)) continue;
+    next.node = node.operands[0];
+    const std::optional<Scalar> term = Need(next);
+    if (!term) return std::nullopt;
+    total = stencild::Evaluate(node.op, {total, *term}, node.type);
+  }
+  return total;
+}
+
+std::optional<Scalar> Evaluator::ComputeCarry(const Node& node, const Request& request) {
+  const ir::NodeId scan_id = enclosing_scans_[request.node];
+  const Node& scan = call_.program.nodes[scan_id];
+  Request before = request;
+  int64_t& level = before.point[scan.dimension];
+  level = WrappingSum(level, scan.backward ? 1 : -1);
+  // Only a value that is unspecified anyway can ask for a scan that nothing was to demand.
+  const auto range = scan_ranges_.find(scan_id);
+  if (range != scan_ranges_.end() && range->second.Contains(level)) {
+    const absl::Span<const ir::NodeId> carries = scan.carries();
+    before.node = scan.updates()[std::ranges::find(carries, request.node) - carries.begin()];
+  } else {
+    before.node = node.operands[0];
+  }
+  return Need(before);
+}
+
+Scalar Evaluator::Read(const Request& request) {
+  const ParameterId id = call_.program.nodes[request.node].parameter;
+  const Parameter& parameter = call_.parameter(id);
+  if (const void* element = call_.Element(id, request.point)) {
+    return Scalar::Load(parameter.type, element);
+  }
+  for (int axis = 0; axis < parameter.dimensions.size() && (request.certain || check_reads_);
+       ++axis) {
+    const DimensionId d = parameter.dimensions[axis];
+    const Interval held = call_.array(id).axes[axis].interval();
+    if (held.Contains(request.point[d])) continue;
+    status_.Update(Blame(request.certain ? ReadOutside(call_.program.signature, id, d,
+                                                       Interval::At(request.point[d]), held)
+                                         : UsedValueFromOutside(call_.program.signature, id),
+                         request.moved_by != kNone ? request.moved_by : request.node));
+  }
+  return Scalar::FromBits(parameter.type, 0);
+}
+
+std::optional<int64_t> Evaluator::Neighbour(Request request) {
+  const Node& node = call_.program.nodes[request.node];
+  const Parameter& table = call_.parameter(node.parameter);
+  if (node.index) request.point[table.slots()] = *node.index;
+  const int64_t entry = ToIndex(Read(request));
+  if (entry == table.skip_value) return std::nullopt;
+  return entry;
+}
+
+}  // namespace stencild::reference

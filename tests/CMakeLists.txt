@@ -1,6 +1,10 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+stencild_library(in_process
+  SOURCES in_process.cc
+  PUBLIC stencild::backends stencild::reference stencild::runtime)
+
 add_subdirectory(base)
 add_subdirectory(ir)
 add_subdirectory(compiler)

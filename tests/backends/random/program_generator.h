@@ -1,0 +1,22 @@
+#ifndef STENCILD_TESTS_BACKENDS_RANDOM_PROGRAM_GENERATOR_H_
+#define STENCILD_TESTS_BACKENDS_RANDOM_PROGRAM_GENERATOR_H_
+
+#include "ir/program.h"
+#include "tests/backends/random/dice.h"
+
+namespace stencild::random {
+
+// Math libraries differ in their last bits, which a comparison could blow up. So only a field of
+// this name gets their results, and nothing reads it.
+inline constexpr const char* kInexactField = "inexact";
+
+// A well-typed program that may use every operation. For each horizontal and vertical dimension d
+// it takes the i32 scalars "d_start" and "d_stop", around which its domains lie.
+ir::Program RandomProgram(Dice& dice);
+
+// Mostly small and tame, and now and then an extreme of the type.
+Scalar RandomScalar(Dice& dice, ScalarType type);
+
+}  // namespace stencild::random
+
+#endif  // STENCILD_TESTS_BACKENDS_RANDOM_PROGRAM_GENERATOR_H_

@@ -1,0 +1,59 @@
+// Compiles and runs programs without a daemon, on arrays that tests can spell out.
+
+#ifndef STENCILD_TESTS_IN_PROCESS_H_
+#define STENCILD_TESTS_IN_PROCESS_H_
+
+#include <memory>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/array.h"
+#include "ir/program.h"
+#include "runtime/executable.h"
+
+namespace stencild {
+
+// The dimensions that the programs of most tests use.
+inline constexpr const char* kTestDimensions = R"(
+  horizontal I, J, Cell, Edge, Vertex;
+  vertical K, KHalf;
+  local V2E(3), E2V(2);
+)";
+
+// Parses `text` after kTestDimensions, and ends the current test if that fails.
+ir::Program ParseTest(const std::string& text);
+
+struct Setting {
+  std::string backend = "cpu";
+  // Empty for the host's.
+  std::string target;
+  bool fused_multiply_add = true;
+  bool check_reads = false;
+
+  friend std::ostream& operator<<(std::ostream& out, const Setting& setting) {
+    return out << setting.backend << ' ' << setting.target;
+  }
+};
+
+// Compiles for the layout of `arguments`, which come from Bind(), or else for the usual one.
+absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(
+    const ir::Program& program, const Setting& setting, absl::Span<const Argument> arguments = {});
+
+absl::Status RunProgram(const ir::Program& program, const Setting& setting,
+                        absl::Span<const Argument> arguments);
+
+// A view of `values` in C order. Without `axes` it has one, which starts at zero.
+template <typename T>
+Array View(std::vector<T>& values, absl::InlinedVector<Axis, 4> axes = {}) {
+  if (axes.empty()) axes = {{.size = std::ssize(values)}};
+  return DenseArray(values.data(), std::move(axes));
+}
+
+// The axis with the indices [start, stop).
+inline Axis Span(int64_t start, int64_t stop) { return {.start = start, .size = stop - start}; }
+
+}  // namespace stencild
+
+#endif  // STENCILD_TESTS_IN_PROCESS_H_

@@ -3,9 +3,8 @@ stencild_library(connection
   PUBLIC stencild::base absl::time
   PRIVATE stencild::service absl::random_random ${CMAKE_DL_LIBS})
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/stencil.cc AND TARGET stencild::runtime AND TARGET stencild::reference)
 stencild_library(client
   SOURCES stencil.cc
   PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference)
-endif()
+
 add_subdirectory(cli)

@@ -7,12 +7,6 @@ stencild_library(server
   PUBLIC stencild::base stencild::cache
   PRIVATE spdlog::spdlog)
 
-if(TARGET stencild::backends)
 stencild_executable(stencild
   SOURCES daemon.cc main.cc service.cc
   LINK stencild::server stencild::backends stencild::service gRPC::grpc++_reflection CLI11::CLI11)
-else()
-stencild_library(tmp
-  SOURCES daemon.cc main.cc service.cc
-  PUBLIC stencild::server stencild::service gRPC::grpc++_reflection CLI11::CLI11)
-endif()

@@ -51,8 +51,18 @@ CLI::Option* AddSeconds(CLI::App& app, const std::string& name, absl::Duration& 
 
 CLI::Option* AddSize(CLI::App& app, const std::string& name, int64_t& bytes,
                      const std::string& description) {
+  const auto to_bytes = [](const std::string& text) {
+    std::string number = text;
+    int64_t value = 0;
+    // CLI11 accepts a size that is negative, or too large for `bytes`.
+    if (!CLI::AsSizeValue(/*kb_is_1000=*/false)(number).empty() ||
+        !absl::SimpleAtoi(number, &value) || value < 0) {
+      throw CLI::ValidationError(text + " is not a size such as 4096, 500M or 2GiB");
+    }
+    return number;
+  };
   return app.add_option(name, bytes, description)
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->transform(to_bytes)
       ->type_name("SIZE")
       ->default_str(absl::StrCat(bytes >> 30, "GiB"));
 }
@@ -69,11 +79,11 @@ void AddFlags(CLI::App& app, DaemonOptions& options) {
           "Beyond this, what was used longest ago is evicted")
       ->envname("STENCILD_CACHE_SIZE");
   app.add_option("--workers", options.queue.workers, "How many compilations run at once")
-      ->check(CLI::Range(1, 1024))
+      ->check(CLI::Range(1, 1024).description(""))
       ->capture_default_str()
       ->envname("STENCILD_WORKERS");
   app.add_option("--queue-size", options.queue.max_queued, "How many may wait for a worker")
-      ->check(CLI::Range(1, 1'000'000))
+      ->check(CLI::Range(1, 1'000'000).description(""))
       ->capture_default_str()
       ->envname("STENCILD_QUEUE_SIZE");
   AddSeconds(app, "--time-limit", options.queue.worker.time_limit,

@@ -6,8 +6,6 @@ stencild_library(file_arguments
   PUBLIC stencild::ir
   PRIVATE absl::random_random)
 
-if(TARGET stencild::client)
 stencild_executable(stencilctl
   SOURCES commands.cc main.cc
   LINK stencild::client stencild::file_arguments CLI11::CLI11 nlohmann_json::nlohmann_json)
-endif()

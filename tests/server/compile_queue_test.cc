@@ -117,7 +117,7 @@ TEST_F(CompileQueueTest, WhenFullTurnsAwayNewKeysAlone) {
   EXPECT_OK(Obtain("warm"));
   auto sharing = ObtainSlowly("queued");
   Release();
-  EXPECT_OK(sharing.get());
+  for (const Result& result : {running.get(), queued.get(), sharing.get()}) EXPECT_OK(result);
   EXPECT_OK(Obtain("new"));
 }
 
@@ -128,6 +128,7 @@ TEST_F(CompileQueueTest, BoundsTheBytesThatWait) {
   auto queued = ObtainSlowly("queued");
   EXPECT_THAT(Obtain("new", "request"), IsError(StatusCode::kResourceExhausted, "queue is full"));
   Release();
+  for (const Result& result : {running.get(), queued.get()}) EXPECT_OK(result);
 }
 
 TEST_F(CompileQueueTest, ReplacesAWorkerThatAborts) {

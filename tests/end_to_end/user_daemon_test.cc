@@ -1,0 +1,151 @@
+// The daemon that clients start for themselves.
+
+#include "client/user_daemon.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <deque>
+#include <filesystem>
+#include <set>
+
+#include "base/file.h"
+#include "tests/end_to_end/processes.h"
+#include "tests/eventually.h"
+#include "tests/status_matchers.h"
+
+namespace stencild {
+namespace {
+
+namespace fs = std::filesystem;
+using ::absl::StatusCode;
+using ::testing::HasSubstr;
+
+pid_t DaemonOf(Connection& connection) { return Unwrap(connection.Statistics()).process_id; }
+pid_t OwnDaemon() { return DaemonOf(*Unwrap(Connection::Open())); }
+
+class UserDaemonTest : public ::testing::Test {
+ protected:
+  void ExpectEightClientsToShareOneDaemon() {
+    std::deque<Process> clients;
+    for (int i = 0; i < 8; ++i)
+      clients.emplace_back(std::vector<std::string>{STENCILCTL_PROGRAM, "stats"});
+    std::set<std::string> reports;
+    for (Process& client : clients) {
+      const Outcome outcome = client.Wait();
+      EXPECT_EQ(outcome.status, 0) << outcome.error;
+      reports.insert(outcome.out);
+    }
+    EXPECT_THAT(reports,
+                ::testing::ElementsAre(HasSubstr("version: " STENCILD_VERSION "\nprocess_id: " +
+                                                 std::to_string(OwnDaemon()))));
+  }
+
+  void StartOutdatedDaemon() {
+    outdated_.emplace(std::vector<std::string>{OUTDATED_DAEMON_PROGRAM, address_.ToString()});
+    ASSERT_TRUE(Eventually([&] { return Listener(address_).has_value(); }));
+  }
+
+  TemporaryFolder folder_;
+  OwnDaemonSettings settings_{folder_};
+  Address address_ = Unwrap(UserDaemon::Locate()).address();
+  std::optional<Process> outdated_;
+};
+
+TEST_F(UserDaemonTest, IsStartedOnceByEightProcesses) {
+  // They find it beside themselves.
+  const ScopedVariable unchosen("STENCILD_DAEMON", std::nullopt);
+  ExpectEightClientsToShareOneDaemon();
+  EXPECT_TRUE(fs::exists(folder_ / "cache/cache.db"));
+}
+
+TEST_F(UserDaemonTest, ReplacesAStaleSocket) {
+  kill(OwnDaemon(), SIGKILL);
+  ASSERT_TRUE(Eventually([&] { return !Listener(address_); }));
+  ASSERT_TRUE(fs::is_socket(address_.path));
+  ExpectEightClientsToShareOneDaemon();
+}
+
+TEST_F(UserDaemonTest, ReplacesADaemonOfAnotherVersion) {
+  StartOutdatedDaemon();
+  ExpectEightClientsToShareOneDaemon();
+  EXPECT_EQ(outdated_->Wait().status, 0);
+}
+
+TEST_F(UserDaemonTest, ReplacesADaemonWhoseProgramWasRemoved) {
+  pid_t old = 0;
+  {
+    fs::copy_file(STENCILD_PROGRAM, folder_ / "copy");
+    const ScopedVariable program("STENCILD_DAEMON", folder_ / "copy");
+    old = OwnDaemon();
+  }
+  EXPECT_EQ(OwnDaemon(), old);
+  fs::remove(folder_ / "copy");
+  EXPECT_NE(OwnDaemon(), old);
+}
+
+TEST_F(UserDaemonTest, ADaemonThatIsNamedIsKeptAndItsArtifactsAreChecked) {
+  StartOutdatedDaemon();
+  const ScopedVariable named("STENCILD_ADDRESS", address_.ToString());
+  EXPECT_THAT(Unwrap(Connection::Open())->Fetch(std::string(64, '0')),
+              IsError(StatusCode::kDataLoss, "has another digest"));
+}
+
+TEST_F(UserDaemonTest, IsAnotherForAnotherCacheFolder) {
+  const pid_t first = OwnDaemon();
+  const ScopedVariable cache("STENCILD_CACHE_DIR", folder_ / "other");
+  EXPECT_NE(OwnDaemon(), first);
+  EXPECT_TRUE(Unwrap(Connection::StopDaemon()));
+  EXPECT_FALSE(HasEnded(first));
+}
+
+TEST_F(UserDaemonTest, ExitsWhenIdleAndComesBackForAnOldConnection) {
+  const ScopedVariable idle("STENCILD_IDLE_EXIT", "0.5");
+  const auto connection = Unwrap(Connection::Open());
+  const CompileReceipt receipt = Unwrap(CompileNumbered(*connection, 1));
+  const pid_t first = DaemonOf(*connection);
+  ASSERT_TRUE(Eventually([&] { return HasEnded(first); }));
+  const ScopedVariable usual("STENCILD_IDLE_EXIT", std::nullopt);
+  EXPECT_OK(connection->Fetch(receipt.digest));
+  EXPECT_TRUE(Unwrap(CompileNumbered(*connection, 1)).cache_hit);
+}
+
+TEST_F(UserDaemonTest, IsRestartedForACallThatFindsItStopping) {
+  const auto connection = Unwrap(Connection::Open());
+  const pid_t first = DaemonOf(*connection);
+  kill(first, SIGTERM);
+  EXPECT_TRUE(Eventually([&] { return DaemonOf(*connection) != first; }));
+}
+
+TEST_F(UserDaemonTest, ExitsWhenItsSocketIsRemoved) {
+  const pid_t daemon = OwnDaemon();
+  fs::remove(address_.path);
+  EXPECT_TRUE(Eventually([&] { return HasEnded(daemon); }));
+}
+
+TEST_F(UserDaemonTest, SharesNeitherDescriptorsNorASessionWithItsClient) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe2(ends.data(), O_NONBLOCK), 0);
+  const FileDescriptor reader(ends[0]);
+  const pid_t daemon = OwnDaemon();
+  close(ends[1]);
+  char byte = 0;
+  EXPECT_EQ(read(reader.get(), &byte, 1), 0) << "the pipe still has a writer";
+  EXPECT_NE(getsid(daemon), getsid(0));
+  for (const char* stream : {"1", "2"}) {
+    EXPECT_EQ(
+        fs::read_symlink(fs::path("/proc") / std::to_string(daemon) / "fd" / stream).extension(),
+        ".log");
+  }
+}
+
+TEST_F(UserDaemonTest, SaysWhyItDidNotStart) {
+  const Daemon owner(folder_);
+  EXPECT_THAT(Connection::Open(),
+              IsError(StatusCode::kUnavailable, "another stencild is using it"));
+}
+
+}  // namespace
+}  // namespace stencild

@@ -20,7 +20,7 @@ def make_backend(options: Options) -> Backend[Any]:
     """A backend that compiles with `options`, and allocates fields in `options.layout`."""
     return Backend(
         name=f"stencild_{options.backend}",
-        executor=Executor(options),  # type: ignore[arg-type]  # It takes what TRANSFORMS makes.
+        executor=Executor(options),
         allocator=DenseAllocator(options.layout),
         transforms=TRANSFORMS,
     )

@@ -32,14 +32,14 @@ class DenseAllocator:
 
     def __gt_allocate__(
         self,
-        domain: common.Domain,
+        domain: common.Domain[Any],
         dtype: DType[Any],
         device_id: int = 0,
         aligned_index: Sequence[common.NamedIndex] | None = None,
     ) -> TensorBuffer[Any, Any]:
         shape = tuple(int(size) for size in domain.shape)
         order = self._slowest_first(domain.dims)
-        places = [order.index(axis) for axis in range(len(shape))]
+        places: list[Any] = [order.index(axis) for axis in range(len(shape))]
         strides = tuple(
             dtype.byte_size * math.prod(shape[axis] for axis in order[place + 1 :])
             for place in places

@@ -60,7 +60,7 @@ def call(graph: Graph, name: str, arguments: list[Any]) -> Any:
     if name in OPERATORS:
         return _operate(graph, OPERATORS[name], arguments)
     if name in TYPES:
-        return _cast(graph, *arguments, Builtin(name))
+        return call(graph, "cast_", [*arguments, Builtin(name)])
     if name not in _FUNCTIONS:
         raise ProgramError(f"GTIR's '{name}' is not supported")
     return _FUNCTIONS[name](graph, *arguments)

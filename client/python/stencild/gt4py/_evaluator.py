@@ -96,7 +96,7 @@ class Evaluator:
         return _finish(self._evaluate(expression, scope))
 
     def locate(self, location: SourceLocation | None) -> None:
-        if location is not None:
+        if location is not None and location.filename is not None:
             self.location = location
             self._graph.builder.set_location(location.filename, location.line, location.column)
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from gt4py.next import common
 from gt4py.next.instrumentation import metrics
-from gt4py.next.otf.toolchain import ConcreteArtifact
 
 from stencild._errors import ArgumentError
 from stencild._options import Options, daemon_for
@@ -70,6 +69,7 @@ class Executor:
 
     options: Options
 
-    def __call__(self, compilable: ConcreteArtifact[Lowered, Any]) -> Artifact:
-        daemon_for(self.options).compile(compilable.data.program, self.options)
-        return Artifact(compilable.data, self.options)
+    def __call__(self, compilable: Any) -> Artifact:
+        lowered: Lowered = compilable.data
+        daemon_for(self.options).compile(lowered.program, self.options)
+        return Artifact(lowered, self.options)

@@ -36,7 +36,7 @@ def lower(program: itir.Program, args: CompileTimeArgs, operators: Definitions) 
 
 def _located(message: str, location: SourceLocation) -> str:
     heading = f"{location.filename}:{location.line}:{location.column}: {message}"
-    line = linecache.getline(location.filename, location.line).rstrip()
+    line = linecache.getline(location.filename or "", location.line).rstrip()
     return f"{heading}\n{line}\n{'^':>{location.column}}" if line else heading
 
 

@@ -28,13 +28,14 @@ from gt4py.next.ffront import (
 )
 from gt4py.next.ffront.past_passes import linters
 from gt4py.next.iterator import ir as itir
+from gt4py.next.iterator.ir_utils import ir_makers
 from gt4py.next.otf import arguments
-from gt4py.next.otf.toolchain import ConcreteArtifact
 
 from stencild.gt4py._lowering import Lowered, lower
 
-type _Past = ConcreteArtifact[stages.PASTProgramDef, arguments.CompileTimeArgs]
-type _Compilable = ConcreteArtifact[Lowered, arguments.CompileTimeArgs]
+# GT4Py's pair of a program in some form, `data`, and its `args`. The class moves between releases.
+type _Stage = Any
+type _Past = stages.ConcretePASTProgramDef
 
 # By the id of a parsed operator, for as long as that lives.
 _definitions: dict[int, itir.FunctionDefinition] = {}
@@ -65,7 +66,7 @@ class _Declaration:
 
     def __gt_itir__(self) -> itir.FunctionDefinition:
         name = self.parsed.foast_node.id
-        return itir.FunctionDefinition(id=name, params=[], expr=itir.NoneLiteral())
+        return itir.FunctionDefinition(id=name, params=[], expr=ir_makers.make_tuple())
 
     __gt_gtir__ = __gt_itir__
 
@@ -80,7 +81,7 @@ def _declare(value: object) -> object:
 
 def _with_declarations(past: _Past, closure: Mapping[str, object]) -> _Past:
     declared = {name: _declare(value) for name, value in closure.items()}
-    return ConcreteArtifact(dataclasses.replace(past.data, closure_vars=declared), past.args)
+    return dataclasses.replace(past, data=dataclasses.replace(past.data, closure_vars=declared))
 
 
 def _lint(inp: _Past) -> _Past:
@@ -88,35 +89,35 @@ def _lint(inp: _Past) -> _Past:
     return inp
 
 
-def _compilable(lowered: Lowered) -> _Compilable:
-    return ConcreteArtifact(lowered, arguments.CompileTimeArgs.empty())
+def _compilable(stage: _Stage, lowered: Lowered) -> _Stage:
+    return dataclasses.replace(stage, data=lowered, args=arguments.CompileTimeArgs.empty())
 
 
 @dataclasses.dataclass(frozen=True)
-class _Transforms(backend.Transforms):
-    def step_order(self, inp: Any) -> list[str]:
+class _Transforms(backend.Transforms[Any, Any]):
+    def step_order(self, inp: _Stage) -> list[str]:
         # past_to_itir itself stays as it is, for Program.gtir.
         steps = super().step_order(inp)
         if isinstance(inp.data, itir.Program):
             return [*steps, "lower_gtir"]
         return ["lower_past" if step == "past_to_itir" else step for step in steps]
 
-    def lower_gtir(self, gtir: ConcreteArtifact[itir.Program, Any]) -> _Compilable:
-        return _compilable(lower(gtir.data, gtir.args, {}))
+    def lower_gtir(self, gtir: _Stage) -> _Stage:
+        return _compilable(gtir, lower(gtir.data, gtir.args, {}))
 
-    def lower_past(self, past: _Past) -> _Compilable:
+    def lower_past(self, past: _Past) -> _Stage:
         closure = transform_utils._get_closure_vars_recursively(past.data.closure_vars)
         declared = _with_declarations(past, closure)
         # GT4Py would turn static values into literals, and each grid would need its own binary.
         without_values = dataclasses.replace(past.args, argument_descriptor_contexts={})
-        outline = past_to_itir.past_to_gtir(ConcreteArtifact(declared.data, without_values))
+        outline = past_to_itir.past_to_gtir(dataclasses.replace(declared, args=without_values))
         operators = {
             name: value.define
             for name, value in declared.data.closure_vars.items()
             if isinstance(value, _Declaration)
         }
         args = dataclasses.replace(past.args, column_axis=outline.args.column_axis)
-        return _compilable(lower(outline.data, args, operators))
+        return _compilable(past, lower(outline.data, args, operators))
 
 
 TRANSFORMS = _Transforms(

@@ -1,0 +1,53 @@
+"""A periodic triangular mesh with ICON's neighbour tables, none of which lacks a neighbour."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Table = NDArray[np.int64]
+
+
+def tables(n: int) -> dict[str, Table]:
+    """The tables of n by n rhombi, numbered row by row: n² vertices, 2n² cells and 3n² edges."""
+    y, x = np.divmod(np.arange(n * n), n)
+
+    def vertex(dx: int, dy: int) -> Table:
+        return np.asarray((y + dy) % n * n + (x + dx) % n)
+
+    here, right, up, across = vertex(0, 0), vertex(1, 0), vertex(0, 1), vertex(1, 1)
+    e2v = _interleave([here, right], [here, up], [right, up])
+    c2v = _interleave([here, right, up], [right, across, up])
+    c2e = _interleave([3 * here, 3 * here + 2, 3 * here + 1], [3 * right + 1, 3 * up, 3 * here + 2])
+    e2c = _invert(c2e, 2)
+    c2e2c, e2c2e = _without_self(e2c[c2e]), _without_self(c2e[e2c])
+    opposite = c2v[e2c].sum(axis=2) - e2v.sum(axis=1, keepdims=True)
+    return {
+        "E2V": e2v,
+        "C2V": c2v,
+        "C2E": c2e,
+        "E2C": e2c,
+        "V2E": _invert(e2v, 6),
+        "V2C": _invert(c2v, 6),
+        "C2E2C": c2e2c,
+        "E2C2E": e2c2e,
+        "C2E2CO": _with_self(c2e2c),
+        "E2C2EO": _with_self(e2c2e),
+        "E2C2V": np.column_stack([e2v, opposite]),
+    }
+
+
+def _interleave(*rows: list[Table]) -> Table:
+    """A table that has each of `rows` for every rhombus."""
+    return np.array(rows).transpose(2, 0, 1).reshape(-1, len(rows[0]))
+
+
+def _invert(table: Table, width: int) -> Table:
+    return np.asarray(np.argsort(table.ravel(), kind="stable") // table.shape[1]).reshape(-1, width)
+
+
+def _without_self(two_hops: Table) -> Table:
+    rows = two_hops.reshape(len(two_hops), -1)
+    return np.asarray(rows[rows != np.arange(len(rows))[:, None]]).reshape(len(rows), -1)
+
+
+def _with_self(table: Table) -> Table:
+    return np.column_stack([np.arange(len(table)), table])

@@ -2,10 +2,11 @@
 
 #include <malloc.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <new>
 #include <utility>
@@ -22,11 +23,18 @@ bool DieWithTheDaemon() {
   return poll(&daemon, 1, 0) == 0;
 }
 
+bool HasUsedHalfItsMemory() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_DATA, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return false;
+  return mmap(nullptr, limit.rlim_cur / 2, PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED;
+}
+
 void ExitWhenOutOfMemory() {
   std::set_new_handler([] { _exit(kOutOfMemory); });
-  // LLVM also calls malloc() itself, and aborts if that fails.
+  // LLVM also calls malloc() itself. If that fails it aborts, and leaves no trace in errno.
   std::signal(SIGABRT, [](int) {
-    if (errno == ENOMEM) _exit(kOutOfMemory);
+    if (HasUsedHalfItsMemory()) _exit(kOutOfMemory);
   });
 }
 
@@ -41,7 +49,6 @@ void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::stri
   while (true) {
     const absl::StatusOr<Message> request = Receive(kWorkerSocket, for_ever);
     if (!request.ok()) return;
-    errno = 0;
     absl::StatusOr<std::string> result = answer(request->bytes);
     const Message reply = {result.status().code(), result.ok()
                                                        ? *std::move(result)

@@ -1,0 +1,8 @@
+stencild_library(triangle_mesh SOURCES triangle_mesh.cc)
+target_compile_definitions(stencild_triangle_mesh
+  PUBLIC STENCILD_EXAMPLES="${CMAKE_CURRENT_SOURCE_DIR}")
+
+stencild_executable(stencild_demo SOURCES demo.cc LINK stencild::client stencild::triangle_mesh)
+add_test(NAME Demo COMMAND stencild_demo)
+set_tests_properties(Demo PROPERTIES
+  PASS_REGULAR_EXPRESSION "cache miss.*cache hit.*differ by" FAIL_REGULAR_EXPRESSION "stencild_demo:")

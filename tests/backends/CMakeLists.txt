@@ -1,3 +1,5 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
 stencild_library(random_programs
   SOURCES random/argument_generator.cc random/program_generator.cc
   PUBLIC stencild::ir)
@@ -6,3 +8,7 @@ target_compile_options(stencild_random_programs PRIVATE -O1)
 stencild_test(random_test
   SOURCES random/random_test.cc
   LINK stencild::in_process stencild::random_programs)
+
+stencild_test(backends_test
+  SOURCES cache_key_test.cc cpu_test.cc examples_test.cc mesh_test.cc semantics_test.cc
+  LINK stencild::in_process stencild::triangle_mesh OpenMP::OpenMP_CXX)

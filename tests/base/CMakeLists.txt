@@ -1,0 +1,1 @@
+stencild_test(base_test SOURCES arithmetic_test.cc LINK stencild::base)

@@ -1,0 +1,108 @@
+// What the CPU backend promises beyond the results of the reference.
+
+#include <omp.h>
+#include <sys/mman.h>
+
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "base/arithmetic.h"
+#include "tests/backends/every_backend.h"
+
+namespace stencild {
+namespace {
+
+using ::testing::Each;
+
+Doubles Waves(int size) {
+  Doubles values;
+  for (int i = 0; i < size; ++i) values.push_back(1.5 + std::sin(i * 0.37));
+  return values;
+}
+
+TEST(Cpu, FusesMultiplyAndAddUnlessToldNotTo) {
+  if (__builtin_cpu_supports("fma") == 0) GTEST_SKIP() << "this processor cannot fuse them";
+  const ir::Program program = ParseTest("stencil f(x: f64[K], y: f64[K]) { y = x * x - 1; }");
+  Doubles x(7, 1 + 0x1p-30);
+  Doubles y(7);
+  ASSERT_OK(RunProgram(program, {}, {View(x), View(y)}));
+  EXPECT_THAT(y, Each(0x1p-29 + 0x1p-60));
+  ASSERT_OK(RunProgram(program, {.fused_multiply_add = false}, {View(x), View(y)}));
+  EXPECT_THAT(y, Each(0x1p-29));
+}
+
+TEST(Cpu, GivesEqualBitsForAnyThreadsAndAnySplitOfTheDomain) {
+  const auto executable = Unwrap(Load(ParseTest(R"(
+    stencil f(x: f64[Cell, K], y: f64[Cell, K], total: f64[], from: i32, to: i32) {
+      y[K = from:to] = exp(x) * x + x ** x, total = sum_over[x](log(x) * x);
+    })"),
+                                      {}));
+  const absl::InlinedVector<Axis, 4> axes = {Span(0, 3001), Span(0, 35)};
+  Doubles x = Waves(3001 * 35);
+  const auto run = [&](int threads, const Ints& cuts) {
+    omp_set_num_threads(threads);
+    Doubles y(x.size() + 1);
+    for (int i = 1; i < cuts.size(); ++i) {
+      EXPECT_OK(executable->Run(
+          {View(x, axes), View(y, axes), DenseArray(&y.back(), {}), cuts[i - 1], cuts[i]}));
+    }
+    return y;
+  };
+  const Doubles expected = run(1, {0, 35});
+  EXPECT_TRUE(run(2, {0, 1, 35}) == expected);
+  EXPECT_TRUE(run(5, {0, 6, 13, 34, 35}) == expected);
+}
+
+auto WithinFourUlps(double expected) { return testing::NanSensitiveDoubleEq(expected); }
+auto WithinFourUlps(float expected) { return testing::NanSensitiveFloatEq(expected); }
+
+template <typename T>
+void ExpectMathLikeTheReference() {
+  const std::string type(Name(TypeOf<T>()));
+  std::string parameters;
+  std::string body;
+  std::vector<Operator> ops = {Operator::kPower};
+  for (int op = static_cast<int>(Operator::kFloor); op <= static_cast<int>(kLastOperator); ++op) {
+    ops.push_back(static_cast<Operator>(op));
+  }
+  std::vector<T> x = {-2.5, -0.75, 0, 0.125, 0.5, 0.99, 1.5, 7.25, 20, NAN, INFINITY};
+  std::vector<std::vector<T>> results(ops.size(), x);
+  std::vector<Argument> arguments = {View(x)};
+  for (int i = 0; i < ops.size(); ++i) {
+    absl::StrAppend(&parameters, ", y", i, ": ", type, "[K]");
+    absl::StrAppend(&body, "y", i, " = ", Name(ops[i]), Arity(ops[i]) == 2 ? "(x, x);" : "(x);");
+    arguments.emplace_back(View(results[i]));
+  }
+  ASSERT_OK(RunProgram(
+      ParseTest(absl::StrCat("stencil f(x: ", type, "[K]", parameters, ") {", body, "}")), {},
+      arguments));
+  for (int i = 0; i < ops.size(); ++i) {
+    for (int k = 0; k < x.size(); ++k) {
+      const T expected = Evaluate(ops[i], {x[k], x[k]}, TypeOf<T>()).template get<T>();
+      EXPECT_THAT(results[i][k], WithinFourUlps(expected)) << Name(ops[i]) << " of " << x[k];
+    }
+  }
+}
+
+TEST(Cpu, HasEveryMathFunctionInDoublePrecision) { ExpectMathLikeTheReference<double>(); }
+TEST(Cpu, HasEveryMathFunctionInSinglePrecision) { ExpectMathLikeTheReference<float>(); }
+
+TEST(Cpu, ReachesPastTwoToTheThirtyOneElements) {
+  // Only the pages that are touched take memory.
+  constexpr int64_t kSize = (int64_t{1} << 31) + 8;
+  auto* memory = static_cast<uint8_t*>(mmap(nullptr, kSize, PROT_READ | PROT_WRITE,
+                                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  ASSERT_NE(memory, MAP_FAILED);
+  ASSERT_OK(RunProgram(
+      ParseTest("stencil f(x: u8[K]) { x[K = stop(x, K) - 21:] = x + u8(index(K, i64) % 100); }"),
+      {}, {DenseArray(memory, {Span(0, kSize)})}));
+  EXPECT_EQ(memory[kSize - 1], 55);
+  ASSERT_OK(
+      RunProgram(ParseTest("stencil f(x: u8[Cell, K]) { x[Cell = stop(x, Cell) - 1:] = x + 1; }"),
+                 {}, {DenseArray(memory, {Span(0, kSize / 8), Span(0, 8)})}));
+  EXPECT_EQ(memory[kSize - 1], 56);
+  munmap(memory, kSize);
+}
+
+}  // namespace
+}  // namespace stencild

@@ -106,7 +106,11 @@ absl::Status Stop(const Address& address) {
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
   v1::StopResponse response;
-  RETURN_IF_ERROR(FromGrpc(channel->Stop(&context, {}, &response)));
+  // The daemon's exit may overtake its reply.
+  if (absl::Status asked = FromGrpc(channel->Stop(&context, {}, &response));
+      !asked.ok() && !absl::IsUnavailable(asked) && !absl::IsCancelled(asked)) {
+    return asked;
+  }
 
   const absl::Time deadline = absl::Now() + kStopPatience;
   while (absl::Now() < deadline) {

@@ -128,8 +128,8 @@ Scalar CompareOrCompute(Operator op, T a, T b) {
     case kLessEqual:    return a <= b;
     case kGreater:      return a > b;
     case kGreaterEqual: return a >= b;
-    case kMinimum:      return a < b ? a : b;
-    case kMaximum:      return a > b ? a : b;
+    case kMinimum:      return b < a ? b : a;
+    case kMaximum:      return a < b ? b : a;
     default:            return Compute(op, a, b);
   }
 }

@@ -103,7 +103,7 @@ Value KernelBuilder::Apply(Operator op, absl::Span<const Value> operands) {
       return Select(a, operands[1], b);
     case kMinimum:
     case kMaximum:
-      return Select(Primitive(op == kMinimum ? kLess : kGreater, {a, b}), a, b);
+      return Select(Primitive(op == kMinimum ? kLess : kGreater, {b, a}), b, a);
     case kIsNan:
       return Primitive(kNotEqual, {a, a});
     case kIsInf:

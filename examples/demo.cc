@@ -20,7 +20,7 @@
 namespace stencild::examples {
 namespace {
 
-constexpr int kSide = 50;
+constexpr int kSide = 40;
 constexpr int64_t kLevels = 80;
 constexpr int kRepeats = 21;
 constexpr double kTolerance = 1e-12;

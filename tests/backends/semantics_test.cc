@@ -183,7 +183,7 @@ TEST_P(Column, ACastToSinglePrecisionAndBackRounds) {
 
 TEST_P(Column, MinimumKeepsItsOperandsInOrder) {
   x.assign(5, NAN);
-  ASSERT_OK(RunBody("z = minimum(x, y), y = maximum(y, x);"));
+  ASSERT_OK(RunBody("z = minimum(y, x), y = maximum(x, y);"));
   EXPECT_THAT(z, ElementsAre(10, 20, 30, 40, 50));
   EXPECT_THAT(y, Each(testing::IsNan()));
 }

@@ -58,10 +58,10 @@ TEST(Arithmetic, IntegerPowersAreExact) {
   EXPECT_EQ(Binary(kPower, -1, -3), Scalar(-1));
 }
 
-TEST(Arithmetic, MinimumAndMaximumGiveTheSecondOperandIfEitherIsNan) {
+TEST(Arithmetic, MinimumAndMaximumGiveTheFirstOperandIfEitherIsNan) {
   for (const Operator op : {kMinimum, kMaximum}) {
-    EXPECT_EQ(Binary(op, kNan, 1.0), Scalar(1.0));
-    EXPECT_TRUE(std::isnan(Binary(op, 1.0, kNan).get<double>()));
+    EXPECT_EQ(Binary(op, 1.0, kNan), Scalar(1.0));
+    EXPECT_TRUE(std::isnan(Binary(op, kNan, 1.0).get<double>()));
   }
 }
 

@@ -85,10 +85,17 @@ void BindProgram(nb::module_& module) {
   });
 }
 
-// Python holds connections through this, so that the last reference to one needs no GIL.
+// A shared_ptr that nanobind made would take the GIL when a stencil lets go of it.
 struct Daemon {
   std::shared_ptr<Connection> connection;
 };
+
+// Whatever keeps the daemon away is a DaemonError to Python.
+absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address) {
+  absl::StatusOr<std::shared_ptr<Connection>> connection = Connection::Open(address);
+  if (!connection.ok()) return absl::UnavailableError(connection.status().message());
+  return connection;
+}
 
 void BindDaemon(nb::module_& module) {
   nb::class_<CompileReceipt>(module, "Receipt")
@@ -98,7 +105,7 @@ void BindDaemon(nb::module_& module) {
   nb::class_<Daemon>(module, "Daemon")
       .def("__init__",
            [](Daemon* self, const std::string& address) {
-             new (self) Daemon{Unwrap(WithoutGil([&] { return Connection::Open(address); }))};
+             new (self) Daemon{Unwrap(WithoutGil([&] { return Open(address); }))};
            })
       .def("compile",
            [](const Daemon& self, const ir::Program& program, nb::handle given) {

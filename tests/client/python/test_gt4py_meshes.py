@@ -58,6 +58,18 @@ def test_a_sum_over_a_sparse_field_alone_is_masked(backend):
     assert on_vertices(weight, backend, w) == [6, 0, 9]
 
 
+def test_a_gather_is_masked_by_its_own_table_whatever_that_is_called(backend):
+    Fan = gtx.FieldOffset("Fan", source=Edge, target=(Vertex, V2EDim))
+
+    @gtx.field_operator
+    def weighted(w: Sparse, x: OnEdges) -> OnVertices:
+        return neighbor_sum(w + x(Fan), axis=V2EDim)
+
+    provider = {"V2E": table(V2E, np.zeros((3, 3))), "Fan": tables()["V2E"]}
+    w = field([Vertex, V2EDim], np.ones((3, 3)))
+    assert on_vertices(weighted, backend, w, edges(), provider=provider) == [63, 0, 52]
+
+
 def test_a_sum_over_a_constant_counts_the_neighbours(backend):
     @gtx.field_operator
     def count(x: float) -> OnVertices:

@@ -50,7 +50,7 @@ def _slots_of(values: Sequence[Value]) -> Slots | None:
     if len({each.dimension for each in lists}) > 1:
         offsets = " and ".join(sorted({each.offset for each in lists}))
         raise ProgramError(f"lists of neighbours along {offsets} cannot be combined")
-    return lists[0] if lists else None
+    return max(lists, key=lambda each: each.gathered, default=None)
 
 
 class Graph:
@@ -97,6 +97,8 @@ class Graph:
     def gather(self, value: Value, offset: str, slot: int | None) -> Value:
         """`value` at one neighbour, or without a slot at all of them."""
         table = self.signature.table(offset)
+        if slot is None and value.slots is not None:
+            raise ProgramError("lists of lists of neighbours are not supported")
         slots = table.slots if slot is None else value.slots
         if not self._varies(value, table.target):
             return Value(value.node, slots)

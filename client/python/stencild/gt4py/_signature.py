@@ -27,6 +27,10 @@ def type_name(type_: ts.TypeSpec) -> str:
     return TYPES[type_.kind.name.lower()]
 
 
+def _is_table(offset: Any) -> bool:
+    return common.is_neighbor_table(offset) and common.Domain.is_finite(offset.domain)
+
+
 @dataclasses.dataclass(frozen=True)
 class Table:
     parameter: int
@@ -50,7 +54,8 @@ class Signature:
     def dimension(self, dimension: Dimension) -> int:
         if dimension.value not in self._dimensions:
             kind = _native.DimensionKind[dimension.kind.name]
-            size = self._count_slots(dimension) if kind is _native.DimensionKind.LOCAL else 0
+            offset = self._offset_along(dimension)
+            size = int(self._provider[offset].domain.shape[1]) if offset else 0
             added = self._builder.add_dimension(dimension.value, kind, size)
             self._dimensions[dimension.value] = added
             self._sizes[added] = size
@@ -94,7 +99,7 @@ class Signature:
                 f"the offset '{offset}' is not in the offset provider, which has {known}"
             )
         given = self._provider[offset]
-        if not common.is_neighbor_table(given):
+        if not _is_table(given):
             raise ProgramError(
                 f"the offset '{offset}' is a {type(given).__name__}; only neighbour tables are "
                 "supported"
@@ -108,7 +113,7 @@ class Signature:
             target,
             self._skip_value(offset),
         )
-        self._tables[offset] = Table(parameter, target, Slots(local, offset))
+        self._tables[offset] = Table(parameter, target, Slots(local, offset, gathered=True))
         return self._tables[offset]
 
     def mask(self, slots: Slots) -> int:
@@ -133,12 +138,15 @@ class Signature:
         value = self._provider[offset].skip_value
         return None if value is None else int(value)
 
-    def _count_slots(self, local: Dimension) -> int:
+    def _offset_along(self, local: Dimension) -> str | None:
+        """A table whose slots run along `local`, preferring the one that is named like it."""
+        if local.kind is not common.DimensionKind.LOCAL:
+            return None
         for offset in sorted(self._provider, key=lambda name: name != local.value):
             table = self._provider[offset]
-            if common.is_neighbor_table(table) and table.domain.dims[1] == local:
-                return int(table.domain.shape[1])
-        return 0
+            if _is_table(table) and table.domain.dims[1] == local:
+                return offset
+        return None
 
     def _declare_field(self, name: str, type_: ts.FieldType) -> Value:
         dimensions = [self.dimension(each) for each in type_.dims]
@@ -147,7 +155,9 @@ class Signature:
         self._fields[node] = parameter
         for each in type_.dims:
             if each.kind is common.DimensionKind.LOCAL:
-                return Value(node, Slots(self.dimension(each), each.value))
+                return Value(
+                    node, Slots(self.dimension(each), self._offset_along(each) or each.value)
+                )
         return Value(node)
 
     def _declare_scalar(self, name: str, type_: str, static: object) -> Value:

@@ -14,6 +14,8 @@ class Slots:
     dimension: int
     # The table that says which slots are missing, if the offset provider has one of this name.
     offset: str
+    # Whether the list came through that table, and does not merely share its local dimension.
+    gathered: bool = False
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

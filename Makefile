@@ -74,5 +74,5 @@ $(VENV)/pyvenv.cfg:
 # Installs one of pyproject.toml's dependency groups.
 $(VENV)/installed-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(VENV)/bin/python -m pip install --quiet 'pip>=25.1'
-	$(VENV)/bin/python -m pip install --quiet --no-compile --group $*
+	$(VENV)/bin/python -m pip install --quiet --group $*
 	touch $@

@@ -69,7 +69,7 @@ class Executor:
 
     options: Options
 
-    def __call__(self, compilable: Any) -> Artifact:
-        lowered: Lowered = compilable.data
+    def __call__(self, inp: Any) -> Artifact:
+        lowered: Lowered = inp.data
         daemon_for(self.options).compile(lowered.program, self.options)
         return Artifact(lowered, self.options)

@@ -28,7 +28,6 @@ from gt4py.next.ffront import (
 )
 from gt4py.next.ffront.past_passes import linters
 from gt4py.next.iterator import ir as itir
-from gt4py.next.iterator.ir_utils import ir_makers
 from gt4py.next.otf import arguments
 
 from stencild.gt4py._lowering import Lowered, lower
@@ -66,7 +65,7 @@ class _Declaration:
 
     def __gt_itir__(self) -> itir.FunctionDefinition:
         name = self.parsed.foast_node.id
-        return itir.FunctionDefinition(id=name, params=[], expr=ir_makers.make_tuple())
+        return itir.FunctionDefinition(id=name, params=[], expr=itir.OffsetLiteral(value=0))
 
     __gt_gtir__ = __gt_itir__
 

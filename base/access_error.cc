@@ -45,7 +45,7 @@ absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table)
 }
 
 absl::Status Blame(absl::Status status, int node) {
-  status.SetPayload(kNodePayload, absl::Cord(absl::StrCat(node)));
+  status.SetPayload(kNodePayload, absl::Cord(absl::AlphaNum(node).Piece()));
   return status;
 }
 

@@ -14,9 +14,7 @@ absl::StatusOr<SharedObject> SharedObject::Load(absl::string_view bytes) {
   object.handle_.reset(dlopen(object.image_.path().c_str(), RTLD_NOW | RTLD_LOCAL));
   if (object.handle_ == nullptr) {
     return absl::FailedPreconditionError(
-        absl::StrCat("cannot load the compiled stencil: ", dlerror(),
-                     "\n  vector forms of math functions other than exp, log, pow, sin and cos "
-                     "need glibc 2.35"));
+        absl::StrCat("cannot load the compiled stencil: ", dlerror()));
   }
   return object;
 }

@@ -251,10 +251,16 @@ class KernelEmitter {
     if (!fuse_ || !IsFloat(sum.type) || !(sum.Is(Operator::kAdd) || sum.Is(Operator::kSubtract))) {
       return nullptr;
     }
+    // Rounding only one side of a * b - c * d would leave a residue where the two cancel, and cost
+    // a cross product its antisymmetry.
+    const auto is_product = [&](Value x) {
+      return kernel_.instructions[x].Is(Operator::kMultiply);
+    };
+    if (std::ranges::all_of(sum.operands, is_product)) return nullptr;
     for (const int side : {1, 0}) {
       const Value term = sum.operands[side];
       const Instruction& product = kernel_.instructions[term];
-      if (!product.Is(Operator::kMultiply) || uses_[term] != 1) continue;
+      if (!is_product(term) || uses_[term] != 1) continue;
       std::vector<LLVMValueRef> operands =
           Operands({product.operands[0], product.operands[1], sum.operands[1 - side]});
       if (sum.Is(Operator::kSubtract)) {

@@ -19,6 +19,11 @@ const char* VectorIsa(int bytes) {
   return bytes == 16 ? "b" : bytes == 32 ? "d" : bytes == 64 ? "e" : nullptr;
 }
 
+// Physics spends its time in these three. The other functions serve mostly to set up geometry,
+// where differences of nearby sines magnify the larger error of the vector routines. They call the
+// scalar routine for each lane, and so give the bits that compiled C++ gives.
+bool UsesVectorRoutine(Operator op) { return op == kExp || op == kLog || op == kPower; }
+
 LLVMValueRef CallMath(Module& module, Operator op, ScalarType type, const Operands& operands) {
   const std::string name = absl::StrCat(op == kPower   ? "pow"
                                         : op == kGamma ? "tgamma"
@@ -28,7 +33,7 @@ LLVMValueRef CallMath(Module& module, Operator op, ScalarType type, const Operan
   if (lanes == 1) return module.CallLibrary(kScalarMath, name, operands);
 
   const char* isa = VectorIsa(lanes * SizeOf(type));
-  if (isa != nullptr && IsTranscendental(op, type) && op != kGamma) {
+  if (isa != nullptr && UsesVectorRoutine(op)) {
     return module.CallLibrary(
         kVectorMath,
         absl::StrCat("_ZGV", isa, "N", lanes, std::string(operands.size(), 'v'), "_", name),

@@ -31,6 +31,22 @@ TEST(Cpu, FusesMultiplyAndAddUnlessToldNotTo) {
   EXPECT_THAT(y, Each(0x1p-29));
 }
 
+TEST(Cpu, LetsEqualProductsCancel) {
+  Doubles x = Waves(7);
+  Doubles y = x;
+  ASSERT_OK(RunProgram(ParseTest("stencil f(x: f64[K], y: f64[K]) { y = x * y - y * x; }"), {},
+                       {View(x), View(y)}));
+  EXPECT_THAT(y, Each(0));
+}
+
+TEST(Cpu, GivesTheSinesOfTheScalarLibrary) {
+  Doubles x = Waves(1000);
+  Doubles y(x.size());
+  ASSERT_OK(RunProgram(ParseTest("stencil f(x: f64[K], y: f64[K]) { y = sin(x); }"), {},
+                       {View(x), View(y)}));
+  for (int i = 0; i < x.size(); ++i) ASSERT_EQ(y[i], std::sin(x[i]));
+}
+
 TEST(Cpu, GivesEqualBitsForAnyThreadsAndAnySplitOfTheDomain) {
   const auto executable = Unwrap(Load(ParseTest(R"(
     stencil f(x: f64[Cell, K], y: f64[Cell, K], total: f64[], from: i32, to: i32) {

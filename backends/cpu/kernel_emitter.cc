@@ -57,6 +57,7 @@ class KernelEmitter {
   KernelEmitter(const Kernel& kernel, const v1::Plan& plan, bool fuse, Module& module)
       : kernel_(kernel),
         fuse_(fuse),
+        lane_count_(LaneCount(kernel, module.target())),
         module_(module),
         builder_(module.builder()),
         function_(module.BeginFunction(kernel.symbol, kArity)),
@@ -70,10 +71,7 @@ class KernelEmitter {
     for (int i = 0; i < kernel_.loops.size() + (kernel_.sweep ? 1 : 0); ++i) {
       ranges_.push_back({Word(kRanges, 2 * i), Word(kRanges, 2 * i + 1)});
     }
-    if (!kernel_.loops.empty()) {
-      interior_ = ranges_[kernel_.loops.size() - 1];
-      memory_.NarrowToInterior(interior_.start, interior_.stop);
-    }
+    if (!kernel_.loops.empty()) interior_ = Interior(ranges_[kernel_.loops.size() - 1]);
     EmitInside(0, nullptr);
     LLVMBuildRetVoid(builder_);
   }
@@ -144,7 +142,7 @@ class KernelEmitter {
   }
 
   void EmitVectorLoop(int depth) {
-    const int count = LaneCount(kernel_, module_.target());
+    const int count = lane_count_;
     const Range range = ranges_[depth];
     const auto emit_body = [&](LLVMValueRef first, bool is_edge) {
       LLVMValueRef ramp = module_.Ramp(first, count);
@@ -152,16 +150,37 @@ class KernelEmitter {
                         is_edge ? Less(ramp, module_.Splat(range.stop, count)) : nullptr};
       EmitInside(depth + 1, ramp);
     };
-    LLVMValueRef counter = NewVariable(range.start);
-    LLVMValueRef interior_stop = Plus(interior_.stop, 1 - count);
-    Repeat(counter, count, range.stop, [&](LLVMValueRef first) {
-      LLVMValueRef is_interior = LLVMBuildAnd(builder_, Less(Plus(interior_.start, -1), first),
-                                              Less(first, interior_stop), "");
-      If(is_interior, [&] {
-        Repeat(counter, count, interior_stop, [&](LLVMValueRef at) { emit_body(at, false); });
-      });
-      If(Less(Get(counter), range.stop), [&] { emit_body(Get(counter), true); });
+    If(Less(interior_.start, interior_.stop), [&] {
+      Repeat(NewVariable(interior_.start), count, interior_.stop,
+             [&](LLVMValueRef first) { emit_body(first, false); });
     });
+    // One loop takes the vectors before and after the interior. It has a guard of its own, so that
+    // what is hoisted out of it costs nothing when there are none.
+    const auto past_interior = [&](LLVMValueRef at) {
+      return LLVMBuildSelect(builder_, LLVMBuildICmp(builder_, LLVMIntEQ, at, interior_.start, ""),
+                             interior_.stop, at, "");
+    };
+    LLVMValueRef counter = NewVariable(past_interior(range.start));
+    If(Less(Get(counter), range.stop), [&] {
+      Repeat(counter, 0, range.stop, [&](LLVMValueRef first) {
+        emit_body(first, true);
+        LLVMBuildStore(builder_, past_interior(Plus(first, count)), counter);
+      });
+    });
+  }
+
+  // The whole vectors, counted from the start of `range`, that need no mask.
+  Range Interior(Range range) {
+    Range safe = range;
+    memory_.NarrowToInterior(safe.start, safe.stop);
+    const auto round_down = [&](LLVMValueRef at) {
+      LLVMValueRef steps = LLVMBuildSub(builder_, at, range.start, "");
+      return LLVMBuildAdd(builder_, range.start,
+                          LLVMBuildAnd(builder_, steps, module_.Index(-lane_count_), ""), "");
+    };
+    LLVMValueRef start = round_down(Plus(safe.start, lane_count_ - 1));
+    return {start, module_.CallIntrinsic("llvm.smax", {LLVMTypeOf(start)},
+                                         {start, round_down(safe.stop)})};
   }
 
   void EmitSweep(int depth) {
@@ -274,6 +293,7 @@ class KernelEmitter {
 
   const Kernel& kernel_;
   const bool fuse_;
+  const int lane_count_;
   Module& module_;
   LLVMBuilderRef builder_;
   LLVMValueRef function_;

@@ -86,7 +86,7 @@ void Memory::NarrowToInterior(LLVMValueRef& start, LLVMValueRef& stop) {
 }
 
 LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
-                             const Emitted& emitted) {
+                             const Emitted& emitted, bool clamp) {
   LLVMBuilderRef builder = module_.builder();
   const Buffer& buffer = buffers_.at(id);
   const std::optional<Run> run = RunOf(id, coordinates);
@@ -113,7 +113,9 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
     // Read as unsigned, an index before the start lies beyond the end, so one clamp serves both.
     const Axis& axis = buffer.axes[i];
     LLVMValueRef index = LLVMBuildSub(builder, coordinate, splat(axis.start), "");
-    index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, splat(axis.last)});
+    if (clamp) {
+      index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, splat(axis.last)});
+    }
     advance(LLVMBuildMul(builder, index, splat(axis.stride), ""));
   }
   return address;
@@ -129,7 +131,7 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
   const Lanes& lanes = emitted.lanes;
   const Buffer& buffer = buffers_.at(load.id);
   const std::optional<Run> run = RunOf(load.id, load.operands);
-  LLVMValueRef address = Address(load.id, load.operands, emitted);
+  LLVMValueRef address = Address(load.id, load.operands, emitted, /*clamp=*/true);
   const bool scattered = Module::LanesOf(address) > 1;
   LLVMTypeRef type = module_.MemoryType(buffer.type, run || scattered ? lanes.count : 1);
 
@@ -157,7 +159,7 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
 void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
   const Lanes& lanes = emitted.lanes;
   const ScalarType type = buffers_.at(store.buffer).type;
-  LLVMValueRef address = Address(store.buffer, store.coordinates, emitted);
+  LLVMValueRef address = Address(store.buffer, store.coordinates, emitted, /*clamp=*/false);
   LLVMValueRef value = LLVMBuildZExtOrBitCast(
       module_.builder(), module_.Splat(emitted.values[store.value], lanes.count),
       module_.MemoryType(type, lanes.count), "");

@@ -1,7 +1,7 @@
 // A kernel's loads and stores.
 //
 // A buffer that is contiguous along the vector loop gets whole-vector accesses. Every other
-// coordinate is clamped to the buffer, so no table, offset or bound can lead outside it.
+// coordinate of a load is clamped to the buffer, so no table, offset or bound can lead outside it.
 
 #ifndef STENCILD_BACKENDS_CPU_MEMORY_H_
 #define STENCILD_BACKENDS_CPU_MEMORY_H_
@@ -69,7 +69,7 @@ class Memory {
                            absl::Span<const compiler::Value> coordinates) const;
   // One pointer if the lanes share an element or form a run, and otherwise one for each lane.
   LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
-                       const Emitted& emitted);
+                       const Emitted& emitted, bool clamp);
   LLVMValueRef ActiveLanes(const Lanes& lanes);
 
   Module& module_;

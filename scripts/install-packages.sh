@@ -3,6 +3,7 @@
 #
 #   install-packages.sh build    to build and test the C++
 #   install-packages.sh lint     to format and lint it
+#   install-packages.sh fuzz     to fuzz it
 set -euo pipefail
 
 case "${1:-}" in
@@ -16,8 +17,9 @@ case "${1:-}" in
     )
     ;;
   lint) packages=(clang-format-22 clang-tidy-22) ;;
+  fuzz) packages=(clang-22 libclang-rt-22-dev libomp-22-dev) ;;
   *)
-    echo "usage: $0 build|lint" >&2
+    echo "usage: $0 build|lint|fuzz" >&2
     exit 2
     ;;
 esac

@@ -1,5 +1,6 @@
 """GT4Py's ways of compiling and calling a program, and what it does with errors."""
 
+import gc
 import pickle
 import sys
 
@@ -142,11 +143,22 @@ def test_an_artifact_pickles_and_takes_only_the_tables_that_it_uses():
     assert out.asnumpy().tolist() == [60, 0, 50]
 
 
-def test_refuses_a_table_with_another_skip_value_or_a_field_on_another_dimension():
-    compiled, out = compile_total(tables()).load(), field([Vertex], np.zeros(3))
+def test_an_artifact_is_lowered_again_for_other_tables_where_its_source_is_at_hand():
     full = {"V2E": table(V2E, np.zeros((3, 3)), skip_value=None)}
-    with pytest.raises(stencild.ArgumentError, match="compiled for -1"):
-        compiled(edges(), out, offset_provider=full)
+    out = field([Vertex], np.zeros(3))
+    original = compile_total(tables())
+    pickled = pickle.dumps(original)
+    pickle.loads(pickled).load()(edges(), out, offset_provider=full)
+    assert out.asnumpy().tolist() == [30, 30, 30]
+
+    del original
+    gc.collect()
+    with pytest.raises(stencild.ArgumentError, match="for other kinds of tables"):
+        pickle.loads(pickled).load()(edges(), out, offset_provider=full)
+
+
+def test_refuses_a_field_on_another_dimension():
+    compiled, out = compile_total(tables()).load(), field([Vertex], np.zeros(3))
     with pytest.raises(stencild.ArgumentError, match=r"Vertex|Edge"):
         compiled(field([Vertex], [1, 2, 3]), out, offset_provider=tables())
 

@@ -5,7 +5,7 @@ import dataclasses
 import gt4py.next as gtx
 import numpy as np
 import pytest
-from gt4py.next import broadcast, max_over, min_over, neighbor_sum
+from gt4py.next import broadcast, max_over, min_over, neighbor_sum, where
 from gt4py.next.iterator import builtins as it
 from gt4py.next.iterator.runtime import fundef, offset
 
@@ -168,3 +168,29 @@ def test_a_reduction_by_any_function_skips_missing_neighbours(backend):
         return it.reduce(lambda a, b: a * b, 1.0)(it.neighbors(V2E_, x))
 
     assert run_stencil(product, backend, edges()) == [6000, 1, 600]
+
+
+@gtx.field_operator
+def weight_sum(weights: Sparse) -> OnVertices:
+    return neighbor_sum(weights, axis=V2EDim)
+
+
+def test_a_table_that_inherits_an_address_gets_its_own_result(backend, monkeypatch):
+    # To GT4Py, every table now seems to lie where the first one did.
+    monkeypatch.setattr(gtx.common, "hash_offset_provider_items_by_id", lambda _: 0)
+    operator = weight_sum.with_backend(backend)
+    weights = field([Vertex, V2EDim], [[1, 2, 4]])
+    out = field([Vertex], [0])
+    for row, skip_value, expected in [([0, -1, 0], None, 7), ([0, -1, 0], -1, 5), ([0, 0], -1, 3)]:
+        operator(weights, out=out, offset_provider={"V2E": table(V2E, [row], skip_value)})
+        assert out.asnumpy().tolist() == [expected]
+
+
+@gtx.field_operator
+def count_either_way(weights: Sparse) -> OnVertices:
+    return neighbor_sum(where(weights > 0.0, 1.0, 1.0), axis=V2EDim)
+
+
+def test_equal_branches_keep_the_neighbours_of_their_condition(backend):
+    weights = field([Vertex, V2EDim], np.ones((3, 3)))
+    assert on_vertices(count_either_way, backend, weights) == [3, 0, 2]

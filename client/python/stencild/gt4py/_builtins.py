@@ -112,14 +112,16 @@ def _cast(graph: Graph, value: Any, type_: Any) -> Value:
 
 
 def _if(graph: Graph, condition: Any, then: Any, otherwise: Any) -> Any:
-    def select(a: Any, b: Any) -> Value:
-        if not (isinstance(a, Value) and isinstance(b, Value)):
+    def select(a: Any, b: Any) -> Any:
+        if isinstance(a, Value) and isinstance(b, Value):
+            return graph.select(expect(Value, condition), a, b)
+        if a != b:
             raise ProgramError(
                 "choosing among iterators, functions or domains at run time is not supported"
             )
-        return graph.select(expect(Value, condition), a, b)
+        return a
 
-    return map_leaves(lambda a, b: a if a == b else select(a, b), then, otherwise)
+    return map_leaves(select, then, otherwise)
 
 
 def _concat_where(graph: Graph, region: Any, inside: Any, outside: Any) -> Any:

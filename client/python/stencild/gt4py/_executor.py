@@ -6,8 +6,9 @@ pickle and neither holds a connection.
 
 import dataclasses
 import time
-from collections.abc import Mapping
-from typing import Any
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from gt4py.next import common
 from gt4py.next.instrumentation import metrics
@@ -15,40 +16,57 @@ from gt4py.next.instrumentation import metrics
 from stencild._errors import ArgumentError
 from stencild._options import Options, daemon_for
 from stencild.gt4py._lowering import Lowered
+from stencild.gt4py._signature import table_types
 from stencild.gt4py._values import leaves
+
+
+class _Loaded(NamedTuple):
+    lowered: Lowered
+    run: Callable[[Any], None]
+    # The tables that it was last found to suit.
+    tables: Sequence[weakref.ref[Any]] = ()
 
 
 class Executable:
     """A loaded program that takes its arguments as GT4Py passes them."""
 
     def __init__(self, lowered: Lowered, options: Options) -> None:
-        self._run = daemon_for(options).load(lowered.program, options).run
-        self._parameters = lowered.parameters
-        self._takes_tuples = lowered.takes_tuples
-        self._skip_values = tuple(lowered.skip_values.items())
+        self._options = options
+        self._current = self._load(lowered)
+
+    def _load(self, lowered: Lowered) -> _Loaded:
+        return _Loaded(lowered, daemon_for(self._options).load(lowered.program, self._options).run)
+
+    def _suit(self, provider: Mapping[str, common.NeighborTable]) -> _Loaded:
+        """GT4Py picks an executable by the tables' addresses, which other tables may inherit."""
+        loaded = self._current
+        if not table_types(provider).items() <= loaded.lowered.table_types.items():
+            if loaded.lowered.source.lower is None:
+                raise ArgumentError(
+                    "the program was compiled in another process, for other kinds of tables"
+                )
+            loaded = self._load(loaded.lowered.source.lower(provider))
+        self._current = loaded = loaded._replace(tables=[weakref.ref(t) for t in provider.values()])
+        return loaded
 
     def __call__(
         self, /, *args: Any, offset_provider: Mapping[str, common.NeighborTable], **kwargs: Any
     ) -> None:
+        lowered, run, known = self._current
+        if [id(each()) for each in known] != list(map(id, offset_provider.values())):
+            lowered, run, _ = self._suit(offset_provider)
         if kwargs:
-            args += tuple(kwargs[name] for name in self._parameters[len(args) :])
-        if self._takes_tuples:
+            args += tuple(kwargs[name] for name in lowered.parameters[len(args) :])
+        if lowered.takes_tuples:
             args = tuple(leaves(args))
-        for offset, skip_value in self._skip_values:
-            table = offset_provider[offset]
-            # GT4Py picks a variant by the tables' addresses, which a new table may inherit.
-            if table.skip_value != skip_value:
-                raise ArgumentError(
-                    f"the table '{offset}' has the skip value {table.skip_value}, but the program "
-                    f"was compiled for {skip_value}; compile a new copy, as from with_backend()"
-                )
-            args += (table,)
+        for offset in lowered.tables:
+            args += (offset_provider[offset],)
 
         if not metrics.is_level_enabled(metrics.PERFORMANCE):
-            self._run(args)
+            run(args)
             return
         start = time.perf_counter()
-        self._run(args)
+        run(args)
         metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, time.perf_counter() - start)
 
 

@@ -13,7 +13,8 @@ from stencild import _native
 from stencild._errors import ProgramError
 from stencild.gt4py._evaluator import Definitions, Evaluator, Scope
 from stencild.gt4py._graph import Graph
-from stencild.gt4py._signature import Signature
+from stencild.gt4py._signature import Signature, table_types
+from stencild.gt4py._source import Source
 from stencild.gt4py._values import Intersection, Interval, Value, expect, map_leaves
 
 
@@ -25,13 +26,20 @@ class Lowered:
     # GT4Py's parameters. The program takes their members, then the tables.
     parameters: tuple[str, ...]
     takes_tuples: bool
-    # By the name of each table that the program takes, in order.
-    skip_values: dict[str, int | None]
+    tables: tuple[str, ...]
+    # Of all tables in the offset provider, since even one that is not taken can shape the program.
+    table_types: dict[str, object]
+    source: Source
 
 
 def lower(program: itir.Program, args: CompileTimeArgs, operators: Definitions) -> Lowered:
     """Lower `program`, whose functions are in `operators` or else among its own definitions."""
-    return _Lowering(program, args, operators).run()
+    # The source must not keep the tables alive.
+    bare = dataclasses.replace(args, offset_provider={})
+    source = Source(
+        lambda tables: lower(program, dataclasses.replace(bare, offset_provider=tables), operators)
+    )
+    return _Lowering(program, args, operators).run(source)
 
 
 def _located(message: str, location: SourceLocation) -> str:
@@ -46,6 +54,7 @@ class _Lowering:
     ) -> None:
         self._program = program
         self._statics = args.argument_descriptor_contexts.get(StaticArg, {})
+        self._table_types = table_types(args.offset_provider)
         self._builder = _native.Builder(program.id)
         self._signature = Signature(self._builder, args.offset_provider)
         self._graph = Graph(self._builder, self._signature)
@@ -53,7 +62,7 @@ class _Lowering:
         self._evaluator = Evaluator(self._graph, {**own, **operators}, args.column_axis)
         self._scope: Scope = {}
 
-    def run(self) -> Lowered:
+    def run(self, source: Source) -> Lowered:
         try:
             self._declare_parameters()
             self._lower_block(self._program.body)
@@ -66,7 +75,9 @@ class _Lowering:
             program=program,
             parameters=tuple(str(name) for name in self._scope),
             takes_tuples=any(isinstance(value, tuple) for value in self._scope.values()),
-            skip_values=self._signature.skip_values(),
+            tables=self._signature.tables(),
+            table_types=self._table_types,
+            source=source,
         )
 
     def _declare_parameters(self) -> None:
@@ -104,6 +115,7 @@ class _Lowering:
             assignments.append((parameter, stored.node, [self._graph.bounds(i) for i in intervals]))
 
         map_leaves(assign, targets, values, domains)
+        self._evaluator.locate(statement.location or statement.target.location)
         self._builder.assign(assignments)
 
     def _lower_if(self, statement: itir.IfStmt) -> None:

@@ -31,6 +31,21 @@ def _is_table(offset: Any) -> bool:
     return common.is_neighbor_table(offset) and common.Domain.is_finite(offset.domain)
 
 
+def table_types(provider: common.OffsetProvider) -> dict[str, object]:
+    """All that a lowered program may assume of each table."""
+    return {
+        name: (
+            table.domain.dims,
+            table.domain.shape[1],
+            table.codomain,
+            table.dtype,
+            table.skip_value,
+        )
+        for name, table in provider.items()
+        if _is_table(table)
+    }
+
+
 @dataclasses.dataclass(frozen=True)
 class Table:
     parameter: int
@@ -130,9 +145,9 @@ class Signature:
     def size(self, slots: Slots) -> int:
         return self._sizes[slots.dimension]
 
-    def skip_values(self) -> dict[str, int | None]:
-        """For each table that is used, in the order of the parameters."""
-        return {offset: self._skip_value(offset) for offset in self._tables}
+    def tables(self) -> tuple[str, ...]:
+        """The offsets whose tables the program takes, in order."""
+        return tuple(self._tables)
 
     def _skip_value(self, offset: str) -> int | None:
         value = self._provider[offset].skip_value

@@ -23,6 +23,7 @@ absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact) {
   message.clear_name();
   message.clear_files();
   message.clear_locations();
+  for (v1::Statement& statement : *message.mutable_statements()) statement.clear_location();
   return absl::OkStatus();
 }
 
@@ -57,7 +58,7 @@ absl::StatusOr<std::string> ChooseTarget(const Backend& backend, const std::stri
 
 absl::StatusOr<Layout> ChooseLayout(const Signature& signature, const v1::Variant& variant) {
   if (variant.layout().empty()) return VerticalLayout(signature);
-  const Layout layout(variant.layout().begin(), variant.layout().end());
+  Layout layout(variant.layout().begin(), variant.layout().end());
   if (layout.size() != signature.parameters.size()) {
     return Invalid("the layout has ", layout.size(), " entries but the program has ",
                    signature.parameters.size(), " parameters");

@@ -10,6 +10,7 @@ namespace stencild {
 namespace {
 
 constexpr absl::string_view kNodePayload = "stencild/node";
+constexpr absl::string_view kStatementPayload = "stencild/statement";
 
 absl::Status Outside(const Signature& signature, ParameterId parameter, DimensionId dimension,
                      absl::string_view verb, Interval wanted, Interval held,
@@ -30,8 +31,10 @@ absl::Status ReadOutside(const Signature& signature, ParameterId parameter, Dime
 
 absl::Status WriteOutside(const Signature& signature, ParameterId parameter, DimensionId dimension,
                           Interval wanted, Interval held) {
-  return Outside(signature, parameter, dimension, "written", wanted, held,
-                 "narrow the domain, or pass a larger array");
+  absl::Status status = Outside(signature, parameter, dimension, "written", wanted, held,
+                                "narrow the domain, or pass a larger array");
+  status.SetPayload(kStatementPayload, absl::Cord());
+  return status;
 }
 
 absl::Status UsedValueFromOutside(const Signature& signature, ParameterId parameter) {
@@ -49,11 +52,11 @@ absl::Status Blame(absl::Status status, int node) {
   return status;
 }
 
-std::optional<int> BlamedNode(const absl::Status& status) {
+std::optional<Culprit> CulpritOf(const absl::Status& status) {
   const auto payload = status.GetPayload(kNodePayload);
   int node = 0;
   if (!payload || !absl::SimpleAtoi(std::string(*payload), &node)) return std::nullopt;
-  return node;
+  return Culprit{node, status.GetPayload(kStatementPayload).has_value()};
 }
 
 }  // namespace stencild

@@ -21,10 +21,15 @@ absl::Status WriteOutside(const Signature& signature, ParameterId parameter, Dim
 absl::Status UsedValueFromOutside(const Signature& signature, ParameterId parameter);
 absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table);
 
-// Artifacts hold no source locations, so an error carries the number of the node at fault for the
-// client to look up.
+// Artifacts hold no source locations, so an error carries the number of a node for the client to
+// look up.
+struct Culprit {
+  int node = 0;
+  // The fault lies with the node's statement, and not with the node itself.
+  bool whole_statement = false;
+};
 absl::Status Blame(absl::Status status, int node);
-std::optional<int> BlamedNode(const absl::Status& status);
+std::optional<Culprit> CulpritOf(const absl::Status& status);
 
 }  // namespace stencild
 

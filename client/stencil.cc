@@ -7,7 +7,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "backends/reference/interpreter.h"
-#include "base/access_error.h"
 #include "base/layout.h"
 #include "base/status.h"
 #include "ir/diagnostic.h"
@@ -140,10 +139,7 @@ const ir::Program& Stencil::program() const { return state_->program; }
 const CompileReceipt& Stencil::receipt() const { return state_->receipt; }
 
 absl::Status Stencil::Run(absl::Span<const Argument> arguments) {
-  absl::Status status = state_->Run(arguments);
-  const std::optional<int> node = status.ok() ? std::nullopt : BlamedNode(status);
-  if (!node) return status;
-  return {status.code(), ir::Diagnose(program(), *node, status.message())};
+  return ir::Diagnose(program(), state_->Run(arguments));
 }
 
 absl::Status Stencil::RunNamed(const std::map<std::string, Argument>& arguments) {

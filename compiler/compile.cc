@@ -11,7 +11,7 @@ namespace stencild::compiler {
 namespace {
 
 absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Layout& layout) {
-  ASSIGN_OR_RETURN(const Domains domains, InferDomains(program));
+  const Domains domains = InferDomains(program);
   const Schedule schedule = Fuse(program, domains);
   return Lower(program, domains, schedule, layout);
 }

@@ -5,8 +5,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "base/access_error.h"
-#include "base/status.h"
 #include "proto/conversions.h"
 
 namespace stencild::compiler {
@@ -52,7 +50,7 @@ class Inference {
     domains_.nodes.resize(program.nodes.size());
   }
 
-  absl::StatusOr<Domains> Run() && {
+  Domains Run() && {
     for (NodeId id = 0; id < program_.nodes.size(); ++id) {
       const Node& node = program_.nodes[id];
       if (node.uniform && node.kind != ir::NodeKind::kConstant) FormulaOf(id);
@@ -64,7 +62,7 @@ class Inference {
       domains_.statements.push_back({.guard = guards.back()});
       switch (statement.kind) {
         case ir::StatementKind::kAssign:
-          RETURN_IF_ERROR(InferStatement(statement));
+          InferStatement(statement);
           break;
         case ir::StatementKind::kIf:
           conditions.push_back(FormulaOf(statement.condition));
@@ -139,7 +137,7 @@ class Inference {
     return Ranged(Region::SET, from, dimension, start, stop);
   }
 
-  absl::Status InferStatement(const ir::Statement& statement) {
+  void InferStatement(const ir::Statement& statement) {
     for (const ir::Assignment& assignment : statement.assignments) {
       RegionId region = domains_.statements.back().guard;
       for (const ir::Range& range : assignment.domain) {
@@ -153,9 +151,8 @@ class Inference {
     for (NodeId id = statement.end_node - 1; id >= statement.first_node; --id) {
       if (demands_[id].empty()) continue;
       domains_.nodes[id].region = Union(std::move(demands_[id]));
-      RETURN_IF_ERROR(DemandOperands(id));
+      DemandOperands(id);
     }
-    return absl::OkStatus();
   }
 
   RegionId Union(std::vector<RegionId> parts) {
@@ -182,7 +179,7 @@ class Inference {
     read.set_node(id);
   }
 
-  absl::Status DemandOperands(NodeId id) {
+  void DemandOperands(NodeId id) {
     const Node& node = program_.nodes[id];
     const RegionId here = domains_.nodes[id].region;
     const DimensionSet unbounded = domains_.nodes[id].unbounded;
@@ -241,11 +238,6 @@ class Inference {
         break;
       }
       case ir::NodeKind::kScan: {
-        if (!unbounded.empty()) {
-          return Blame(Invalid("a scan is read through a dynamic offset, which leaves it no range "
-                               "to run over; assign its result to a field first"),
-                       id);
-        }
         Region columns = Derived(Region::SWEEP, here);
         columns.set_dimension(node.dimension);
         columns.set_backward(node.backward);
@@ -258,7 +250,6 @@ class Inference {
           demand(i, node.Is(Operator::kSelect) && i > 0 ? Branch(node, here, i == 1) : here);
         }
     }
-    return absl::OkStatus();
   }
 
   // Where a branch of `select` is needed, when the select itself is needed on `region`.
@@ -280,8 +271,6 @@ class Inference {
 
 }  // namespace
 
-absl::StatusOr<Domains> InferDomains(const ir::Program& program) {
-  return Inference(program).Run();
-}
+Domains InferDomains(const ir::Program& program) { return Inference(program).Run(); }
 
 }  // namespace stencild::compiler

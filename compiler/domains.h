@@ -6,7 +6,6 @@
 
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "compiler/loops.h"
 #include "ir/program.h"
 
@@ -36,9 +35,8 @@ struct Domains {
   std::vector<OfStatement> statements;
 };
 
-// Works back from the assignments. Fails if a scan is read through a dynamic offset, since that
-// leaves it no range to run over.
-absl::StatusOr<Domains> InferDomains(const ir::Program& program);
+// Works back from the assignments.
+Domains InferDomains(const ir::Program& program);
 
 }  // namespace stencild::compiler
 

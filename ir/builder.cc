@@ -157,6 +157,7 @@ absl::Status Builder::Append(Statement statement) {
   if (num_assignments_ > kMaxAssignments) {
     return Invalid("a program may have at most ", kMaxAssignments, " assignments and branches");
   }
+  statement.location = location_;
   program_.statements.push_back(std::move(statement));
   shared_.clear();
   return absl::OkStatus();

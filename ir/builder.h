@@ -23,7 +23,7 @@ class Builder {
   absl::StatusOr<DimensionId> AddDimension(Dimension dimension);
   absl::StatusOr<ParameterId> AddParameter(Parameter parameter);
 
-  // Where the nodes that follow were written.
+  // Where the nodes and statements that follow were written.
   void SetLocation(absl::string_view file, int line, int column);
 
   // Returns a node with the value of `node`. That may be a constant that it folds to, or an equal

@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/access_error.h"
 #include "base/file.h"
 
 namespace stencild::ir {
@@ -41,16 +42,21 @@ std::string Diagnose(absl::string_view file, absl::string_view source, int line,
                       Excerpt(source, line, column), message.substr(advice));
 }
 
-std::string Diagnose(const Program& program, NodeId node, absl::string_view message) {
-  if (node < 0 || node >= program.locations.size() || program.locations[node].line == 0) {
-    return std::string(message);
-  }
-  const Location& location = program.locations[node];
+absl::Status Diagnose(const Program& program, const absl::Status& status) {
+  const std::optional<Culprit> culprit = CulpritOf(status);
+  if (!culprit || culprit->node < 0 || culprit->node >= program.nodes.size()) return status;
+  const Location& location =
+      culprit->whole_statement
+          ? std::ranges::upper_bound(program.statements, culprit->node, {}, &Statement::end_node)
+                ->location
+          : program.locations[culprit->node];
+  if (location.line == 0) return status;
   const std::string& file = program.files[location.file];
   std::error_code ignored;
   const std::string source =
       std::filesystem::is_regular_file(file, ignored) ? ReadFile(file).value_or("") : "";
-  return Diagnose(file, NormalizeText(source), location.line, location.column, message);
+  return {status.code(),
+          Diagnose(file, NormalizeText(source), location.line, location.column, status.message())};
 }
 
 std::string NormalizeText(absl::string_view source) {

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "ir/program.h"
 
@@ -15,8 +16,9 @@ namespace stencild::ir {
 std::string Diagnose(absl::string_view file, absl::string_view source, int line, int column,
                      absl::string_view message);
 
-// Likewise, at the place where `node` was written. It quotes the file if that can still be read.
-std::string Diagnose(const Program& program, NodeId node, absl::string_view message);
+// `status`, at the place in `program` that it blames, if it blames one. It quotes the file if that
+// can still be read.
+absl::Status Diagnose(const Program& program, const absl::Status& status);
 
 // `source` without a byte-order mark, and with "\n" at the end of its lines.
 std::string NormalizeText(absl::string_view source);

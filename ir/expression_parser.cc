@@ -36,9 +36,27 @@ bool Fits(Scalar literal, ScalarType type) {
          (IsSignedInteger(type) || ToIndex(literal) >= 0);
 }
 
-bool KeepsLiterals(Operator op) {
+// The result of `op` on literals, if that is a literal too. As in Python, 1 / 3 is a third, and
+// nothing wraps around.
+std::optional<Scalar> FoldLiterals(Operator op, absl::Span<const Expression> operands) {
   using enum Operator;
-  return op == kAdd || op == kSubtract || op == kMultiply || op == kDivide || op == kNegate;
+  std::vector<Scalar> exact;
+  std::vector<Scalar> real;
+  for (const Expression& operand : operands) {
+    if (!operand.is_literal()) return std::nullopt;
+    if (IsInteger(operand.literal.type())) exact.push_back(operand.literal);
+    real.push_back(Cast(operand.literal, ScalarType::kF64));
+  }
+  const bool integers = exact.size() == real.size();
+  const bool folds = op == kAdd || op == kSubtract || op == kMultiply || op == kDivide ||
+                     op == kNegate || (op == kPower && integers);
+  if (!folds || operands.size() != Arity(op)) return std::nullopt;
+
+  const Scalar rounded = Evaluate(op, real, ScalarType::kF64);
+  if (!integers || op == kDivide || (op == kPower && ToIndex(exact[1]) < 0)) return rounded;
+  const Scalar wrapped = Evaluate(op, exact, ScalarType::kI64);
+  const double error = rounded.get<double>() - static_cast<double>(ToIndex(wrapped));
+  return std::abs(error) < 0x1p62 ? wrapped : rounded;
 }
 
 }  // namespace
@@ -89,11 +107,13 @@ absl::StatusOr<std::vector<NodeId>> ExpressionParser::ToNodes(
 
 absl::StatusOr<Expression> ExpressionParser::Combine(const Token& token, Operator op,
                                                      absl::Span<const Expression> operands) {
-  const bool all_literals = std::ranges::all_of(operands, &Expression::is_literal);
+  if (const std::optional<Scalar> literal = FoldLiterals(op, operands)) {
+    return Expression{.token = operands[0].token, .literal = *literal};
+  }
   std::vector<Expression> alike(operands.begin(), operands.end());
-  // As in Python, 1 / 3 is a third.
-  if (all_literals && op == Operator::kDivide) {
-    for (Expression& operand : alike) operand.literal = Cast(operand.literal, ScalarType::kF64);
+  // sqrt(2) means sqrt(2.0).
+  if (op >= Operator::kIsFinite && alike[0].is_literal()) {
+    alike[0].literal = Cast(alike[0].literal, ScalarType::kF64);
   }
   std::vector<NodeId> nodes;
   if (op == Operator::kSelect && !alike.empty()) {
@@ -102,9 +122,7 @@ absl::StatusOr<Expression> ExpressionParser::Combine(const Token& token, Operato
   }
   ASSIGN_OR_RETURN(const std::vector<NodeId> rest, ToNodes(alike));
   nodes.insert(nodes.end(), rest.begin(), rest.end());
-  ASSIGN_OR_RETURN(const Expression result, Add(token, Apply(op, nodes)));
-  if (!all_literals || !KeepsLiterals(op)) return result;
-  return Expression{.token = operands[0].token, .literal = builder_.node(result.node).constant()};
+  return Add(token, Apply(op, nodes));
 }
 
 absl::StatusOr<NodeId> ExpressionParser::ParseNode(std::optional<ScalarType> type) {
@@ -211,11 +229,16 @@ absl::StatusOr<Expression> ExpressionParser::ParseAccess(const Expression& base)
     ASSIGN_OR_RETURN(dimension, ParseDimension());
   }
   // "K - 1 + n" is read as 0 - 1 + n, and "K + n" as n alone.
+  const Token sign = tokens_.Peek();
   absl::StatusOr<Expression> distance =
       tokens_.Accept("+") ? ParseInfix(kComparison)
                           : ContinueInfix({.token = name, .literal = int64_t{0}}, kComparison);
   RETURN_IF_ERROR(distance.status());
   ASSIGN_OR_RETURN(const NodeId by, ToNode(*distance, std::nullopt));
+  if (const ScalarType type = builder_.node(by).type;
+      sign.Is("-") && IsInteger(type) && !IsSignedInteger(type)) {
+    return tokens_.Error(sign, "an unsigned distance cannot be subtracted; cast it to i64");
+  }
   return Add(base.token, Shift(x, dimension, source, 0, by));
 }
 
@@ -313,7 +336,10 @@ absl::StatusOr<Expression> ExpressionParser::ParseConcat(const Token& name) {
       return tokens_.Error(bound.token, "a bound must be an integer");
     }
     ASSIGN_OR_RETURN(const Expression wide, Add(relation, CastTo(ScalarType::kI64, at)));
-    ASSIGN_OR_RETURN(const Expression after, Combine(relation, Operator::kAdd, {wide, one}));
+    const Expression highest{.token = relation, .literal = kUnbounded};
+    ASSIGN_OR_RETURN(const Expression capped,
+                     Combine(relation, Operator::kMinimum, {wide, highest}));
+    ASSIGN_OR_RETURN(const Expression after, Combine(relation, Operator::kAdd, {capped, one}));
     if (!relation.Is("<") && !relation.Is("<=")) range.start = relation.Is(">") ? after.node : at;
     if (!relation.Is(">") && !relation.Is(">=")) range.stop = relation.Is("<") ? at : after.node;
   }
@@ -336,11 +362,16 @@ absl::StatusOr<Expression> ExpressionParser::ParseReduce(const Token& name, Oper
   ASSIGN_OR_RETURN(const NodeId x, ParseNode());
   RETURN_IF_ERROR(tokens_.Expect(","));
   ASSIGN_OR_RETURN(const DimensionId local, ParseDimension());
-  ParameterId table = DefaultMask(builder_.signature(), local);
+  std::optional<ParameterId> table = DefaultMask(builder_.signature(), local);
   if (tokens_.Accept(",")) {
     ASSIGN_OR_RETURN(table, tokens_.Accept("unmasked") ? kNone : ParseParameter());
   }
-  return Add(name, Reduce(op, x, local, table));
+  if (!table) {
+    return tokens_.Error(name,
+                         "several tables have this local dimension; name the one that masks the "
+                         "reduction as a third argument");
+  }
+  return Add(name, Reduce(op, x, local, *table));
 }
 
 absl::StatusOr<Range> ExpressionParser::ParseBounds(DimensionId dimension) {

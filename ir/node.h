@@ -49,6 +49,8 @@ struct Node {
 
   // The builder works out the rest.
   DimensionSet dimensions;
+  // Those along which what is demanded of the value decides the range of some scan.
+  DimensionSet scanned;
   // The value follows from the scalar arguments and the bounds of the buffers, so it is known
   // before any field is read.
   bool uniform = false;

@@ -197,6 +197,7 @@ class Parser {
     } while (tokens_.Accept(","));
     RETURN_IF_ERROR(tokens_.Expect(";"));
     for (const Assignment& assignment : assignments) writes_.push_back(assignment.target);
+    builder_.SetLocation(tokens_.file(), first.line, first.column);
     return tokens_.Locate(first, builder_.Assign(std::move(assignments)));
   }
 

@@ -13,13 +13,19 @@ namespace stencild::ir {
 inline constexpr int kMaxNodes = 1'000'000;
 inline constexpr int kMaxAssignments = 10'000;
 
+struct Location {
+  // A place in Program::files.
+  int file = 0;
+  // Both count from 1. Line 0 is unknown.
+  int line = 0;
+  int column = 0;
+};
+
 // The indices [start, stop), whose bounds are uniform integers.
 struct Range {
   DimensionId dimension = kNone;
   NodeId start = kNone;
   NodeId stop = kNone;
-
-  bool operator==(const Range&) const = default;
 };
 
 struct Assignment {
@@ -30,8 +36,6 @@ struct Assignment {
   std::vector<Range> domain;
   // kAdd, kMinimum or kMaximum reduces the value over the domain into a field without dimensions.
   std::optional<Operator> reduction;
-
-  bool operator==(const Assignment&) const = default;
 };
 
 // A kIf governs the statements up to its kElse or kEnd.
@@ -46,16 +50,7 @@ struct Statement {
   // The statement's nodes are [first_node, end_node), and no other statement uses them.
   NodeId first_node = 0;
   NodeId end_node = 0;
-
-  bool operator==(const Statement&) const = default;
-};
-
-struct Location {
-  // A place in Program::files.
-  int file = 0;
-  // Both count from 1. Line 0 is unknown.
-  int line = 0;
-  int column = 0;
+  Location location;
 };
 
 // Programs come from a Builder, so each is verified and in canonical form: constants are folded,

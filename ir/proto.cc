@@ -39,7 +39,14 @@ void Write(const Assignment& assignment, v1::Assignment& message) {
   if (assignment.reduction) message.set_reduction(stencild::ToProto(*assignment.reduction));
 }
 
+void Write(const Location& location, v1::Location& message) {
+  message.set_file(location.file);
+  message.set_line(location.line);
+  message.set_column(location.column);
+}
+
 void Write(const Statement& statement, v1::Statement& message) {
+  if (statement.location.line != 0) Write(statement.location, *message.mutable_location());
   switch (statement.kind) {
     case StatementKind::kAssign:
       for (const Assignment& assignment : statement.assignments) {
@@ -121,14 +128,16 @@ class Reader {
     return Invalid("it uses node ", id, ", which is not an earlier one and so may form a cycle");
   }
 
+  absl::Status ReadLocation(const v1::Location& location) {
+    const bool known = location.file() >= 0 && location.file() < message_.files_size();
+    if (!known && location.line() != 0) return Invalid("there is no file ", location.file());
+    builder_.SetLocation(known ? message_.files(location.file()) : absl::string_view(),
+                         location.line(), location.column());
+    return absl::OkStatus();
+  }
+
   absl::Status ReadNode(int i) {
-    if (!message_.locations().empty()) {
-      const v1::Location& location = message_.locations(i);
-      const bool known = location.file() >= 0 && location.file() < message_.files_size();
-      if (!known && location.line() != 0) return Invalid("there is no file ", location.file());
-      builder_.SetLocation(known ? message_.files(location.file()) : absl::string_view(),
-                           location.line(), location.column());
-    }
+    if (!message_.locations().empty()) RETURN_IF_ERROR(ReadLocation(message_.locations(i)));
     std::vector<NodeId> operands;
     for (const int operand : message_.nodes(i).operands()) {
       ASSIGN_OR_RETURN(operands.emplace_back(), Resolve(operand));
@@ -154,6 +163,7 @@ class Reader {
   }
 
   absl::Status ReadStatement(const v1::Statement& message) {
+    RETURN_IF_ERROR(ReadLocation(message.location()));
     if (message.has_begin_else()) return builder_.Else();
     if (message.has_end()) return builder_.End();
     if (message.has_begin_if()) {
@@ -183,12 +193,7 @@ v1::Program ToProto(const Program& program) {
   for (const Node& node : program.nodes) Write(node, *message.add_nodes());
   for (const Statement& statement : program.statements) Write(statement, *message.add_statements());
   for (const std::string& file : program.files) message.add_files(file);
-  for (const Location& location : program.locations) {
-    v1::Location& entry = *message.add_locations();
-    entry.set_file(location.file);
-    entry.set_line(location.line);
-    entry.set_column(location.column);
-  }
+  for (const Location& location : program.locations) Write(location, *message.add_locations());
   return message;
 }
 

@@ -7,15 +7,15 @@ absl::string_view ReductionName(Operator op) {
   return op == Operator::kMinimum ? "min_over" : "max_over";
 }
 
-ParameterId DefaultMask(const Signature& signature, DimensionId local) {
-  ParameterId first = kNone;
+std::optional<ParameterId> DefaultMask(const Signature& signature, DimensionId local) {
+  std::optional<ParameterId> only = kNone;
   for (ParameterId id = 0; id < signature.parameters.size(); ++id) {
     const Parameter& table = signature.parameters[id];
     if (table.kind != ParameterKind::kTable || table.slots() != local) continue;
     if (table.name == signature.dimensions[local].name) return id;
-    if (first == kNone) first = id;
+    only = only == kNone ? std::optional(id) : std::nullopt;
   }
-  return first;
+  return only;
 }
 
 std::string FormatNumber(Scalar value) {

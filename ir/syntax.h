@@ -4,6 +4,7 @@
 #define STENCILD_IR_SYNTAX_H_
 
 #include <array>
+#include <optional>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -46,8 +47,8 @@ inline constexpr auto kInfixes = std::to_array<Infix>({
 absl::string_view ReductionName(Operator op);
 
 // The table that masks a reduction over `local` unless the text names another: the one called like
-// that dimension, or else the first that has it, or else kNone.
-ParameterId DefaultMask(const Signature& signature, DimensionId local);
+// that dimension, or else the only one that has it, or else kNone. Nothing if several have it.
+std::optional<ParameterId> DefaultMask(const Signature& signature, DimensionId local);
 
 // A number as a literal. A float always looks like one.
 std::string FormatNumber(Scalar value);

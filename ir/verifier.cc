@@ -83,7 +83,7 @@ class TypeRule {
     if (node_.operands.size() < fewest || node_.operands.size() > most) {
       return Invalid("its kind cannot have ", node_.operands.size(), " operands");
     }
-    node_.dimensions = {};
+    node_.dimensions = node_.scanned = {};
     node_.carried = false;
     node_.uniform = node_.kind == kApply;
     for (int i = 0; i < node_.operands.size(); ++i) {
@@ -92,6 +92,7 @@ class TypeRule {
         return Invalid("a scan is read through its results, and nothing else has results");
       }
       node_.dimensions = node_.dimensions | operand(i).dimensions;
+      node_.scanned = node_.scanned | operand(i).scanned;
       node_.carried |= operand(i).carried;
       node_.uniform &= operand(i).uniform;
     }
@@ -180,11 +181,19 @@ class TypeRule {
     if (!node_.index || *node_.index < -kMaxOffset || *node_.index > kMaxOffset) {
       return Invalid("a shift may reach at most ", kMaxOffset, " points");
     }
+    const bool moves_a_scan = operand(0).scanned.Has(node_.source_dimension);
+    if (moves_a_scan) node_.scanned = node_.scanned.With(node_.dimension);
     if (node_.operands.size() == 1) return absl::OkStatus();
+    if (moves_a_scan && operand(1).kind != kConstant) {
+      return Invalid(
+          "a scan is read through a dynamic offset, which leaves it no range to run over; assign "
+          "its result to a field first");
+    }
     if (!IsInteger(operand(1).type)) {
       return Invalid("the distance of a shift must be an integer, not ", Name(operand(1).type));
     }
     node_.dimensions = node_.dimensions | operand(1).dimensions;
+    node_.scanned = node_.scanned | operand(1).scanned;
     return absl::OkStatus();
   }
 
@@ -253,6 +262,7 @@ class TypeRule {
                        Name(operand(count + i).type));
       }
     }
+    node_.scanned = node_.dimensions;
     node_.carried = false;
     return absl::OkStatus();
   }
@@ -312,6 +322,7 @@ class TypeRule {
                      ", since the value has no such dimension");
     }
     node_.dimensions = operand(0).dimensions.Without(id);
+    node_.scanned = operand(0).scanned.Without(id);
     return absl::OkStatus();
   }
 

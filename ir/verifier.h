@@ -11,8 +11,8 @@ namespace stencild::ir {
 // The farthest that a constant shift may reach.
 inline constexpr int64_t kMaxOffset = int64_t{1} << 32;
 
-// Checks `node` against the nodes that `program` has so far, and works out its type, its
-// dimensions, and whether it is uniform or carried.
+// Checks `node` against the nodes that `program` has so far, and works out its type and the
+// other members that follow from its operands.
 absl::Status InferType(const Program& program, Node& node);
 
 // Requires: `assignment.target` is a field, and its domain has been completed.

@@ -79,8 +79,8 @@ class Interpreter {
         box[range.dimension] = call_.Range(range.start, range.stop);
       }
     }
-    ASSIGN_OR_RETURN(auto scan_ranges, ScanRanges(call_, statement, domains));
-    Evaluator evaluator(call_, enclosing_scans_, std::move(scan_ranges), check_reads_);
+    Evaluator evaluator(call_, enclosing_scans_, ScanRanges(call_, statement, domains),
+                        check_reads_);
 
     std::vector<Write> writes;
     for (int i = 0; i < domains.size(); ++i) {

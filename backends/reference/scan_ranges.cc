@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "base/access_error.h"
-#include "base/status.h"
-
 namespace stencild::reference {
 namespace {
 
@@ -36,9 +33,8 @@ Interval Neighbours(const Call& call, const ir::Node& gather, const Box& box) {
 
 }  // namespace
 
-absl::StatusOr<std::map<ir::NodeId, Interval>> ScanRanges(const Call& call,
-                                                          const ir::Statement& statement,
-                                                          const std::vector<Box>& domains) {
+std::map<ir::NodeId, Interval> ScanRanges(const Call& call, const ir::Statement& statement,
+                                          const std::vector<Box>& domains) {
   // For each node, the smallest box around all that is demanded of it.
   std::map<ir::NodeId, Box> demands;
   const auto demand = [&](ir::NodeId id, const Box& box) {
@@ -78,12 +74,7 @@ absl::StatusOr<std::map<ir::NodeId, Interval>> ScanRanges(const Call& call,
     } else {
       for (const ir::NodeId operand : operands) demand(operand, box);
     }
-    if (node.kind != kScan) continue;
-    if (box[d].size() >= kUnbounded / 2) {
-      return Blame(Invalid("a scan is read through a dynamic offset, which leaves it no range"),
-                   id);
-    }
-    ranges[id] = box[d];
+    if (node.kind == kScan) ranges[id] = box[d];
   }
   return ranges;
 }

@@ -3,16 +3,14 @@
 
 #include <map>
 
-#include "absl/status/statusor.h"
 #include "backends/reference/call.h"
 
 namespace stencild::reference {
 
 // The levels over which each scan of `statement` runs: those that its consumers demand. `domains`
 // has a box for each assignment.
-absl::StatusOr<std::map<ir::NodeId, Interval>> ScanRanges(const Call& call,
-                                                          const ir::Statement& statement,
-                                                          const std::vector<Box>& domains);
+std::map<ir::NodeId, Interval> ScanRanges(const Call& call, const ir::Statement& statement,
+                                          const std::vector<Box>& domains);
 
 }  // namespace stencild::reference
 

@@ -122,6 +122,19 @@ TEST_P(Column, AnEmptyRegionChoosesTheOtherBranch) {
   EXPECT_EQ(z, y);
 }
 
+TEST_P(Column, TheHighestBoundDoesNotWrapAround) {
+  ASSERT_OK(RunBody("z = concat_where(K <= 9223372036854775807, x, y);"));
+  EXPECT_EQ(z, x);
+}
+
+TEST_P(Column, WhereDoesNotNarrowAScanAndTheCheckingModeSaysSo) {
+  const std::string sum = "let sum = scan forward K (c = 0.0) { yield c + x; };";
+  EXPECT_THAT(CheckBody(sum + "z = where(index(K) > 0, sum[K - 1], 0);"),
+              IsOutOfRange("a read outside 'x'"));
+  ASSERT_OK(CheckBody(sum + "z = concat_where(K > 0, sum[K - 1], 0);"));
+  EXPECT_THAT(z, ElementsAre(0, 1, 3, 6, 10));
+}
+
 TEST_P(Column, EmptyDomainsDemandNothing) {
   ASSERT_OK(
       CheckBody("let a = exp(exp(exp(exp(x)))); y[K = n:n] = a, z[K = n + 1:n - 5] = a;", 10));

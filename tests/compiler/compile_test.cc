@@ -111,13 +111,5 @@ TEST(Lowering, AsksForNoStrideThatItDoesNotUse) {
   EXPECT_FALSE(plan.buffers(signature.FindParameter("V2E")).has_contiguous());
 }
 
-TEST(Domains, RefuseAScanBehindADynamicOffset) {
-  const ir::Program program =
-      WithBody("let s = scan forward K (c = 0.0) { yield c + e; }; e = s[K + d];");
-  EXPECT_THAT(
-      Compile(program, {VerticalLayout(program.signature)}),
-      IsError(absl::StatusCode::kInvalidArgument, "a scan is read through a dynamic offset"));
-}
-
 }  // namespace
 }  // namespace stencild::compiler

@@ -53,6 +53,19 @@ TEST(Parser, GivesALiteralTheTypeOfWhatItMeets) {
   EXPECT_TRUE(Meaning("s = 1 / 4 * s;") == Meaning("s = f32(0.25) * s;"));
 }
 
+TEST(Parser, ComputesWithLiteralsAsPythonDoes) {
+  EXPECT_TRUE(Meaning("y = x * (3000000000 * 4000000000);") == Meaning("y = x * 1.2e19;"));
+  EXPECT_TRUE(Meaning("y = x * 2 ** -3 + 10 ** 20;") == Meaning("y = x * 0.125 + 1e20;"));
+  EXPECT_TRUE(Meaning("y = x[K + 2 ** 3] * sqrt(4);") == Meaning("y = x[K + 8] * 2;"));
+}
+
+TEST(Parser, DoesNotGuessWhichTableMasksAReduction) {
+  const std::string head =
+      "horizontal V; local L(2); stencil f(a: i32[V, L] -> V, b: i32[V, L] -> V, x: f64[V])";
+  EXPECT_THAT(Parse(head + "{ x = sum_over(x[b], L); }"), IsError(kInvalid, "several tables"));
+  EXPECT_THAT(Print(Unwrap(Parse(head + "{ x = sum_over(x[b], L, b); }"))), HasSubstr("L, b)"));
+}
+
 TEST(Parser, NamesTheCauseOfEachMistake) {
   const std::pair<std::string, std::string> cases[] = {
       {"y = z;", "there is no value called 'z'"},
@@ -62,6 +75,7 @@ TEST(Parser, NamesTheCauseOfEachMistake) {
       {"y = x[I + 1];", "cannot shift along I"},
       {"y = x[K + 0.5];", "must be an integer"},
       {"y = x[K + 9999999999];", "a shift may reach at most"},
+      {"y = x[K - u32(n)];", "an unsigned distance"},
       {"y = v;", "the value varies along Vertex"},
       {"v = x[V2E(3)];", "no slot 3"},
       {"v = x[E2V];", "there is no table 'E2V'"},
@@ -86,6 +100,8 @@ TEST(Parser, NamesTheCauseOfEachMistake) {
       {"let c = scan forward K (a = 0.0) { let d = scan forward K (b = 0.0) { yield a; }; yield d; "
        "};",
        "only its own carries"},
+      {"let c = scan forward K (c = 0.0) { yield c + x; }; y = (2 * c)[K + n];",
+       "a scan is read through a dynamic offset"},
       {"y = sum_over[x](x);", "a field without any"},
       {"y = x", "expected ';'"},
       {"y = " + std::string(10'000, '(') + "x", "nests too deeply"},

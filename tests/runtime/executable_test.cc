@@ -7,7 +7,6 @@
 #include <filesystem>
 #include <thread>
 
-#include "base/access_error.h"
 #include "compiler/compile.h"
 #include "ir/diagnostic.h"
 #include "runtime/arguments.h"
@@ -21,7 +20,6 @@ namespace {
 
 using ::testing::Each;
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 using Doubles = std::vector<double>;
 
 constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
@@ -102,9 +100,18 @@ TEST(Executable, BlamesTheShiftThatLeavesTheBuffer) {
   for (const bool check_reads : {false, true}) {
     const absl::Status status =
         RunProgram(program, {.check_reads = check_reads}, {View(x), View(x)});
-    EXPECT_THAT(ir::Diagnose(program, BlamedNode(status).value(), status.message()),
-                HasSubstr(":7:4: 'x' is read on K in [-1, 4) but holds [0, 5)"));
+    EXPECT_THAT(ir::Diagnose(program, status),
+                IsError(absl::StatusCode::kOutOfRange,
+                        ":7:4: 'x' is read on K in [-1, 4) but holds [0, 5)"));
   }
+}
+
+TEST(Executable, BlamesTheStatementThatWritesOutside) {
+  const ir::Program program =
+      ParseTest("stencil f(x: f64[K]) { x = 0;\nlet one = f64(1);\n  x[K = 0:9] = one; }");
+  Doubles x(5);
+  EXPECT_THAT(ir::Diagnose(program, RunProgram(program, {}, {View(x)})),
+              IsError(absl::StatusCode::kOutOfRange, ":7:3: 'x' is written"));
 }
 
 // The temporary on edges covers only what the table pointed at when it was last looked at.

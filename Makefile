@@ -3,6 +3,7 @@
 INSTALL_PACKAGES ?= yes
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 600
 
 VENV := $(CURDIR)/.venv
 # In a git checkout or out of one, these folders hold all the sources.
@@ -11,8 +12,8 @@ CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.prot
 
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
-.PHONY: build demo venv test lint format bench conformance clean help
-.PHONY: build-packages lint-packages configure-python
+.PHONY: build demo venv test lint format bench wave fuzz conformance clean help
+.PHONY: build-packages lint-packages fuzz-packages configure-python
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
 	cmake --build build -j $(JOBS)
@@ -45,16 +46,22 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 bench: venv ## Measure against gtfn and DaCe; BENCH_FLAGS=--help lists the options
 	$(VENV)/bin/python bench/compare.py $(BENCH_FLAGS)
 
+wave: venv $(VENV)/installed-model ## Run ICON4Py's dynamical core; WAVE_FLAGS=--help lists the options
+	GT4PY_BUILD_JOBS_MODE=thread $(VENV)/bin/python -O examples/baroclinic_wave.py $(WAVE_FLAGS)
+
+fuzz: build-packages fuzz-packages ## Fuzz the parser and the decoder, FUZZ_SECONDS each
+	tests/fuzz/run.sh $(FUZZ_SECONDS)
+
 conformance: venv $(VENV)/installed-conformance ## Run the tests of GT4PY=DIR and ICON4PY=DIR
 	GT4PY='$(GT4PY)' ICON4PY='$(ICON4PY)' tests/conformance/run.sh $(PYTEST_FLAGS)
 
-clean: ## Remove build/ and .venv
-	rm -rf build $(VENV)
+clean: ## Remove the builds and .venv
+	rm -rf build build-fuzz $(VENV)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
 
-build-packages lint-packages:
+build-packages lint-packages fuzz-packages:
 	@[ "$(INSTALL_PACKAGES)" != yes ] || scripts/install-packages.sh $(@:-packages=)
 
 build/build.ninja: | build-packages

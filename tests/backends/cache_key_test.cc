@@ -2,12 +2,18 @@
 #include <string>
 
 #include "backends/compilation.h"
+#include "backends/fingerprint.h"
 #include "ir/parser.h"
 #include "ir/proto.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 
 namespace stencild::backends {
+
+// The linker takes this definition, and leaves the generated one in its library.
+const char* fingerprint = "this build";
+const char* CompilerFingerprint() { return fingerprint; }
+
 namespace {
 
 using ::testing::HasSubstr;
@@ -78,6 +84,12 @@ TEST(CacheKey, ChangesWithEachThingThatChangesTheBinary) {
       }),
   };
   EXPECT_THAT(keys, SizeIs(9));
+}
+
+TEST(CacheKey, ChangesWithTheCompiler) {
+  const std::string before = Key(Example());
+  fingerprint = "a later build";
+  EXPECT_NE(Key(Example()), before);
 }
 
 TEST(CacheKey, TellsTrueFromOneFromOnePointZero) {

@@ -32,3 +32,11 @@ def test_allocates_fields_without_dimensions_or_elements(domain, shape):
     np.testing.assert_array_equal(
         gtx.ones(domain, allocator=cpu).ndarray, np.ones(shape), strict=True
     )
+
+
+def test_a_large_field_is_dense_aligned_and_writable():
+    array = gtx.full({Vertex: 1 << 20}, 2.0, allocator=cpu).ndarray
+    array[-1] = 3
+    assert array.flags.c_contiguous
+    assert array.ctypes.data % 64 == 0
+    assert array.sum() == (2 << 20) + 1

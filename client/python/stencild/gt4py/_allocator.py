@@ -1,7 +1,9 @@
 """Where the elements of a new field lie in memory."""
 
+import contextlib
 import dataclasses
 import math
+import mmap
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -11,6 +13,26 @@ from gt4py.next import Dimension, DimensionKind, common
 from gt4py.storage.allocators import BufferLayoutMap, TensorBuffer
 
 _ALIGNMENT = 64
+# From this size on, a field is sure to contain a whole huge page.
+_LARGE_BYTES = 4 << 20
+
+
+def _allocate(size: int) -> Any:
+    """Bytes, on huge pages if there are many.
+
+    NumPy asks for those too, but malloc often hands it recycled memory that already has small
+    pages, which slows a stencil that streams through it.
+    """
+    if size < _LARGE_BYTES:
+        return np.empty(size, np.uint8)
+    try:
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(f"cannot allocate {size >> 20} MiB for a field") from error
+    # A kernel without transparent huge pages refuses the advice.
+    with contextlib.suppress(OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, np.uint8)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +72,7 @@ class DenseAllocator:
             for dimension, extent in zip(domain.dims, domain.ranges, strict=True)
         )
 
-        memory = np.empty(math.prod(shape) * dtype.byte_size + _ALIGNMENT, np.uint8)
+        memory = _allocate(math.prod(shape) * dtype.byte_size + _ALIGNMENT)
         offset = -(memory.ctypes.data + int(math.sumprod(aligned, strides))) % _ALIGNMENT
         array: Any = np.ndarray(shape, dtype.scalar_type, memory, offset, strides)
         return TensorBuffer(

@@ -16,7 +16,8 @@ case "${1:-}" in
       libgtest-dev libgmock-dev
     )
     ;;
-  lint) packages=(clang-format-22 clang-tidy-22) ;;
+  # clang-tidy cannot read the omp.h of GCC.
+  lint) packages=(clang-format-22 clang-tidy-22 libomp-22-dev) ;;
   fuzz) packages=(clang-22 libclang-rt-22-dev libomp-22-dev) ;;
   *)
     echo "usage: $0 build|lint|fuzz" >&2

@@ -17,6 +17,8 @@ struct BackendInfo {
   // Of the backend's toolchain, for people.
   std::string version;
   std::vector<std::string> targets;
+  // If not empty, why it cannot compile here.
+  std::string unavailable;
 };
 
 std::vector<BackendInfo> ListBackends();

@@ -4,7 +4,7 @@ stencild_library(connection
   PRIVATE stencild::service absl::random_random ${CMAKE_DL_LIBS})
 
 stencild_library(client
-  SOURCES stencil.cc
+  SOURCES stencil.cc variant.cc
   PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference)
 
 add_subdirectory(cli)

@@ -161,8 +161,10 @@ absl::StatusOr<std::vector<BackendListing>> Connection::ListBackends() {
   ASSIGN_OR_RETURN(const v1::ListBackendsResponse response, caller_->Call(&Stub::ListBackends));
   std::vector<BackendListing> backends;
   for (const auto& backend : response.backends()) {
-    backends.push_back(
-        {backend.name(), backend.version(), {backend.targets().begin(), backend.targets().end()}});
+    backends.push_back({backend.name(),
+                        backend.version(),
+                        {backend.targets().begin(), backend.targets().end()},
+                        backend.unavailable()});
   }
   return backends;
 }

@@ -27,6 +27,8 @@ struct BackendListing {
   std::string name;
   std::string version;
   std::vector<std::string> targets;
+  // If not empty, why the daemon cannot compile with it.
+  std::string unavailable;
 };
 
 // stencild/v1/service.proto says what each number counts.

@@ -7,34 +7,18 @@
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "backends/reference/interpreter.h"
-#include "base/layout.h"
 #include "base/status.h"
+#include "client/variant.h"
 #include "ir/diagnostic.h"
 #include "ir/proto.h"
-#include "proto/conversions.h"
 #include "runtime/arguments.h"
 #include "runtime/executable.h"
-#include "runtime/host.h"
 
 namespace stencild {
 namespace {
 
-Layout PreferredLayout(const ir::Program& program, const CompileOptions& options) {
-  return options.contiguous == Contiguous::kVertical ? VerticalLayout(program.signature)
-                                                     : HorizontalLayout(program.signature);
-}
-
-absl::StatusOr<CompileReceipt> CompileFor(const Layout& layout, Connection& connection,
-                                          const ir::Program& program,
-                                          const CompileOptions& options) {
-  v1::Variant variant;
-  variant.set_backend(options.backend);
-  variant.set_target(options.target.empty() && options.backend == "cpu" ? runtime::HostTarget()
-                                                                        : options.target);
-  variant.set_abi_version(kAbiVersion);
-  variant.mutable_layout()->Add(layout.begin(), layout.end());
-  variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
-  variant.set_check_reads(options.check_reads);
+absl::StatusOr<CompileReceipt> CompileVariant(Connection& connection, const ir::Program& program,
+                                              const v1::Variant& variant) {
   return connection.Compile(ir::ToProto(program), variant);
 }
 
@@ -43,14 +27,15 @@ absl::StatusOr<v1::Artifact> FetchArtifact(Connection& connection, const Compile
   return runtime::ParseArtifact(bytes);
 }
 
-std::string DescribeChanges(const Signature& signature, const Layout& from, const Layout& to) {
+std::string DescribeChanges(const Signature& signature, const v1::Variant& from,
+                            const v1::Variant& to) {
   constexpr int kMostNamed = 3;
   std::vector<std::string> changes;
-  for (ParameterId id = 0; id < to.size(); ++id) {
-    if (from[id] == to[id] || from[id] == kNone) continue;
+  if (to.wide_offsets()) changes.emplace_back("an array spans more than 2^32 elements");
+  for (ParameterId id = 0; id < to.layout_size() && changes.size() < kMostNamed; ++id) {
+    if (from.layout(id) == to.layout(id) || from.layout(id) == kNone) continue;
     changes.push_back(absl::StrCat("'", signature.parameters[id].name, "' is not contiguous along ",
-                                   signature.dimensions[from[id]].name));
-    if (changes.size() == kMostNamed) break;
+                                   signature.dimensions[from.layout(id)].name));
   }
   return absl::StrJoin(changes, ", ");
 }
@@ -59,11 +44,22 @@ std::string DescribeChanges(const Signature& signature, const Layout& from, cons
 
 absl::StatusOr<CompileReceipt> CompileOnly(Connection& connection, const ir::Program& program,
                                            const CompileOptions& options) {
-  return CompileFor(PreferredLayout(program, options), connection, program, options);
+  ASSIGN_OR_RETURN(const v1::Variant variant, ToVariant(options, program.signature));
+  return CompileVariant(connection, program, variant);
+}
+
+absl::StatusOr<std::vector<KernelUsage>> FetchKernelUsage(Connection& connection,
+                                                          const CompileReceipt& receipt) {
+  ASSIGN_OR_RETURN(const v1::Artifact artifact, FetchArtifact(connection, receipt));
+  std::vector<KernelUsage> kernels;
+  for (const v1::CudaCode::Function& function : artifact.cuda().functions()) {
+    kernels.push_back({function.symbol(), function.registers(), function.spill_bytes()});
+  }
+  return kernels;
 }
 
 struct Stencil::State {
-  absl::Status Run(absl::Span<const Argument> arguments);
+  absl::Status Run(absl::Span<const Argument> arguments, Stream stream);
   absl::StatusOr<runtime::Executable*> ExecutableFor(absl::Span<const Argument> arguments);
 
   std::shared_ptr<Connection> connection;
@@ -72,41 +68,43 @@ struct Stencil::State {
   std::vector<ParameterId> outputs;
   CompileReceipt receipt;
 
-  // One of these is the artifact of `receipt`.
+  // The variant of `receipt`, and its artifact, which is one of the next two.
+  v1::Variant variant;
   std::optional<ir::Program> interpreted;
   std::unique_ptr<runtime::Executable> preferred;
 
   absl::Mutex mutex;
-  std::map<Layout, std::unique_ptr<runtime::Executable>> others ABSL_GUARDED_BY(mutex);
+  // By their serialised variants.
+  std::map<std::string, std::unique_ptr<runtime::Executable>> others ABSL_GUARDED_BY(mutex);
 };
 
-absl::Status Stencil::State::Run(absl::Span<const Argument> arguments) {
+absl::Status Stencil::State::Run(absl::Span<const Argument> arguments, Stream stream) {
   ASSIGN_OR_RETURN(const std::vector<Argument> bound,
                    runtime::Bind(program.signature, outputs, arguments));
   if (interpreted) return reference::Interpret(*interpreted, bound, options.check_reads);
   ASSIGN_OR_RETURN(runtime::Executable * executable, ExecutableFor(bound));
-  return executable->Run(bound);
+  return executable->Run(bound, stream);
 }
 
 absl::StatusOr<runtime::Executable*> Stencil::State::ExecutableFor(
     absl::Span<const Argument> arguments) {
   if (preferred->Accepts(arguments)) return preferred.get();
-  const Layout layout = LayoutOf(program.signature, arguments);
+  const v1::Variant needed = runtime::VariantFor(variant, program.signature, arguments);
+  const std::string key = needed.SerializeAsString();
   {
     const absl::MutexLock lock(&mutex);
-    if (const auto found = others.find(layout); found != others.end()) return found->second.get();
+    if (const auto found = others.find(key); found != others.end()) return found->second.get();
   }
   // The lock is not held meanwhile. The daemon makes threads that race here share a compilation.
-  ASSIGN_OR_RETURN(const CompileReceipt other, CompileFor(layout, *connection, program, options));
+  ASSIGN_OR_RETURN(const CompileReceipt other, CompileVariant(*connection, program, needed));
   ASSIGN_OR_RETURN(v1::Artifact artifact, FetchArtifact(*connection, other));
   ASSIGN_OR_RETURN(auto executable, runtime::Executable::Load(std::move(artifact)));
   if (!other.cache_hit) {
-    options.log(absl::StrCat(
-        "compiled '", program.name, "' for another layout, since ",
-        DescribeChanges(program.signature, PreferredLayout(program, options), layout)));
+    options.log(absl::StrCat("compiled '", program.name, "' for another layout, since ",
+                             DescribeChanges(program.signature, variant, needed)));
   }
   const absl::MutexLock lock(&mutex);
-  return others.try_emplace(layout, std::move(executable)).first->second.get();
+  return others.try_emplace(key, std::move(executable)).first->second.get();
 }
 
 Stencil::Stencil(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -123,6 +121,7 @@ absl::StatusOr<std::unique_ptr<Stencil>> Stencil::Compile(std::shared_ptr<Connec
   auto state = std::make_unique<State>();
   ASSIGN_OR_RETURN(state->receipt, CompileOnly(*connection, program, options));
   ASSIGN_OR_RETURN(v1::Artifact artifact, FetchArtifact(*connection, state->receipt));
+  state->variant = artifact.variant();
   if (artifact.has_program()) {
     ASSIGN_OR_RETURN(state->interpreted, ir::FromProto(artifact.program()));
   } else {
@@ -138,11 +137,11 @@ absl::StatusOr<std::unique_ptr<Stencil>> Stencil::Compile(std::shared_ptr<Connec
 const ir::Program& Stencil::program() const { return state_->program; }
 const CompileReceipt& Stencil::receipt() const { return state_->receipt; }
 
-absl::Status Stencil::Run(absl::Span<const Argument> arguments) {
-  return ir::Diagnose(program(), state_->Run(arguments));
+absl::Status Stencil::Run(absl::Span<const Argument> arguments, Stream stream) {
+  return ir::Diagnose(program(), state_->Run(arguments, stream));
 }
 
-absl::Status Stencil::RunNamed(const std::map<std::string, Argument>& arguments) {
+absl::Status Stencil::RunNamed(const std::map<std::string, Argument>& arguments, Stream stream) {
   const Signature& signature = program().signature;
   for (const auto& [name, argument] : arguments) {
     if (signature.FindParameter(name) == kNone)
@@ -154,7 +153,7 @@ absl::Status Stencil::RunNamed(const std::map<std::string, Argument>& arguments)
     if (found == arguments.end()) return Invalid("the argument '", parameter.name, "' is missing");
     ordered.push_back(found->second);
   }
-  return Run(ordered);
+  return Run(ordered, stream);
 }
 
 }  // namespace stencild

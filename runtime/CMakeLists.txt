@@ -1,7 +1,8 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 stencild_library(runtime
-  SOURCES arguments.cc executable.cc formulas.cc hazards.cc host.cc launch.cc regions.cc
-          shared_object.cc threads.cc view.cc
+  SOURCES arguments.cc executable.cc formulas.cc hazards.cc launch.cc launch_cache.cc regions.cc
+          view.cc
+          cpu/executable.cc cpu/host.cc cpu/shared_object.cc cpu/threads.cc
   PUBLIC stencild::proto
   PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

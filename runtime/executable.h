@@ -2,19 +2,16 @@
 #define STENCILD_RUNTIME_EXECUTABLE_H_
 
 #include <cstdint>
-#include <list>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "base/array.h"
-#include "base/kernel_abi.h"
-#include "runtime/launch.h"
-#include "runtime/shared_object.h"
+#include "base/signature.h"
+#include "base/stream.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {
@@ -22,44 +19,52 @@ namespace stencild::runtime {
 // Decodes an artifact of any backend, and refuses a format that this build does not know.
 absl::StatusOr<v1::Artifact> ParseArtifact(const std::string& bytes);
 
-// An artifact of the CPU backend, loaded into this process. Thread-safe.
+// The target of `backend` that suits this machine. For a GPU it is that of the current device.
+absl::StatusOr<std::string> DefaultTarget(const std::string& backend);
+
+// `variant`, with the layout and the width of offsets that `arguments` need.
+// Requires: they come from Bind().
+v1::Variant VariantFor(v1::Variant variant, const Signature& signature,
+                       absl::Span<const Argument> arguments);
+
+// An artifact of the CPU or the CUDA backend, loaded into this process. Thread-safe.
 class Executable {
  public:
   // The artifact is machine code, and is trusted like any library.
   static absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact);
 
-  // Whether `arguments` are contiguous wherever the code relies on that.
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  virtual ~Executable() = default;
+
+  // Whether the code suits `arguments`. If not, that of VariantFor() does.
   // Requires: they come from Bind().
   bool Accepts(absl::Span<const Argument> arguments) const;
 
-  // A call that is refused writes nothing. Requires: Accepts(arguments).
-  absl::Status Run(absl::Span<const Argument> arguments);
+  // A call that is refused writes nothing. On a GPU, the kernels are put on `stream`, and only the
+  // checking mode waits for them. Requires: Accepts(arguments).
+  absl::Status Run(absl::Span<const Argument> arguments, Stream stream = {});
+
+ protected:
+  Executable(v1::Artifact artifact, Signature signature);
+
+  const v1::Artifact& artifact() const { return artifact_; }
+  const v1::Plan& plan() const { return artifact_.plan(); }
+  const Signature& signature() const { return signature_; }
+
+  // `arguments`, and after them the checking mode's fault fields, which lie at `faults`.
+  std::vector<Argument> WithFaultFields(absl::Span<const Argument> arguments,
+                                        int32_t* faults) const;
 
  private:
-  // All that a Launch depends on.
-  using LaunchKey = std::vector<int64_t>;
+  // Leaves the value of each of the plan's fault fields in `faults`, which starts as zeros.
+  virtual absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
+                               absl::Span<int32_t> faults) = 0;
 
-  Executable() = default;
-
-  absl::Status RunPlan(absl::Span<const Argument> arguments);
-  absl::Status RunChecked(absl::Span<const Argument> arguments);
-  absl::StatusOr<std::shared_ptr<const Launch>> FindLaunch(absl::Span<const Argument> arguments,
-                                                           absl::Span<const Scalar> formulas);
-  std::optional<LaunchKey> KeyOf(absl::Span<const Argument> arguments,
-                                 absl::Span<const Scalar> formulas) const;
-
-  v1::Plan plan_;
+  v1::Artifact artifact_;
   Signature signature_;
-  SharedObject code_;
-  std::vector<KernelFunction> kernels_;
-  // The formulas that regions depend on. The others change no launch.
-  std::vector<int> region_formulas_;
   // The parameters and axes that must be contiguous.
   std::vector<std::pair<ParameterId, int>> contiguous_axes_;
-
-  absl::Mutex mutex_;
-  // From the most recently used.
-  std::list<std::pair<LaunchKey, std::shared_ptr<const Launch>>> launches_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stencild::runtime

@@ -7,7 +7,6 @@
 #include "base/access_error.h"
 #include "base/status.h"
 #include "runtime/hazards.h"
-#include "runtime/regions.h"
 #include "runtime/view.h"
 
 namespace stencild::runtime {
@@ -15,7 +14,8 @@ namespace {
 
 using Buffer = v1::Plan::Buffer;
 
-constexpr int64_t kCacheLine = 64;
+// A GPU's, which is twice a CPU's.
+constexpr int64_t kCacheLine = 128;
 constexpr int64_t kMaxBufferBytes = int64_t{1} << 42;
 
 // Hands out the lowest gap that fits, so that temporaries reuse the memory of those that have died.
@@ -76,11 +76,8 @@ absl::StatusOr<Array> DenseShape(const Buffer& buffer, const Box& box) {
 class Planner {
  public:
   Planner(const v1::Plan& plan, const Signature& signature, absl::Span<const Argument> arguments,
-          absl::Span<const Scalar> formulas)
-      : plan_(plan),
-        signature_(signature),
-        arguments_(arguments),
-        regions_(EvaluateRegions(plan, signature, arguments, formulas)) {}
+          absl::Span<const Region> regions)
+      : plan_(plan), signature_(signature), arguments_(arguments), regions_(regions) {}
 
   absl::StatusOr<Launch> Run() && {
     for (const v1::Plan::Step& step : plan_.steps()) RETURN_IF_ERROR(CheckAccesses(step));
@@ -176,11 +173,14 @@ class Planner {
     planned.index = index;
     planned.parallel_loops = kernel.loops_size();
     planned.cost = kernel.cost();
-    for (const DimensionId dimension : kernel.loops()) planned.ranges.push_back((*box)[dimension]);
-    if (kernel.has_sweep()) {
-      const std::optional<Box>& swept = regions_[kernel.sweep_region()].hull;
-      planned.ranges.push_back(swept ? (*swept)[kernel.sweep()] : Interval{0, 0});
+    const auto swept = [&](DimensionId dimension) {
+      const std::optional<Box>& hull = regions_[kernel.sweep_region()].hull;
+      return hull ? (*hull)[dimension] : Interval{0, 0};
+    };
+    for (const DimensionId dimension : kernel.loops()) {
+      planned.ranges.push_back(kernel.reduces() ? swept(dimension) : (*box)[dimension]);
     }
+    if (kernel.has_sweep()) planned.ranges.push_back(swept(kernel.sweep()));
     for (const int id : kernel.stores()) {
       if (plan_.buffers(id).kind() == Buffer::TEMPORARY)
         RETURN_IF_ERROR(MoveToWorkspace(id).status());
@@ -202,7 +202,7 @@ class Planner {
   const v1::Plan& plan_;
   const Signature& signature_;
   absl::Span<const Argument> arguments_;
-  const std::vector<Region> regions_;
+  absl::Span<const Region> regions_;
   Workspace workspace_;
   int kernels_seen_ = 0;
   Launch launch_;
@@ -212,8 +212,21 @@ class Planner {
 
 absl::StatusOr<Launch> PlanLaunch(const v1::Plan& plan, const Signature& signature,
                                   absl::Span<const Argument> arguments,
-                                  absl::Span<const Scalar> formulas) {
-  return Planner(plan, signature, arguments, formulas).Run();
+                                  absl::Span<const Region> regions) {
+  return Planner(plan, signature, arguments, regions).Run();
+}
+
+std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,
+                             char* workspace, void* spare) {
+  std::vector<char*> addresses;
+  addresses.reserve(launch.places.size());
+  for (const auto& [argument, offset] : launch.places) {
+    void* address = spare;
+    if (argument != kNone) address = std::get<Array>(arguments[argument]).data;
+    if (offset) address = workspace + *offset;
+    addresses.push_back(static_cast<char*>(address));
+  }
+  return addresses;
 }
 
 }  // namespace stencild::runtime

@@ -14,6 +14,7 @@
 #include "base/interval.h"
 #include "base/kernel_abi.h"
 #include "base/signature.h"
+#include "runtime/regions.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {
@@ -54,10 +55,14 @@ struct Launch {
 
 // Fails with OUT_OF_RANGE if the call would write outside a buffer, or is sure to read outside one.
 //
-// Requires: `arguments` come from Bind(), and `formulas` from EvaluateFormulas().
+// Requires: `arguments` come from Bind(), and `regions` from EvaluateRegions().
 absl::StatusOr<Launch> PlanLaunch(const v1::Plan& plan, const Signature& signature,
                                   absl::Span<const Argument> arguments,
-                                  absl::Span<const Scalar> formulas);
+                                  absl::Span<const Region> regions);
+
+// Where each buffer starts. The empty ones get `spare`, which holds one element of any type.
+std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,
+                             char* workspace, void* spare);
 
 }  // namespace stencild::runtime
 

@@ -9,16 +9,6 @@
 namespace stencild::runtime {
 namespace {
 
-Interval Bytes(const Array& array) {
-  const int size = SizeOf(array.type);
-  const auto first = static_cast<int64_t>(reinterpret_cast<intptr_t>(array.data));
-  Interval bytes{first, first + size};
-  for (const Axis& axis : array.axes) {
-    (axis.stride < 0 ? bytes.start : bytes.stop) += (axis.size - 1) * axis.stride * size;
-  }
-  return bytes;
-}
-
 // Where the point with all indices zero would lie. It may wrap, like the addresses it stands for.
 uint64_t Origin(const Array& array) {
   uint64_t address = reinterpret_cast<uintptr_t>(array.data);
@@ -63,6 +53,16 @@ void CopyAxes(const T* from, T* to, const Array& source, const Array& target,
 }
 
 }  // namespace
+
+Interval Bytes(const Array& array) {
+  const int size = SizeOf(array.type);
+  const auto first = static_cast<int64_t>(reinterpret_cast<intptr_t>(array.data));
+  Interval bytes{first, first + size};
+  for (const Axis& axis : array.axes) {
+    (axis.stride < 0 ? bytes.start : bytes.stop) += (axis.size - 1) * axis.stride * size;
+  }
+  return bytes;
+}
 
 Array Clip(const Array& array, const v1::Plan::Buffer& buffer, const Box& box) {
   Array part = array;

@@ -9,6 +9,9 @@
 
 namespace stencild::runtime {
 
+// From the lowest address of `array` to past its highest. Requires: it is not empty.
+Interval Bytes(const Array& array);
+
 // The part of `array`, which is one of `buffer`'s shape, that lies in `box`.
 Array Clip(const Array& array, const v1::Plan::Buffer& buffer, const Box& box);
 

@@ -111,6 +111,7 @@ class Service final : public v1::Daemon::StreamedService {
         backend.set_name(info.name);
         backend.set_version(info.version);
         backend.mutable_targets()->Add(info.targets.begin(), info.targets.end());
+        backend.set_unavailable(info.unavailable);
       }
       return absl::OkStatus();
     });

@@ -10,7 +10,7 @@
 #include "ir/parser.h"
 #include "ir/proto.h"
 #include "runtime/arguments.h"
-#include "runtime/host.h"
+#include "runtime/cpu/host.h"
 
 namespace stencild {
 
@@ -25,7 +25,7 @@ absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(const ir::Program& pro
                                                           absl::Span<const Argument> arguments) {
   v1::Variant variant;
   variant.set_backend(setting.backend);
-  variant.set_target(setting.target.empty() ? runtime::HostTarget() : setting.target);
+  variant.set_target(setting.target.empty() ? runtime::cpu::HostTarget() : setting.target);
   variant.set_disable_fused_multiply_add(!setting.fused_multiply_add);
   variant.set_check_reads(setting.check_reads);
   if (!arguments.empty()) {

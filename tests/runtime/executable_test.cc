@@ -62,7 +62,9 @@ Launch Plan(const std::string& text, absl::Span<const Argument> arguments) {
   const ir::Program program = ParseTest(text);
   const v1::Plan plan =
       Unwrap(compiler::Compile(program, {VerticalLayout(program.signature)})).plan;
-  return Unwrap(PlanLaunch(plan, program.signature, arguments, EvaluateFormulas(plan, arguments)));
+  return Unwrap(PlanLaunch(
+      plan, program.signature, arguments,
+      EvaluateRegions(plan, program.signature, arguments, EvaluateFormulas(plan, arguments))));
 }
 
 TEST(Launch, StagesAResultOnlyWhereItMust) {

@@ -12,7 +12,7 @@
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/proto.h"
-#include "runtime/host.h"
+#include "runtime/cpu/host.h"
 #include "tests/backends/random/argument_generator.h"
 #include "tests/backends/random/program_generator.h"
 #include "tests/in_process.h"
@@ -73,7 +73,7 @@ TEST(RandomPrograms, GiveTheResultsOfTheReferenceOnTheCpu) {
     Setting setting{.target = dice.Pick({"", "", "", "x86-64", "x86-64-v2", "x86-64-v4"}),
                     .fused_multiply_add = false,
                     .check_reads = dice.Percent(20)};
-    if (!runtime::HostRuns(setting.target)) setting.target = "";
+    if (!runtime::cpu::HostRuns(setting.target)) setting.target = "";
     compared += CompareWithReference(program, setting, dice) ? 1 : 0;
     ASSERT_FALSE(HasFailure()) << "seed " << seed << ", " << setting << "\n" << ir::Print(program);
   }

@@ -1,4 +1,4 @@
-#include "runtime/threads.h"
+#include "runtime/cpu/threads.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -8,7 +8,7 @@
 
 #include "absl/container/inlined_vector.h"
 
-namespace stencild::runtime {
+namespace stencild::runtime::cpu {
 namespace {
 
 // Instructions that take a few times longer than waking the threads.
@@ -58,4 +58,4 @@ void ParallelFor(absl::Span<const Interval> ranges, int parallel, int cost,
   }
 }
 
-}  // namespace stencild::runtime
+}  // namespace stencild::runtime::cpu

@@ -1,9 +1,9 @@
-#include "runtime/host.h"
+#include "runtime/cpu/host.h"
 
 #include <algorithm>
 #include <array>
 
-namespace stencild::runtime {
+namespace stencild::runtime::cpu {
 namespace {
 
 constexpr auto kLevels =
@@ -27,4 +27,4 @@ bool HostRuns(absl::string_view target) {
   return std::ranges::find(kLevels, target) - kLevels.begin() <= HostLevel();
 }
 
-}  // namespace stencild::runtime
+}  // namespace stencild::runtime::cpu

@@ -1,19 +1,19 @@
 // Which CPU targets this machine can run.
 
-#ifndef STENCILD_RUNTIME_HOST_H_
-#define STENCILD_RUNTIME_HOST_H_
+#ifndef STENCILD_RUNTIME_CPU_HOST_H_
+#define STENCILD_RUNTIME_CPU_HOST_H_
 
 #include <string>
 
 #include "absl/strings/string_view.h"
 
-namespace stencild::runtime {
+namespace stencild::runtime::cpu {
 
 // The target to compile for when the user names none, such as "x86-64-v3".
 std::string HostTarget();
 
 bool HostRuns(absl::string_view target);
 
-}  // namespace stencild::runtime
+}  // namespace stencild::runtime::cpu
 
-#endif  // STENCILD_RUNTIME_HOST_H_
+#endif  // STENCILD_RUNTIME_CPU_HOST_H_

@@ -1,0 +1,30 @@
+#include "client/variant.h"
+
+#include "base/layout.h"
+#include "base/status.h"
+#include "proto/conversions.h"
+#include "runtime/executable.h"
+
+namespace stencild {
+
+absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signature& signature) {
+  v1::Variant variant;
+  variant.set_backend(options.backend);
+  variant.set_target(options.target);
+  if (options.target.empty()) {
+    ASSIGN_OR_RETURN(*variant.mutable_target(), runtime::DefaultTarget(options.backend));
+  }
+  variant.set_abi_version(kAbiVersion);
+  if (options.contiguous) {
+    const Layout layout = options.contiguous == Contiguous::kVertical ? VerticalLayout(signature)
+                                                                      : HorizontalLayout(signature);
+    variant.mutable_layout()->Assign(layout.begin(), layout.end());
+  }
+  variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
+  variant.set_check_reads(options.check_reads);
+  variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
+  variant.set_simd_width(options.simd_width);
+  return variant;
+}
+
+}  // namespace stencild

@@ -1,0 +1,16 @@
+#ifndef STENCILD_CLIENT_VARIANT_H_
+#define STENCILD_CLIENT_VARIANT_H_
+
+#include "absl/status/statusor.h"
+#include "base/signature.h"
+#include "client/stencil.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild {
+
+// What `options` ask the daemon for. Without a target, it is the one that suits this machine.
+absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signature& signature);
+
+}  // namespace stencild
+
+#endif  // STENCILD_CLIENT_VARIANT_H_

@@ -1,0 +1,104 @@
+#include "runtime/cpu/executable.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/kernel_abi.h"
+#include "base/status.h"
+#include "runtime/cpu/host.h"
+#include "runtime/cpu/shared_object.h"
+#include "runtime/cpu/threads.h"
+#include "runtime/formulas.h"
+#include "runtime/launch.h"
+#include "runtime/launch_cache.h"
+#include "runtime/view.h"
+
+namespace stencild::runtime::cpu {
+namespace {
+
+// Memory for temporaries. All programs on a thread share it, and it is never zeroed or shrunk.
+absl::StatusOr<char*> Workspace(int64_t bytes) {
+  thread_local std::unique_ptr<char, decltype(&std::free)> memory(nullptr, std::free);
+  thread_local int64_t capacity = 0;
+  if (bytes > capacity) {
+    memory.reset();
+    memory.reset(static_cast<char*>(std::aligned_alloc(64, bytes)));
+    capacity = memory != nullptr ? bytes : 0;
+  }
+  if (bytes > capacity) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("cannot allocate ", bytes >> 20, " MiB for temporary fields"));
+  }
+  return memory.get();
+}
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(v1::Artifact artifact, Signature signature, SharedObject code,
+                std::vector<KernelFunction> kernels)
+      : Executable(std::move(artifact), std::move(signature)),
+        code_(std::move(code)),
+        kernels_(std::move(kernels)),
+        launches_(plan(), this->signature()) {}
+
+ private:
+  absl::Status Execute(absl::Span<const Argument> arguments, Stream /*stream*/,
+                       absl::Span<int32_t> faults) override {
+    return faults.empty() ? RunPlan(arguments) : RunPlan(WithFaultFields(arguments, faults.data()));
+  }
+
+  absl::Status RunPlan(absl::Span<const Argument> arguments) {
+    const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
+    ASSIGN_OR_RETURN(const auto launch, launches_.FindOr(arguments, formulas, [&] {
+      return PlanLaunch(plan(), signature(), arguments,
+                        EvaluateRegions(plan(), signature(), arguments, formulas));
+    }));
+    ASSIGN_OR_RETURN(char* workspace, Workspace(launch->workspace_bytes));
+    static uint64_t element_of_empty_buffers = 0;
+    const std::vector<char*> addresses =
+        Addresses(*launch, arguments, workspace, &element_of_empty_buffers);
+    std::vector<uint64_t> bits(formulas.size());
+    std::ranges::transform(formulas, bits.begin(), &Scalar::bits);
+
+    for (const Launch::Step& step : launch->steps) {
+      for (const Launch::Kernel& kernel : step.kernels) {
+        ParallelFor(kernel.ranges, kernel.parallel_loops, kernel.cost,
+                    [&](absl::Span<const Interval> piece) {
+                      kernels_[kernel.index](addresses.data(), launch->geometry.data(), bits.data(),
+                                             piece.data());
+                    });
+      }
+      for (const Launch::Copy& copy : step.copies) {
+        Array from = copy.from;
+        from.data = addresses[copy.buffer];
+        Copy(from, copy.to);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  SharedObject code_;
+  std::vector<KernelFunction> kernels_;
+  LaunchCache<Launch> launches_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature) {
+  if (const std::string& target = artifact.variant().target(); !HostRuns(target)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("this processor cannot run code for ", target, "; use ", HostTarget()));
+  }
+  ASSIGN_OR_RETURN(SharedObject code, SharedObject::Load(artifact.code()));
+  std::vector<KernelFunction> kernels;
+  for (const v1::Plan::Step& step : artifact.plan().steps()) {
+    for (const v1::Plan::Kernel& kernel : step.kernels()) {
+      ASSIGN_OR_RETURN(void* address, code.Find(kernel.symbol()));
+      kernels.push_back(reinterpret_cast<KernelFunction>(address));
+    }
+  }
+  return std::make_unique<CpuExecutable>(std::move(artifact), std::move(signature), std::move(code),
+                                         std::move(kernels));
+}
+
+}  // namespace stencild::runtime::cpu

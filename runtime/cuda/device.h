@@ -1,0 +1,85 @@
+// NVIDIA GPUs and their memory, through the driver, which is loaded on first use.
+//
+// All work happens in a device's primary context, which CuPy and PyTorch use too. Every call leaves
+// the thread's current context as it found it. Thread-safe.
+
+#ifndef STENCILD_RUNTIME_CUDA_DEVICE_H_
+#define STENCILD_RUNTIME_CUDA_DEVICE_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/stream.h"
+
+namespace stencild::runtime::cuda {
+
+struct DeviceInfo {
+  // As the driver counts, after CUDA_VISIBLE_DEVICES.
+  int ordinal = 0;
+  std::string name;
+  // 90 for sm_90.
+  int architecture = 0;
+  int64_t memory_bytes = 0;
+};
+
+// Never empty: it fails with FAILED_PRECONDITION and the cause if there is no driver, too old a
+// driver, or no device. It makes no context.
+absl::StatusOr<std::vector<DeviceInfo>> ListDevices();
+
+// The newest CUDA that the driver runs: 13010 for 13.1.
+absl::StatusOr<int> DriverVersion();
+
+// The device of the thread's current context, or else the first.
+absl::StatusOr<DeviceInfo> CurrentDevice();
+
+// The ordinal of the device that holds `address`, or none for host memory. Managed memory counts as
+// its device's.
+absl::StatusOr<std::optional<int>> DeviceHolding(const void* address);
+
+class Device;
+
+struct FreeMemory {
+  const Device* device = nullptr;
+  void operator()(char* address) const;
+};
+
+// The host must not touch it.
+using Memory = std::unique_ptr<char, FreeMemory>;
+
+class Device {
+ public:
+  // A device lives as long as the process.
+  static absl::StatusOr<const Device*> Get(int ordinal);
+
+  const DeviceInfo& info() const { return info_; }
+
+  absl::StatusOr<int64_t> FreeBytes() const;
+
+  // Aligned to 256 bytes, and not zeroed. Fails with RESOURCE_EXHAUSTED. Requires: bytes > 0.
+  absl::StatusOr<Memory> Allocate(int64_t bytes) const;
+
+  // These run after the work on `stream`, and return when they are done.
+  absl::Status Upload(void* to, const void* from, int64_t bytes, Stream stream = {}) const;
+  absl::Status Download(void* to, const void* from, int64_t bytes, Stream stream = {}) const;
+  absl::Status Synchronize(Stream stream = {}) const;
+
+  // These are put on `stream`, and return at once.
+  absl::Status Copy(void* to, const void* from, int64_t bytes, Stream stream = {}) const;
+  absl::Status Zero(void* address, int64_t bytes, Stream stream = {}) const;
+  // Later work on `stream` waits for the work that is on `other` now.
+  absl::Status Await(Stream stream, Stream other) const;
+
+ private:
+  friend class ContextScope;
+
+  DeviceInfo info_;
+  void* context_ = nullptr;
+};
+
+}  // namespace stencild::runtime::cuda
+
+#endif  // STENCILD_RUNTIME_CUDA_DEVICE_H_

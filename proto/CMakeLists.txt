@@ -10,7 +10,8 @@ function(stencild_generate out_var name)
   endif()
   add_custom_command(
     OUTPUT ${outputs}
-    COMMAND protobuf::protoc ${flags} -I ${CMAKE_CURRENT_SOURCE_DIR} stencild/v1/${name}.proto
+    COMMAND protobuf::protoc ${flags} -I ${CMAKE_CURRENT_SOURCE_DIR} -I ${Protobuf_INCLUDE_DIR}
+            stencild/v1/${name}.proto
     DEPENDS stencild/v1/${name}.proto)
   set(${out_var} ${outputs} PARENT_SCOPE)
 endfunction()
@@ -24,7 +25,11 @@ target_include_directories(stencild_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_D
 
 # For the server and the client alone: nothing else sees gRPC.
 find_package(gRPC CONFIG REQUIRED GLOBAL)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate)
 stencild_generate(service_sources service GRPC)
+stencild_generate(jobs_sources jobs GRPC)
 stencild_library(service
-  SOURCES ${service_sources} address.cc
-  PUBLIC stencild::proto gRPC::grpc++)
+  SOURCES ${service_sources} ${jobs_sources} address.cc chunk.cc
+  PUBLIC stencild::proto gRPC::grpc++
+  PRIVATE PkgConfig::libdeflate)

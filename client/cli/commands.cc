@@ -124,7 +124,7 @@ absl::StatusOr<std::string> ListBackends(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::vector<BackendListing> backends, connection->ListBackends());
   Json list = Json::array();
   std::string text;
-  for (const auto& [name, version, targets] : backends) {
+  for (const auto& [name, version, targets, unavailable] : backends) {
     list.push_back({{"name", name}, {"version", version}, {"targets", targets}});
     absl::StrAppend(&text, name, " (", version, ")", targets.empty() ? "" : ": ",
                     absl::StrJoin(targets, ", "), "\n");

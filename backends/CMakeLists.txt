@@ -1,4 +1,6 @@
 add_subdirectory(cpu)
+add_subdirectory(gpu)
+add_subdirectory(cuda)
 
 # Any edit to the compiler changes its fingerprint, and with it every cache key. No stale binary
 # can then outlive a fix for want of a version bump.
@@ -18,4 +20,5 @@ add_custom_command(
 stencild_library(backends
   SOURCES compilation.cc fingerprint.cc
   PUBLIC stencild::ir
-  PRIVATE stencild::cpu)
+  PRIVATE stencild::cpu stencild::cuda)
+target_compile_definitions(stencild_backends PRIVATE STENCILD_CPU=1)

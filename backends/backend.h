@@ -4,21 +4,32 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::backends {
 
-struct Backend {
-  std::string name;
-  // Of the toolchain. It is part of the cache key.
+struct Toolchain {
+  // It is part of the cache key.
   std::string version;
   std::vector<std::string> targets;
+};
+
+struct Backend {
+  std::string name;
+  // Whether it takes the variant's options for GPUs, and prefers a contiguous horizontal.
+  bool is_for_gpus = false;
+
+  // Fails with the reason if this machine lacks it. Thread-safe.
+  absl::StatusOr<Toolchain> (*toolchain)() = nullptr;
+
+  // If set, whether it serves a target that the toolchain does not list.
+  bool (*serves_unlisted)(const std::string& target) = nullptr;
 
   // Adds what the runtime needs to `artifact`, whose variant is complete and has been checked.
   // Equal inputs give equal bytes. Thread-safe.
-  absl::Status (*compile)(const ir::Program& program, v1::Artifact& artifact);
+  absl::Status (*compile)(const ir::Program& program, v1::Artifact& artifact) = nullptr;
 };
 
 }  // namespace stencild::backends

@@ -6,7 +6,9 @@
 #include "absl/strings/str_join.h"
 #include "backends/backend.h"
 #include "backends/cpu/cpu.h"
+#include "backends/cuda/cuda.h"
 #include "backends/fingerprint.h"
+#include "backends/gpu/tiling.h"
 #include "base/layout.h"
 #include "base/sha256.h"
 #include "base/status.h"
@@ -27,13 +29,15 @@ absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Toolchain> Interpreter() { return Toolchain{STENCILD_VERSION, {"any"}}; }
+
 const std::vector<Backend>& Backends() {
   static const auto* const backends = new std::vector<Backend>{
+#if STENCILD_CPU
       cpu::CpuBackend(),
-      {.name = "reference",
-       .version = STENCILD_VERSION,
-       .targets = {"any"},
-       .compile = PackProgram},
+#endif
+      cuda::CudaBackend(),
+      {.name = "reference", .toolchain = Interpreter, .compile = PackProgram},
   };
   return *backends;
 }
@@ -48,16 +52,30 @@ absl::StatusOr<const Backend*> FindBackend(const std::string& name) {
                  absl::StrJoin(names, ", "));
 }
 
-absl::StatusOr<std::string> ChooseTarget(const Backend& backend, const std::string& target) {
-  if (target.empty() && backend.targets.size() == 1) return backend.targets[0];
-  if (std::ranges::count(backend.targets, target) != 0) return target;
+absl::StatusOr<std::string> ChooseTarget(const Backend& backend, const Toolchain& toolchain,
+                                         const std::string& target) {
+  if (target.empty() && toolchain.targets.size() == 1) return toolchain.targets[0];
+  if (std::ranges::count(toolchain.targets, target) != 0) return target;
+  if (backend.serves_unlisted != nullptr && backend.serves_unlisted(target)) return target;
   return Invalid("the backend '", backend.name, "' has no target '",
                  target.substr(0, kMaxNameBytes), "'; choose from ",
-                 absl::StrJoin(backend.targets, ", "));
+                 absl::StrJoin(toolchain.targets, ", "));
 }
 
-absl::StatusOr<Layout> ChooseLayout(const Signature& signature, const v1::Variant& variant) {
-  if (variant.layout().empty()) return VerticalLayout(signature);
+absl::Status CheckLaunchOptions(const Backend& backend, const v1::Variant& variant) {
+  if (backend.is_for_gpus) return gpu::CheckWorkGroup(variant);
+  if (variant.work_group().empty() && variant.simd_width() == 0 && !variant.wide_offsets()) {
+    return absl::OkStatus();
+  }
+  return Invalid("a work group, a SIMD width and wide offsets are for GPUs, and the backend '",
+                 backend.name, "' takes none of them");
+}
+
+absl::StatusOr<Layout> ChooseLayout(const Backend& backend, const Signature& signature,
+                                    const v1::Variant& variant) {
+  if (variant.layout().empty()) {
+    return backend.is_for_gpus ? HorizontalLayout(signature) : VerticalLayout(signature);
+  }
   Layout layout(variant.layout().begin(), variant.layout().end());
   if (layout.size() != signature.parameters.size()) {
     return Invalid("the layout has ", layout.size(), " entries but the program has ",
@@ -75,11 +93,14 @@ absl::StatusOr<Layout> ChooseLayout(const Signature& signature, const v1::Varian
   return layout;
 }
 
-std::string Key(const ir::Program& program, const v1::Variant& variant, const Backend& backend) {
-  return Sha256(absl::StrCat(
-      CompilerFingerprint(), "\n", backend.name, "\n", backend.version, "\n", variant.target(),
-      "\n", variant.abi_version(), "\n", absl::StrJoin(variant.layout(), ","), "\n",
-      variant.disable_fused_multiply_add(), variant.check_reads(), "\n", ir::Encode(program)));
+std::string Key(const ir::Program& program, const v1::Variant& variant,
+                const Toolchain& toolchain) {
+  return Sha256(absl::StrCat(CompilerFingerprint(), "\n", variant.backend(), "\n",
+                             toolchain.version, "\n", variant.target(), "\n", variant.abi_version(),
+                             "\n", absl::StrJoin(variant.layout(), ","), "\n",
+                             variant.disable_fused_multiply_add(), variant.check_reads(),
+                             variant.wide_offsets(), "\n", absl::StrJoin(variant.work_group(), ","),
+                             "\n", variant.simd_width(), "\n", ir::Encode(program)));
 }
 
 }  // namespace
@@ -87,7 +108,12 @@ std::string Key(const ir::Program& program, const v1::Variant& variant, const Ba
 std::vector<BackendInfo> ListBackends() {
   std::vector<BackendInfo> list;
   for (const Backend& backend : Backends()) {
-    list.push_back({backend.name, backend.version, backend.targets});
+    if (const absl::StatusOr<Toolchain> toolchain = backend.toolchain(); toolchain.ok()) {
+      list.push_back({backend.name, toolchain->version, toolchain->targets});
+    } else {
+      list.push_back(
+          {.name = backend.name, .unavailable = std::string(toolchain.status().message())});
+    }
   }
   return list;
 }
@@ -106,11 +132,15 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
     return absl::FailedPreconditionError("the request has options that this daemon is too old for");
   }
   compilation.variant.set_abi_version(kAbiVersion);
-  ASSIGN_OR_RETURN(*compilation.variant.mutable_target(), ChooseTarget(*backend, variant.target()));
+  RETURN_IF_ERROR(CheckLaunchOptions(*backend, variant));
+  ASSIGN_OR_RETURN(const Toolchain toolchain, backend->toolchain());
+  ASSIGN_OR_RETURN(*compilation.variant.mutable_target(),
+                   ChooseTarget(*backend, toolchain, variant.target()));
   ASSIGN_OR_RETURN(compilation.program, ir::FromProto(program));
-  ASSIGN_OR_RETURN(const Layout layout, ChooseLayout(compilation.program.signature, variant));
+  ASSIGN_OR_RETURN(const Layout layout,
+                   ChooseLayout(*backend, compilation.program.signature, variant));
   compilation.variant.mutable_layout()->Assign(layout.begin(), layout.end());
-  compilation.key = Key(compilation.program, compilation.variant, *backend);
+  compilation.key = Key(compilation.program, compilation.variant, toolchain);
   return compilation;
 }
 

@@ -32,8 +32,8 @@ struct Compilation {
 };
 
 // Fails with INVALID_ARGUMENT for a bad program or variant, and with FAILED_PRECONDITION for an
-// ABI that this build cannot serve. It takes linear time and runs no code generator, so the daemon
-// may call it in its own process. Thread-safe.
+// ABI that this build cannot serve or a toolchain that is missing. It takes linear time and runs no
+// code generator, so the daemon may call it in its own process. Thread-safe.
 absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Variant& variant);
 
 // Returns a serialised v1::Artifact. A code generator may abort or run away, so the daemon calls

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "compiler/check_reads.h"
+#include "compiler/contract.h"
 #include "compiler/domains.h"
 #include "compiler/lower.h"
 #include "compiler/schedule.h"
@@ -10,10 +11,19 @@
 namespace stencild::compiler {
 namespace {
 
-absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Layout& layout) {
+absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& options) {
+  // The checking mode adds parameters.
+  Layout layout = options.layout;
+  layout.resize(program.signature.parameters.size(), kNone);
+
   const Domains domains = InferDomains(program);
-  const Schedule schedule = Fuse(program, domains);
-  return Lower(program, domains, schedule, layout);
+  const Schedule schedule = Fuse(program, domains, options.fusion);
+  ASSIGN_OR_RETURN(LoopProgram loops,
+                   Lower(program, domains, schedule, layout, options.parallel_reductions));
+  if (options.fused_multiply_add) {
+    for (Kernel& kernel : loops.kernels) kernel = ContractProducts(std::move(kernel));
+  }
+  return loops;
 }
 
 // Enters the faults in the plan, and makes it blame the nodes of the program that the client has.
@@ -32,14 +42,18 @@ void ReportTo(const CheckedProgram& checked, v1::Plan& plan) {
 
 }  // namespace
 
+Options OptionsOf(const v1::Variant& variant) {
+  return {.layout = {variant.layout().begin(), variant.layout().end()},
+          .check_reads = variant.check_reads(),
+          .fused_multiply_add = !variant.disable_fused_multiply_add()};
+}
+
 absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& options) {
   const ir::Program simplified = DropIdleAssignments(program);
-  if (!options.check_reads) return ToLoops(simplified, options.layout);
+  if (!options.check_reads) return ToLoops(simplified, options);
 
   ASSIGN_OR_RETURN(const CheckedProgram checked, CheckReads(simplified));
-  Layout layout = options.layout;
-  layout.resize(checked.program.signature.parameters.size(), kNone);
-  ASSIGN_OR_RETURN(LoopProgram loops, ToLoops(checked.program, layout));
+  ASSIGN_OR_RETURN(LoopProgram loops, ToLoops(checked.program, options));
   ReportTo(checked, loops.plan);
   return loops;
 }

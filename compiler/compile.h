@@ -4,6 +4,7 @@
 #include "absl/status/statusor.h"
 #include "base/layout.h"
 #include "compiler/loops.h"
+#include "compiler/schedule.h"
 #include "ir/program.h"
 
 namespace stencild::compiler {
@@ -12,7 +13,15 @@ struct Options {
   // One entry for each parameter.
   Layout layout;
   bool check_reads = false;
+  bool fused_multiply_add = false;
+  // Makes a whole-domain reduction one kernel with a `reduction`, and not a fold for each
+  // dimension.
+  bool parallel_reductions = false;
+  Fusion fusion;
 };
+
+// What a complete variant asks for.
+Options OptionsOf(const v1::Variant& variant);
 
 // Runs the passes, in order. The result depends on nothing but the arguments.
 absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& options);

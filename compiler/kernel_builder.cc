@@ -47,6 +47,16 @@ Value KernelBuilder::Carry(int index, Value initial) {
                  .id = index});
 }
 
+Value KernelBuilder::MultiplyAdd(Value a, Value b, Value addend) {
+  return Intern(
+      {.kind = InstructionKind::kMultiplyAdd, .type = TypeOf(a), .operands = {a, b, addend}});
+}
+
+Value KernelBuilder::Copy(Instruction instruction, absl::Span<const Value> copies) {
+  for (Value& operand : instruction.operands) operand = copies[operand];
+  return Intern(std::move(instruction));
+}
+
 std::optional<Scalar> KernelBuilder::ConstantOf(Value x) const {
   if (instructions_[x].kind != InstructionKind::kConstant) return std::nullopt;
   return instructions_[x].constant();
@@ -184,15 +194,7 @@ Value KernelBuilder::PowerBySquaring(Value base, Value exponent) {
 }
 
 void KernelBuilder::Finish(Kernel& kernel) && {
-  std::vector<Value*> roots;
-  for (Store& store : kernel.stores) {
-    roots.push_back(&store.value);
-    for (Value& coordinate : store.coordinates) roots.push_back(&coordinate);
-  }
-  if (kernel.sweep) {
-    for (Value& update : kernel.sweep->updates) roots.push_back(&update);
-  }
-
+  const std::vector<Value*> roots = Roots(kernel);
   std::vector<bool> live(size());
   for (const Value* root : roots) live[*root] = true;
   for (Value value = size() - 1; value >= 0; --value) {

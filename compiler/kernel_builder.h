@@ -24,9 +24,13 @@ class KernelBuilder {
   // Requires: the operands' types suit `op`, which is not a cast.
   Value Apply(Operator op, absl::Span<const Value> operands);
   Value Cast(Value x, ScalarType type);
+  Value MultiplyAdd(Value a, Value b, Value addend);
   Value Select(Value condition, Value if_true, Value if_false);
   // `x` + `offset`, for a coordinate.
   Value Offset(Value x, int64_t offset);
+
+  // `instruction` of another kernel, whose values have become `copies` here.
+  Value Copy(Instruction instruction, absl::Span<const Value> copies);
 
   int size() const { return static_cast<int>(instructions_.size()); }
 

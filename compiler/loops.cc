@@ -1,5 +1,7 @@
 #include "compiler/loops.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -24,6 +26,8 @@ std::string Describe(const Instruction& instruction) {
       return StrCat("d", instruction.id);
     case InstructionKind::kApply:
       return StrCat(Name(instruction.op), "(", operands, ")");
+    case InstructionKind::kMultiplyAdd:
+      return StrCat("multiply_add(", operands, ")");
     case InstructionKind::kLoad:
       return StrCat("buffer", instruction.id, "[", operands, "]");
     case InstructionKind::kCarry:
@@ -49,6 +53,29 @@ std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionI
   return offset;
 }
 
+std::vector<Value*> Roots(Kernel& kernel) {
+  std::vector<Value*> roots;
+  for (Store& store : kernel.stores) {
+    roots.push_back(&store.value);
+    for (Value& coordinate : store.coordinates) roots.push_back(&coordinate);
+  }
+  if (kernel.sweep) {
+    for (Value& update : kernel.sweep->updates) roots.push_back(&update);
+  }
+  return roots;
+}
+
+std::vector<bool> VariesInSweep(const Kernel& kernel) {
+  std::vector<bool> varies;
+  for (const Instruction& instruction : kernel.instructions) {
+    const bool is_step = instruction.kind == InstructionKind::kCoordinate && kernel.sweep &&
+                         instruction.id == kernel.sweep->dimension;
+    varies.push_back(is_step || instruction.kind == InstructionKind::kCarry ||
+                     std::ranges::any_of(instruction.operands, [&](Value x) { return varies[x]; }));
+  }
+  return varies;
+}
+
 std::string Print(const LoopProgram& program) {
   std::string out;
   for (const Kernel& kernel : program.kernels) {
@@ -58,6 +85,7 @@ std::string Print(const LoopProgram& program) {
                 kernel.sweep->backward ? " backward" : "", " d", kernel.sweep->dimension,
                 " carrying ", List(kernel.sweep->updates, "%"));
     }
+    if (kernel.reduction) StrAppend(&out, "; reduce with ", Name(*kernel.reduction));
     out += "\n";
     for (Value value = 0; value < kernel.instructions.size(); ++value) {
       const Instruction& instruction = kernel.instructions[value];

@@ -37,6 +37,8 @@ enum class InstructionKind {
   // `op` of the operands. Only operators that processors and math libraries have remain, and an
   // integer is never divided by 0 or -1.
   kApply,
+  // The first operand times the second plus the third, rounded once.
+  kMultiplyAdd,
   // The buffer `id`, at the operands' coordinates. They may lie outside it. The value then does
   // not matter, but the load must not touch other memory.
   kLoad,
@@ -83,6 +85,9 @@ struct Kernel {
   // From the outermost. The last is the one along which most buffers are contiguous.
   std::vector<DimensionId> loops;
   std::optional<Sweep> sweep;
+  // If set, the kernel has one store and no sweep. The stored values of all its points are combined
+  // with this, in any fixed order, into a buffer without dimensions.
+  std::optional<Operator> reduction;
   // Operands come first, and none is dead.
   std::vector<Instruction> instructions;
   std::vector<Store> stores;
@@ -96,6 +101,12 @@ struct LoopProgram {
 
 // The n for which `value` is the coordinate along `dimension` plus n, if there is one.
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
+
+// Where the stores and the sweep refer to values.
+std::vector<Value*> Roots(Kernel& kernel);
+
+// For each instruction, whether its value changes from one step of the sweep to the next.
+std::vector<bool> VariesInSweep(const Kernel& kernel);
 
 // The kernels as text, for people.
 std::string Print(const LoopProgram& program);

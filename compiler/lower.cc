@@ -26,10 +26,12 @@ DimensionSet DimensionsOf(const ir::Assignment& assignment) {
 
 class Lowering {
  public:
-  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout)
+  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout,
+           bool parallel_reductions)
       : program_(program),
         domains_(domains),
         layout_(layout),
+        parallel_reductions_(parallel_reductions),
         order_(program.signature, layout),
         result_{.plan = domains.plan} {}
 
@@ -129,9 +131,20 @@ class Lowering {
     return absl::OkStatus();
   }
 
+  absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
+    if (!parallel_reductions_) return LowerFolds(assignment, domain, result);
+    Draft draft(*this);
+    ASSIGN_OR_RETURN(const Value term, draft.values.Lower(assignment.value));
+    draft.kernel.reduction = assignment.reduction;
+    AddStore(draft, result, term);
+    Emit(draft, DimensionsOf(assignment), result_.plan.buffers(result).region())
+        .set_sweep_region(domain);
+    return absl::OkStatus();
+  }
+
   // Folds one dimension at a time, from the last. The order of the operations then depends on
   // neither the threads nor the layout.
-  absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
+  absl::Status LowerFolds(const ir::Assignment& assignment, RegionId domain, BufferId result) {
     const ScalarType type = program_.nodes[assignment.value].type;
     BufferId partial = kNone;
     for (DimensionSet left = DimensionsOf(assignment); !left.empty();) {
@@ -199,6 +212,7 @@ class Lowering {
     entry.set_region(region);
     entry.mutable_loops()->Add(kernel.loops.begin(), kernel.loops.end());
     if (kernel.sweep) entry.set_sweep(kernel.sweep->dimension);
+    entry.set_reduces(kernel.reduction.has_value());
     entry.set_cost(static_cast<int>(kernel.instructions.size()));
 
     std::map<BufferId, bool> all_pointwise;
@@ -241,6 +255,7 @@ class Lowering {
   const ir::Program& program_;
   const Domains& domains_;
   const Layout& layout_;
+  const bool parallel_reductions_;
   const LoopOrder order_;
   LoopProgram result_;
   v1::Plan::Step* step_ = nullptr;
@@ -251,8 +266,9 @@ class Lowering {
 }  // namespace
 
 absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
-                                  const Schedule& schedule, const Layout& layout) {
-  return Lowering(program, domains, layout).Run(schedule);
+                                  const Schedule& schedule, const Layout& layout,
+                                  bool parallel_reductions) {
+  return Lowering(program, domains, layout, parallel_reductions).Run(schedule);
 }
 
 }  // namespace stencild::compiler

@@ -15,12 +15,10 @@ using ir::Node;
 using ir::NodeId;
 using ir::NodeKind;
 
-// Costs count simple vector instructions. Sending a value through memory costs about this many.
-constexpr int64_t kTemporaryCost = 96;
 constexpr int64_t kHighestCost = 1'000'000;
 
 // More places than this change no decision.
-constexpr size_t kMostPlaces = 2 * kTemporaryCost;
+constexpr size_t kMostPlaces = 2 * size_t{Fusion().temporary_cost};
 
 int64_t OwnCost(const Node& node) {
   if (node.kind == NodeKind::kShift || node.kind == NodeKind::kSlice ||
@@ -69,8 +67,8 @@ uint64_t Mix(uint64_t a, uint64_t b) {
 
 class Scheduler {
  public:
-  Scheduler(const ir::Program& program, const Domains& domains)
-      : program_(program), domains_(domains), costs_(Costs(program)) {}
+  Scheduler(const ir::Program& program, const Domains& domains, const Fusion& fusion)
+      : program_(program), domains_(domains), fusion_(fusion), costs_(Costs(program)) {}
 
   std::vector<Stage> Run(int statement_id) {
     const ir::Statement& statement = program_.statements[statement_id];
@@ -99,8 +97,8 @@ class Scheduler {
   }
 
  private:
-  static std::vector<Stage> GroupAssignments(const ir::Statement& statement,
-                                             const Domains::OfStatement& domains) {
+  std::vector<Stage> GroupAssignments(const ir::Statement& statement,
+                                      const Domains::OfStatement& domains) const {
     std::vector<Stage> stages;
     absl::flat_hash_map<RegionId, size_t> stage_of;
     for (int i = 0; i < statement.assignments.size(); ++i) {
@@ -110,6 +108,9 @@ class Scheduler {
       }
       if (stage == stages.size()) stages.emplace_back();
       stages[stage].assignments.push_back(i);
+      if (stages[stage].assignments.size() == fusion_.most_assignments) {
+        stage_of.erase(domains.assignments[i]);
+      }
     }
     return stages;
   }
@@ -119,7 +120,7 @@ class Scheduler {
     if (node.kind == NodeKind::kScan) return true;
     if (node.carried || !domains_.nodes[id].unbounded.empty()) return false;
     const int64_t recomputing = (places - 1) * costs_[id];
-    const int64_t storing = kTemporaryCost + places;
+    const int64_t storing = fusion_.temporary_cost + places;
     return recomputing > storing;
   }
 
@@ -170,14 +171,15 @@ class Scheduler {
 
   const ir::Program& program_;
   const Domains& domains_;
+  const Fusion fusion_;
   const std::vector<int64_t> costs_;
   absl::flat_hash_map<NodeId, std::set<Place>> places_;
 };
 
 }  // namespace
 
-Schedule Fuse(const ir::Program& program, const Domains& domains) {
-  Scheduler scheduler(program, domains);
+Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion) {
+  Scheduler scheduler(program, domains, fusion);
   Schedule schedule;
   for (int i = 0; i < program.statements.size(); ++i) schedule.push_back(scheduler.Run(i));
   return schedule;

@@ -4,6 +4,7 @@
 #ifndef STENCILD_COMPILER_SCHEDULE_H_
 #define STENCILD_COMPILER_SCHEDULE_H_
 
+#include <limits>
 #include <vector>
 
 #include "compiler/domains.h"
@@ -21,7 +22,14 @@ struct Stage {
 // For each statement, its stages in an order in which they can run.
 using Schedule = std::vector<std::vector<Stage>>;
 
-Schedule Fuse(const ir::Program& program, const Domains& domains);
+// How much may share a kernel. Lower numbers leave fewer values alive at once.
+struct Fusion {
+  // Costs count simple instructions. Sending a value through memory costs about this many.
+  int temporary_cost = 96;
+  int most_assignments = std::numeric_limits<int>::max();
+};
+
+Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion);
 
 }  // namespace stencild::compiler
 

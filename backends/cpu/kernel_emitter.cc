@@ -35,15 +35,6 @@ std::vector<int> Depths(const Kernel& kernel) {
   return depths;
 }
 
-std::vector<int> CountUses(const Kernel& kernel) {
-  std::vector<int> uses(kernel.instructions.size());
-  for (const Instruction& instruction : kernel.instructions) {
-    for (const Value operand : instruction.operands) ++uses[operand];
-  }
-  for (const compiler::Store& store : kernel.stores) ++uses[store.value];
-  return uses;
-}
-
 // As many as fill a register with the kernel's widest floats.
 int LaneCount(const Kernel& kernel, const Target& target) {
   const auto uses = [&](ScalarType type) {
@@ -54,16 +45,14 @@ int LaneCount(const Kernel& kernel, const Target& target) {
 
 class KernelEmitter {
  public:
-  KernelEmitter(const Kernel& kernel, const v1::Plan& plan, bool fuse, Module& module)
+  KernelEmitter(const Kernel& kernel, const v1::Plan& plan, Module& module)
       : kernel_(kernel),
-        fuse_(fuse),
         lane_count_(LaneCount(kernel, module.target())),
         module_(module),
         builder_(module.builder()),
         function_(module.BeginFunction(kernel.symbol, kArity)),
         memory_(module, kernel, plan, LLVMGetParam(function_, kBuffers),
                 LLVMGetParam(function_, kGeometry)),
-        uses_(CountUses(kernel)),
         emitted_{.values = std::vector<LLVMValueRef>(kernel.instructions.size()),
                  .depths = Depths(kernel)} {}
 
@@ -237,10 +226,13 @@ class KernelEmitter {
         return memory_.Load(instruction, emitted_);
       case InstructionKind::kCarry:
         return Get(carries_[instruction.id]);
+      case InstructionKind::kMultiplyAdd: {
+        const std::vector<LLVMValueRef> operands = Operands(instruction.operands);
+        return module_.CallIntrinsic("llvm.fma", {LLVMTypeOf(operands[0])}, operands);
+      }
       case InstructionKind::kApply:
         break;
     }
-    if (LLVMValueRef fused = FuseMultiplyAdd(value)) return fused;
     return EmitOperator(module_, instruction.op, kernel_.instructions[instruction.operands[0]].type,
                         instruction.type, Operands(instruction.operands));
   }
@@ -264,41 +256,12 @@ class KernelEmitter {
     return operands;
   }
 
-  // Deciding this here, and not leaving it to LLVM, makes the interior and the edge round alike.
-  LLVMValueRef FuseMultiplyAdd(Value value) {
-    const Instruction& sum = kernel_.instructions[value];
-    if (!fuse_ || !IsFloat(sum.type) || !(sum.Is(Operator::kAdd) || sum.Is(Operator::kSubtract))) {
-      return nullptr;
-    }
-    // Rounding only one side of a * b - c * d would leave a residue where the two cancel, and cost
-    // a cross product its antisymmetry.
-    const auto is_product = [&](Value x) {
-      return kernel_.instructions[x].Is(Operator::kMultiply);
-    };
-    if (std::ranges::all_of(sum.operands, is_product)) return nullptr;
-    for (const int side : {1, 0}) {
-      const Value term = sum.operands[side];
-      const Instruction& product = kernel_.instructions[term];
-      if (!is_product(term) || uses_[term] != 1) continue;
-      std::vector<LLVMValueRef> operands =
-          Operands({product.operands[0], product.operands[1], sum.operands[1 - side]});
-      if (sum.Is(Operator::kSubtract)) {
-        LLVMValueRef& subtracted = operands[side == 1 ? 0 : 2];
-        subtracted = LLVMBuildFNeg(builder_, subtracted, "");
-      }
-      return module_.CallIntrinsic("llvm.fma", {LLVMTypeOf(operands[0])}, operands);
-    }
-    return nullptr;
-  }
-
   const Kernel& kernel_;
-  const bool fuse_;
   const int lane_count_;
   Module& module_;
   LLVMBuilderRef builder_;
   LLVMValueRef function_;
   Memory memory_;
-  const std::vector<int> uses_;
   Emitted emitted_;
   // Of each loop, and then of the sweep.
   std::vector<Range> ranges_;
@@ -310,9 +273,8 @@ class KernelEmitter {
 
 }  // namespace
 
-void EmitKernel(const Kernel& kernel, const v1::Plan& plan, bool fuse_multiply_add,
-                Module& module) {
-  KernelEmitter(kernel, plan, fuse_multiply_add, module).Emit();
+void EmitKernel(const Kernel& kernel, const v1::Plan& plan, Module& module) {
+  KernelEmitter(kernel, plan, module).Emit();
 }
 
 }  // namespace stencild::backends::cpu

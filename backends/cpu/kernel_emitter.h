@@ -11,8 +11,7 @@ namespace stencild::backends::cpu {
 // That loop's body is emitted twice. The interior runs without masks, and the edge takes the few
 // vectors that reach past the range or past a buffer. Both do the same arithmetic, so a point's
 // value does not depend on which of them computes it.
-void EmitKernel(const compiler::Kernel& kernel, const v1::Plan& plan, bool fuse_multiply_add,
-                Module& module);
+void EmitKernel(const compiler::Kernel& kernel, const v1::Plan& plan, Module& module);
 
 }  // namespace stencild::backends::cpu
 

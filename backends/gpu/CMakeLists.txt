@@ -1,0 +1,3 @@
+stencild_library(gpu
+  SOURCES kernel_emitter.cc operators.cc parameters.cc registers.cc source.cc tiling.cc
+  PUBLIC stencild::compiler)

@@ -1,0 +1,26 @@
+#ifndef STENCILD_BACKENDS_GPU_DIALECT_H_
+#define STENCILD_BACKENDS_GPU_DIALECT_H_
+
+#include "absl/strings/string_view.h"
+
+namespace stencild::backends::gpu {
+
+// What sets one GPU language apart from another. All else is plain C++17, and C's math functions.
+struct Dialect {
+  // Comes first, and defines these:
+  //   i64 GroupIndex(), GroupCount()        of a one-dimensional grid
+  //   int Thread0(), Thread1(), Thread2()   in the work group, from the fastest-varying extent
+  //   void Barrier()
+  //   f32 FromBits(u32), f64 FromBits(u64)
+  absl::string_view preamble;
+  // Stands before a function that kernels call.
+  absl::string_view function;
+  // The head of the kernel $0, which takes the struct $1 as `$2`, with $3 threads in a work group.
+  absl::string_view kernel;
+  // Declares the array `shared` of $1 elements of the type $0, for the whole work group.
+  absl::string_view shared_array;
+};
+
+}  // namespace stencild::backends::gpu
+
+#endif  // STENCILD_BACKENDS_GPU_DIALECT_H_

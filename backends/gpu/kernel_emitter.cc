@@ -1,0 +1,258 @@
+#include "backends/gpu/kernel_emitter.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
+#include "backends/gpu/operators.h"
+#include "base/arithmetic.h"
+#include "base/gpu_abi.h"
+
+namespace stencild::backends::gpu {
+namespace {
+
+namespace abi = stencild::gpu;
+using absl::StrAppend;
+using absl::StrCat;
+using compiler::Instruction;
+using compiler::InstructionKind;
+using compiler::Value;
+using Entry = Parameters::Entry;
+
+// Every thread of the work group calls this, and the first gets the result.
+constexpr absl::string_view kGroupTotal = R"($function $T $name_of_group($T total, $T* shared) {
+  const int thread = $thread;
+  shared[thread] = total;
+  for (int half = $threads / 2; half > 0; half /= 2) {
+    Barrier();
+    if (thread < half) shared[thread] = $name_of_two(shared[thread], shared[thread + half]);
+  }
+  return shared[thread];
+}
+)";
+
+std::string NameOf(Value value) { return StrCat("v", value); }
+
+// `lines` between braces, after `head`.
+std::string Block(const std::string& head, const std::string& lines) {
+  const absl::string_view all_but_the_last_break(lines.data(), lines.size() - 1);
+  return StrCat(head, " {\n  ", absl::StrReplaceAll(all_but_the_last_break, {{"\n", "\n  "}}),
+                "\n}\n");
+}
+
+// In the text, `at0` is how far the thread's first point lies into the first loop's range.
+class KernelEmitter {
+ public:
+  KernelEmitter(const compiler::Kernel& kernel, const Tiling& tiling, const v1::Plan& plan,
+                const Dialect& dialect, Parameters& parameters)
+      : tiling_(tiling),
+        plan_(plan),
+        dialect_(dialect),
+        parameters_(parameters),
+        points_(tiling.Points()),
+        kernel_(Unroll(kernel, points_)),
+        varies_(VariesInSweep(kernel_)),
+        struct_name_(kernel.symbol + "_parameters") {}
+
+  std::string Emit() {
+    if (kernel_.reduction) return Reduction();
+    std::string body;
+    if (!kernel_.loops.empty()) {
+      body = StrCat("u64 tile = ", parameters_.Count(Entry::FIRST_GROUP), " + GroupIndex();\n",
+                    FindFirstPoint("return"));
+    }
+    body += Instructions(false);
+    body += kernel_.sweep ? Scan() : Stores();
+    return Struct() + Entrance(kernel_.symbol, body);
+  }
+
+ private:
+  std::string Struct() const {
+    std::string text = parameters_.Declaration(struct_name_);
+    if (!parameters_.IsTooLarge()) return text;
+    return text + Block("struct " + struct_name_ + "_address", "const " + struct_name_ + "* p;\n") +
+           ";\n";
+  }
+
+  std::string Entrance(const std::string& symbol, const std::string& body) const {
+    const auto [x, y, z] = tiling_.Threads();
+    if (!parameters_.IsTooLarge()) {
+      return Block(absl::Substitute(dialect_.kernel, symbol, struct_name_, "p", x * y * z), body);
+    }
+    return Block(
+        absl::Substitute(dialect_.kernel, symbol, struct_name_ + "_address", "address", x * y * z),
+        StrCat("const ", struct_name_, "& p = *address.p;\n", body));
+  }
+
+  // Takes `tile` apart. A thread that has no point in it does `leave`.
+  std::string FindFirstPoint(absl::string_view leave) {
+    std::string text;
+    std::vector<std::string> outside;
+    for (const int i : tiling_.order) {
+      const Tiling::Loop& loop = tiling_.loops[i];
+      const bool is_last = i == tiling_.order.back();
+      const std::string tiles = is_last ? "" : parameters_.Count(Entry::TILES, i);
+      StrAppend(&text, "const i64 at", i, " = tile", is_last ? "" : " % ", tiles);
+      if (loop.tile() > 1) StrAppend(&text, " * ", loop.tile());
+      if (loop.threads > 1) StrAppend(&text, " + Thread", loop.axis, "() * ", loop.pitch());
+      StrAppend(&text, ";\n", is_last ? "" : StrCat("tile /= ", tiles, ";\n"));
+      if (loop.threads > 1) {
+        outside.push_back(StrCat("at", i, " >= ", parameters_.Count(Entry::SIZE, i)));
+      }
+    }
+    if (outside.empty()) return text;
+    return StrCat(text, "if (", absl::StrJoin(outside, " || "), ") ", leave, ";\n");
+  }
+
+  // Those that vary in the sweep, or all the others.
+  std::string Instructions(bool varying) {
+    std::string text;
+    for (Value value = 0; value < kernel_.instructions.size(); ++value) {
+      if (varies_[value] != varying) continue;
+      const Instruction& instruction = kernel_.instructions[value];
+      StrAppend(&text, "const ", Name(instruction.type), " ", NameOf(value), " = ",
+                Compute(instruction), ";\n");
+    }
+    return text;
+  }
+
+  std::string Compute(const Instruction& instruction) {
+    std::vector<std::string> operands;
+    for (const Value operand : instruction.operands) operands.push_back(NameOf(operand));
+    switch (instruction.kind) {
+      case InstructionKind::kConstant:
+        return Literal(instruction.constant());
+      case InstructionKind::kFormula:
+        return parameters_.Formula(instruction.id, instruction.type);
+      case InstructionKind::kCoordinate: {
+        const auto loop = static_cast<int>(std::ranges::find(kernel_.loops, instruction.id) -
+                                           kernel_.loops.begin());
+        return StrCat(parameters_.Count(Entry::START, loop), " + at", loop);
+      }
+      case InstructionKind::kLoad:
+        return StrCat(parameters_.Address(instruction.id), "[Clamp(",
+                      OffsetInto(instruction.id, instruction.operands), ", ",
+                      parameters_.OfBuffer(Entry::LAST, instruction.id), ")]");
+      case InstructionKind::kCarry:
+        return StrCat("carry", instruction.id);
+      case InstructionKind::kMultiplyAdd:
+        return MathCall("fma", instruction.type, operands);
+      case InstructionKind::kApply:
+        break;
+    }
+    return Expression(instruction.op, kernel_.instructions[instruction.operands[0]].type,
+                      instruction.type, operands);
+  }
+
+  std::string OffsetInto(int id, absl::Span<const Value> coordinates) {
+    const v1::Plan::Buffer& buffer = plan_.buffers(id);
+    std::string text = parameters_.OfBuffer(Entry::ORIGIN, id);
+    for (int axis = 0; axis < coordinates.size(); ++axis) {
+      StrAppend(&text, " + Offset(", NameOf(coordinates[axis]), ")");
+      if (buffer.has_contiguous() && buffer.contiguous() == buffer.dimensions(axis)) continue;
+      StrAppend(&text, " * ", parameters_.OfBuffer(Entry::STRIDE, id, axis));
+    }
+    return text;
+  }
+
+  // Makes the statement that follows depend on the range holding the point of the `store`th store.
+  std::string IfInside(int store) {
+    const compiler::Displacement& point = points_[store * points_.size() / kernel_.stores.size()];
+    std::vector<std::string> tests;
+    for (int i = 0; i < point.size(); ++i) {
+      if (point[i] == 0) continue;
+      tests.push_back(StrCat("at", i, " + ", point[i], " < ", parameters_.Count(Entry::SIZE, i)));
+    }
+    return tests.empty() ? "" : StrCat("if (", absl::StrJoin(tests, " && "), ") ");
+  }
+
+  std::string Stores() {
+    std::string text;
+    for (int i = 0; i < kernel_.stores.size(); ++i) {
+      const compiler::Store& store = kernel_.stores[i];
+      StrAppend(&text, IfInside(i), parameters_.Address(store.buffer), "[",
+                OffsetInto(store.buffer, store.coordinates), "] = ", NameOf(store.value), ";\n");
+    }
+    return text;
+  }
+
+  std::string Scan() {
+    std::string carries;
+    std::string step = Instructions(true) + Stores();
+    for (const Instruction& carry : kernel_.instructions) {
+      if (carry.kind != InstructionKind::kCarry) continue;
+      StrAppend(&carries, Name(carry.type), " carry", carry.id, " = ", NameOf(carry.operands[0]),
+                ";\n");
+      StrAppend(&step, "carry", carry.id, " = ", NameOf(kernel_.sweep->updates[carry.id]), ";\n");
+    }
+    const auto loop = static_cast<int>(kernel_.loops.size());
+    const char* head = kernel_.sweep->backward ? "for (i64 at$0 = $1 - 1; at$0 >= 0; --at$0)"
+                                               : "for (i64 at$0 = 0; at$0 < $1; ++at$0)";
+    return carries +
+           Block(absl::Substitute(head, loop, parameters_.Count(Entry::SIZE, loop)), step);
+  }
+
+  std::string Reduction() {
+    const compiler::Store& result = kernel_.stores[0];
+    const ScalarType type = kernel_.instructions[result.value].type;
+    const std::string thread = StrCat("Thread0() + Thread1() * ", tiling_.Threads()[0]);
+    const std::string start =
+        "$T total = " + Literal(ReductionStart(*kernel_.reduction, type)) + ";\n";
+
+    std::string tile = "u64 tile = turn;\n" + FindFirstPoint("continue") + Instructions(false);
+    for (int i = 0; i < kernel_.stores.size(); ++i) {
+      StrAppend(&tile, IfInside(i), "total = $name_of_two(total, ", NameOf(kernel_.stores[i].value),
+                ");\n");
+    }
+    const std::string of_tiles =
+        start + Block(StrCat("for (i64 turn = GroupIndex(); turn < ",
+                             parameters_.Count(Entry::ALL_TILES), "; turn += GroupCount())"),
+                      tile);
+    const std::string partials = parameters_.Partials(type);
+    const std::string of_partials =
+        start + StrCat("for (int i = $thread; i < ", parameters_.Count(Entry::GROUPS),
+                       "; i += $threads) total = $name_of_two(total, ", partials, "[i]);\n");
+    const auto finish_into = [&](const std::string& target) {
+      return StrCat(absl::Substitute(dialect_.shared_array, Name(type), abi::kFixedThreads),
+                    "\ntotal = $name_of_group(total, shared);\nif ($thread == 0) ", target,
+                    " = total;\n");
+    };
+    const std::string into_result = finish_into(parameters_.Address(result.buffer) + "[0]");
+
+    const std::string text =
+        StrCat(Struct(),
+               Block("$function $T $name_of_two($T a, $T b)",
+                     "return " + Expression(*kernel_.reduction, type, type, {"a", "b"}) + ";\n"),
+               kGroupTotal, Entrance(kernel_.symbol + abi::kOneGroup, of_tiles + into_result),
+               Entrance(kernel_.symbol + abi::kManyGroups,
+                        of_tiles + finish_into(partials + "[GroupIndex()]")),
+               Entrance(kernel_.symbol + abi::kCombine, of_partials + into_result));
+    return absl::StrReplaceAll(text, {{"$function", dialect_.function},
+                                      {"$name", kernel_.symbol},
+                                      {"$T", Name(type)},
+                                      {"$threads", StrCat(abi::kFixedThreads)},
+                                      {"$thread", thread}});
+  }
+
+  const Tiling& tiling_;
+  const v1::Plan& plan_;
+  const Dialect& dialect_;
+  Parameters& parameters_;
+  const std::vector<compiler::Displacement> points_;
+  // It does all the points of one thread.
+  const compiler::Kernel kernel_;
+  const std::vector<bool> varies_;
+  const std::string struct_name_;
+};
+
+}  // namespace
+
+std::string EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling, const v1::Plan& plan,
+                       const Dialect& dialect, Parameters& parameters) {
+  return KernelEmitter(kernel, tiling, plan, dialect, parameters).Emit();
+}
+
+}  // namespace stencild::backends::gpu

@@ -1,0 +1,26 @@
+// Constants and operators as C++ text, with the meaning that base/arithmetic.h gives them.
+
+#ifndef STENCILD_BACKENDS_GPU_OPERATORS_H_
+#define STENCILD_BACKENDS_GPU_OPERATORS_H_
+
+#include <string>
+
+#include "absl/types/span.h"
+#include "base/operator.h"
+#include "base/scalar.h"
+
+namespace stencild::backends::gpu {
+
+std::string Literal(Scalar value);
+
+// Requires: `op` is one that the loop IR keeps, and each of `operands` is a name.
+std::string Expression(Operator op, ScalarType operand_type, ScalarType result_type,
+                       absl::Span<const std::string> operands);
+
+// The call of one of C's math functions, which is named here as it is for doubles.
+std::string MathCall(absl::string_view name, ScalarType type,
+                     absl::Span<const std::string> operands);
+
+}  // namespace stencild::backends::gpu
+
+#endif  // STENCILD_BACKENDS_GPU_OPERATORS_H_

@@ -1,0 +1,120 @@
+#include "backends/gpu/source.h"
+
+#include <utility>
+
+#include "absl/strings/substitute.h"
+#include "backends/gpu/kernel_emitter.h"
+#include "backends/gpu/parameters.h"
+#include "backends/gpu/registers.h"
+#include "backends/gpu/tiling.h"
+#include "base/gpu_abi.h"
+#include "base/status.h"
+
+namespace stencild::backends::gpu {
+namespace {
+
+namespace abi = stencild::gpu;
+
+constexpr absl::string_view kTypes = R"(using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using f32 = float;
+using f64 = double;
+using Offset = $0;
+)";
+
+constexpr absl::string_view kFunctions = R"(
+$0 Offset Clamp(Offset offset, Offset last) { return offset < last ? offset : last; }
+
+template <typename From, typename To>
+$0 To Saturate(From x, To lowest, To highest) {
+  return x != x ? To(0) : x <= From(lowest) ? lowest : x >= From(highest) ? highest : To(x);
+}
+)";
+
+// The structs of these two are those of base/gpu_abi.h.
+constexpr absl::string_view kCopy = R"(
+struct CopyParameters {
+  const char* from;
+  char* to;
+  i64 element_bytes, elements, rank;
+  i64 sizes[$1], from_strides[$1], to_strides[$1];
+};
+$0 {
+  for (i64 i = GroupIndex() * $2 + Thread0(); i < p.elements; i += GroupCount() * $2) {
+    const char* from = p.from;
+    char* to = p.to;
+    u64 rest = i;
+#pragma unroll
+    for (int axis = 0; axis < $1; ++axis) {
+      if (axis >= p.rank) break;
+      const i64 at = rest % p.sizes[axis];
+      rest /= p.sizes[axis];
+      from += at * p.from_strides[axis];
+      to += at * p.to_strides[axis];
+    }
+    if (p.element_bytes == 8) *(u64*)to = *(const u64*)from;
+    if (p.element_bytes == 4) *(u32*)to = *(const u32*)from;
+    if (p.element_bytes == 2) *(u16*)to = *(const u16*)from;
+    if (p.element_bytes == 1) *to = *from;
+  }
+}
+)";
+
+constexpr absl::string_view kWrite = R"(
+struct WriteParameters {
+  u64* to;
+  i64 count;
+  u64 words[$1];
+};
+$0 {
+  for (int i = Thread0(); i < p.count; i += $2) p.to[i] = p.words[i];
+}
+)";
+
+std::string FixedKernel(absl::string_view text, const char* symbol, const char* parameters,
+                        int array_size, const Dialect& dialect) {
+  return absl::Substitute(
+      text, absl::Substitute(dialect.kernel, symbol, parameters, "p", abi::kFixedThreads),
+      array_size, abi::kFixedThreads);
+}
+
+}  // namespace
+
+absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant& variant,
+                                  const Dialect& dialect) {
+  ASSIGN_OR_RETURN(compiler::LoopProgram loops,
+                   CompileWithin(BudgetOfAPoint(variant), program, variant));
+  std::string text =
+      absl::StrCat(absl::Substitute(kTypes, variant.wide_offsets() ? "u64" : "u32"),
+                   dialect.preamble, absl::Substitute(kFunctions, dialect.function),
+                   FixedKernel(kCopy, abi::kCopySymbol, "CopyParameters", kMaxRank, dialect));
+
+  bool needs_write = false;
+  auto kernel = loops.kernels.begin();
+  for (v1::Plan::Step& step : *loops.plan.mutable_steps()) {
+    for (v1::Plan::Kernel& entry : *step.mutable_kernels()) {
+      const Tiling tiling = ChooseTiling(*kernel, program.signature, variant);
+      Parameters parameters(loops.plan, variant.wide_offsets());
+      absl::StrAppend(&text, "\n", EmitKernel(*kernel++, tiling, loops.plan, dialect, parameters));
+      needs_write |= parameters.IsTooLarge();
+
+      v1::Plan::Grid& grid = *entry.mutable_grid();
+      for (const Tiling::Loop& loop : tiling.loops) grid.add_tile(loop.tile());
+      for (const int threads : tiling.Threads()) grid.add_threads(threads);
+      parameters.Describe(grid);
+    }
+  }
+  if (needs_write) {
+    text += FixedKernel(kWrite, abi::kWriteSymbol, "WriteParameters",
+                        abi::WriteParameters::kMostWords, dialect);
+  }
+  return Source{std::move(text), std::move(loops.plan)};
+}
+
+}  // namespace stencild::backends::gpu

@@ -1,0 +1,28 @@
+// The one emitter for the GPU languages.
+
+#ifndef STENCILD_BACKENDS_GPU_SOURCE_H_
+#define STENCILD_BACKENDS_GPU_SOURCE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "backends/gpu/dialect.h"
+#include "ir/program.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::backends::gpu {
+
+struct Source {
+  // It includes no header.
+  std::string text;
+  // Each of its kernels has a grid.
+  v1::Plan plan;
+};
+
+// Requires: `variant` is complete and has been checked.
+absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant& variant,
+                                  const Dialect& dialect);
+
+}  // namespace stencild::backends::gpu
+
+#endif  // STENCILD_BACKENDS_GPU_SOURCE_H_

@@ -1,0 +1,214 @@
+#include "backends/gpu/tiling.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "backends/gpu/registers.h"
+#include "base/gpu_abi.h"
+#include "base/status.h"
+
+namespace stencild::backends::gpu {
+namespace {
+
+using compiler::Kernel;
+using stencild::gpu::kFixedThreads;
+
+constexpr int kMostThreads = 1024;
+constexpr int kMostThirdExtent = 64;
+constexpr int kMostWidth = 16;
+
+// A warp is as much as a column's levels fill well. Along a horizontal, two make longer bursts.
+constexpr int kThreadsAlongLevels = 32;
+constexpr int kThreadsAlongColumns = 64;
+
+// A thread takes further points while its kernel stays this small. A larger kernel has enough loads
+// in flight without them, and their registers would leave room for fewer threads.
+constexpr int kMostDepth = 4;
+constexpr int kMostUnrolledLoads = 80;
+constexpr int kMostUnrolledCost = 400;
+constexpr int kMostUnrolledPressure = 96;
+constexpr int kCostOfMath = 30;
+
+int Width(const v1::Variant& variant) { return std::max(variant.simd_width(), 1); }
+
+// Requires: the extents are positive and small.
+int64_t ThreadsOf(const v1::Variant& variant) {
+  if (variant.work_group().empty()) return kFixedThreads;
+  int64_t points = 1;
+  for (const int extent : variant.work_group()) points *= extent;
+  return points / Width(variant);
+}
+
+int CountLoads(const Kernel& kernel) {
+  return static_cast<int>(std::ranges::count(kernel.instructions, compiler::InstructionKind::kLoad,
+                                             &compiler::Instruction::kind));
+}
+
+int Cost(const Kernel& kernel) {
+  int cost = 0;
+  for (const compiler::Instruction& each : kernel.instructions) {
+    cost += each.Is(each.op) && IsTranscendental(each.op, each.type) ? kCostOfMath : 1;
+  }
+  return cost;
+}
+
+class Tiler {
+ public:
+  // A reduction ignores the options, so that they do not change its result.
+  Tiler(const Kernel& kernel, const Signature& signature, const v1::Variant& variant)
+      : kernel_(kernel),
+        signature_(signature),
+        options_(kernel.reduction ? v1::Variant::default_instance() : variant),
+        inner_(static_cast<int>(kernel.loops.size()) - 1),
+        tiling_{.loops = std::vector<Tiling::Loop>(kernel.loops.size())} {}
+
+  Tiling Run() && {
+    if (kernel_.loops.empty()) return tiling_;
+    const int deep = LoopWithMostSharing();
+    if (options_.work_group().empty()) {
+      PlaceDefaultGroup(deep);
+    } else {
+      PlaceGivenGroup();
+    }
+    Tiling::Loop& inner = tiling_.loops[inner_];
+    inner.points = Width(options_);
+    inner.step = inner.threads;
+    // A scan has few threads as it is: one for each column.
+    if (deep != kNone && !kernel_.sweep) Deepen(deep);
+    OrderTiles();
+    return std::move(tiling_);
+  }
+
+ private:
+  bool Is(DimensionKind kind, int loop) const {
+    return signature_.dimensions[kernel_.loops[loop]].kind == kind;
+  }
+
+  Kernel UnrolledAlong(int loop, int points) const {
+    Tiling trial = tiling_;
+    trial.loops[loop].points = points;
+    return Unroll(kernel_, trial.Points());
+  }
+
+  // The outer loop along which neighbouring points have the most loads in common, or kNone. A list
+  // of neighbours is too short to share out.
+  int LoopWithMostSharing() const {
+    int best = kNone;
+    int fewest = 0;
+    for (int loop = inner_ - 1; loop >= 0; --loop) {
+      if (Is(DimensionKind::kLocal, loop)) continue;
+      const int loads = CountLoads(UnrolledAlong(loop, 2));
+      if (best != kNone && loads >= fewest) continue;
+      best = loop;
+      fewest = loads;
+    }
+    return best;
+  }
+
+  void PlaceDefaultGroup(int deep) {
+    int threads = kFixedThreads;
+    if (deep != kNone) {
+      threads = Is(DimensionKind::kVertical, inner_) ? kThreadsAlongLevels : kThreadsAlongColumns;
+      tiling_.loops[deep] = {.axis = 1, .threads = kFixedThreads / threads};
+    }
+    tiling_.loops[inner_] = {.axis = 0, .threads = threads};
+  }
+
+  // A kernel with fewer loops than the group has extents leaves out the last of them.
+  void PlaceGivenGroup() {
+    for (int axis = 0; axis < options_.work_group_size() && axis <= inner_; ++axis) {
+      tiling_.loops[inner_ - axis] = {.axis = axis, .threads = options_.work_group(axis)};
+    }
+    tiling_.loops[inner_].threads /= Width(options_);
+  }
+
+  void Deepen(int loop) {
+    const int budget =
+        std::min(kMostUnrolledPressure, RegisterBudget(static_cast<int>(ThreadsOf(options_))));
+    for (int points = 2; points <= kMostDepth; points *= 2) {
+      const Kernel unrolled = UnrolledAlong(loop, points);
+      if (CountLoads(unrolled) > kMostUnrolledLoads || Cost(unrolled) > kMostUnrolledCost ||
+          RegisterPressure(unrolled) > budget) {
+        return;
+      }
+      tiling_.loops[loop].points = points;
+    }
+  }
+
+  // The tiles of one column run together and find its neighbours and weights in the cache. Memory
+  // is otherwise walked in order.
+  void OrderTiles() {
+    for (int loop = inner_; loop >= 0; --loop) tiling_.order.push_back(loop);
+    std::ranges::stable_partition(tiling_.order, [&](int loop) {
+      return Is(DimensionKind::kVertical, loop) && tiling_.loops[loop].tile() > 1;
+    });
+  }
+
+  const Kernel& kernel_;
+  const Signature& signature_;
+  const v1::Variant& options_;
+  const int inner_;
+  Tiling tiling_;
+};
+
+}  // namespace
+
+absl::Status CheckWorkGroup(const v1::Variant& variant) {
+  if (variant.simd_width() < 0 || variant.simd_width() > kMostWidth) {
+    return Invalid("the SIMD width must be from 1 to ", kMostWidth, ", not ", variant.simd_width());
+  }
+  const auto& extents = variant.work_group();
+  if (extents.empty()) return absl::OkStatus();
+  if (extents.size() > 3)
+    return Invalid("a work group has at most 3 extents, not ", extents.size());
+  const std::string group = absl::StrCat("the work group ", absl::StrJoin(extents, " x "));
+  for (const int extent : extents) {
+    if (extent < 1 || extent > kMostThreads * kMostWidth) {
+      return Invalid(group, " has an extent of ", extent, ", which is ",
+                     extent < 1 ? "not positive" : "too large");
+    }
+  }
+  if (extents[0] % Width(variant) != 0) {
+    return Invalid("the SIMD width ", Width(variant), " does not divide ", extents[0],
+                   ", the first and fastest-varying extent of ", group);
+  }
+  if (ThreadsOf(variant) > kMostThreads) {
+    return Invalid(group, " has ", ThreadsOf(variant), " threads, but a GPU allows ", kMostThreads);
+  }
+  if (extents.size() == 3 && extents[2] > kMostThirdExtent) {
+    return Invalid(group, " has a third extent above ", kMostThirdExtent, ", which a GPU refuses");
+  }
+  return absl::OkStatus();
+}
+
+int BudgetOfAPoint(const v1::Variant& variant) {
+  return RegisterBudget(static_cast<int>(ThreadsOf(variant))) / Width(variant);
+}
+
+std::vector<compiler::Displacement> Tiling::Points() const {
+  std::vector<compiler::Displacement> points = {{}};
+  for (const Loop& loop : loops) {
+    std::vector<compiler::Displacement> longer;
+    for (const compiler::Displacement& point : points) {
+      for (int i = 0; i < loop.points; ++i) longer.emplace_back(point).push_back(i * loop.step);
+    }
+    points = std::move(longer);
+  }
+  return points;
+}
+
+std::array<int, 3> Tiling::Threads() const {
+  std::array<int, 3> threads = {1, 1, 1};
+  for (const Loop& loop : loops) {
+    if (loop.axis != kNone) threads[loop.axis] = loop.threads;
+  }
+  return threads;
+}
+
+Tiling ChooseTiling(const Kernel& kernel, const Signature& signature, const v1::Variant& variant) {
+  return Tiler(kernel, signature, variant).Run();
+}
+
+}  // namespace stencild::backends::gpu

@@ -1,0 +1,14 @@
+#ifndef STENCILD_COMPILER_CONTRACT_H_
+#define STENCILD_COMPILER_CONTRACT_H_
+
+#include "compiler/loops.h"
+
+namespace stencild::compiler {
+
+// Turns a product whose only use is a sum or a difference into a fused multiply-add. Deciding this
+// here, and not leaving it to a code generator, makes every point and every backend round alike.
+Kernel ContractProducts(Kernel kernel);
+
+}  // namespace stencild::compiler
+
+#endif  // STENCILD_COMPILER_CONTRACT_H_

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/stream.h"
 
@@ -41,6 +42,7 @@ absl::StatusOr<DeviceInfo> CurrentDevice();
 absl::StatusOr<std::optional<int>> DeviceHolding(const void* address);
 
 class Device;
+struct Driver;
 
 struct FreeMemory {
   const Device* device = nullptr;
@@ -73,9 +75,10 @@ class Device {
   // Later work on `stream` waits for the work that is on `other` now.
   absl::Status Await(Stream stream, Stream other) const;
 
- private:
-  friend class ContextScope;
+  // Runs `calls` in this device's context. It is for the other files of this folder.
+  absl::Status Call(absl::FunctionRef<absl::Status(const Driver&)> calls) const;
 
+ private:
   DeviceInfo info_;
   void* context_ = nullptr;
 };

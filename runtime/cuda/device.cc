@@ -1,0 +1,180 @@
+#include "runtime/cuda/device.h"
+
+#include <array>
+#include <map>
+
+#include "absl/synchronization/mutex.h"
+#include "base/status.h"
+#include "runtime/cuda/driver.h"
+
+namespace stencild::runtime::cuda {
+namespace {
+
+absl::StatusOr<DeviceInfo> Describe(const Driver& driver, int ordinal) {
+  int handle = 0;
+  RETURN_IF_ERROR(driver.get_device(&handle, ordinal));
+  std::array<char, 256> name = {};
+  RETURN_IF_ERROR(driver.get_device_name(name.data(), name.size() - 1, handle));
+  int major = 0;
+  int minor = 0;
+  RETURN_IF_ERROR(driver.get_device_attribute(&major, kComputeCapabilityMajor, handle));
+  RETURN_IF_ERROR(driver.get_device_attribute(&minor, kComputeCapabilityMinor, handle));
+  size_t bytes = 0;
+  RETURN_IF_ERROR(driver.get_device_memory(&bytes, handle));
+  return DeviceInfo{ordinal, name.data(), 10 * major + minor, static_cast<int64_t>(bytes)};
+}
+
+absl::StatusOr<int> CountDevices(const Driver& driver) {
+  int count = 0;
+  RETURN_IF_ERROR(driver.count_devices(&count));
+  if (count == 0) return absl::FailedPreconditionError("there is no CUDA device");
+  return count;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<DeviceInfo>> ListDevices() {
+  ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
+  ASSIGN_OR_RETURN(const int count, CountDevices(*driver));
+  std::vector<DeviceInfo> devices(count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    ASSIGN_OR_RETURN(devices[ordinal], Describe(*driver, ordinal));
+  }
+  return devices;
+}
+
+absl::StatusOr<int> DriverVersion() {
+  ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
+  int version = 0;
+  RETURN_IF_ERROR(driver->get_version(&version));
+  return version;
+}
+
+absl::StatusOr<DeviceInfo> CurrentDevice() {
+  ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
+  ASSIGN_OR_RETURN(const int count, CountDevices(*driver));
+  void* context = nullptr;
+  RETURN_IF_ERROR(driver->get_context(&context));
+  if (context == nullptr) return Describe(*driver, 0);
+  int current = 0;
+  RETURN_IF_ERROR(driver->get_context_device(&current));
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    int handle = 0;
+    RETURN_IF_ERROR(driver->get_device(&handle, ordinal));
+    if (handle == current) return Describe(*driver, ordinal);
+  }
+  return absl::InternalError("the current CUDA context is on none of the driver's devices");
+}
+
+absl::StatusOr<std::optional<int>> DeviceHolding(const void* address) {
+  ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
+  unsigned type = 0;
+  unsigned managed = 0;
+  int ordinal = 0;
+  std::array questions = {kPointerMemoryType, kPointerIsManaged, kPointerDeviceOrdinal};
+  std::array<void*, 3> answers = {&type, &managed, &ordinal};
+  const Result result =
+      driver->describe_pointer.Try(questions.size(), questions.data(), answers.data(), address);
+  // For an address that no context knows, cuda.h promises both this error and answers of zero.
+  if (result == kInvalidContext) return std::nullopt;
+  RETURN_IF_ERROR(driver->describe_pointer.Check(result));
+  if (type != kMemoryTypeDevice && managed == 0) return std::nullopt;
+  return ordinal;
+}
+
+void FreeMemory::operator()(char* address) const {
+  // It fails once the context is ruined or the driver has shut down, and the memory goes with
+  // those.
+  device->Call([&](const Driver& driver) { return driver.free(address); }).IgnoreError();
+}
+
+absl::StatusOr<const Device*> Device::Get(int ordinal) {
+  ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
+  static auto& mutex = *new absl::Mutex;
+  static auto& devices = *new std::map<int, Device>;
+  const absl::MutexLock lock(&mutex);
+  if (const auto found = devices.find(ordinal); found != devices.end()) return &found->second;
+
+  ASSIGN_OR_RETURN(const int count, CountDevices(*driver));
+  if (ordinal < 0 || ordinal >= count) {
+    return Invalid("there is no CUDA device ", ordinal, "; the last is ", count - 1);
+  }
+  Device device;
+  ASSIGN_OR_RETURN(device.info_, Describe(*driver, ordinal));
+  int handle = 0;
+  RETURN_IF_ERROR(driver->get_device(&handle, ordinal));
+  RETURN_IF_ERROR(driver->retain_primary_context(&device.context_, handle));
+  return &devices.emplace(ordinal, std::move(device)).first->second;
+}
+
+absl::Status Device::Call(absl::FunctionRef<absl::Status(const Driver&)> calls) const {
+  ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
+  RETURN_IF_ERROR(driver->push_context(context_));
+  absl::Status status = calls(*driver);
+  void* popped = nullptr;
+  status.Update(driver->pop_context(&popped));
+  return status;
+}
+
+absl::StatusOr<int64_t> Device::FreeBytes() const {
+  size_t free = 0;
+  size_t total = 0;
+  RETURN_IF_ERROR(
+      Call([&](const Driver& driver) { return driver.get_free_memory(&free, &total); }));
+  return static_cast<int64_t>(free);
+}
+
+absl::StatusOr<Memory> Device::Allocate(int64_t bytes) const {
+  void* address = nullptr;
+  const absl::Status status =
+      Call([&](const Driver& driver) { return driver.allocate(&address, bytes); });
+  Memory memory(static_cast<char*>(address), {this});
+  if (status.ok()) return memory;
+  return Annotate(status,
+                  absl::StrCat("cannot allocate ", bytes, " bytes on CUDA device ", info_.ordinal));
+}
+
+// The copies without "Async" are ordered with the default stream alone, and one from pageable
+// memory may return before its bytes have arrived.
+absl::Status Device::Upload(void* to, const void* from, int64_t bytes, Stream stream) const {
+  return Call([&](const Driver& driver) {
+    if (bytes > 0) RETURN_IF_ERROR(driver.upload(to, from, bytes, stream.handle));
+    return driver.synchronize_stream(stream.handle);
+  });
+}
+
+absl::Status Device::Download(void* to, const void* from, int64_t bytes, Stream stream) const {
+  return Call([&](const Driver& driver) {
+    if (bytes > 0) RETURN_IF_ERROR(driver.download(to, from, bytes, stream.handle));
+    return driver.synchronize_stream(stream.handle);
+  });
+}
+
+absl::Status Device::Synchronize(Stream stream) const {
+  return Call([&](const Driver& driver) { return driver.synchronize_stream(stream.handle); });
+}
+
+absl::Status Device::Copy(void* to, const void* from, int64_t bytes, Stream stream) const {
+  if (bytes == 0) return absl::OkStatus();
+  return Call([&](const Driver& driver) { return driver.copy(to, from, bytes, stream.handle); });
+}
+
+absl::Status Device::Zero(void* address, int64_t bytes, Stream stream) const {
+  if (bytes == 0) return absl::OkStatus();
+  return Call([&](const Driver& driver) { return driver.fill(address, 0, bytes, stream.handle); });
+}
+
+absl::Status Device::Await(Stream stream, Stream other) const {
+  if (stream == other) return absl::OkStatus();
+  return Call([&](const Driver& driver) {
+    void* event = nullptr;
+    RETURN_IF_ERROR(driver.create_event(&event, kEventDisableTiming));
+    absl::Status status = driver.record_event(event, other.handle);
+    if (status.ok()) status = driver.await_event(stream.handle, event, 0);
+    // The driver keeps what it needs until the wait is over.
+    status.Update(driver.destroy_event(event));
+    return status;
+  });
+}
+
+}  // namespace stencild::runtime::cuda

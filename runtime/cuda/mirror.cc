@@ -1,0 +1,90 @@
+#include "runtime/cuda/mirror.h"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "base/status.h"
+#include "runtime/view.h"
+
+namespace stencild::runtime::cuda {
+namespace {
+
+// That of Device::Allocate().
+constexpr int kAlignment = 256;
+
+struct Mirrored {
+  const Array* original = nullptr;
+  Array* copy = nullptr;
+  // Of the original.
+  Interval bytes;
+};
+
+char* At(int64_t address) { return reinterpret_cast<char*>(address); }
+char* Data(const Array& array) { return static_cast<char*>(array.data); }
+
+// Uploads `bytes`, and points the copies of `arrays`, which lie within them, there.
+absl::StatusOr<Memory> UploadTogether(const Device& device, Interval bytes,
+                                      absl::Span<const Mirrored> arrays) {
+  // Each array stays as aligned as it is.
+  const int64_t lead = bytes.start % kAlignment;
+  ASSIGN_OR_RETURN(Memory memory, device.Allocate(lead + bytes.size()));
+  RETURN_IF_ERROR(device.Upload(memory.get() + lead, At(bytes.start), bytes.size()));
+  for (const Mirrored& array : arrays) {
+    array.copy->data = memory.get() + lead + (Data(*array.original) - At(bytes.start));
+    array.copy->contents_id = 0;
+  }
+  return memory;
+}
+
+absl::Status CopyBack(const Device& device, const Mirrored& array) {
+  const int64_t size = array.bytes.size();
+  const int64_t origin = Data(*array.original) - At(array.bytes.start);
+  const char* from = Data(*array.copy) - origin;
+  int64_t own_bytes = SizeOf(array.original->type);
+  for (const Axis& axis : array.original->axes) own_bytes *= axis.size;
+  if (own_bytes == size) return device.Download(At(array.bytes.start), from, size);
+
+  // The gaps of a strided view are not ours to write.
+  const auto buffer = std::make_unique_for_overwrite<char[]>(size);
+  RETURN_IF_ERROR(device.Download(buffer.get(), from, size));
+  Array downloaded = *array.original;
+  downloaded.data = buffer.get() + origin;
+  Copy(downloaded, *array.original);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status WithDeviceCopies(const Device& device, absl::Span<const Argument> arguments,
+                              absl::FunctionRef<absl::Status(absl::Span<const Argument>)> run) {
+  std::vector<Argument> copies(arguments.begin(), arguments.end());
+  std::vector<Mirrored> arrays;
+  for (int i = 0; i < arguments.size(); ++i) {
+    const auto* array = std::get_if<Array>(&arguments[i]);
+    if (array == nullptr || array->empty()) continue;
+    ASSIGN_OR_RETURN(const std::optional<int> holder, DeviceHolding(array->data));
+    if (!holder) arrays.push_back({array, &std::get<Array>(copies[i]), Bytes(*array)});
+  }
+
+  std::ranges::sort(arrays, {}, [](const Mirrored& array) { return array.bytes.start; });
+  std::vector<Memory> memory;
+  for (int first = 0, last = 0; first < arrays.size(); first = last) {
+    Interval bytes = arrays[first].bytes;
+    for (; last < arrays.size() && arrays[last].bytes.start < bytes.stop; ++last) {
+      bytes = Hull(bytes, arrays[last].bytes);
+    }
+    ASSIGN_OR_RETURN(
+        memory.emplace_back(),
+        UploadTogether(device, bytes, absl::MakeSpan(arrays).subspan(first, last - first)));
+  }
+
+  absl::Status status = run(copies);
+  status.Update(device.Synchronize());
+  for (const Mirrored& array : arrays) {
+    if (array.original->writable) status.Update(CopyBack(device, array));
+  }
+  return status;
+}
+
+}  // namespace stencild::runtime::cuda

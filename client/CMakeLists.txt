@@ -3,8 +3,11 @@ stencild_library(connection
   PUBLIC stencild::base absl::time
   PRIVATE stencild::service absl::random_random ${CMAKE_DL_LIBS})
 
+stencild_library(elements SOURCES elements.cc PUBLIC stencild::base)
+
 stencild_library(client
-  SOURCES stencil.cc variant.cc
-  PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference)
+  SOURCES buffer.cc job.cc job_messages.cc jobs.cc stencil.cc variant.cc
+  PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference
+  PRIVATE stencild::elements stencild::service absl::random_random)
 
 add_subdirectory(cli)

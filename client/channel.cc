@@ -13,10 +13,15 @@
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
 #include "proto/rpc.h"
+#include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild {
 namespace {
 
+using Stub = v1::Daemon::Stub;
+
+// A request that brings the daemon down must not do so for ever.
+constexpr int kMaxReconnections = 3;
 constexpr absl::Duration kAnswerPatience = absl::Seconds(5);
 // Longer than a daemon drains, unless it was told otherwise.
 constexpr absl::Duration kStopPatience = absl::Minutes(1);
@@ -31,15 +36,16 @@ Channel NewChannel(const Address& address) {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 5'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  return v1::Daemon::NewStub(
-      grpc::CreateCustomChannel(address.ToUri(), grpc::InsecureChannelCredentials(), arguments));
+  // A job comes with all its series and snapshots.
+  arguments.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  return grpc::CreateCustomChannel(address.ToUri(), grpc::InsecureChannelCredentials(), arguments);
 }
 
 absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Address& address) {
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
   v1::IdentifyResponse identity;
-  const grpc::Status status = channel->Identify(&context, {}, &identity);
+  const grpc::Status status = Stub(channel).Identify(&context, {}, &identity);
   if (status.ok()) return identity;
   return absl::UnavailableError(absl::StrCat("no stencild answers at ", address.ToString(), " (",
                                              status.error_message(), ")"));
@@ -107,7 +113,7 @@ absl::Status Stop(const Address& address) {
   context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
   v1::StopResponse response;
   // The daemon's exit may overtake its reply.
-  if (absl::Status asked = FromGrpc(channel->Stop(&context, {}, &response));
+  if (absl::Status asked = FromGrpc(Stub(channel).Stop(&context, {}, &response));
       !asked.ok() && !absl::IsUnavailable(asked) && !absl::IsCancelled(asked)) {
     return asked;
   }
@@ -122,6 +128,29 @@ absl::Status Stop(const Address& address) {
   }
   return absl::DeadlineExceededError(
       absl::StrCat("the daemon at ", address.ToString(), " is still finishing its work"));
+}
+
+absl::StatusOr<Channel> Caller::ChannelOtherThan(const Channel& broken) {
+  const absl::MutexLock lock(&mutex_);
+  if (channel_ == broken) {
+    ASSIGN_OR_RETURN(channel_, destination_.own ? Connect(*destination_.own) : Connect(address()));
+  }
+  return channel_;
+}
+
+absl::Status Caller::Repeat(
+    absl::FunctionRef<absl::Status(const Channel&, grpc::ClientContext&)> attempt) {
+  RETURN_IF_ERROR(CheckNotForked());
+  Channel channel;
+  for (int reconnections = 0;; ++reconnections) {
+    ASSIGN_OR_RETURN(channel, ChannelOtherThan(channel));
+    grpc::ClientContext context;
+    absl::Status status = attempt(channel, context);
+    if (!absl::IsUnavailable(status)) return status;
+    if (reconnections == kMaxReconnections) {
+      return Annotate(status, "lost the daemon at " + address().ToString());
+    }
+  }
 }
 
 }  // namespace stencild

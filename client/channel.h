@@ -1,18 +1,25 @@
-// One gRPC channel to a daemon, and the calls that concern the daemon's life.
+// One gRPC channel to a daemon, the calls that concern the daemon's life, and their repetition.
 
 #ifndef STENCILD_CLIENT_CHANNEL_H_
 #define STENCILD_CLIENT_CHANNEL_H_
 
 #include <memory>
+#include <optional>
+#include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/status.h"
 #include "client/user_daemon.h"
+#include "grpcpp/channel.h"
+#include "grpcpp/client_context.h"
 #include "proto/address.h"
-#include "stencild/v1/service.grpc.pb.h"
+#include "proto/rpc.h"
 
 namespace stencild {
 
-using Channel = std::shared_ptr<v1::Daemon::Stub>;
+using Channel = std::shared_ptr<grpc::Channel>;
 
 // Fails in a process that was forked from one that had used gRPC, whose threads and locks it
 // lacks. Call this before any other use of gRPC, a channel's destruction included.
@@ -26,6 +33,42 @@ absl::StatusOr<Channel> Connect(const UserDaemon& daemon);
 
 // Asks the daemon to stop, and waits until it has.
 absl::Status Stop(const Address& address);
+
+struct Destination {
+  Address address;
+  // Present if the user named no daemon.
+  std::optional<UserDaemon> own;
+};
+
+// Makes calls, and repeats those that lost the daemon, so each must be safe to repeat. Thread-safe.
+class Caller {
+ public:
+  explicit Caller(Destination destination) : destination_(std::move(destination)) {}
+
+  const Address& address() const { return destination_.address; }
+
+  // The channel in use, which is replaced first if it is `broken`.
+  absl::StatusOr<Channel> ChannelOtherThan(const Channel& broken);
+
+  absl::Status Repeat(
+      absl::FunctionRef<absl::Status(const Channel&, grpc::ClientContext&)> attempt);
+
+  template <typename Stub, typename Request, typename Response>
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request = {}) {
+    Response response;
+    RETURN_IF_ERROR(Repeat([&](const Channel& channel, grpc::ClientContext& context) {
+      return FromGrpc((Stub(channel).*method)(&context, request, &response));
+    }));
+    return response;
+  }
+
+ private:
+  const Destination destination_;
+  absl::Mutex mutex_;
+  Channel channel_ ABSL_GUARDED_BY(mutex_);
+};
 
 }  // namespace stencild
 

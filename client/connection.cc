@@ -1,12 +1,10 @@
 #include "client/connection.h"
 
 #include <algorithm>
-#include <optional>
 #include <tuple>
 #include <utility>
 
 #include "absl/random/random.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "base/sha256.h"
 #include "base/status.h"
@@ -14,23 +12,16 @@
 #include "client/locations.h"
 #include "client/user_daemon.h"
 #include "proto/rpc.h"
+#include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild {
 namespace {
 
 using Stub = v1::Daemon::Stub;
 
-// A request that brings the daemon down must not do so for ever.
-constexpr int kMaxReconnections = 3;
 constexpr absl::Duration kQueuePatience = absl::Minutes(10);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(10);
 constexpr absl::Duration kLongestPause = absl::Seconds(1);
-
-struct Destination {
-  Address address;
-  // Present if the user named no daemon.
-  std::optional<UserDaemon> own;
-};
 
 absl::StatusOr<Destination> ChooseDestination(const std::string& given) {
   const std::string text = given.empty() ? EnvironmentVariable("STENCILD_ADDRESS") : given;
@@ -42,65 +33,18 @@ absl::StatusOr<Destination> ChooseDestination(const std::string& given) {
   return Destination{std::move(address)};
 }
 
+absl::StatusOr<v1::CompileResponse> CompileWhenThereIsRoom(Caller& caller,
+                                                           const v1::CompileRequest& request) {
+  const absl::Time deadline = absl::Now() + kQueuePatience;
+  for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
+    absl::StatusOr<v1::CompileResponse> response = caller.Call(&Stub::Compile, request);
+    if (!absl::IsResourceExhausted(response.status()) || absl::Now() > deadline) return response;
+    // Chance keeps the ranks of a model from all coming back at once.
+    absl::SleepFor(pause * absl::Uniform(absl::BitGen(), 0.5, 1.5));
+  }
+}
+
 }  // namespace
-
-// Makes calls, and repeats those that met a full queue or a lost daemon. Any may be repeated.
-class Connection::Caller {
- public:
-  explicit Caller(Destination destination) : destination_(std::move(destination)) {}
-
-  const Address& address() const { return destination_.address; }
-
-  // The channel in use, which is replaced first if it is `broken`.
-  absl::StatusOr<Channel> ChannelOtherThan(const Channel& broken) {
-    const absl::MutexLock lock(&mutex_);
-    if (channel_ == broken) {
-      ASSIGN_OR_RETURN(channel_,
-                       destination_.own ? Connect(*destination_.own) : Connect(address()));
-    }
-    return channel_;
-  }
-
-  absl::Status Repeat(absl::FunctionRef<grpc::Status(Stub&, grpc::ClientContext&)> attempt) {
-    RETURN_IF_ERROR(CheckNotForked());
-    ASSIGN_OR_RETURN(Channel channel, ChannelOtherThan(nullptr));
-    const absl::Time deadline = absl::Now() + kQueuePatience;
-    absl::Duration pause = kFirstPause;
-    int reconnections = 0;
-    while (true) {
-      grpc::ClientContext context;
-      absl::Status status = FromGrpc(attempt(*channel, context));
-      if (absl::IsUnavailable(status)) {
-        if (++reconnections > kMaxReconnections) {
-          return Annotate(status, "lost the daemon at " + address().ToString());
-        }
-        ASSIGN_OR_RETURN(channel, ChannelOtherThan(channel));
-      } else if (absl::IsResourceExhausted(status) && absl::Now() < deadline) {
-        // Chance keeps the ranks of a model from all coming back at once.
-        absl::SleepFor(pause * absl::Uniform(absl::BitGen(), 0.5, 1.5));
-        pause = std::min(2 * pause, kLongestPause);
-      } else {
-        return status;
-      }
-    }
-  }
-
-  template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                             Response*),
-                                const Request& request = {}) {
-    Response response;
-    RETURN_IF_ERROR(Repeat([&](Stub& stub, grpc::ClientContext& context) {
-      return (stub.*method)(&context, request, &response);
-    }));
-    return response;
-  }
-
- private:
-  const Destination destination_;
-  absl::Mutex mutex_;
-  Channel channel_ ABSL_GUARDED_BY(mutex_);
-};
 
 absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(const std::string& address) {
   RETURN_IF_ERROR(CheckNotForked());
@@ -136,7 +80,7 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
   if (const size_t size = request.ByteSizeLong(); size > kMaxRequestBytes) {
     return Invalid("the program takes ", size, " bytes, and the limit is ", kMaxRequestBytes);
   }
-  ASSIGN_OR_RETURN(const v1::CompileResponse response, caller_->Call(&Stub::Compile, request));
+  ASSIGN_OR_RETURN(const v1::CompileResponse response, CompileWhenThereIsRoom(*caller_, request));
   return CompileReceipt{response.key(), response.digest(), response.cache_hit()};
 }
 
@@ -144,11 +88,12 @@ absl::StatusOr<std::string> Connection::Fetch(const std::string& digest) {
   v1::FetchArtifactRequest request;
   request.set_digest(digest);
   std::string artifact;
-  RETURN_IF_ERROR(caller_->Repeat([&](Stub& stub, grpc::ClientContext& context) {
+  RETURN_IF_ERROR(caller_->Repeat([&](const Channel& channel, grpc::ClientContext& context) {
     artifact.clear();
+    Stub stub(channel);
     const auto stream = stub.FetchArtifact(&context, request);
     for (v1::FetchArtifactResponse part; stream->Read(&part);) artifact += part.chunk();
-    return stream->Finish();
+    return FromGrpc(stream->Finish());
   }));
   if (Sha256(artifact) != digest) {
     return absl::DataLossError(

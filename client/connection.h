@@ -11,6 +11,8 @@
 
 namespace stencild {
 
+class Caller;
+
 namespace v1 {
 class Program;
 class Variant;
@@ -58,9 +60,10 @@ struct CacheListing {
 
 // A daemon, as its clients see it. Thread-safe.
 //
-// A call waits while the daemon's queue is full, and outlasts a restart of the daemon between
-// calls. It fails with UNAVAILABLE within seconds if no daemon answers. gRPC does not survive
-// fork(), so in the child of a process that has connected, all fails with FAILED_PRECONDITION.
+// A compilation waits while the daemon's queue is full. A call outlasts a restart of the daemon
+// between calls. It fails with UNAVAILABLE within seconds if no daemon answers. gRPC does not
+// survive fork(), so in the child of a process that has connected, all fails with
+// FAILED_PRECONDITION.
 class Connection {
  public:
   // Connects to `address` (unix:PATH or HOST:PORT). If that is empty, connects to
@@ -92,7 +95,8 @@ class Connection {
   absl::StatusOr<int64_t> ClearCache();
 
  private:
-  class Caller;
+  friend class JobClient;
+
   explicit Connection(std::unique_ptr<Caller> caller);
 
   std::unique_ptr<Caller> caller_;

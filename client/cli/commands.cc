@@ -126,6 +126,11 @@ absl::StatusOr<std::string> ListBackends(const Flags& flags) {
   std::string text;
   for (const auto& [name, version, targets, unavailable] : backends) {
     list.push_back({{"name", name}, {"version", version}, {"targets", targets}});
+    if (!unavailable.empty()) {
+      list.back()["unavailable"] = unavailable;
+      absl::StrAppend(&text, name, " is unavailable: ", unavailable, "\n");
+      continue;
+    }
     absl::StrAppend(&text, name, " (", version, ")", targets.empty() ? "" : ": ",
                     absl::StrJoin(targets, ", "), "\n");
   }

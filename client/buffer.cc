@@ -1,0 +1,21 @@
+#include "client/buffer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace stencild {
+
+std::vector<BufferAxis> InFastestOrder(const Device& device, const Signature& signature,
+                                       std::vector<BufferAxis> axes) {
+  const auto place_on_cpu = [&](const BufferAxis& axis) {
+    const DimensionId id = signature.FindDimension(axis.name);
+    const DimensionKind kind =
+        id == kNone ? DimensionKind::kHorizontal : signature.dimensions[id].kind;
+    return std::pair(kind == DimensionKind::kVertical ? 2 : int{kind == DimensionKind::kLocal}, id);
+  };
+  std::ranges::stable_sort(axes, {}, place_on_cpu);
+  if (device.backend != "cpu") std::ranges::reverse(axes);
+  return axes;
+}
+
+}  // namespace stencild

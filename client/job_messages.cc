@@ -1,0 +1,171 @@
+#include "client/job_messages.h"
+
+#include <algorithm>
+
+#include "absl/strings/cord.h"
+#include "base/access_error.h"
+#include "base/arithmetic.h"
+#include "base/status.h"
+#include "ir/proto.h"
+#include "proto/conversions.h"
+
+namespace stencild {
+namespace {
+
+absl::Time TimeOf(const google::protobuf::Timestamp& time) {
+  return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
+}
+
+v1::Call::Argument ToArgument(const std::string& buffer_id) {
+  v1::Call::Argument message;
+  message.set_buffer_id(buffer_id);
+  return message;
+}
+
+v1::Call::Argument ToArgument(Scalar number) {
+  v1::Call::Argument message;
+  if (number.type() == ScalarType::kBool) {
+    message.set_boolean(number.get<bool>());
+  } else if (IsFloat(number.type())) {
+    message.set_real(Cast(number, ScalarType::kF64).get<double>());
+  } else if (IsSignedInteger(number.type())) {
+    message.set_integer(Cast(number, ScalarType::kI64).get<int64_t>());
+  } else {
+    message.set_unsigned_integer(number.bits());
+  }
+  return message;
+}
+
+v1::Call ToCall(const JobCall& call) {
+  v1::Call message;
+  *message.mutable_program() = ir::ToProto(call.program);
+  for (const auto& [name, argument] : call.arguments) {
+    (*message.mutable_arguments())[name] =
+        std::visit([](const auto& value) { return ToArgument(value); }, argument);
+  }
+  const CompileOptions& options = call.options;
+  v1::Variant& variant = *message.mutable_options();
+  variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
+  variant.set_check_reads(options.check_reads);
+  variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
+  variant.set_simd_width(options.simd_width);
+  return message;
+}
+
+absl::Status ErrorOf(const v1::Job::Error& error) {
+  absl::Status status(static_cast<absl::StatusCode>(error.code()), error.message());
+  if (!error.has_node()) return status;
+  if (error.whole_statement()) status.SetPayload("stencild/statement", absl::Cord());
+  return Blame(status, error.node());
+}
+
+absl::Status Extend(const v1::Job::Series& message, Series& series) {
+  series.buffer_id = message.buffer_id();
+  series.label = message.label();
+  ASSIGN_OR_RETURN(series.type, FromProto(message.type()));
+  const auto append = [&](const auto& values) {
+    for (const auto value : values) series.values.push_back(Cast(value, series.type));
+  };
+  append(message.reals());
+  append(message.integers());
+  append(message.unsigned_integers());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+v1::Buffer ToProto(const BufferSpec& spec) {
+  v1::Buffer message;
+  message.set_type(ToProto(spec.type));
+  for (const BufferAxis& axis : spec.axes) {
+    v1::Buffer::Axis& added = *message.add_axes();
+    added.set_name(axis.name);
+    added.set_start(axis.start);
+    added.set_size(axis.size);
+  }
+  message.set_device_id(spec.device_id);
+  message.set_label(spec.label);
+  return message;
+}
+
+v1::SubmitJobRequest ToProto(const JobRequest& request) {
+  v1::SubmitJobRequest message;
+  for (const JobCall& call : request.calls) *message.add_calls() = ToCall(call);
+  message.set_steps(request.steps);
+  for (const auto& [first, second] : request.swaps) {
+    auto& swap = *message.add_swaps();
+    swap.set_first_buffer_id(first);
+    swap.set_second_buffer_id(second);
+  }
+  for (const std::string& id : request.series) message.add_series_buffer_ids(id);
+  message.set_series_interval(request.series_interval);
+  for (const std::string& id : request.snapshots) message.add_snapshot_buffer_ids(id);
+  message.set_snapshot_interval(request.snapshot_interval);
+  if (request.timeout && *request.timeout != absl::InfiniteDuration()) {
+    absl::Duration rest;
+    message.mutable_timeout()->set_seconds(
+        absl::IDivDuration(*request.timeout, absl::Seconds(1), &rest));
+    message.mutable_timeout()->set_nanos(static_cast<int32_t>(absl::ToInt64Nanoseconds(rest)));
+  }
+  message.set_label(request.label);
+  message.set_request_id(request.request_id);
+  return message;
+}
+
+DeviceListing FromProto(const v1::ListDevicesResponse& message) {
+  DeviceListing listing = {.no_gpu_reason = message.no_gpu_reason()};
+  for (const v1::Device& device : message.devices()) {
+    listing.devices.push_back({device.id(), device.description(), device.backend(), device.target(),
+                               device.capacity_bytes(), device.used_bytes(), device.queued_jobs(),
+                               device.running_jobs()});
+  }
+  return listing;
+}
+
+absl::StatusOr<Buffer> FromProto(const v1::Buffer& message) {
+  Buffer buffer;
+  ASSIGN_OR_RETURN(buffer.type, FromProto(message.type()));
+  for (const v1::Buffer::Axis& axis : message.axes()) {
+    buffer.axes.push_back({axis.name(), axis.start(), axis.size()});
+  }
+  buffer.device_id = message.device_id();
+  buffer.label = message.label();
+  buffer.id = message.id();
+  buffer.size_bytes = message.size_bytes();
+  if (message.state() == v1::Buffer::LOST) buffer.loss = message.loss();
+  if (message.has_expire_time()) buffer.expire_time = TimeOf(message.expire_time());
+  return buffer;
+}
+
+absl::StatusOr<Job> FromProto(const v1::Job& message) {
+  Job job;
+  RETURN_IF_ERROR(Update(message, job));
+  return job;
+}
+
+absl::Status Update(const v1::Job& message, Job& job) {
+  job.id = message.id();
+  job.label = message.label();
+  job.device_id = message.device_id();
+  job.state = static_cast<JobState>(message.state());
+  job.error = ErrorOf(message.error());
+  if (message.error().has_call()) job.failed_call = message.error().call();
+  job.steps = message.steps();
+  job.completed_steps = message.completed_steps();
+  job.create_time = TimeOf(message.create_time());
+  if (message.has_start_time()) job.start_time = TimeOf(message.start_time());
+  if (message.has_end_time()) job.end_time = TimeOf(message.end_time());
+  job.step_duration = absl::Seconds(message.step_duration().seconds()) +
+                      absl::Nanoseconds(message.step_duration().nanos());
+  job.series.resize(std::max<size_t>(job.series.size(), message.series_size()));
+  for (int i = 0; i < message.series_size(); ++i) {
+    RETURN_IF_ERROR(Extend(message.series(i), job.series[i]));
+  }
+  job.series_interval = std::max<int64_t>(message.series_interval(), 1);
+  for (const v1::Job::Snapshot& snapshot : message.snapshots()) {
+    job.snapshots.push_back({snapshot.step(), snapshot.source_buffer_id(), snapshot.buffer_id()});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace stencild

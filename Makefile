@@ -13,7 +13,7 @@ CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.prot
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance clean help
-.PHONY: build-packages lint-packages fuzz-packages configure-python
+.PHONY: build-packages lint-packages fuzz-packages configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
 	cmake --build build -j $(JOBS)
@@ -22,8 +22,8 @@ demo: build/build.ninja ## Compile, cache and run an example; needs no Python
 	cmake --build build -j $(JOBS) --target stencild stencild_demo
 	build/bin/stencild_demo
 
-venv: configure-python ## Make .venv, with the package, GT4Py and ICON4Py
-	cmake --build build -j $(JOBS) --target stencild_python
+venv: configure-python configure-cuda ## Make .venv, with the package, GT4Py and ICON4Py
+	cmake --build build -j $(JOBS) --target stencild_python stencild_stand_in
 	ln -sf ../../build/bin/stencild ../../build/bin/stencilctl $(VENV)/bin/
 
 test: venv build ## Run the C++ and Python tests
@@ -74,6 +74,11 @@ configure-python: build/build.ninja $(VENV)/installed-dev
 	  cmake -B build -DSTENCILD_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python
 	@for site in $(VENV)/lib/python*/site-packages; do \
 	  echo $(CURDIR)/build/python > $$site/stencild.pth; done
+
+# Without a CUDA toolkit, the tests take NVIDIA's headers and NVRTC from its wheels.
+configure-cuda: build/build.ninja
+	@if grep -qE '^STENCILD_(REAL_NVRTC|CUDA_HEADERS):.*-NOTFOUND' build/CMakeCache.txt; then \
+	  $(MAKE) $(VENV)/installed-cuda && cmake -B build; fi
 
 $(VENV)/pyvenv.cfg:
 	python=$$(scripts/find-python.sh) && "$$python" -m venv $(VENV)

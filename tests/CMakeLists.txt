@@ -5,6 +5,7 @@ stencild_library(in_process
   SOURCES in_process.cc
   PUBLIC stencild::backends stencild::reference stencild::runtime)
 
+add_subdirectory(stand_in)
 add_subdirectory(base)
 add_subdirectory(ir)
 add_subdirectory(compiler)

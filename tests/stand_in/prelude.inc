@@ -1,0 +1,50 @@
+// As much of CUDA C++ as the generated kernels use, for a host compiler.
+
+static stencild::stand_in::Registers stand_in_registers;
+#define threadIdx (stand_in_registers.thread)
+#define blockIdx (stand_in_registers.group)
+#define blockDim (stand_in_registers.threads)
+#define gridDim (stand_in_registers.groups)
+#define __syncthreads() stand_in_registers.barrier(__LINE__)
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+
+// Groups run one at a time, so they can all have the same variables. The linker marks the ends of
+// the section.
+#define __shared__ static __attribute__((section("stand_in_shared")))
+__shared__ __attribute__((used)) char stand_in_never_empty;
+extern "C" char __start_stand_in_shared[], __stop_stand_in_shared[];
+
+#define __longlong_as_double(x) __builtin_bit_cast(double, static_cast<long long>(x))
+#define __double_as_longlong(x) __builtin_bit_cast(long long, static_cast<double>(x))
+#define __int_as_float(x) __builtin_bit_cast(float, static_cast<int>(x))
+#define __float_as_int(x) __builtin_bit_cast(int, static_cast<float>(x))
+
+#define UNARY(name) double name(double); float name##f(float);
+#define BINARY(name) double name(double, double); float name##f(float, float);
+extern "C" {
+UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(sqrt) UNARY(cbrt) UNARY(exp) UNARY(log)
+UNARY(tgamma) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh)
+UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh) BINARY(fmod) BINARY(pow)
+double fma(double, double, double);
+float fmaf(float, float, float);
+}
+#undef UNARY
+#undef BINARY
+
+template <auto kKernel, typename Parameters>
+static constexpr stencild::stand_in::Kernel StandInDescribe(void (*)(Parameters),
+                                                            unsigned most_threads, int = 0) {
+  static_assert(sizeof(Parameters) <= 4096, "a kernel takes at most 4096 bytes");
+  static_assert(alignof(Parameters) <= 8, "the parameters are aligned to 8 bytes");
+  return {[](const void* parameters) { kKernel(*static_cast<const Parameters*>(parameters)); },
+          sizeof(Parameters), most_threads, &stand_in_registers,
+          __start_stand_in_shared, __stop_stand_in_shared};
+}
+
+#define STAND_IN_EXPORT(name, ...)                                                  \
+  extern "C" __attribute__((visibility("default"))) const stencild::stand_in::Kernel \
+      stand_in_##name = StandInDescribe<name>(name, __VA_ARGS__);

@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(stencild VERSION 0.1.0 LANGUAGES C CXX)
 
 option(STENCILD_DAEMON "Build the compiler, its backends and the daemon" ON)
+option(STENCILD_CPU "Give the daemon the CPU backend, which needs LLVM" ON)
 option(STENCILD_TESTS "Build the tests and the examples" ON)
 option(STENCILD_PYTHON "Build the Python package" OFF)
 option(STENCILD_WERROR "Treat warnings as errors" OFF)

@@ -1,4 +1,3 @@
-add_subdirectory(cpu)
 add_subdirectory(gpu)
 add_subdirectory(cuda)
 
@@ -20,5 +19,9 @@ add_custom_command(
 stencild_library(backends
   SOURCES compilation.cc fingerprint.cc
   PUBLIC stencild::ir
-  PRIVATE stencild::cpu stencild::cuda)
-target_compile_definitions(stencild_backends PRIVATE STENCILD_CPU=1)
+  PRIVATE stencild::cuda)
+target_compile_definitions(stencild_backends PRIVATE STENCILD_CPU=$<BOOL:${STENCILD_CPU}>)
+if(STENCILD_CPU)
+  add_subdirectory(cpu)
+  target_link_libraries(stencild_backends PRIVATE stencild::cpu)
+endif()

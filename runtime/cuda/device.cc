@@ -45,9 +45,7 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices() {
 
 absl::StatusOr<int> DriverVersion() {
   ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
-  int version = 0;
-  RETURN_IF_ERROR(driver->get_version(&version));
-  return version;
+  return driver->library.version;
 }
 
 absl::StatusOr<DeviceInfo> CurrentDevice() {

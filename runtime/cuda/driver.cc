@@ -75,7 +75,7 @@ absl::StatusOr<const Driver*> Load() {
     return Unusable(path, " is no NVIDIA driver for CUDA ", VersionName(kOldestVersion),
                     " or later: it lacks ", driver->library.missing);
   }
-  int version = 0;
+  int& version = driver->library.version;
   if (const absl::Status status = driver->get_version(&version); !status.ok()) {
     return Unusable("the NVIDIA driver does not start: ", status.message());
   }

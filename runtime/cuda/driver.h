@@ -44,6 +44,8 @@ inline constexpr uintptr_t kLaunchBufferSize = 2;
 // The driver's shared library, which stays loaded for good.
 struct Library {
   void* handle = nullptr;
+  // The newest CUDA that it runs.
+  int version = 0;
   // A symbol that Find() did not find.
   const char* missing = nullptr;
 

@@ -14,6 +14,12 @@ std::string BesideTheTests(const char* file) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "stand_in" / file;
 }
 
+// Once the variable has the value, threads may call this side by side.
+void Set(const char* variable, const std::string& value) {
+  const char* present = std::getenv(variable);
+  if (present == nullptr || present != value) setenv(variable, value.c_str(), /*replace=*/1);
+}
+
 }  // namespace
 
 bool OnRealGpu() {
@@ -23,8 +29,8 @@ bool OnRealGpu() {
 
 void UseStandIns() {
   if (OnRealGpu()) return;
-  setenv("STENCILD_CUDA_DRIVER", DriverPath().c_str(), /*replace=*/1);
-  setenv("STENCILD_NVRTC", NvrtcPath().c_str(), /*replace=*/1);
+  Set("STENCILD_CUDA_DRIVER", DriverPath());
+  Set("STENCILD_NVRTC", NvrtcPath());
 }
 
 std::string DriverPath() { return BesideTheTests("libcuda.so.1"); }

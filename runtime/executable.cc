@@ -9,6 +9,8 @@
 #include "proto/conversions.h"
 #include "runtime/cpu/executable.h"
 #include "runtime/cpu/host.h"
+#include "runtime/cuda/device.h"
+#include "runtime/cuda/executable.h"
 #include "runtime/view.h"
 
 namespace stencild::runtime {
@@ -40,7 +42,13 @@ absl::StatusOr<v1::Artifact> ParseArtifact(const std::string& bytes) {
 }
 
 absl::StatusOr<std::string> DefaultTarget(const std::string& backend) {
-  return backend == "cpu" ? cpu::HostTarget() : "";
+  if (backend != "cuda") return backend == "cpu" ? cpu::HostTarget() : "";
+  const absl::StatusOr<cuda::DeviceInfo> device = cuda::CurrentDevice();
+  if (device.ok()) return absl::StrCat("sm_", device->architecture);
+  return absl::Status(
+      device.status().code(),
+      absl::StrCat(device.status().message(),
+                   "; to compile for another machine, name a target such as sm_90"));
 }
 
 v1::Variant VariantFor(v1::Variant variant, const Signature& signature,
@@ -58,7 +66,8 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifa
         "the artifact has ABI ", variant.abi_version(), " but this runtime has ", kAbiVersion));
   }
   ASSIGN_OR_RETURN(Signature signature, FromProto(artifact.signature()));
-  return cpu::Load(std::move(artifact), std::move(signature));
+  const auto load = IsForGpu(variant) ? cuda::Load : cpu::Load;
+  return load(std::move(artifact), std::move(signature));
 }
 
 Executable::Executable(v1::Artifact artifact, Signature signature)

@@ -64,6 +64,13 @@ Interval Bytes(const Array& array) {
   return bytes;
 }
 
+absl::InlinedVector<int, kMaxRank> AxesByStride(const Array& array) {
+  absl::InlinedVector<int, kMaxRank> order(array.axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int i) { return -std::abs(array.axes[i].stride); });
+  return order;
+}
+
 Array Clip(const Array& array, const v1::Plan::Buffer& buffer, const Box& box) {
   Array part = array;
   int64_t offset = 0;
@@ -93,9 +100,7 @@ bool MayOverlap(const Array& a, const Array& b, bool same_dimensions) {
 
 void Copy(const Array& from, const Array& to) {
   if (from.empty()) return;
-  absl::InlinedVector<int, kMaxRank> order(to.axes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int i) { return -std::abs(to.axes[i].stride); });
+  const auto order = AxesByStride(to);
   VisitType(from.type, [&]<typename T>(T) {
     CopyAxes(static_cast<const T*>(from.data), static_cast<T*>(to.data), from, to, order);
   });

@@ -12,6 +12,9 @@ namespace stencild::runtime {
 // From the lowest address of `array` to past its highest. Requires: it is not empty.
 Interval Bytes(const Array& array);
 
+// The places of the axes, from the one with the longest stride.
+absl::InlinedVector<int, kMaxRank> AxesByStride(const Array& array);
+
 // The part of `array`, which is one of `buffer`'s shape, that lies in `box`.
 Array Clip(const Array& array, const v1::Plan::Buffer& buffer, const Box& box);
 

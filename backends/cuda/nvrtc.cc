@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
@@ -60,20 +61,8 @@ absl::StatusOr<NvrtcApi> FindFunctions(void* library) {
     function = reinterpret_cast<Function*>(dlsym(library, name));
     if (function == nullptr) missing = name;
   };
-#define STENCILD_FIND(name) find(api.name, #name)
-  STENCILD_FIND(nvrtcGetErrorString);
-  STENCILD_FIND(nvrtcVersion);
-  STENCILD_FIND(nvrtcGetNumSupportedArchs);
-  STENCILD_FIND(nvrtcGetSupportedArchs);
-  STENCILD_FIND(nvrtcCreateProgram);
-  STENCILD_FIND(nvrtcDestroyProgram);
-  STENCILD_FIND(nvrtcCompileProgram);
-  STENCILD_FIND(nvrtcGetProgramLogSize);
-  STENCILD_FIND(nvrtcGetProgramLog);
-  STENCILD_FIND(nvrtcGetCUBINSize);
-  STENCILD_FIND(nvrtcGetCUBIN);
-  STENCILD_FIND(nvrtcGetPTXSize);
-  STENCILD_FIND(nvrtcGetPTX);
+#define STENCILD_FIND(name) find(api.name, #name);
+  STENCILD_NVRTC_FUNCTIONS(STENCILD_FIND)
 #undef STENCILD_FIND
   if (missing.empty()) return api;
   return absl::FailedPreconditionError("the daemon's NVRTC lacks " + missing +
@@ -178,8 +167,10 @@ std::vector<v1::CudaCode::Function> ReadUsage(const std::string& log) {
     last.set_registers(std::max(last.registers(), NumberBefore(" registers", line)));
     last.set_spill_bytes(last.spill_bytes() + NumberBefore(" bytes spill stores", line));
   }
+  // Shorter numbers come first. ptxas has no order of its own.
   std::ranges::sort(functions, {}, [](const v1::CudaCode::Function& function) {
-    return std::pair(function.symbol().size(), function.symbol());
+    return std::pair(std::ranges::count_if(function.symbol(), absl::ascii_isdigit),
+                     function.symbol());
   });
   return functions;
 }

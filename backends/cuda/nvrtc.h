@@ -33,6 +33,15 @@ struct NvrtcApi {
   GetBytes* nvrtcGetPTX;
 };
 
+// clang-format off
+#define STENCILD_NVRTC_FUNCTIONS(X) \
+  X(nvrtcGetErrorString) X(nvrtcVersion) X(nvrtcGetNumSupportedArchs) \
+  X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
+  X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
+  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) \
+  X(nvrtcGetPTX)
+// clang-format on
+
 // Thread-safe.
 class Nvrtc {
  public:

@@ -36,6 +36,8 @@ constexpr absl::string_view kGroupTotal = R"($function $T $name_of_group($T tota
 
 std::string NameOf(Value value) { return StrCat("v", value); }
 
+std::string Times(int factor) { return factor == 1 ? "" : StrCat(" * ", factor); }
+
 // `lines` between braces, after `head`.
 std::string Block(const std::string& head, const std::string& lines) {
   const absl::string_view all_but_the_last_break(lines.data(), lines.size() - 1);
@@ -96,8 +98,8 @@ class KernelEmitter {
       const bool is_last = i == tiling_.order.back();
       const std::string tiles = is_last ? "" : parameters_.Count(Entry::TILES, i);
       StrAppend(&text, "const i64 at", i, " = tile", is_last ? "" : " % ", tiles);
-      if (loop.tile() > 1) StrAppend(&text, " * ", loop.tile());
-      if (loop.threads > 1) StrAppend(&text, " + Thread", loop.axis, "() * ", loop.pitch());
+      text += Times(loop.tile());
+      if (loop.threads > 1) StrAppend(&text, " + Thread", loop.axis, "()", Times(loop.pitch()));
       StrAppend(&text, ";\n", is_last ? "" : StrCat("tile /= ", tiles, ";\n"));
       if (loop.threads > 1) {
         outside.push_back(StrCat("at", i, " >= ", parameters_.Count(Entry::SIZE, i)));

@@ -1,0 +1,30 @@
+#ifndef STENCILD_RUNTIME_CUDA_HOST_TABLES_H_
+#define STENCILD_RUNTIME_CUDA_HOST_TABLES_H_
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "base/array.h"
+#include "base/signature.h"
+#include "base/stream.h"
+#include "runtime/cuda/device.h"
+
+namespace stencild::runtime::cuda {
+
+// The arguments of a call, with copies on the host in place of its tables. Planning reads their
+// entries, to size temporaries and to refuse a neighbour outside its field.
+struct HostTables {
+  std::vector<Argument> arguments;
+  std::vector<std::shared_ptr<const std::vector<char>>> copies;
+};
+
+// Waits for `stream`, unless every table has a `contents_id` whose copy is still remembered.
+// Thread-safe.
+absl::StatusOr<HostTables> DownloadTables(const Device& device, const Signature& signature,
+                                          absl::Span<const Argument> arguments, Stream stream);
+
+}  // namespace stencild::runtime::cuda
+
+#endif  // STENCILD_RUNTIME_CUDA_HOST_TABLES_H_

@@ -1,0 +1,140 @@
+#include "runtime/cuda/kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "base/gpu_abi.h"
+#include "base/status.h"
+#include "runtime/cuda/workspace.h"
+
+namespace stencild::runtime::cuda {
+namespace {
+
+constexpr int64_t kMostGroups = std::numeric_limits<int32_t>::max();
+// Enough to fill any device. Beyond that, each thread of a copy takes several elements.
+constexpr int64_t kMostCopyingGroups = 1 << 16;
+constexpr int kWordBytes = sizeof(uint64_t);
+
+bool IsTooLarge(const v1::Plan::Grid& grid) {
+  return CountWords(grid) * kWordBytes > gpu::kMostParameterBytes;
+}
+
+template <typename Struct>
+auto WordsOf(const Struct& parameters) {
+  return std::bit_cast<std::array<uint64_t, sizeof(Struct) / kWordBytes>>(parameters);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Load(const v1::Artifact& artifact,
+                                                       const Device& device) {
+  std::unique_ptr<Kernels> kernels(new Kernels(artifact.plan(), device));
+  ASSIGN_OR_RETURN(kernels->module_, Module::Load(artifact, device));
+  ASSIGN_OR_RETURN(kernels->spare_element_, device.Allocate(kWordBytes));
+  ASSIGN_OR_RETURN(kernels->copy_, kernels->module_->Find(gpu::kCopySymbol));
+  for (const v1::Plan::Step& step : artifact.plan().steps()) {
+    for (const v1::Plan::Kernel& entry : step.kernels()) RETURN_IF_ERROR(kernels->Add(entry));
+  }
+  return kernels;
+}
+
+absl::Status Kernels::Add(const v1::Plan::Kernel& entry) {
+  Kernel& kernel = kernels_.emplace_back(Kernel{&entry});
+  if (entry.reduces()) {
+    ASSIGN_OR_RETURN(kernel.whole, module_->Find(entry.symbol() + gpu::kOneGroup));
+    ASSIGN_OR_RETURN(kernel.partial, module_->Find(entry.symbol() + gpu::kManyGroups));
+    ASSIGN_OR_RETURN(kernel.combine, module_->Find(entry.symbol() + gpu::kCombine));
+    partials_bytes_ = int64_t{gpu::kMostReducingGroups} * kWordBytes;
+  } else {
+    ASSIGN_OR_RETURN(kernel.whole, module_->Find(entry.symbol()));
+  }
+  if (IsTooLarge(entry.grid())) {
+    ASSIGN_OR_RETURN(write_, module_->Find(gpu::kWriteSymbol));
+    large_parameters_bytes_ =
+        std::max(large_parameters_bytes_, int64_t{CountWords(entry.grid())} * kWordBytes);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Kernels::Enqueue(const Launch& launch, absl::Span<const Argument> arguments,
+                              absl::Span<const Scalar> formulas, Stream stream) const {
+  const auto enqueue = [&](char* workspace) {
+    return EnqueueSteps(launch, arguments, formulas, workspace, stream);
+  };
+  const int64_t bytes = launch.workspace_bytes + partials_bytes_ + large_parameters_bytes_;
+  return bytes == 0 ? enqueue(nullptr) : WithWorkspace(device_, bytes, stream, enqueue);
+}
+
+absl::Status Kernels::EnqueueSteps(const Launch& launch, absl::Span<const Argument> arguments,
+                                   absl::Span<const Scalar> formulas, char* workspace,
+                                   Stream stream) const {
+  const std::vector<char*> addresses =
+      Addresses(launch, arguments, workspace, spare_element_.get());
+  GpuCall call{.addresses = addresses,
+               .geometry = launch.geometry,
+               .formulas = formulas,
+               .partials = workspace + launch.workspace_bytes};
+  const Queue queue = {stream, call.partials + partials_bytes_};
+  for (const Launch::Step& step : launch.steps) {
+    for (const Launch::Kernel& kernel : step.kernels) {
+      call.ranges = kernel.ranges;
+      RETURN_IF_ERROR(EnqueueKernel(kernels_[kernel.index], call, queue));
+    }
+    for (const Launch::Copy& copy : step.copies) {
+      Array from = copy.from;
+      from.data = addresses[copy.buffer];
+      RETURN_IF_ERROR(EnqueueCopy(from, copy.to, stream));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Kernels::EnqueueKernel(const Kernel& kernel, GpuCall call, const Queue& queue) const {
+  const v1::Plan::Grid& grid = kernel.entry->grid();
+  const int64_t tiles = CountTiles(grid, call.ranges);
+  if (kernel.entry->reduces()) {
+    if (tiles <= 1) return EnqueueGrid(kernel.whole, 1, grid, call, queue);
+    call.groups = std::min<int64_t>(tiles, gpu::kMostReducingGroups);
+    RETURN_IF_ERROR(EnqueueGrid(kernel.partial, call.groups, grid, call, queue));
+    return EnqueueGrid(kernel.combine, 1, grid, call, queue);
+  }
+  for (; call.first_group < tiles; call.first_group += kMostGroups) {
+    const int64_t groups = std::min(tiles - call.first_group, kMostGroups);
+    RETURN_IF_ERROR(EnqueueGrid(kernel.whole, groups, grid, call, queue));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Kernels::EnqueueGrid(Module::Function function, int64_t groups,
+                                  const v1::Plan::Grid& grid, const GpuCall& call,
+                                  const Queue& queue) const {
+  std::vector<uint64_t> words = PackParameters(plan_, grid, call);
+  if (IsTooLarge(grid)) {
+    RETURN_IF_ERROR(EnqueueWrite(queue.large_parameters, words, queue.stream));
+    words = {reinterpret_cast<uintptr_t>(queue.large_parameters)};
+  }
+  std::array<uint32_t, 3> threads{};
+  std::ranges::copy(grid.threads(), threads.begin());
+  return module_->Launch(function, groups, threads, words, queue.stream);
+}
+
+absl::Status Kernels::EnqueueCopy(const Array& from, const Array& to, Stream stream) const {
+  const gpu::CopyParameters copy = CopyParametersOf(from, to);
+  const int64_t groups = std::min(copy.elements / gpu::kFixedThreads + 1, kMostCopyingGroups);
+  return module_->Launch(copy_, groups, {gpu::kFixedThreads, 1, 1}, WordsOf(copy), stream);
+}
+
+absl::Status Kernels::EnqueueWrite(char* to, absl::Span<const uint64_t> words,
+                                   Stream stream) const {
+  for (size_t done = 0; done < words.size(); done += gpu::WriteParameters::kMostWords) {
+    const auto piece = words.subspan(done, gpu::WriteParameters::kMostWords);
+    gpu::WriteParameters write{.to = to + done * kWordBytes, .count = std::ssize(piece)};
+    std::ranges::copy(piece, write.words.begin());
+    RETURN_IF_ERROR(module_->Launch(write_, 1, {gpu::kFixedThreads, 1, 1}, WordsOf(write), stream));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace stencild::runtime::cuda

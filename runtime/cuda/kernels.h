@@ -1,0 +1,73 @@
+#ifndef STENCILD_RUNTIME_CUDA_KERNELS_H_
+#define STENCILD_RUNTIME_CUDA_KERNELS_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "base/array.h"
+#include "base/stream.h"
+#include "runtime/cuda/device.h"
+#include "runtime/cuda/module.h"
+#include "runtime/gpu_parameters.h"
+#include "runtime/launch.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::runtime::cuda {
+
+// An artifact's kernels on one device. Thread-safe.
+class Kernels {
+ public:
+  // `artifact` must outlive the result.
+  static absl::StatusOr<std::unique_ptr<Kernels>> Load(const v1::Artifact& artifact,
+                                                       const Device& device);
+
+  // Puts all of a call on `stream`.
+  absl::Status Enqueue(const Launch& launch, absl::Span<const Argument> arguments,
+                       absl::Span<const Scalar> formulas, Stream stream) const;
+
+ private:
+  struct Kernel {
+    const v1::Plan::Kernel* entry = nullptr;
+    // Only a reduction has the last two.
+    Module::Function whole;
+    Module::Function partial;
+    Module::Function combine;
+  };
+  // Where kernels are put, and where a struct that is too large to pass is written.
+  struct Queue {
+    Stream stream;
+    char* large_parameters = nullptr;
+  };
+
+  Kernels(const v1::Plan& plan, const Device& device) : plan_(plan), device_(device) {}
+
+  absl::Status Add(const v1::Plan::Kernel& entry);
+
+  absl::Status EnqueueSteps(const Launch& launch, absl::Span<const Argument> arguments,
+                            absl::Span<const Scalar> formulas, char* workspace,
+                            Stream stream) const;
+  absl::Status EnqueueKernel(const Kernel& kernel, GpuCall call, const Queue& queue) const;
+  absl::Status EnqueueGrid(Module::Function function, int64_t groups, const v1::Plan::Grid& grid,
+                           const GpuCall& call, const Queue& queue) const;
+  absl::Status EnqueueCopy(const Array& from, const Array& to, Stream stream) const;
+  absl::Status EnqueueWrite(char* to, absl::Span<const uint64_t> words, Stream stream) const;
+
+  const v1::Plan& plan_;
+  const Device& device_;
+  // What the loads of an empty buffer read. It outlives the module, which waits for its kernels.
+  Memory spare_element_;
+  std::unique_ptr<Module> module_;
+  std::vector<Kernel> kernels_;
+  Module::Function copy_;
+  Module::Function write_;
+  // The workspace holds these after the temporaries.
+  int64_t partials_bytes_ = 0;
+  int64_t large_parameters_bytes_ = 0;
+};
+
+}  // namespace stencild::runtime::cuda
+
+#endif  // STENCILD_RUNTIME_CUDA_KERNELS_H_

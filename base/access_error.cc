@@ -52,6 +52,11 @@ absl::Status Blame(absl::Status status, int node) {
   return status;
 }
 
+absl::Status Blame(absl::Status status, Culprit culprit) {
+  if (culprit.whole_statement) status.SetPayload(kStatementPayload, absl::Cord());
+  return Blame(std::move(status), culprit.node);
+}
+
 std::optional<Culprit> CulpritOf(const absl::Status& status) {
   const auto payload = status.GetPayload(kNodePayload);
   int node = 0;

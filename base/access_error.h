@@ -29,6 +29,7 @@ struct Culprit {
   bool whole_statement = false;
 };
 absl::Status Blame(absl::Status status, int node);
+absl::Status Blame(absl::Status status, Culprit culprit);
 std::optional<Culprit> CulpritOf(const absl::Status& status);
 
 }  // namespace stencild

@@ -3,7 +3,7 @@ include(GoogleTest)
 
 stencild_library(in_process
   SOURCES in_process.cc
-  PUBLIC stencild::backends stencild::reference stencild::runtime)
+  PUBLIC stencild::backends stencild::reference stencild::runtime stencild::stand_in)
 
 add_subdirectory(stand_in)
 add_subdirectory(base)

@@ -5,12 +5,12 @@
 
 #include "backends/compilation.h"
 #include "backends/reference/interpreter.h"
-#include "base/layout.h"
 #include "base/status.h"
 #include "ir/parser.h"
 #include "ir/proto.h"
 #include "runtime/arguments.h"
-#include "runtime/cpu/host.h"
+#include "runtime/cuda/mirror.h"
+#include "tests/stand_in/select.h"
 
 namespace stencild {
 
@@ -20,20 +20,36 @@ ir::Program ParseTest(const std::string& text) {
   return *std::move(program);
 }
 
+v1::Variant ToVariant(const Setting& setting) {
+  v1::Variant variant;
+  variant.set_backend(setting.backend);
+  variant.set_target(setting.target);
+  variant.set_disable_fused_multiply_add(!setting.fused_multiply_add);
+  variant.set_check_reads(setting.check_reads);
+  variant.mutable_work_group()->Assign(setting.work_group.begin(), setting.work_group.end());
+  variant.set_simd_width(setting.simd_width);
+  variant.set_wide_offsets(setting.wide_offsets);
+  return variant;
+}
+
+absl::StatusOr<v1::Artifact> CompileArtifact(const ir::Program& program,
+                                             const v1::Variant& variant) {
+  ASSIGN_OR_RETURN(const auto compilation, backends::Prepare(ir::ToProto(program), variant));
+  ASSIGN_OR_RETURN(const std::string bytes, backends::Compile(compilation));
+  return runtime::ParseArtifact(bytes);
+}
+
 absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(const ir::Program& program,
                                                           const Setting& setting,
                                                           absl::Span<const Argument> arguments) {
-  v1::Variant variant;
-  variant.set_backend(setting.backend);
-  variant.set_target(setting.target.empty() ? runtime::cpu::HostTarget() : setting.target);
-  variant.set_disable_fused_multiply_add(!setting.fused_multiply_add);
-  variant.set_check_reads(setting.check_reads);
-  if (!arguments.empty()) {
-    for (const DimensionId id : LayoutOf(program.signature, arguments)) variant.add_layout(id);
+  if (setting.backend == "cuda") stand_in::UseStandIns();
+  v1::Variant variant = ToVariant(setting);
+  if (setting.target.empty()) {
+    ASSIGN_OR_RETURN(*variant.mutable_target(), runtime::DefaultTarget(setting.backend));
   }
-  ASSIGN_OR_RETURN(const auto compilation, backends::Prepare(ir::ToProto(program), variant));
-  ASSIGN_OR_RETURN(const std::string bytes, backends::Compile(compilation));
-  ASSIGN_OR_RETURN(v1::Artifact artifact, runtime::ParseArtifact(bytes));
+  if (!arguments.empty()) variant = runtime::VariantFor(variant, program.signature, arguments);
+  if (setting.wide_offsets) variant.set_wide_offsets(true);
+  ASSIGN_OR_RETURN(v1::Artifact artifact, CompileArtifact(program, variant));
   return runtime::Executable::Load(std::move(artifact));
 }
 
@@ -45,7 +61,10 @@ absl::Status RunProgram(const ir::Program& program, const Setting& setting,
     return reference::Interpret(program, bound, setting.check_reads);
   ASSIGN_OR_RETURN(const auto executable, Load(program, setting, bound));
   if (!executable->Accepts(bound)) return absl::InternalError("compiled for another layout");
-  return executable->Run(bound);
+  const auto run = [&](absl::Span<const Argument> placed) { return executable->Run(placed); };
+  if (setting.backend != "cuda") return run(bound);
+  ASSIGN_OR_RETURN(const runtime::cuda::Device* device, runtime::cuda::Device::Get(0));
+  return runtime::cuda::WithDeviceCopies(*device, bound, run);
 }
 
 }  // namespace stencild

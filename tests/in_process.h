@@ -31,16 +31,30 @@ struct Setting {
   std::string target;
   bool fused_multiply_add = true;
   bool check_reads = false;
+  std::vector<int> work_group;
+  int simd_width = 0;
+  // Even if the arguments do not need them.
+  bool wide_offsets = false;
 
   friend std::ostream& operator<<(std::ostream& out, const Setting& setting) {
-    return out << setting.backend << ' ' << setting.target;
+    out << setting.backend << ' ' << setting.target;
+    for (const int extent : setting.work_group) out << " x" << extent;
+    return out << ", width " << setting.simd_width;
   }
 };
+
+// `setting` as a request. Requires: it names a target.
+v1::Variant ToVariant(const Setting& setting);
+
+absl::StatusOr<v1::Artifact> CompileArtifact(const ir::Program& program,
+                                             const v1::Variant& variant);
 
 // Compiles for the layout of `arguments`, which come from Bind(), or else for the usual one.
 absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(
     const ir::Program& program, const Setting& setting, absl::Span<const Argument> arguments = {});
 
+// For the CUDA backend, the arrays are copied to the device and back. That is the stand-in for a
+// GPU, unless $STENCILD_TEST_GPU is set.
 absl::Status RunProgram(const ir::Program& program, const Setting& setting,
                         absl::Span<const Argument> arguments);
 

@@ -10,5 +10,12 @@ stencild_test(random_test
   LINK stencild::in_process stencild::random_programs)
 
 stencild_test(backends_test
-  SOURCES cache_key_test.cc cpu_test.cc examples_test.cc mesh_test.cc semantics_test.cc
-  LINK stencild::in_process stencild::triangle_mesh OpenMP::OpenMP_CXX)
+  SOURCES cache_key_test.cc cpu_test.cc cuda_test.cc examples_test.cc gpu_schedule_test.cc
+          mesh_test.cc rounding_test.cc semantics_test.cc
+  LINK stencild::in_process stencild::cuda stencild::random_programs stencild::triangle_mesh
+       OpenMP::OpenMP_CXX)
+
+# A process loads one NVRTC, and this one loads the real one.
+stencild_test(nvrtc_test
+  SOURCES nvrtc_test.cc
+  LINK stencild::in_process stencild::cuda stencild::random_programs)

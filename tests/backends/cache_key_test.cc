@@ -6,6 +6,7 @@
 #include "ir/parser.h"
 #include "ir/proto.h"
 #include "tests/in_process.h"
+#include "tests/stand_in/select.h"
 #include "tests/status_matchers.h"
 
 namespace stencild::backends {
@@ -86,6 +87,24 @@ TEST(CacheKey, ChangesWithEachThingThatChangesTheBinary) {
   EXPECT_THAT(keys, SizeIs(9));
 }
 
+TEST(CacheKey, ChangesWithEachLaunchOption) {
+  stand_in::UseStandIns();
+  const auto with = [](Setting setting) {
+    setting.backend = "cuda";
+    setting.target = "sm_90";
+    return Key(Example(), ToVariant(setting));
+  };
+  const std::set<std::string> keys = {
+      with({}),
+      with({.work_group = {8, 4}}),
+      with({.work_group = {8, 4, 1}}),
+      with({.work_group = {84}}),
+      with({.simd_width = 2}),
+      with({.wide_offsets = true}),
+  };
+  EXPECT_THAT(keys, SizeIs(6));
+}
+
 TEST(CacheKey, ChangesWithTheCompiler) {
   const std::string before = Key(Example());
   fingerprint = "a later build";
@@ -111,13 +130,16 @@ TEST(Prepare, RefusesABadVariant) {
   variant.add_layout(0);
   EXPECT_THAT(Prepare(Example(), variant), IsError(kInvalid, "the layout has 1 entries"));
   variant = Cpu();
+  variant.set_simd_width(4);
+  EXPECT_THAT(Prepare(Example(), variant), IsError(kInvalid, "are for GPUs"));
+  variant = Cpu();
   variant.set_abi_version(99);
   EXPECT_THAT(Prepare(Example(), variant),
               IsError(absl::StatusCode::kFailedPrecondition, "ABI 99"));
 }
 
 TEST(Compile, GivesEqualBytesForEveryTargetAndKeepsNamesOutOfTheCode) {
-  for (const std::string& target : std::vector(ListBackends()[0].targets)) {
+  for (const char* target : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
     v1::Variant variant = Cpu();
     variant.set_target(target);
     const Compilation compilation = Unwrap(Prepare(Example(), variant));

@@ -5,38 +5,15 @@
 
 #include <cmath>
 
-#include "absl/strings/str_cat.h"
-#include "base/arithmetic.h"
 #include "tests/backends/every_backend.h"
 
 namespace stencild {
 namespace {
 
-using ::testing::Each;
-
 Doubles Waves(int size) {
   Doubles values;
   for (int i = 0; i < size; ++i) values.push_back(1.5 + std::sin(i * 0.37));
   return values;
-}
-
-TEST(Cpu, FusesMultiplyAndAddUnlessToldNotTo) {
-  if (__builtin_cpu_supports("fma") == 0) GTEST_SKIP() << "this processor cannot fuse them";
-  const ir::Program program = ParseTest("stencil f(x: f64[K], y: f64[K]) { y = x * x - 1; }");
-  Doubles x(7, 1 + 0x1p-30);
-  Doubles y(7);
-  ASSERT_OK(RunProgram(program, {}, {View(x), View(y)}));
-  EXPECT_THAT(y, Each(0x1p-29 + 0x1p-60));
-  ASSERT_OK(RunProgram(program, {.fused_multiply_add = false}, {View(x), View(y)}));
-  EXPECT_THAT(y, Each(0x1p-29));
-}
-
-TEST(Cpu, LetsEqualProductsCancel) {
-  Doubles x = Waves(7);
-  Doubles y = x;
-  ASSERT_OK(RunProgram(ParseTest("stencil f(x: f64[K], y: f64[K]) { y = x * y - y * x; }"), {},
-                       {View(x), View(y)}));
-  EXPECT_THAT(y, Each(0));
 }
 
 TEST(Cpu, GivesTheSinesOfTheScalarLibrary) {
@@ -68,40 +45,6 @@ TEST(Cpu, GivesEqualBitsForAnyThreadsAndAnySplitOfTheDomain) {
   EXPECT_TRUE(run(2, {0, 1, 35}) == expected);
   EXPECT_TRUE(run(5, {0, 6, 13, 34, 35}) == expected);
 }
-
-auto WithinFourUlps(double expected) { return testing::NanSensitiveDoubleEq(expected); }
-auto WithinFourUlps(float expected) { return testing::NanSensitiveFloatEq(expected); }
-
-template <typename T>
-void ExpectMathLikeTheReference() {
-  const std::string type(Name(TypeOf<T>()));
-  std::string parameters;
-  std::string body;
-  std::vector<Operator> ops = {Operator::kPower};
-  for (int op = static_cast<int>(Operator::kFloor); op <= static_cast<int>(kLastOperator); ++op) {
-    ops.push_back(static_cast<Operator>(op));
-  }
-  std::vector<T> x = {-2.5, -0.75, 0, 0.125, 0.5, 0.99, 1.5, 7.25, 20, NAN, INFINITY};
-  std::vector<std::vector<T>> results(ops.size(), x);
-  std::vector<Argument> arguments = {View(x)};
-  for (int i = 0; i < ops.size(); ++i) {
-    absl::StrAppend(&parameters, ", y", i, ": ", type, "[K]");
-    absl::StrAppend(&body, "y", i, " = ", Name(ops[i]), Arity(ops[i]) == 2 ? "(x, x);" : "(x);");
-    arguments.emplace_back(View(results[i]));
-  }
-  ASSERT_OK(RunProgram(
-      ParseTest(absl::StrCat("stencil f(x: ", type, "[K]", parameters, ") {", body, "}")), {},
-      arguments));
-  for (int i = 0; i < ops.size(); ++i) {
-    for (int k = 0; k < x.size(); ++k) {
-      const T expected = Evaluate(ops[i], {x[k], x[k]}, TypeOf<T>()).template get<T>();
-      EXPECT_THAT(results[i][k], WithinFourUlps(expected)) << Name(ops[i]) << " of " << x[k];
-    }
-  }
-}
-
-TEST(Cpu, HasEveryMathFunctionInDoublePrecision) { ExpectMathLikeTheReference<double>(); }
-TEST(Cpu, HasEveryMathFunctionInSinglePrecision) { ExpectMathLikeTheReference<float>(); }
 
 TEST(Cpu, ReachesPastTwoToTheThirtyOneElements) {
   // Only the pages that are touched take memory.

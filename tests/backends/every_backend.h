@@ -29,8 +29,8 @@ inline auto IsOutOfRange(const std::string& text) {
 
 }  // namespace stencild
 
-#define INSTANTIATE_FOR_EVERY_BACKEND(suite)                             \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("reference", "cpu"), \
+#define INSTANTIATE_FOR_EVERY_BACKEND(suite)                                     \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("reference", "cpu", "cuda"), \
                            [](const auto& test) { return test.param; })
 
 #endif  // STENCILD_TESTS_BACKENDS_EVERY_BACKEND_H_

@@ -21,6 +21,8 @@ namespace {
 // documents up to 9 for its scalar ones.
 constexpr int kLibraryUlps = 13;
 
+}  // namespace
+
 bool Agree(Scalar a, Scalar b, int ulps) {
   if (a == b || !IsFloat(a.type())) return a == b;
   const auto x = Cast(a, ScalarType::kF64).get<double>();
@@ -28,8 +30,6 @@ bool Agree(Scalar a, Scalar b, int ulps) {
   if (std::isnan(x) || std::isnan(y)) return std::isnan(x) && std::isnan(y);
   return std::max(a.bits(), b.bits()) - std::min(a.bits(), b.bits()) <= ulps;
 }
-
-}  // namespace
 
 GuardedMemory::GuardedMemory(size_t bytes, bool flush_with_end) {
   const size_t page = sysconf(_SC_PAGESIZE);

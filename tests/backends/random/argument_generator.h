@@ -12,6 +12,9 @@
 
 namespace stencild::random {
 
+// Whether they are equal, both NaN, or floats no more than `ulps` steps apart.
+bool Agree(Scalar a, Scalar b, int ulps);
+
 // Memory that touches an inaccessible page, and has another within a page of its other end.
 class GuardedMemory {
  public:

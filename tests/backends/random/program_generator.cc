@@ -24,7 +24,7 @@ constexpr int kMostDimensions = 4;
 
 class Generator {
  public:
-  explicit Generator(Dice& dice) : dice_(dice) {
+  Generator(Dice& dice, Reductions reductions) : dice_(dice), reductions_(reductions) {
     for (const char* name : {"Cell", "Edge"}) Must(builder_.AddDimension({name}));
     for (const char* name : {"K", "KHalf"}) {
       Must(builder_.AddDimension({name, DimensionKind::kVertical}));
@@ -150,6 +150,10 @@ class Generator {
       const ScalarType type = reduces ? NumberType() : AnyType();
       ir::Assignment& assignment = assignments.emplace_back();
       assignment.value = Value(type, dimensions, dice_.Between(1, 5));
+      if (reduces && IsFloat(type) && reductions_ == Reductions::kExactInAnyOrder) {
+        assignment.value =
+            Add(ir::CastTo(type, Add(ir::CastTo(ScalarType::kI8, assignment.value))));
+      }
       assignment.target = Field(type, reduces ? DimensionSet() : dimensions);
       assignment.domain = domain;
       if (reduces) assignment.reduction = dice_.Pick({kAdd, kMinimum, kMaximum});
@@ -351,6 +355,7 @@ class Generator {
   }
 
   Dice& dice_;
+  const Reductions reductions_;
   ir::Builder builder_{"random"};
   std::vector<ParameterId> tables_;
   // The values of this statement, for reuse.
@@ -364,7 +369,9 @@ class Generator {
 
 }  // namespace
 
-ir::Program RandomProgram(Dice& dice) { return Generator(dice).Generate(); }
+ir::Program RandomProgram(Dice& dice, Reductions reductions) {
+  return Generator(dice, reductions).Generate();
+}
 
 Scalar RandomScalar(Dice& dice, ScalarType type) {
   if (type == kBool) return dice.Percent(50);

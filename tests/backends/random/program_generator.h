@@ -10,9 +10,13 @@ namespace stencild::random {
 // this name gets their results, and nothing reads it.
 inline constexpr const char* kInexactField = "inexact";
 
+// A GPU combines a whole domain in another order than the reference, so there the terms of a float
+// reduction are small integers.
+enum class Reductions { kAny, kExactInAnyOrder };
+
 // A well-typed program that may use every operation. For each horizontal and vertical dimension d
 // it takes the i32 scalars "d_start" and "d_stop", around which its domains lie.
-ir::Program RandomProgram(Dice& dice);
+ir::Program RandomProgram(Dice& dice, Reductions reductions = Reductions::kAny);
 
 // Mostly small and tame, and now and then an extreme of the type.
 Scalar RandomScalar(Dice& dice, ScalarType type);

@@ -65,20 +65,40 @@ bool CompareWithReference(const ir::Program& program, const Setting& setting, co
   return true;
 }
 
-TEST(RandomPrograms, GiveTheResultsOfTheReferenceOnTheCpu) {
+void CompareAll(Reductions reductions, Setting (*choose)(Dice&)) {
   int compared = 0;
   for (int64_t seed = Seeds().start; seed < Seeds().stop; ++seed) {
     Dice dice(seed);
-    const ir::Program program = RandomProgram(dice);
-    Setting setting{.target = dice.Pick({"", "", "", "x86-64", "x86-64-v2", "x86-64-v4"}),
-                    .fused_multiply_add = false,
-                    .check_reads = dice.Percent(20)};
-    if (!runtime::cpu::HostRuns(setting.target)) setting.target = "";
+    const ir::Program program = RandomProgram(dice, reductions);
+    Setting setting = choose(dice);
+    setting.fused_multiply_add = false;
+    setting.check_reads = dice.Percent(20);
     compared += CompareWithReference(program, setting, dice) ? 1 : 0;
-    ASSERT_FALSE(HasFailure()) << "seed " << seed << ", " << setting << "\n" << ir::Print(program);
+    ASSERT_FALSE(testing::Test::HasFailure()) << "seed " << seed << ", " << setting << "\n"
+                                              << ir::Print(program);
   }
   std::cout << compared << " of " << Seeds().size() << " programs had results to compare\n";
   EXPECT_GE(compared, Seeds().size() / 2);
+}
+
+TEST(RandomPrograms, GiveTheResultsOfTheReferenceOnTheCpu) {
+  CompareAll(Reductions::kAny, [](Dice& dice) {
+    const std::string target = dice.Pick({"", "", "", "x86-64", "x86-64-v2", "x86-64-v4"});
+    return Setting{.target = runtime::cpu::HostRuns(target) ? target : ""};
+  });
+}
+
+TEST(RandomPrograms, GiveTheResultsOfTheReferenceWithCuda) {
+  CompareAll(Reductions::kExactInAnyOrder, [](Dice& dice) {
+    Setting setting{.backend = "cuda", .wide_offsets = dice.Percent(10)};
+    if (dice.Percent(50)) return setting;
+    // The domains are small, so only small groups make for several tiles.
+    setting.simd_width = dice.Pick({1, 1, 2, 3});
+    setting.work_group = {setting.simd_width * dice.Between(1, 4), dice.Between(1, 3),
+                          dice.Between(1, 3)};
+    setting.work_group.resize(dice.Between(1, 3));
+    return setting;
+  });
 }
 
 TEST(RandomPrograms, SurviveTheTextAndTheProtoForms) {

@@ -1,0 +1,138 @@
+// How work is dealt to a GPU's threads. Nothing here is compiled or run.
+
+#include <set>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "backends/cuda/cuda.h"
+#include "backends/gpu/source.h"
+#include "backends/gpu/tiling.h"
+#include "base/layout.h"
+#include "tests/in_process.h"
+#include "tests/status_matchers.h"
+
+namespace stencild::backends::gpu {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::SizeIs;
+
+// As in kTestDimensions.
+enum : DimensionId { kI, kJ, kCell, kEdge, kVertex, kK };
+
+Source Emit(const std::string& text, const Setting& setting = {},
+            Layout (*layout_of)(const Signature&) = HorizontalLayout) {
+  const ir::Program program = ParseTest(text);
+  v1::Variant variant = ToVariant(setting);
+  for (const DimensionId id : layout_of(program.signature)) variant.add_layout(id);
+  return Unwrap(EmitSource(program, variant, cuda::CudaDialect()));
+}
+
+const v1::Plan::Kernel& First(const Source& source) { return source.plan.steps(0).kernels(0); }
+
+// The pieces of the text that follow each occurrence of `mark`.
+std::vector<std::string> After(const std::string& mark, const Source& source) {
+  const std::vector<std::string> pieces = absl::StrSplit(source.text, mark);
+  return {pieces.begin() + 1, pieces.end()};
+}
+
+constexpr const char* kGather = R"(
+  stencil f(e: f64[Edge, K], V2E: i32[Vertex, V2E] -> Edge skip -1, v: f64[Vertex, K]) {
+    v = where(v > 0, sum_over(e[V2E], V2E), 0);
+  })";
+
+TEST(GpuSchedule, ConsecutiveThreadsTakeTheContiguousDimension) {
+  const Source horizontal = Emit(kGather);
+  EXPECT_THAT(First(horizontal).loops(), ElementsAre(kK, kVertex));
+  EXPECT_THAT(horizontal.text, HasSubstr("at1 = tile * 64 + Thread0();"));
+  const Source vertical = Emit(kGather, {}, VerticalLayout);
+  EXPECT_THAT(First(vertical).loops(), ElementsAre(kVertex, kK));
+  EXPECT_THAT(vertical.text, HasSubstr("at1 = tile % p.tiles1 * 32 + Thread0();"));
+}
+
+TEST(GpuSchedule, AThreadTakesFourLevelsAndLoadsItsNeighboursOnceAndUnconditionally) {
+  const Source source = Emit(kGather);
+  EXPECT_THAT(After(" = p.address0[", source), SizeIs(3 * 4));
+  EXPECT_THAT(After(" = p.address1[", source), SizeIs(3));
+  const std::string body = After(") return;\n", source).back();
+  EXPECT_LT(body.rfind(" = p.address"), body.find("if (")) << body;
+}
+
+TEST(GpuSchedule, AThreadsPointsLieAlongTheDimensionInWhichTheyShareLoads) {
+  const Source source = Emit(R"(stencil f(x: f64[I, J, K], y: f64[I, J, K]) {
+                                  y = x[I + 1] + x[I - 1] + x[J + 1] + x[J - 1] - 4 * x; })");
+  EXPECT_THAT(First(source).loops(), ElementsAre(kJ, kK, kI));
+  EXPECT_THAT(First(source).grid().tile(), ElementsAre(16, 1, 64));
+  EXPECT_THAT(After(" = p.address0[", source), SizeIs(3 * 4 + 2));
+}
+
+TEST(GpuSchedule, AScanTakesAThreadForEachColumn) {
+  const Source source = Emit(R"(stencil f(x: f64[Cell, K]) {
+                                  let total = scan forward K (sum = 0.0) { yield sum + x; };
+                                  x = total; })");
+  EXPECT_THAT(First(source).loops(), ElementsAre(kCell));
+  EXPECT_THAT(First(source).grid().tile(), ElementsAre(256));
+  EXPECT_THAT(First(source).grid().threads(), ElementsAre(256, 1, 1));
+}
+
+TEST(GpuSchedule, TheWidthSharesTheFastestExtentAmongFewerThreads) {
+  const Source source =
+      Emit("stencil f(x: f64[I, J, K]) { x = 1; }", {.work_group = {8, 3, 5}, .simd_width = 4});
+  EXPECT_THAT(First(source).grid().threads(), ElementsAre(2, 3, 5));
+  EXPECT_EQ(First(source).grid().tile(2), 8);
+}
+
+TEST(GpuSchedule, RegistersBoundHowManyResultsShareAKernel) {
+  const auto kernels = [](int results, const Setting& setting) {
+    std::string parameters = "x: f64[Cell]";
+    std::string body;
+    for (int i = 0; i < results; ++i) {
+      absl::StrAppend(&parameters, ", y", i, ": f64[Cell]");
+      absl::StrAppend(&body, i == 0 ? "" : ", ", "y", i, "[Cell = 0:9] = x * ", i + 2);
+    }
+    return Emit(absl::StrCat("stencil f(", parameters, ") {", body, "; }"), setting)
+        .plan.steps(0)
+        .kernels_size();
+  };
+  EXPECT_EQ(kernels(64, {}), 1);
+  EXPECT_EQ(kernels(256, {}), 8);
+  EXPECT_EQ(kernels(64, {.work_group = {1024}}), 8);
+}
+
+TEST(GpuSchedule, EachFormOfEachReductionHasItsOwnName) {
+  const Source source = Emit(R"(stencil f(x: f64[Cell], a: f64[], b: f64[]) {
+                                  a = sum_over[x](x), b = sum_over[x](x * x); })");
+  std::set<std::string> names;
+  for (const std::string& head : After("__launch_bounds__(256) stencild_kernel_", source)) {
+    names.insert(head.substr(0, head.find('(')));
+  }
+  EXPECT_THAT(names, ElementsAre("0_combine", "0_many_groups", "0_one_group", "1_combine",
+                                 "1_many_groups", "1_one_group"));
+}
+
+TEST(GpuSchedule, TheTextHasNoHeaderAndNoneOfTheUsersNames) {
+  const Source source = Emit("stencil f(secret: f64[K]) { secret = exp(secret); }");
+  EXPECT_THAT(source.text, Not(HasSubstr("#include")));
+  EXPECT_THAT(source.text, Not(HasSubstr("secret")));
+}
+
+TEST(CheckWorkGroup, GivesTheReasonForARefusal) {
+  const auto refusal = [](std::vector<int> group, int width) {
+    const Setting setting = {.work_group = std::move(group), .simd_width = width};
+    return std::string(CheckWorkGroup(ToVariant(setting)).message());
+  };
+  EXPECT_EQ(refusal({4096}, 4), "");
+  EXPECT_THAT(refusal({4096}, 2), HasSubstr("has 2048 threads, but a GPU allows 1024"));
+  EXPECT_THAT(refusal({1, 1, 65}, 0), HasSubstr("third extent above 64"));
+  EXPECT_THAT(refusal({8, 0}, 0), HasSubstr("an extent of 0, which is not positive"));
+  EXPECT_THAT(refusal({1 << 30, 1 << 30, 16}, 0), HasSubstr("too large"));
+  EXPECT_THAT(refusal({2, 2, 2, 2}, 0), HasSubstr("at most 3 extents, not 4"));
+  EXPECT_THAT(refusal({}, -1), HasSubstr("from 1 to 16, not -1"));
+  EXPECT_THAT(refusal({}, 17), HasSubstr("from 1 to 16, not 17"));
+}
+
+}  // namespace
+}  // namespace stencild::backends::gpu

@@ -12,6 +12,7 @@
 #include "ir/diagnostic.h"
 #include "ir/proto.h"
 #include "runtime/arguments.h"
+#include "runtime/cuda/module.h"
 #include "runtime/executable.h"
 
 namespace stencild {
@@ -25,6 +26,12 @@ absl::StatusOr<CompileReceipt> CompileVariant(Connection& connection, const ir::
 absl::StatusOr<v1::Artifact> FetchArtifact(Connection& connection, const CompileReceipt& receipt) {
   ASSIGN_OR_RETURN(const std::string bytes, connection.Fetch(receipt.digest));
   return runtime::ParseArtifact(bytes);
+}
+
+bool UsesPtx(const v1::Artifact& artifact) {
+  if (!artifact.has_cuda()) return false;
+  const absl::StatusOr<runtime::cuda::DeviceInfo> device = runtime::cuda::CurrentDevice();
+  return device.ok() && runtime::cuda::NeedsPtx(artifact, *device);
 }
 
 std::string DescribeChanges(const Signature& signature, const v1::Variant& from,
@@ -125,7 +132,13 @@ absl::StatusOr<std::unique_ptr<Stencil>> Stencil::Compile(std::shared_ptr<Connec
   if (artifact.has_program()) {
     ASSIGN_OR_RETURN(state->interpreted, ir::FromProto(artifact.program()));
   } else {
+    const bool uses_ptx = UsesPtx(artifact);
     ASSIGN_OR_RETURN(state->preferred, runtime::Executable::Load(std::move(artifact)));
+    if (uses_ptx) {
+      options.log(absl::StrCat("the driver will compile the PTX of '", program.name,
+                               "', since its code for ", state->variant.target(),
+                               " does not run on this GPU"));
+    }
   }
   state->connection = std::move(connection);
   state->outputs = ir::Outputs(program);

@@ -3,6 +3,7 @@ project(stencild VERSION 0.1.0 LANGUAGES C CXX)
 
 option(STENCILD_DAEMON "Build the compiler, its backends and the daemon" ON)
 option(STENCILD_CPU "Give the daemon the CPU backend, which needs LLVM" ON)
+option(STENCILD_NETCDF "Let stencilctl read and write NetCDF files, which needs netCDF-C" ON)
 option(STENCILD_TESTS "Build the tests and the examples" ON)
 option(STENCILD_PYTHON "Build the Python package" OFF)
 option(STENCILD_WERROR "Treat warnings as errors" OFF)

@@ -9,7 +9,6 @@ namespace stencild::examples {
 namespace {
 
 constexpr double kHeight = std::numbers::sqrt3 / 2;
-constexpr double kArea = kHeight / 2;
 
 // A vertex, by its column and row.
 using Vertex = std::pair<int, int>;
@@ -34,8 +33,8 @@ TriangleMesh MakeTriangleMesh(int side) {
       if (is_new) mesh.edge_to_cell.insert(mesh.edge_to_cell.end(), {-1, -1});
       mesh.edge_to_cell[2 * edge->second + (is_new ? 0 : 1)] = cell;
       mesh.cell_to_edge.push_back(edge->second);
-      mesh.normal_x.push_back((Position(to)[1] - Position(from)[1]) / kArea);
-      mesh.normal_y.push_back((Position(from)[0] - Position(to)[0]) / kArea);
+      mesh.normal_x.push_back((Position(to)[1] - Position(from)[1]) / TriangleMesh::kCellArea);
+      mesh.normal_y.push_back((Position(from)[0] - Position(to)[0]) / TriangleMesh::kCellArea);
       for (const int axis : {0, 1}) centre[axis] += Position(from)[axis] / 3;
     }
   };
@@ -44,6 +43,10 @@ TriangleMesh MakeTriangleMesh(int side) {
       add_cell({{{x, y}, {x + 1, y}, {x, y + 1}}});
       add_cell({{{x + 1, y}, {x + 1, y + 1}, {x, y + 1}}});
     }
+  }
+  for (size_t slot = 0; slot < mesh.cell_to_edge.size(); ++slot) {
+    const int32_t* sides = &mesh.edge_to_cell[2 * mesh.cell_to_edge[slot]];
+    mesh.cell_to_cell.push_back(sides[0] == slot / 3 ? sides[1] : sides[0]);
   }
   return mesh;
 }

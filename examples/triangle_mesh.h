@@ -3,12 +3,15 @@
 
 #include <array>
 #include <cstdint>
+#include <numbers>
 #include <vector>
 
 namespace stencild::examples {
 
 // A rhombus of equilateral triangles with sides of length one.
 struct TriangleMesh {
+  static constexpr double kCellArea = std::numbers::sqrt3 / 4;
+
   // Of each cell.
   std::vector<std::array<double, 2>> centres;
   // Three for each cell: its edges, and their outward normals times length over area.
@@ -17,6 +20,8 @@ struct TriangleMesh {
   std::vector<double> normal_y;
   // Two for each edge: its cells. On the boundary the second is -1.
   std::vector<int32_t> edge_to_cell;
+  // Three for each cell: the one beyond each of its edges, or -1.
+  std::vector<int32_t> cell_to_cell;
 
   int64_t cells() const { return std::ssize(centres); }
   int64_t edges() const { return std::ssize(edge_to_cell) / 2; }

@@ -13,7 +13,7 @@ case "${1:-}" in
       llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev
       libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
       libabsl-dev libssl-dev libsqlite3-dev libcli11-dev libspdlog-dev nlohmann-json3-dev
-      libdeflate-dev libseccomp-dev libgtest-dev libgmock-dev
+      libdeflate-dev libseccomp-dev libnetcdf-dev netcdf-bin libgtest-dev libgmock-dev
     )
     ;;
   # clang-tidy cannot read the omp.h of GCC.

@@ -6,42 +6,22 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "base/file.h"
-#include "base/layout.h"
 #include "base/status.h"
 #include "client/cli/file_arguments.h"
+#include "client/cli/local_run.h"
 #include "client/cli/output_files.h"
+#include "client/cli/report.h"
+#include "client/cli/results.h"
 #include "client/connection.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
-#include "nlohmann/json.hpp"
 
 namespace stencild::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string Dump(const Json& json) {
-  // A file's name need not be UTF-8.
-  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
-}
-
-// A flat object as JSON, or with a line for each member.
 std::string Show(const Flags& flags, const Json& object) {
-  if (flags.json) return Dump(object);
-  std::string text;
-  for (const auto& [name, value] : object.items()) {
-    absl::StrAppend(&text, name, ": ", value.is_string() ? value.get<std::string>() : value.dump(),
-                    "\n");
-  }
-  return text;
-}
-
-Json ToJson(const CompileReceipt& receipt) {
-  return {{"key", receipt.key},
-          {"digest", receipt.digest},
-          {"cache", receipt.cache_hit ? "hit" : "miss"}};
+  return flags.json ? Dump(object) : ShowMembers(object);
 }
 
 absl::StatusOr<ir::Program> ReadProgram(const std::string& file) {
@@ -49,10 +29,53 @@ absl::StatusOr<ir::Program> ReadProgram(const std::string& file) {
   return ir::Parse(text, file);
 }
 
-// Spares Fortran-ordered files a compilation for a layout that they do not have.
-Contiguous LikeliestLayout(const Signature& signature, const std::vector<Argument>& arguments) {
-  const Layout layout = LayoutOf(signature, arguments);
-  return layout == HorizontalLayout(signature) ? Contiguous::kHorizontal : Contiguous::kVertical;
+// For a compilation in this process's name, and not a job's.
+CompileOptions OwnOptions(const Flags& flags) {
+  CompileOptions options = flags.compile;
+  if (options.backend.empty()) options.backend = CompileOptions().backend;
+  return options;
+}
+
+// Says in both forms where `view` was saved.
+Json Describe(const std::string& name, const FileSpec& file, const Array& view, std::string& text) {
+  Json json = {{"file", file.path}};
+  if (file.is_netcdf) json["variable"] = file.variable.empty() ? name : file.variable;
+  std::vector<std::string> axes;
+  std::vector<int64_t> start;
+  std::vector<int64_t> shape;
+  for (const Axis& axis : view.axes) {
+    axes.emplace_back(axis.name);
+    start.push_back(axis.start);
+    shape.push_back(axis.size);
+  }
+  json.update({{"axes", axes}, {"start", start}, {"shape", shape}});
+  absl::StrAppend(&text, name, ": ", Name(view.type), "[", absl::StrJoin(shape, ", "), "] in ",
+                  file.path, file.variable.empty() ? "" : ":", file.variable, "\n");
+  return json;
+}
+
+void DescribeResults(Invocation& invocation, Json& json, std::string& text) {
+  for (const char* group : {"outputs", "series", "snapshots"}) json[group] = Json::object();
+  for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
+    const auto& [spec, array, history] = invocation.arguments[id];
+    const std::string& name = invocation.signature().parameters[id].name;
+    if (!spec.out.empty())
+      json["outputs"][name] = Describe(name, spec.out, invocation.View(id), text);
+    if (spec.history_interval == 0) continue;
+    Json entry = {{"interval", spec.history_interval}};
+    if (!spec.history.empty()) {
+      entry.update(Describe(name, spec.history, invocation.ViewHistory(id), text));
+    }
+    if (spec.axes.empty()) {
+      Series series = {.label = name, .type = history.type};
+      for (size_t at = 0; at < history.bytes.size(); at += SizeOf(history.type)) {
+        series.values.push_back(Scalar::Load(history.type, &history.bytes[at]));
+      }
+      entry.update(ToJson(series, spec.history_interval));
+      text += ShowSeries(series);
+    }
+    json[spec.axes.empty() ? "series" : "snapshots"][name] = std::move(entry);
+  }
 }
 
 }  // namespace
@@ -60,37 +83,44 @@ Contiguous LikeliestLayout(const Signature& signature, const std::vector<Argumen
 absl::StatusOr<std::string> Compile(const Flags& flags) {
   ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
-  ASSIGN_OR_RETURN(const CompileReceipt receipt, CompileOnly(*connection, program, flags.compile));
+  const CompileOptions options = OwnOptions(flags);
+  ASSIGN_OR_RETURN(const CompileReceipt receipt, CompileOnly(*connection, program, options));
   if (!flags.artifact_file.empty()) {
     ASSIGN_OR_RETURN(const std::string artifact, connection->Fetch(receipt.digest));
     RETURN_IF_ERROR(WriteWhole({{.path = flags.artifact_file, .body = artifact}}));
   }
-  return Show(flags, ToJson(receipt));
+  Json json = ToJson(receipt);
+  std::string text = ShowMembers(json);
+  ASSIGN_OR_RETURN(const std::vector<KernelUsage> kernels, FetchKernelUsage(*connection, receipt));
+  for (const auto& [symbol, registers, spill_bytes] : kernels) {
+    json["kernels"].push_back(
+        {{"symbol", symbol}, {"registers", registers}, {"spill_bytes", spill_bytes}});
+    absl::StrAppend(&text, "kernel ", symbol, ": ", registers, " registers, ", spill_bytes,
+                    " bytes spilled\n");
+  }
+  return flags.json ? Dump(json) : text;
 }
 
 absl::StatusOr<std::string> Run(const Flags& flags) {
   ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
-  const Signature& signature = program.signature;
-  ASSIGN_OR_RETURN(std::vector<FileArgument> arguments, LoadArguments(program, flags.arguments));
-  const std::vector<Argument> views = ViewArguments(signature, arguments);
-  CompileOptions options = flags.compile;
-  options.contiguous = LikeliestLayout(signature, views);
+  ASSIGN_OR_RETURN(Invocation invocation, LoadArguments(program, flags.arguments));
+  RETURN_IF_ERROR(CheckResultFiles(invocation));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
-  ASSIGN_OR_RETURN(const auto stencil, Stencil::Compile(connection, program, options));
-  RETURN_IF_ERROR(stencil->Run(views));
-  RETURN_IF_ERROR(SaveOutputs(arguments));
-
-  Json json = ToJson(stencil->receipt());
-  json["outputs"] = Json::object();
+  Json json;
   std::string text;
-  for (ParameterId id = 0; id < arguments.size(); ++id) {
-    const auto& [spec, array] = arguments[id];
-    if (spec.out.empty()) continue;
-    const std::string& name = signature.parameters[id].name;
-    json["outputs"][name] = {{"file", spec.out}, {"start", *spec.start}, {"shape", array.shape}};
-    absl::StrAppend(&text, name, ": ", Name(array.type), "[", absl::StrJoin(array.shape, ", "),
-                    "] in ", spec.out, "\n");
+  if (flags.remote) {
+    JobClient client(connection);
+    ASSIGN_OR_RETURN(const Job job,
+                     RunRemotely(client, flags.compile, flags.remote_options, invocation));
+    json["job"] = ToJson(job);
+    text = ShowOutcome(job) + "\n";
+  } else {
+    ASSIGN_OR_RETURN(const CompileReceipt receipt,
+                     RunLocally(connection, OwnOptions(flags), invocation));
+    json = ToJson(receipt);
   }
+  RETURN_IF_ERROR(SaveResults(invocation));
+  DescribeResults(invocation, json, text);
   return flags.json ? Dump(json) : text;
 }
 
@@ -143,8 +173,7 @@ absl::StatusOr<std::string> ListCache(const Flags& flags) {
   Json list = Json::array();
   std::string text;
   for (const CacheListing& entry : entries) {
-    const std::string last_use =
-        absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", entry.last_use, absl::UTCTimeZone());
+    const std::string last_use = ShowTime(entry.last_use);
     list.push_back({{"key", entry.key},
                     {"digest", entry.digest},
                     {"size_bytes", entry.size_bytes},

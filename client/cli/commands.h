@@ -4,9 +4,11 @@
 #define STENCILD_CLIENT_CLI_COMMANDS_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cli/argument_flags.h"
+#include "client/cli/remote_run.h"
 #include "client/stencil.h"
 
 namespace stencild::cli {
@@ -16,9 +18,14 @@ struct Flags {
   std::string address;
   bool json = false;
   std::string file;
-  CompileOptions compile;
+  // Its backend is empty unless one was asked for.
+  CompileOptions compile = {.backend = ""};
   std::string artifact_file;
   ArgumentFlags arguments;
+  bool remote = false;
+  RemoteOptions remote_options;
+  // Of jobs or of buffers.
+  std::vector<std::string> ids;
 };
 
 // Each returns what is to be printed.
@@ -32,6 +39,13 @@ absl::StatusOr<std::string> ListBackends(const Flags& flags);
 absl::StatusOr<std::string> ListCache(const Flags& flags);
 absl::StatusOr<std::string> ClearCache(const Flags& flags);
 absl::StatusOr<std::string> Stop(const Flags& flags);
+
+absl::StatusOr<std::string> ListDevices(const Flags& flags);
+absl::StatusOr<std::string> ListBuffers(const Flags& flags);
+absl::StatusOr<std::string> DeleteBuffers(const Flags& flags);
+absl::StatusOr<std::string> ListJobs(const Flags& flags);
+absl::StatusOr<std::string> WatchJob(const Flags& flags);
+absl::StatusOr<std::string> CancelJob(const Flags& flags);
 
 }  // namespace stencild::cli
 

@@ -1,13 +1,15 @@
-// The arguments of a program, as they come from files and go to files.
+// The arguments of a program, as they come from files.
 
 #ifndef STENCILD_CLIENT_CLI_FILE_ARGUMENTS_H_
 #define STENCILD_CLIENT_CLI_FILE_ARGUMENTS_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "base/array.h"
 #include "client/cli/argument_flags.h"
+#include "client/cli/dimension_aliases.h"
 #include "client/cli/npy.h"
 #include "ir/program.h"
 
@@ -17,18 +19,37 @@ struct FileArgument {
   // An array's `start` is present.
   ArgumentSpec spec;
   NpyArray array;
+  // Room for its series or its snapshots, which lie along one more axis, the first.
+  NpyArray history;
 };
 
-// One for each parameter. Reads the inputs, and makes zeros for the outputs that have none.
-absl::StatusOr<std::vector<FileArgument>> LoadArguments(const ir::Program& program,
-                                                        const ArgumentFlags& flags);
+// All that a command line asks of a program, which must outlive it.
+struct Invocation {
+  const Signature& signature() const { return program.signature; }
 
-// Views of `arguments`, with their axes in the declared order.
-std::vector<Argument> ViewArguments(const Signature& signature,
-                                    std::vector<FileArgument>& arguments);
+  // Their axes have names, and are in the order of the argument's `spec`.
+  Array View(ParameterId id);
+  Array ViewHistory(ParameterId id);
+  // Where the history keeps what the argument held after `step`, a multiple of its interval.
+  Array ViewRecord(ParameterId id, int64_t step);
 
-// Writes those that have an `out`: all of them, or none.
-absl::Status SaveOutputs(const std::vector<FileArgument>& arguments);
+  // One for each parameter, with its axes in the declared order.
+  std::vector<Argument> Arguments();
+
+  const ir::Program& program;
+  // One for each parameter.
+  std::vector<FileArgument> arguments;
+  int64_t steps = 1;
+  std::vector<Swap> swaps;
+  DimensionAliases aliases;
+  bool overwrite = false;
+};
+
+// `array`, whose axes have names, with them in `order`.
+Array Transposed(Array array, const Signature& signature, const std::vector<DimensionId>& order);
+
+// Reads the inputs. A field that has none starts as the one that it is swapped with, or as zeros.
+absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const ArgumentFlags& flags);
 
 }  // namespace stencild::cli
 

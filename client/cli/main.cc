@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
 #include "base/file.h"
 #include "client/cli/commands.h"
+#include "client/cli/interruption.h"
 
 namespace stencild::cli {
 namespace {
@@ -24,7 +26,21 @@ have along each of its dimensions.
 
 Example, for an input with a halo of one point:
   stencilctl run laplacian.stencil --in u=u.npy --start u=-1,-1,0 \
-      --out lap=lap.npy --shape lap=64,64,80)";
+      --out lap=lap.npy --shape lap=64,64,80
+
+Example, for a thousand steps on the daemon's GPU:
+  stencilctl run diffusion.stencil --remote --steps 1000 --swap h=h_next --series mass \
+      --set rate=0.1 --in C2E2C=grid.nc --in h=start.nc --out h=end.nc)";
+
+// CLI11 alone would read 010 as eight.
+const CLI::Validator kCount(
+    [](const std::string& text) {
+      int64_t count = 0;
+      return absl::SimpleAtoi(text, &count) && count > 0 && text[0] != '0'
+                 ? ""
+                 : text + " is not a whole number above zero";
+    },
+    "");
 
 void AddFile(CLI::App& command, Flags& flags) {
   command.add_option("FILE", flags.file, "A .stencil file")->type_name("")->required();
@@ -35,7 +51,7 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
   CompileOptions& options = flags.compile;
   command.add_option("--backend", options.backend, "One that 'stencilctl backends' lists")
       ->type_name("NAME")
-      ->capture_default_str();
+      ->default_str(CompileOptions().backend);
   command.add_option("--target", options.target, "By default, the one that suits this machine")
       ->type_name("TARGET");
   command.add_flag("--check", options.check_reads,
@@ -43,6 +59,18 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
   command.add_flag_callback(
       "--no-fma", [&options] { options.fused_multiply_add = false; },
       "Round every product before it is added");
+  command
+      .add_option("--work-group", options.work_group,
+                  "On a GPU, the threads of a group, from the fastest extent")
+      ->type_name("X[,Y[,Z]]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(kCount);
+  command
+      .add_option("--simd-width", options.simd_width,
+                  "On a GPU, the points that a thread takes along that extent")
+      ->type_name("N")
+      ->check(kCount);
 }
 
 void AddArtifactFlags(CLI::App& command, Flags& flags) {
@@ -51,28 +79,93 @@ void AddArtifactFlags(CLI::App& command, Flags& flags) {
   };
   command
       .add_option_function<std::string>("--contiguous", set_layout,
-                                        "Which way the arrays will be contiguous in memory")
+                                        "Which way the arrays will be contiguous in memory. By "
+                                        "default, vertical for a CPU and horizontal for a GPU")
       ->check(CLI::IsMember({"vertical", "horizontal"}))
-      ->type_name("WAY")
-      ->default_str("vertical");
+      ->type_name("WAY");
   command.add_option("-o,--output", flags.artifact_file, "Save the artifact")->type_name("FILE");
 }
 
-void AddArgumentFlags(CLI::App& command, ArgumentFlags& flags) {
-  const auto add = [&](const char* name, std::vector<std::string>& uses, const char* form,
-                       const char* description) {
+// Returns a function that adds a flag to `group`, for each use of which `uses` gets an entry.
+auto RepeatableFlags(CLI::App& command, const char* group) {
+  return [&command, group](const char* name, std::vector<std::string>& uses, const char* form,
+                           const char* description) {
     command.add_option(name, uses, description)
         ->type_name(form)
         ->allow_extra_args(false)
-        ->group("Arguments, each of which may be repeated");
+        ->group(group);
   };
-  add("--set", flags.set, "NAME=VALUE", "A scalar");
-  add("--in", flags.in, "NAME=FILE", "A field or neighbour table, from a .npy file");
-  add("--out", flags.out, "NAME=FILE", "Save a field that the program writes as a .npy file");
+}
+
+void AddArgumentFlags(CLI::App& command, ArgumentFlags& flags) {
+  const auto add = RepeatableFlags(command, "Arguments, each of which may be repeated");
+  add("--set", flags.set, "NAME=VALUE",
+      "A scalar, or the first value of a field without dimensions");
+  add("--in", flags.in, "NAME=FILE",
+      "A field or table, from FILE.npy, FILE.nc or FILE.nc:VARIABLE");
+  add("--out", flags.out, "NAME=FILE", "Save a field that the program writes, likewise");
   add("--axes", flags.axes, "NAME=J,I,K", "The dimension of each axis, if not as declared");
   add("--start", flags.start, "NAME=-1,-1,0", "The first index along each axis, if not zero");
   add("--shape", flags.shape, "NAME=8,8,80", "The size of an output along each axis");
+
+  const char* netcdf = "NetCDF";
+  const auto add_netcdf = RepeatableFlags(command, netcdf);
+  add_netcdf("--dim", flags.dim, "K=height", "What the files call a dimension");
+  add_netcdf("--start-index", flags.start_index, "NAME=1",
+             "Whether a table counts from 0 or 1, if its file does not say");
+  command
+      .add_flag("--overwrite", flags.overwrite,
+                "Drop what an output's file holds, and do not add to it")
+      ->group(netcdf);
   command.footer(kRunNotes);
+}
+
+void AddStepFlags(CLI::App& command, ArgumentFlags& flags) {
+  const char* group = "Steps";
+  const auto add = RepeatableFlags(command, group);
+  const auto add_count = [&](const char* name, int64_t& count, const char* description) {
+    return command.add_option(name, count, description)
+        ->type_name("N")
+        ->check(kCount)
+        ->capture_default_str()
+        ->group(group);
+  };
+  add_count("--steps", flags.steps, "How often to run the program");
+  add("--swap", flags.swap, "NAME=NAME", "Exchange two fields after every step, the last included");
+  add("--series", flags.series, "NAME[=FILE]", "Record a field without dimensions, such as a sum");
+  add_count("--series-every", flags.series_every, "The steps between two values")
+      ->needs("--series");
+  add("--snapshots", flags.snapshots, "NAME=FILE", "Record any other field");
+  add_count("--snapshots-every", flags.snapshots_every, "The steps between two snapshots")
+      ->needs("--snapshots");
+}
+
+void AddRemoteFlags(CLI::App& command, Flags& flags) {
+  const char* group = "Jobs";
+  RemoteOptions& options = flags.remote_options;
+  CLI::Option* remote = command.add_flag(
+      "--remote", flags.remote, "Run in the daemon, on a GPU if it has one. Ctrl-C cancels");
+  remote->group(group)->excludes("--target");
+  const auto set_timeout = [&options](int64_t seconds) {
+    options.timeout = absl::Seconds(seconds);
+  };
+  for (CLI::Option* option : {
+           command.add_option("--device", options.device_id, "One that 'stencilctl devices' lists")
+               ->type_name("ID"),
+           command.add_option("--label", options.label, "The job's name in listings")
+               ->type_name("TEXT"),
+           command
+               .add_option_function<int64_t>("--timeout", set_timeout,
+                                             "Fail the job if it has not ended by then")
+               ->type_name("SECONDS")
+               ->check(kCount),
+       }) {
+    option->group(group)->needs(remote);
+  }
+}
+
+CLI::Option* AddIds(CLI::App& command, Flags& flags) {
+  return command.add_option("ID", flags.ids, "As 'list' shows it")->type_name("")->required();
 }
 
 int Main(int argc, char** argv) {
@@ -100,10 +193,20 @@ int Main(int argc, char** argv) {
   CLI::App& compile = add(app, "compile", Compile, "Compile a program, or find it in the cache");
   AddCompileFlags(compile, flags);
   AddArtifactFlags(compile, flags);
-  CLI::App& run = add(app, "run", Run, "Compile a program and run it on .npy files");
+  CLI::App& run = add(app, "run", Run, "Run a program on .npy and NetCDF files, here or as a job");
   AddCompileFlags(run, flags);
   AddArgumentFlags(run, flags.arguments);
+  AddStepFlags(run, flags.arguments);
+  AddRemoteFlags(run, flags);
   AddFile(add(app, "print", Print, "Check a program, and print its canonical form"), flags);
+  CLI::App& jobs = add(app, "jobs", nullptr, "List, watch or cancel your jobs");
+  add(jobs, "list", ListJobs, "List them, the newest first");
+  AddIds(add(jobs, "watch", WatchJob, "Show a job's progress until it ends"), flags)->expected(1);
+  AddIds(add(jobs, "cancel", CancelJob, "End a job after a whole step"), flags)->expected(1);
+  CLI::App& buffers = add(app, "buffers", nullptr, "List or delete your buffers in the daemon");
+  add(buffers, "list", ListBuffers, "List them, the newest first");
+  AddIds(add(buffers, "delete", DeleteBuffers, "Delete buffers"), flags);
+  add(app, "devices", ListDevices, "List the devices on which the daemon runs jobs");
   add(app, "backends", ListBackends, "List the daemon's backends and their targets");
   add(app, "stats", ShowStatistics, "Show the daemon's counters");
   CLI::App& cache = add(app, "cache", nullptr, "List or clear the daemon's cache");
@@ -129,7 +232,9 @@ int Main(int argc, char** argv) {
   const absl::Status status = output.ok() ? WriteAll(STDOUT_FILENO, *output) : output.status();
   if (status.ok()) return EXIT_SUCCESS;
   std::cerr << "stencilctl: " << status.message() << '\n';
-  return EXIT_FAILURE;
+  YieldToInterruption();
+  // After a write that has failed, the handler that HDF5 runs at exit would crash.
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "client/elements.h"
 
 namespace stencild::cli {
 namespace {
@@ -103,6 +104,23 @@ absl::StatusOr<NpyArray> NpyArray::Zeros(ScalarType type, std::vector<int64_t> s
     return absl::ResourceExhaustedError("no memory for the shape " + ShapeText(array.shape));
   }
   return array;
+}
+
+absl::StatusOr<NpyArray> NpyArray::CopyOf(const Array& view) {
+  std::vector<int64_t> shape;
+  for (const Axis& axis : view.axes) shape.push_back(axis.size);
+  ASSIGN_OR_RETURN(NpyArray copy, Zeros(view.type, std::move(shape)));
+  PackElements(view, 0, CountElements(view), copy.bytes.data());
+  return copy;
+}
+
+Array NpyArray::View() {
+  Array view = {.data = bytes.data(), .type = type};
+  const std::vector<int64_t> strides = Strides();
+  for (size_t i = 0; i < shape.size(); ++i) {
+    view.axes.push_back({.size = shape[i], .stride = strides[i]});
+  }
+  return view;
 }
 
 std::vector<int64_t> NpyArray::Strides() const {

@@ -8,16 +8,19 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/scalar.h"
+#include "base/array.h"
 
 namespace stencild::cli {
 
 // A dense array that owns its elements.
 struct NpyArray {
   static absl::StatusOr<NpyArray> Zeros(ScalarType type, std::vector<int64_t> shape);
+  // In C order.
+  static absl::StatusOr<NpyArray> CopyOf(const Array& view);
 
   // For each axis, in elements.
   std::vector<int64_t> Strides() const;
+  Array View();
 
   ScalarType type = ScalarType::kF64;
   std::vector<int64_t> shape;

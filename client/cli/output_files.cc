@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <system_error>
 #include <vector>
 
@@ -27,6 +28,7 @@ absl::Status Failure(const OutputFile& file, int error = errno) {
 
 absl::Status Fill(const FileDescriptor& descriptor, const OutputFile& file) {
   if (!descriptor.valid()) return Failure(file);
+  if (file.write) return file.write(descriptor);
   absl::Status status = WriteAll(descriptor.get(), file.header);
   if (status.ok()) status = WriteAll(descriptor.get(), file.body);
   return status.ok() ? status : Annotate(status, file.path);
@@ -43,30 +45,54 @@ absl::Status WriteDraft(const fs::path& draft, const OutputFile& file) {
   return fsync(descriptor.get()) == 0 ? absl::OkStatus() : Failure(file);
 }
 
+// What a draft is to replace. This follows a link, which renaming would replace.
+absl::StatusOr<fs::path> TargetOf(const OutputFile& file) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::path(".") / file.path, error);
+  if (error) return Failure(file, error.value());
+  return target;
+}
+
+bool IsStream(const OutputFile& file) {
+  std::error_code ignored;
+  return fs::is_other(file.path, ignored);
+}
+
 }  // namespace
 
+absl::Status CheckWritable(absl::Span<const OutputFile> files) {
+  std::set<fs::path> targets;
+  for (const OutputFile& file : files) {
+    if (std::error_code ignored; fs::is_directory(file.path, ignored)) return Failure(file, EISDIR);
+    if (IsStream(file)) continue;
+    ASSIGN_OR_RETURN(const fs::path target, TargetOf(file));
+    if (access(target.parent_path().c_str(), W_OK | X_OK) != 0) return Failure(file);
+    // A file that is written into, and not replaced, must allow that.
+    if (file.write && access(target.c_str(), W_OK) != 0 && errno != ENOENT) return Failure(file);
+    if (!targets.insert(target).second) {
+      return Invalid("two outputs are to be written to ", file.path);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status WriteWhole(absl::Span<const OutputFile> files) {
+  RETURN_IF_ERROR(CheckWritable(files));
   std::map<fs::path, fs::path> drafts_by_target;
   const absl::Cleanup discard = [&] {
     for (const auto& [target, draft] : drafts_by_target) std::remove(draft.c_str());
   };
   std::vector<const OutputFile*> streams;
   for (const OutputFile& file : files) {
-    std::error_code error;
-    if (fs::is_directory(file.path, error)) return Failure(file, EISDIR);
-    if (fs::is_other(file.path, error)) {
+    if (IsStream(file)) {
       streams.push_back(&file);
       continue;
     }
-    // This follows a link, which renaming would replace.
-    const fs::path target = fs::weakly_canonical(fs::path(".") / file.path, error);
-    if (error) return Failure(file, error.value());
+    ASSIGN_OR_RETURN(const fs::path target, TargetOf(file));
     const fs::path draft =
         target.parent_path() /
         absl::StrCat(".stencilctl-", absl::Hex(absl::Uniform<uint64_t>(absl::BitGen())));
-    if (!drafts_by_target.emplace(target, draft).second) {
-      return Invalid("two outputs are to be written to ", file.path);
-    }
+    drafts_by_target.emplace(target, draft);
     RETURN_IF_ERROR(WriteDraft(draft, file));
   }
   for (const OutputFile* file : streams) {

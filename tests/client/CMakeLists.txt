@@ -1,3 +1,11 @@
 stencild_test(client_test
-  SOURCES file_arguments_test.cc locations_test.cc npy_test.cc
-  LINK stencild::connection stencild::file_arguments stencild::service)
+  SOURCES elements_test.cc file_arguments_test.cc jobs_test.cc locations_test.cc npy_test.cc
+  LINK stencild::client stencild::elements stencild::file_arguments stencild::service)
+
+if(STENCILD_NETCDF)
+  find_program(NCGEN ncgen REQUIRED)
+  find_program(NCDUMP ncdump REQUIRED)
+  target_sources(client_test PRIVATE netcdf_test.cc)
+  set_source_files_properties(netcdf_test.cc PROPERTIES
+    COMPILE_DEFINITIONS "NCGEN=\"${NCGEN}\";NCDUMP=\"${NCDUMP}\"")
+endif()

@@ -26,7 +26,7 @@ class FileArguments : public ::testing::Test {
     const NpyArray array = Unwrap(NpyArray::Zeros(type, std::move(shape)));
     return name + "=" + folder_.Write(name + ".npy", NpyHeader(array) + array.bytes);
   }
-  absl::StatusOr<std::vector<FileArgument>> Load() { return LoadArguments(program_, flags_); }
+  absl::StatusOr<Invocation> Load() { return LoadArguments(program_, flags_); }
 
   TemporaryFolder folder_;
   ir::Program program_ = Unwrap(ir::Parse(R"(
@@ -40,20 +40,20 @@ TEST_F(FileArguments, GivesAnOutputTheRangeThatTheInputsShare) {
   flags_.in[0] = Input("x", {3, 2});
   flags_.axes = {"x=K,I"};
   flags_.start = {"x=0,-1"};
-  std::vector<FileArgument> arguments = Unwrap(Load());
-  const std::vector<Argument> views = ViewArguments(program_.signature, arguments);
+  Invocation invocation = Unwrap(Load());
+  const std::vector<Argument> views = invocation.Arguments();
   EXPECT_TRUE(std::get<Scalar>(views[0]) == Scalar(int8_t{-3}));
   EXPECT_THAT(std::get<Array>(views[1]).axes,
-              ElementsAre(FieldsAre("", -1, 2, 1), FieldsAre("", 0, 3, 2)));
+              ElementsAre(FieldsAre("I", -1, 2, 1), FieldsAre("K", 0, 3, 2)));
   EXPECT_THAT(std::get<Array>(views[3]).axes,
-              ElementsAre(FieldsAre("", -1, 2, 3), FieldsAre("", 0, 3, 1)));
+              ElementsAre(FieldsAre("I", -1, 2, 3), FieldsAre("K", 0, 3, 1)));
 }
 
 TEST_F(FileArguments, NeedsAShapeWhereTheInputsDisagree) {
   flags_.in[1] = Input("w", {4});
   EXPECT_THAT(Load(), IsRefused("K is [0, 3) in 'x' but [0, 4) in 'w': add --shape y=I,K"));
   flags_.shape = {"y=1,2"};
-  EXPECT_THAT(Unwrap(Load())[3].array.shape, ElementsAre(1, 2));
+  EXPECT_THAT(Unwrap(Load()).arguments[3].array.shape, ElementsAre(1, 2));
 }
 
 TEST_F(FileArguments, NamesAMissingArgument) {
@@ -103,6 +103,30 @@ TEST_F(FileArguments, SaysWhatIsWrongWithAFlag) {
   EXPECT_THAT(with(&ArgumentFlags::start, {"y=1,1"}), IsRefused("needs a --shape too"));
   EXPECT_THAT(with(&ArgumentFlags::shape, {"x=3,2"}), IsRefused("does not have the --shape"));
   EXPECT_THAT(with(&ArgumentFlags::shape, {"y=-1,2"}), IsRefused("no array can have the shape"));
+}
+
+TEST_F(FileArguments, StartsAFieldAsTheOneThatItIsSwappedWith) {
+  flags_.swap = {"x=y"};
+  flags_.start = {"x=-1,0"};
+  flags_.out = {"x=x.npy"};
+  flags_.axes = {"y=K,I"};
+  EXPECT_THAT(Unwrap(Load()).View(3).axes,
+              ElementsAre(FieldsAre("K", 0, 3, 2), FieldsAre("I", -1, 2, 1)));
+  flags_.in.push_back(Input("y", {3, 2}));
+  EXPECT_THAT(Load(), IsRefused("cannot swap 'x' and 'y': they hold [-1, 1) and [0, 2) along I"));
+}
+
+TEST_F(FileArguments, SaysWhatIsWrongWithTheSteps) {
+  flags_.swap = {"x=w"};
+  EXPECT_THAT(Load(), IsRefused("--swap x=w: give two fields of the same type and dimensions"));
+  flags_.swap = {"x=y", "y=x"};
+  EXPECT_THAT(Load(), IsRefused("swapped already"));
+  flags_.swap = {"x=y"};
+  EXPECT_THAT(Load(), IsRefused("'y' holds an old state: save 'x' instead"));
+  flags_.series = {"x"};
+  EXPECT_THAT(Load(), IsRefused("'x' has dimensions: use --snapshots"));
+  flags_ = {.steps = 5, .snapshots = {"y=y.npy"}, .snapshots_every = 6};
+  EXPECT_THAT(Load(), IsRefused("nothing would be recorded every 6 steps in a run of 5"));
 }
 
 TEST(OutputFiles, ChangesNothingUnlessAllCanBeWritten) {

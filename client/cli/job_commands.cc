@@ -1,0 +1,155 @@
+// The commands on the daemon's devices, buffers and jobs.
+
+#include <unistd.h>
+
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "client/cli/commands.h"
+#include "client/cli/progress_bar.h"
+#include "client/cli/report.h"
+#include "client/jobs.h"
+
+namespace stencild::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+absl::StatusOr<JobClient> Connect(const Flags& flags) {
+  ASSIGN_OR_RETURN(auto connection, Connection::Open(flags.address));
+  return JobClient(std::move(connection));
+}
+
+Json ToJson(const Buffer& buffer) {
+  Json json = {{"id", buffer.id},
+               {"label", buffer.label},
+               {"device", buffer.device_id},
+               {"state", buffer.loss ? "lost" : "ready"},
+               {"type", std::string(Name(buffer.type))},
+               {"axes", Json::array()},
+               {"size_bytes", buffer.size_bytes}};
+  for (const auto& [name, start, size] : buffer.axes) {
+    json["axes"].push_back({{"name", name}, {"start", start}, {"size", size}});
+  }
+  if (buffer.loss) json["loss"] = *buffer.loss;
+  if (buffer.expire_time) json["expire_time"] = ShowTime(*buffer.expire_time);
+  return json;
+}
+
+// "f64[Cell = 0:320, K = 0:80]".
+std::string ShowShape(const Buffer& buffer) {
+  const auto append = [](std::string* out, const BufferAxis& axis) {
+    absl::StrAppend(out, axis.name, " = ", axis.start, ":", axis.start + axis.size);
+  };
+  return absl::StrCat(Name(buffer.type), "[", absl::StrJoin(buffer.axes, ", ", append), "]");
+}
+
+absl::StatusOr<Job> AwaitEnd(JobClient& client, const std::string& id) {
+  ProgressBar bar;
+  return client.Watch(id, [&](const Job& job) {
+    if (!job.has_ended()) bar.ShowJob(job);
+    return true;
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ListDevices(const Flags& flags) {
+  ASSIGN_OR_RETURN(JobClient client, Connect(flags));
+  ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());
+  Json json = {{"devices", Json::array()}};
+  Rows rows = {{"ID", "TARGET", "USED", "CAPACITY", "RUNNING", "QUEUED", "DESCRIPTION"}};
+  for (const Device& device : listing.devices) {
+    json["devices"].push_back({{"id", device.id},
+                               {"description", device.description},
+                               {"backend", device.backend},
+                               {"target", device.target},
+                               {"capacity_bytes", device.capacity_bytes},
+                               {"used_bytes", device.used_bytes},
+                               {"running_jobs", device.running_jobs},
+                               {"queued_jobs", device.queued_jobs}});
+    rows.push_back({device.id, device.target, DescribeBytes(device.used_bytes),
+                    DescribeBytes(device.capacity_bytes), absl::StrCat(device.running_jobs),
+                    absl::StrCat(device.queued_jobs), device.description});
+  }
+  std::string text = ShowTable(rows);
+  if (!listing.no_gpu_reason.empty()) {
+    json["no_gpu_reason"] = listing.no_gpu_reason;
+    absl::StrAppend(&text, "no GPU: ", listing.no_gpu_reason, "\n");
+  }
+  return flags.json ? Dump(json) : text;
+}
+
+absl::StatusOr<std::string> ListBuffers(const Flags& flags) {
+  ASSIGN_OR_RETURN(JobClient client, Connect(flags));
+  ASSIGN_OR_RETURN(const std::vector<Buffer> buffers, client.ListBuffers());
+  Json list = Json::array();
+  Rows rows = {{"ID", "LABEL", "DEVICE", "SHAPE", "SIZE", "STATE"}};
+  for (const Buffer& buffer : buffers) {
+    list.push_back(ToJson(buffer));
+    rows.push_back({buffer.id, buffer.label, buffer.device_id, ShowShape(buffer),
+                    DescribeBytes(buffer.size_bytes),
+                    buffer.loss ? "lost: " + *buffer.loss : "ready"});
+  }
+  return flags.json ? Dump({{"buffers", list}}) : ShowTable(rows);
+}
+
+absl::StatusOr<std::string> DeleteBuffers(const Flags& flags) {
+  ASSIGN_OR_RETURN(JobClient client, Connect(flags));
+  absl::Status first_failure;
+  size_t deleted = 0;
+  for (const std::string& id : flags.ids) {
+    const absl::Status status = client.DeleteBuffer(id);
+    first_failure.Update(status);
+    if (status.ok()) ++deleted;
+  }
+  if (flags.ids.size() == 1) RETURN_IF_ERROR(first_failure);
+  const std::string outcome = absl::StrCat("deleted ", deleted, " of ", flags.ids.size());
+  if (!first_failure.ok()) return Annotate(first_failure, outcome);
+  return flags.json ? Dump({{"deleted", flags.ids}}) : outcome + "\n";
+}
+
+absl::StatusOr<std::string> ListJobs(const Flags& flags) {
+  ASSIGN_OR_RETURN(JobClient client, Connect(flags));
+  ASSIGN_OR_RETURN(const std::vector<Job> jobs, client.ListJobs());
+  Json list = Json::array();
+  Rows rows = {{"ID", "LABEL", "DEVICE", "STATE", "STEPS", "SUBMITTED"}};
+  for (const Job& job : jobs) {
+    list.push_back(ToJson(job));
+    rows.push_back({job.id, job.label, job.device_id, std::string(Name(job.state)),
+                    absl::StrCat(job.completed_steps, "/", job.steps), ShowTime(job.create_time)});
+  }
+  return flags.json ? Dump({{"jobs", list}}) : ShowTable(rows);
+}
+
+absl::StatusOr<std::string> WatchJob(const Flags& flags) {
+  ASSIGN_OR_RETURN(JobClient client, Connect(flags));
+  ASSIGN_OR_RETURN(const Job job, AwaitEnd(client, flags.ids.front()));
+  Json json = ToJson(job);
+  json["series"] = Json::array();
+  json["snapshots"] = Json::array();
+  std::string text = job.state == JobState::kSucceeded ? ShowOutcome(job) + "\n" : "";
+  for (const Series& series : job.series) {
+    json["series"].push_back({{"label", series.label}, {"buffer", series.buffer_id}});
+    json["series"].back().update(ToJson(series, job.series_interval));
+    text += ShowSeries(series);
+  }
+  for (const auto& [step, source, buffer] : job.snapshots) {
+    json["snapshots"].push_back({{"step", step}, {"source", source}, {"buffer", buffer}});
+  }
+  // What it recorded is of use even if it has failed.
+  RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, flags.json ? Dump(json) : text));
+  RETURN_IF_ERROR(FailureOf(job));
+  return "";
+}
+
+absl::StatusOr<std::string> CancelJob(const Flags& flags) {
+  ASSIGN_OR_RETURN(JobClient client, Connect(flags));
+  RETURN_IF_ERROR(client.Cancel(flags.ids.front()).status());
+  ASSIGN_OR_RETURN(const Job job, AwaitEnd(client, flags.ids.front()));
+  return flags.json ? Dump(ToJson(job)) : ShowOutcome(job) + "\n";
+}
+
+}  // namespace stencild::cli

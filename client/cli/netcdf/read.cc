@@ -1,0 +1,228 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "base/status.h"
+#include "client/cli/netcdf/dataset.h"
+#include "client/cli/netcdf/grids.h"
+#include "client/cli/netcdf/netcdf.h"
+#include "client/elements.h"
+
+namespace stencild::cli::netcdf {
+namespace {
+
+// Turns stored values into those that they stand for, in place.
+using Decoder = absl::FunctionRef<absl::Status(absl::Span<Number>)>;
+
+std::string ToString(Number number) { return absl::StrFormat("%.19Lg", number); }
+
+absl::StatusOr<Variable> FindVariable(const Dataset& dataset, const Parameter& parameter,
+                                      const FileSpec& file, const Signature& signature) {
+  const std::string& name = file.variable.empty() ? parameter.name : file.variable;
+  ASSIGN_OR_RETURN(std::optional<Variable> found, dataset.Find(name));
+  if (file.variable.empty() && parameter.kind == ParameterKind::kTable) {
+    for (const std::string& alias : {name, signature.dimensions[parameter.slots()].name}) {
+      if (found) break;
+      ASSIGN_OR_RETURN(found, FindGridTable(dataset, alias));
+    }
+  }
+  if (found) return *std::move(found);
+
+  constexpr size_t kMostNamed = 12;
+  ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
+  std::vector<std::string> others;
+  for (const Variable& variable : variables) {
+    if (variable.axes.size() >= parameter.dimensions.size()) others.push_back(variable.name);
+  }
+  if (others.size() > kMostNamed) {
+    others.resize(kMostNamed);
+    others.emplace_back("and more");
+  }
+  return Invalid("there is no variable '", name, "'\n  name one, as in --in ", parameter.name, "=",
+                 file.path, ":VARIABLE", others.empty() ? "" : "; it has ",
+                 absl::StrJoin(others, ", "));
+}
+
+// The stored values that stand for no value.
+absl::StatusOr<std::vector<Number>> FillValues(const Variable& variable) {
+  ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
+  ASSIGN_OR_RETURN(std::vector<Number> fills, variable.Numbers("_FillValue"));
+  // What was never written reads as the type's default. In a small type that may well be data.
+  int is_unfilled = 0;
+  Number usual = 0;
+  if (uint64_t bits = 0; fills.empty() && SizeOf(type) >= 4) {
+    RETURN_IF_ERROR(Checked(nc_inq_var_fill(variable.group, variable.id, &is_unfilled, &bits)));
+    Widen(type, reinterpret_cast<const char*>(&bits), {&usual, 1});
+    if (is_unfilled == 0) fills.push_back(usual);
+  }
+  ASSIGN_OR_RETURN(const std::vector<Number> missing, variable.Numbers("missing_value"));
+  for (const Number value : missing) {
+    // Often it is a double, although the variable holds floats.
+    fills.push_back(type == ScalarType::kF32 ? static_cast<float>(value) : value);
+  }
+  return fills;
+}
+
+bool IsMissing(Number value, const std::vector<Number>& fills) {
+  return std::isnan(value) || std::ranges::find(fills, value) != fills.end();
+}
+
+// Floats are rounded. Any other value must be kept exactly.
+absl::Status Narrow(absl::Span<const Number> from, const Parameter& parameter, char* to) {
+  return VisitType(parameter.type, [&]<typename T>(T) {
+    using Limits = std::numeric_limits<T>;
+    for (const Number number : from) {
+      const bool in_range = number >= Limits::lowest() && number <= Limits::max();
+      if (Limits::is_integer ? !in_range || static_cast<T>(number) != number
+                             : !in_range && std::isfinite(number)) {
+        return Invalid("it holds ", ToString(number), ", but '", parameter.name, "' takes ",
+                       Name(parameter.type));
+      }
+      const auto value = static_cast<T>(number);
+      std::memcpy(to, &value, sizeof(T));
+      to += sizeof(T);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<NpyArray> ReadValues(const Variable& variable, const AxisMatch& match,
+                                    const Parameter& parameter, const ArgumentSpec& spec,
+                                    Decoder decode) {
+  ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
+  std::vector<int64_t> shape;
+  for (const FileAxis& axis : variable.axes) shape.push_back(axis.size);
+  ASSIGN_OR_RETURN(NpyArray stored, NpyArray::Zeros(type, shape));
+  if (!stored.bytes.empty()) {
+    RETURN_IF_ERROR(Checked(nc_get_var(variable.group, variable.id, stored.bytes.data())));
+  }
+
+  Array view = {.data = stored.bytes.data(), .type = type};
+  const std::vector<int64_t> strides = stored.Strides();
+  shape.clear();
+  for (const DimensionId dimension : spec.axes) {
+    const size_t axis = std::ranges::find(match, dimension) - match.begin();
+    view.axes.push_back({.size = stored.shape[axis], .stride = strides[axis]});
+    shape.push_back(stored.shape[axis]);
+  }
+  ASSIGN_OR_RETURN(NpyArray result, NpyArray::Zeros(parameter.type, shape));
+
+  constexpr int64_t kBlock = 2048;
+  std::vector<char> packed(kBlock * SizeOf(type));
+  std::vector<Number> block;
+  for (int64_t first = 0, total = CountElements(view); first < total; first += kBlock) {
+    block.resize(std::min(kBlock, total - first));
+    PackElements(view, first, std::ssize(block), packed.data());
+    Widen(type, packed.data(), absl::MakeSpan(block));
+    RETURN_IF_ERROR(decode(absl::MakeSpan(block)));
+    RETURN_IF_ERROR(Narrow(block, parameter, &result.bytes[first * SizeOf(parameter.type)]));
+  }
+  return result;
+}
+
+absl::StatusOr<AxisMatch> MatchAxes(const Variable& variable, const Parameter& parameter,
+                                    const ArgumentSpec& spec, int usual_rows,
+                                    DimensionAliases& aliases) {
+  if (spec.has_axes) return aliases.MatchInOrder(spec.axes, variable.axes);
+  ASSIGN_OR_RETURN(AxisMatch match, aliases.Match(parameter, variable.axes, usual_rows));
+  aliases.Learn(variable.axes, match);
+  return match;
+}
+
+absl::StatusOr<NpyArray> ReadField(const Variable& variable, const Parameter& parameter,
+                                   const ArgumentSpec& spec, DimensionAliases& aliases) {
+  ASSIGN_OR_RETURN(const std::vector<Number> fills, FillValues(variable));
+  ASSIGN_OR_RETURN(const std::optional<Number> scale, variable.OneNumber("scale_factor"));
+  ASSIGN_OR_RETURN(const std::optional<Number> offset, variable.OneNumber("add_offset"));
+  ASSIGN_OR_RETURN(const AxisMatch match, MatchAxes(variable, parameter, spec, kNone, aliases));
+  return ReadValues(variable, match, parameter, spec, [&](absl::Span<Number> values) {
+    for (Number& value : values) {
+      if (IsMissing(value, fills)) {
+        if (!IsFloat(parameter.type)) {
+          return Invalid("it has missing values, marked ", ToString(value), ", but '",
+                         parameter.name, "' takes ", Name(parameter.type), ", which has no NaN");
+        }
+        value = std::numeric_limits<Number>::quiet_NaN();
+      } else if (scale || offset) {
+        value = static_cast<double>(value) * static_cast<double>(scale.value_or(1)) +
+                static_cast<double>(offset.value_or(0));
+      }
+    }
+    return absl::OkStatus();
+  });
+}
+
+// Whether the table was written for this very program, and so holds the indices that it expects.
+bool HasTheProgramsNames(const Variable& variable, const Parameter& table,
+                         const Signature& signature) {
+  return std::ranges::all_of(table.dimensions, [&](DimensionId id) {
+    return std::ranges::count(variable.axes, signature.dimensions[id].name, &FileAxis::name) > 0;
+  });
+}
+
+// Turns a table's entry into an index from zero, or into the program's mark of a missing neighbour.
+absl::Status DecodeEntry(Number& entry, const TableConvention& convention,
+                         const std::vector<Number>& fills, const Parameter& table) {
+  const std::optional<int64_t>& start = convention.start_index;
+  const bool is_marked = start && (entry == -1 || (entry == 0 && convention.zero_is_missing));
+  if (is_marked || IsMissing(entry, fills)) {
+    if (!table.skip_value) {
+      return Invalid("it has missing neighbours, marked ", ToString(entry), ", but '", table.name,
+                     "' expects none\n  add 'skip -1' to its declaration");
+    }
+    entry = *table.skip_value;
+  } else if (start) {
+    if (entry < *start) {
+      return Invalid("it holds ", ToString(entry), ", which is below its start_index of ", *start,
+                     " and is not its _FillValue");
+    }
+    entry -= *start;
+    if (entry == table.skip_value) {
+      return Invalid("it has the neighbour ", ToString(entry), ", which '", table.name,
+                     "' would skip\n  declare it with 'skip -1'");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<NpyArray> ReadTable(const Dataset& dataset, const Variable& variable,
+                                   const Parameter& table, const ArgumentSpec& spec,
+                                   DimensionAliases& aliases) {
+  if (variable.IsPacked()) return Invalid("it is packed, which a table cannot be");
+  ASSIGN_OR_RETURN(const std::vector<Number> fills, FillValues(variable));
+  ASSIGN_OR_RETURN(TableConvention convention, ConventionOf(dataset, variable));
+  ASSIGN_OR_RETURN(const AxisMatch match,
+                   MatchAxes(variable, table, spec, convention.rows, aliases));
+  if (spec.start_index) convention = {spec.start_index, true};
+  if (convention.start_index == 0) convention.zero_is_missing = false;
+  if (!convention.start_index && !HasTheProgramsNames(variable, table, aliases.signature())) {
+    return Invalid("it has no start_index, so its entries may count from 0 or from 1\n",
+                   "  add --start-index ", table.name, "=0 or --start-index ", table.name, "=1");
+  }
+  return ReadValues(variable, match, table, spec, [&](absl::Span<Number> entries) {
+    for (Number& entry : entries) RETURN_IF_ERROR(DecodeEntry(entry, convention, fills, table));
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<NpyArray> Read(const Parameter& parameter, const ArgumentSpec& spec,
+                              DimensionAliases& aliases) {
+  ASSIGN_OR_RETURN(const Dataset dataset, Dataset::Open(spec.in.path));
+  const absl::StatusOr<Variable> variable =
+      FindVariable(dataset, parameter, spec.in, aliases.signature());
+  if (!variable.ok()) return Annotate(variable.status(), spec.in.path);
+  absl::StatusOr<NpyArray> array = parameter.kind == ParameterKind::kTable
+                                       ? ReadTable(dataset, *variable, parameter, spec, aliases)
+                                       : ReadField(*variable, parameter, spec, aliases);
+  if (array.ok()) return array;
+  return Annotate(array.status(), absl::StrCat(spec.in.path, ": variable '", variable->name, "'"));
+}
+
+}  // namespace stencild::cli::netcdf

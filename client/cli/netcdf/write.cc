@@ -1,0 +1,278 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <system_error>
+
+#include "absl/strings/match.h"
+#include "base/status.h"
+#include "client/cli/netcdf/dataset.h"
+#include "client/cli/netcdf/netcdf.h"
+
+namespace stencild::cli::netcdf {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr absl::string_view kSource = "stencilctl";
+
+// By the name of a history's leading axis, the steps after which it was recorded.
+using StepAxes = std::map<std::string, std::vector<double>>;
+
+StepAxes StepAxesOf(const OutputSet& set) {
+  StepAxes axes;
+  for (const Output& output : set.outputs) {
+    if (output.interval == 0) continue;
+    const Axis& axis = output.values.axes.front();
+    std::vector<double>& steps = axes[std::string(axis.name)];
+    while (steps.size() < axis.size) {
+      steps.push_back(static_cast<double>((std::ssize(steps) + 1) * output.interval));
+    }
+  }
+  return axes;
+}
+
+absl::Status About(const std::string& variable, const absl::Status& status) {
+  return status.ok() ? status : Annotate(status, absl::StrCat("variable '", variable, "'"));
+}
+
+absl::StatusOr<std::set<std::string>> NamesOf(const OutputSet& set) {
+  std::set<std::string> names;
+  for (const auto& [name, steps] : StepAxesOf(set)) names.insert(name);
+  for (const Output& output : set.outputs) {
+    const std::string advice =
+        absl::StrCat("\n  name another variable, as in ", set.path, ":VARIABLE");
+    if (absl::StrContains(output.variable, '/')) {
+      return Invalid("cannot write '", output.variable, "' into a group of ", set.path, advice);
+    }
+    if (!names.insert(output.variable).second) {
+      return Invalid("two outputs are to be '", output.variable, "' in ", set.path, advice);
+    }
+  }
+  return names;
+}
+
+absl::StatusOr<bool> HasClassicTypes(const Dataset& dataset) {
+  ASSIGN_OR_RETURN(const int format, dataset.Format());
+  return format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_CDF5;
+}
+
+// Whether an earlier run wrote the file, and this one writes all of it again.
+absl::StatusOr<bool> HoldsOnly(const Dataset& dataset, const std::set<std::string>& names) {
+  ASSIGN_OR_RETURN(const Variable globals, dataset.Globals());
+  ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
+  int groups = 0;
+  RETURN_IF_ERROR(Checked(nc_inq_grps(dataset.id(), &groups, nullptr)));
+  return groups == 0 && globals.attribute_count == 1 && globals.Text("source") == kSource &&
+         std::ranges::all_of(variables, [&](const Variable& variable) {
+           return names.contains(variable.name) &&
+                  variable.attribute_count == (variable.Has("dtype") ? 1 : 0);
+         });
+}
+
+// The output's values with the axes of `variable`, which the file already has.
+absl::StatusOr<Array> FitInto(const Variable& variable, const Output& output,
+                              const DimensionAliases& aliases) {
+  const Array& values = output.values;
+  ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
+  if (variable.IsPacked()) return Invalid("it is packed, and would lose digits");
+  if (ToNetcdf(type) != ToNetcdf(values.type)) {
+    return Invalid("it holds ", Name(type), ", and not ", Name(values.type));
+  }
+  Array fitted = {.data = values.data, .type = values.type};
+  std::vector<FileAxis> axes = variable.axes;
+  if (output.interval != 0) {
+    if (axes.empty() || axes.front().name != values.axes.front().name) {
+      return Invalid("it has no leading dimension '", values.axes.front().name, "'");
+    }
+    fitted.axes.push_back(values.axes.front());
+    axes.erase(axes.begin());
+  }
+  const ArgumentSpec& spec = *output.spec;
+  ASSIGN_OR_RETURN(const AxisMatch match, spec.has_axes ? aliases.MatchInOrder(spec.axes, axes)
+                                                        : aliases.Match(*output.parameter, axes));
+  const Axis* own_axes = values.axes.data() + fitted.axes.size();
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t own = std::ranges::find(spec.axes, match[i]) - spec.axes.begin();
+    fitted.axes.push_back(match[i] == kNone ? Axis{.size = 1} : own_axes[own]);
+    if (fitted.axes.back().size != axes[i].size) {
+      return Invalid("it has ", axes[i].size, " entries along '", axes[i].name, "', and not ",
+                     fitted.axes.back().size);
+    }
+  }
+  return fitted;
+}
+
+absl::Status CheckSteps(const Dataset& dataset, const std::string& name,
+                        const std::vector<double>& steps) {
+  ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(name));
+  if (int id = 0; !variable && nc_inq_dimid(dataset.id(), name.c_str(), &id) != NC_NOERR) {
+    return absl::OkStatus();
+  }
+  if (variable && variable->axes.size() == 1 && variable->axes[0].name == name &&
+      variable->axes[0].size == steps.size()) {
+    std::vector<double> held(steps.size());
+    RETURN_IF_ERROR(Checked(nc_get_var_double(variable->group, variable->id, held.data())));
+    if (held == steps) return absl::OkStatus();
+  }
+  return Invalid("its '", name, "' counts other steps than this run's");
+}
+
+absl::Status CheckJoinable(const Dataset& dataset, const OutputSet& set,
+                           const DimensionAliases& aliases) {
+  for (const auto& [name, steps] : StepAxesOf(set)) {
+    RETURN_IF_ERROR(CheckSteps(dataset, name, steps));
+  }
+  ASSIGN_OR_RETURN(const bool is_classic, HasClassicTypes(dataset));
+  for (const Output& output : set.outputs) {
+    ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(output.variable));
+    if (variable) {
+      RETURN_IF_ERROR(About(output.variable, FitInto(*variable, output, aliases).status()));
+    } else if (is_classic && ToNetcdf(output.values.type) > NC_DOUBLE) {
+      return Invalid("a classic file cannot hold the ", Name(output.values.type), " of '",
+                     output.variable, "'");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Whether the outputs join what the file holds. If not, they start a new one.
+absl::StatusOr<bool> Joins(const OutputSet& set, const DimensionAliases& aliases) {
+  ASSIGN_OR_RETURN(const std::set<std::string> names, NamesOf(set));
+  std::error_code absent;
+  if (fs::is_other(set.path, absent)) {
+    return Invalid(set.path, " is not a plain file, as NetCDF needs");
+  }
+  if (set.overwrite || fs::file_size(set.path, absent) == 0 || absent) return false;
+  const auto refuse = [](const absl::Status& cause) {
+    return Invalid(
+        cause.message(),
+        "\n  name another file or variable, or add --overwrite to drop all that the file holds");
+  };
+  const absl::StatusOr<Dataset> dataset = Dataset::Open(set.path);
+  if (!dataset.ok()) return refuse(dataset.status());
+  ASSIGN_OR_RETURN(const bool is_rewritten, HoldsOnly(*dataset, names));
+  if (is_rewritten) return false;
+  const absl::Status joinable = CheckJoinable(*dataset, set, aliases);
+  if (joinable.ok()) return true;
+  return refuse(Annotate(joinable, "cannot write into " + set.path));
+}
+
+// The dimension called `name`. If that has another size, one called NAME_2 and so on.
+absl::StatusOr<int> DimensionFor(const Dataset& dataset, const std::string& name, size_t size) {
+  for (int number = 1;; ++number) {
+    const std::string candidate = number == 1 ? name : absl::StrCat(name, "_", number);
+    int id = 0;
+    if (nc_inq_dimid(dataset.id(), candidate.c_str(), &id) != NC_NOERR) {
+      RETURN_IF_ERROR(Checked(nc_def_dim(dataset.id(), candidate.c_str(), size, &id)));
+      return id;
+    }
+    size_t held = 0;
+    RETURN_IF_ERROR(Checked(nc_inq_dimlen(dataset.id(), id, &held)));
+    if (held == size) return id;
+  }
+}
+
+absl::StatusOr<int> Define(const Dataset& dataset, const std::string& name, ScalarType type,
+                           const std::vector<FileAxis>& axes) {
+  const int file = dataset.id();
+  RETURN_IF_ERROR(Checked(nc_redef(file)));
+  std::vector<int> dimensions(axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    ASSIGN_OR_RETURN(dimensions[i], DimensionFor(dataset, axes[i].name, axes[i].size));
+  }
+  int id = 0;
+  RETURN_IF_ERROR(Checked(nc_def_var(file, name.c_str(), ToNetcdf(type),
+                                     static_cast<int>(axes.size()), dimensions.data(), &id)));
+  RETURN_IF_ERROR(Checked(nc_def_var_fill(file, id, NC_NOFILL, nullptr)));
+  if (type == ScalarType::kBool) {
+    // This is how xarray tells them from bytes.
+    constexpr absl::string_view kBool = "bool";
+    RETURN_IF_ERROR(Checked(nc_put_att_text(file, id, "dtype", kBool.size(), kBool.data())));
+  }
+  RETURN_IF_ERROR(Checked(nc_enddef(file)));
+  return id;
+}
+
+// Writes each NaN as `fill`, if there is one.
+absl::Status Put(const Dataset& dataset, int id, const Array& values, std::optional<Number> fill) {
+  if (values.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(NpyArray dense, NpyArray::CopyOf(values));
+  VisitType(values.type, [&]<typename T>(T value) {
+    if (!fill || !IsFloat(values.type)) return;
+    for (size_t at = 0; at < dense.bytes.size(); at += sizeof(T)) {
+      std::memcpy(&value, &dense.bytes[at], sizeof(T));
+      if (std::isnan(value)) Scalar(static_cast<T>(*fill)).Store(&dense.bytes[at]);
+    }
+  });
+  return Checked(nc_put_var(dataset.id(), id, dense.bytes.data()));
+}
+
+absl::Status WriteOutput(const Dataset& dataset, const Output& output,
+                         const DimensionAliases& aliases) {
+  ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(output.variable));
+  if (variable) {
+    ASSIGN_OR_RETURN(const Array fitted, FitInto(*variable, output, aliases));
+    const char* mark = variable->Has("_FillValue") ? "_FillValue" : "missing_value";
+    ASSIGN_OR_RETURN(const std::vector<Number> fills, variable->Numbers(mark));
+    return Put(dataset, variable->id, fitted,
+               fills.empty() ? std::nullopt : std::optional(fills[0]));
+  }
+  const auto& own_axes = output.values.axes;
+  std::vector<FileAxis> axes;
+  if (output.interval != 0) axes.push_back({std::string(own_axes[0].name), own_axes[0].size});
+  for (const DimensionId dimension : output.spec->axes) {
+    axes.push_back({aliases.NameInFiles(dimension), own_axes[axes.size()].size});
+  }
+  ASSIGN_OR_RETURN(const int id, Define(dataset, output.variable, output.values.type, axes));
+  return Put(dataset, id, output.values, std::nullopt);
+}
+
+absl::StatusOr<Dataset> StartFile(const FileDescriptor& draft) {
+  ASSIGN_OR_RETURN(Dataset dataset, Dataset::Create(draft));
+  RETURN_IF_ERROR(
+      Checked(nc_put_att_text(dataset.id(), NC_GLOBAL, "source", kSource.size(), kSource.data())));
+  RETURN_IF_ERROR(Checked(nc_enddef(dataset.id())));
+  return dataset;
+}
+
+absl::StatusOr<Dataset> CopyFile(const std::string& path, const FileDescriptor& draft) {
+  std::error_code error;
+  fs::copy_file(path, draft.path(), fs::copy_options::overwrite_existing, error);
+  RETURN_IF_ERROR(Checked(error.value()));
+  return Dataset::Edit(draft);
+}
+
+absl::Status Fill(const OutputSet& set, bool joins, const DimensionAliases& aliases,
+                  const FileDescriptor& draft) {
+  ASSIGN_OR_RETURN(Dataset dataset, joins ? CopyFile(set.path, draft) : StartFile(draft));
+  ASSIGN_OR_RETURN(const bool is_classic, HasClassicTypes(dataset));
+  for (const auto& [name, steps] : StepAxesOf(set)) {
+    ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(name));
+    if (variable) continue;
+    const ScalarType type = is_classic ? ScalarType::kF64 : ScalarType::kI64;
+    ASSIGN_OR_RETURN(const int id, Define(dataset, name, type, {{name, std::ssize(steps)}}));
+    RETURN_IF_ERROR(Checked(nc_put_var_double(dataset.id(), id, steps.data())));
+  }
+  for (const Output& output : set.outputs) {
+    RETURN_IF_ERROR(About(output.variable, WriteOutput(dataset, output, aliases)));
+  }
+  return dataset.Close();
+}
+
+}  // namespace
+
+absl::Status Check(const OutputSet& set, const DimensionAliases& aliases) {
+  return Joins(set, aliases).status();
+}
+
+absl::Status Write(const OutputSet& set, const DimensionAliases& aliases,
+                   const FileDescriptor& draft) {
+  ASSIGN_OR_RETURN(const bool joins, Joins(set, aliases));
+  const absl::Status status = Fill(set, joins, aliases, draft);
+  return status.ok() ? status : Annotate(status, "cannot write " + set.path);
+}
+
+}  // namespace stencild::cli::netcdf

@@ -1,0 +1,36 @@
+#ifndef STENCILD_CLIENT_CLI_REMOTE_RUN_H_
+#define STENCILD_CLIENT_CLI_REMOTE_RUN_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "client/cli/file_arguments.h"
+#include "client/jobs.h"
+
+namespace stencild::cli {
+
+struct RemoteOptions {
+  // If empty, the daemon chooses.
+  std::string device_id;
+  std::string label;
+  std::optional<absl::Duration> timeout;
+};
+
+// Has the daemon make the steps, and leaves the results in `invocation`. Fails unless the job
+// succeeds. An interruption cancels it. However it ends, the buffers that it took are deleted.
+//
+// Unless `compile.backend` is empty, the device is one with that backend.
+absl::StatusOr<Job> RunRemotely(JobClient& client, const CompileOptions& compile,
+                                const RemoteOptions& options, Invocation& invocation);
+
+// "job ID failed after 3 of 10 steps on cpu".
+std::string ShowOutcome(const Job& job);
+
+// That and the cause, unless the job has succeeded.
+absl::Status FailureOf(const Job& job);
+
+}  // namespace stencild::cli
+
+#endif  // STENCILD_CLIENT_CLI_REMOTE_RUN_H_

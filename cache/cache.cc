@@ -4,9 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -14,6 +12,7 @@
 #include "absl/time/clock.h"
 #include "base/sha256.h"
 #include "base/status.h"
+#include "cache/database_file.h"
 #include "cache/store.h"
 
 namespace stencild::cache {
@@ -21,20 +20,6 @@ namespace {
 
 constexpr absl::Duration kPromiseDuration = absl::Minutes(1);
 constexpr int64_t kPromiseBytes = int64_t{512} << 20;
-
-// The database comes first. SQLite discards a log that has none, but would trust a database that
-// has lost its log.
-constexpr std::array kFileSuffixes = {"", "-wal", "-journal"};
-constexpr const char* kDamagedSuffix = ".damaged";
-
-absl::Status RemoveDatabase(const std::string& path) {
-  for (const char* suffix : kFileSuffixes) {
-    if (std::remove((path + suffix).c_str()) != 0 && errno != ENOENT) {
-      return absl::ErrnoToStatus(errno, absl::StrCat("cannot remove ", path, suffix));
-    }
-  }
-  return absl::OkStatus();
-}
 
 // UNAVAILABLE if the disk is at fault, which may pass, and not the name.
 absl::Status CreateFolder(const std::filesystem::path& folder) {
@@ -177,16 +162,8 @@ absl::Status Cache::Reopen() {
 
 absl::Status Cache::SetAside() {
   store_.reset();
-  const std::string aside = path_ + kDamagedSuffix;
-  absl::Status status = RemoveDatabase(aside);
-  for (const char* suffix : kFileSuffixes) {
-    if (status.ok() && std::rename((path_ + suffix).c_str(), (aside + suffix).c_str()) != 0 &&
-        errno != ENOENT) {
-      status = absl::ErrnoToStatus(errno, "cannot set the damaged database aside");
-    }
-  }
-  if (!status.ok()) return absl::UnavailableError(status.message());
-  options_.report(absl::DataLossError("the damaged cache is now " + aside));
+  RETURN_IF_ERROR(SetDatabaseAside(path_));
+  options_.report(absl::DataLossError("the damaged cache is now " + path_ + kDamagedSuffix));
   return absl::OkStatus();
 }
 

@@ -1,19 +1,14 @@
 #include "cache/store.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <system_error>
 #include <utility>
 
 #include "absl/time/clock.h"
 #include "base/status.h"
+#include "cache/database_file.h"
 
 namespace stencild::cache {
 namespace {
-
-constexpr int64_t kApplicationId = 0x5354'4E44;  // "STND"
-constexpr int64_t kFormatVersion = 1;
-constexpr int64_t kPageBytes = 4096;
 
 constexpr absl::string_view kSchema = R"(
   CREATE TABLE blobs (digest TEXT PRIMARY KEY, bytes BLOB NOT NULL);
@@ -28,20 +23,9 @@ constexpr absl::string_view kSchema = R"(
     BEGIN DELETE FROM blobs WHERE digest = old.digest; END;
 )";
 
-// Returns whether the database is still empty.
-absl::StatusOr<bool> CheckFormat(Database& database) {
-  ASSIGN_OR_RETURN(const int64_t id, database.Integer("PRAGMA application_id"));
-  ASSIGN_OR_RETURN(const int64_t version, database.Integer("PRAGMA user_version"));
-  if (id == kApplicationId && version > kFormatVersion) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("it has format ", version, ", and this stencild reads format ", kFormatVersion,
-                     ": upgrade stencild, or use another folder"));
-  }
-  ASSIGN_OR_RETURN(const int64_t tables, database.Integer("SELECT count(*) FROM sqlite_schema"));
-  if (id == 0 && tables == 0) return true;
-  if (id == kApplicationId && version == kFormatVersion) return false;
-  return absl::DataLossError("the database is not a cache of stencild");
-}
+constexpr Format kFormat = {.application_id = 0x5354'4E44,  // "STND"
+                            .version = 1,
+                            .schema = kSchema};
 
 absl::StatusOr<std::optional<std::string>> LookUp(Database& database, absl::string_view sql,
                                                   absl::string_view name) {
@@ -55,42 +39,18 @@ absl::StatusOr<std::optional<std::string>> LookUp(Database& database, absl::stri
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path, Access access,
                                                    int64_t capacity) {
-  std::error_code ignored;
-  const bool had_log = std::filesystem::exists(path + "-wal", ignored);
-  ASSIGN_OR_RETURN(Database database, Database::Open(path, access));
-  // No second connection can then race with a checkpoint or hold one up, and the log's index lives
-  // in memory, where a full disk cannot harm it. This must precede the first read.
-  RETURN_IF_ERROR(database.RunScript("PRAGMA locking_mode = EXCLUSIVE"));
-  const absl::StatusOr<bool> is_new = CheckFormat(database);
-  if (!is_new.ok()) {
-    if (had_log) database.LeaveLogOnClose();
-    return is_new.status();
-  }
-  if (*is_new && access == Access::kReadOnly) return absl::UnavailableError("it is empty");
+  ASSIGN_OR_RETURN(Database database, OpenInFormat(path, access, kFormat));
   std::unique_ptr<Store> store(new Store(std::move(database), access, capacity));
-  if (store->writable()) RETURN_IF_ERROR(store->PrepareToWrite(*is_new));
+  if (store->writable()) RETURN_IF_ERROR(store->PrepareToWrite());
   return store;
 }
 
 Store::Store(Database database, Access access, int64_t capacity)
     : database_(std::move(database)), access_(access), capacity_(capacity) {}
 
-absl::Status Store::PrepareToWrite(bool is_new) {
-  if (is_new) {
-    // An empty cache has nothing to lose, and the first compilation is waiting: skip the syncs.
-    RETURN_IF_ERROR(database_.RunScript(
-        absl::StrCat("PRAGMA synchronous = OFF; PRAGMA page_size = ", kPageBytes,
-                     "; PRAGMA auto_vacuum = FULL")));
-    RETURN_IF_ERROR(database_.Transaction([&] {
-      return database_.RunScript(absl::StrCat(kSchema, "PRAGMA application_id = ", kApplicationId,
-                                              "; PRAGMA user_version = ", kFormatVersion));
-    }));
-  }
+absl::Status Store::PrepareToWrite() {
   const int64_t log_pages = std::clamp<int64_t>(capacity_ / 8 / kPageBytes, 16, 1000);
-  RETURN_IF_ERROR(database_.RunScript(absl::StrCat(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
-      "PRAGMA wal_autocheckpoint = ",
-      log_pages, "; PRAGMA journal_size_limit = ", log_pages * kPageBytes)));
+  RETURN_IF_ERROR(UseWriteAheadLog(database_, log_pages));
   ASSIGN_OR_RETURN(clock_, database_.Integer("SELECT max(last_use) FROM entries"));
   // The capacity may have been larger last time.
   return database_.Transaction([&] { return EvictDownTo(capacity_); });

@@ -48,7 +48,7 @@ class Store {
  private:
   Store(Database database, Access access, int64_t capacity);
 
-  absl::Status PrepareToWrite(bool is_new);
+  absl::Status PrepareToWrite();
   absl::Status EvictDownTo(int64_t bytes);
   absl::StatusOr<int64_t> BytesInUse();
   // Microseconds since 1970, but never twice the same, and never running backwards.

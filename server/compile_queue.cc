@@ -5,14 +5,13 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
+#include "server/gate.h"
 #include "server/log.h"
 
 namespace stencild::server {
 namespace {
 
 constexpr absl::Duration kCancellationCheckInterval = absl::Milliseconds(100);
-
-absl::Status Stopping() { return absl::UnavailableError("the daemon is stopping"); }
 
 }  // namespace
 

@@ -18,11 +18,15 @@
 #include "grpcpp/security/server_credentials.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
+#include "grpcpp/server_posix.h"
 #include "proto/address.h"
 #include "proto/rpc.h"
 #include "server/gate.h"
+#include "server/jobs/service.h"
 #include "server/log.h"
+#include "server/peers.h"
 #include "server/service.h"
+#include "server/unix_listener.h"
 
 namespace stencild::server {
 namespace {
@@ -34,6 +38,8 @@ constexpr int kMaxThreads = 2048;
 constexpr absl::Duration kCheckInterval = absl::Milliseconds(100);
 // For a client that has just been given a digest to come back for the artifact.
 constexpr absl::Duration kTimeToFetch = absl::Milliseconds(250);
+// For one whose job has just ended to come back for its buffers.
+constexpr absl::Duration kTimeToDownload = absl::Seconds(1);
 // For the last replies to leave. Idle clients never acknowledge a shutdown, so it is often spent.
 constexpr absl::Duration kTimeToFlush = absl::Milliseconds(100);
 
@@ -50,7 +56,7 @@ absl::Status CheckListenable(const Address& address) {
       !fs::is_socket(address.path, ignored)) {
     return Invalid(refusal, "a file that is not a socket is in the way");
   }
-  // gRPC removes any socket that it finds, stale or not.
+  // Listening removes any socket that it finds, stale or not.
   if (Listener(address)) return absl::AlreadyExistsError(refusal + "another process listens there");
   return absl::OkStatus();
 }
@@ -75,34 +81,50 @@ sigset_t PrepareProcess() {
   return signals;
 }
 
+struct Endpoint {
+  std::unique_ptr<grpc::Server> server;
+  // Null for TCP. It hands connections to the server, and so goes first.
+  std::unique_ptr<UnixListener> listener;
+};
+
 // Fills in the port, if that was zero.
-absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(Address& address, grpc::Service& service) {
+absl::StatusOr<Endpoint> Listen(Address& address, absl::Span<grpc::Service* const> services,
+                                Peers& peers) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   int port = 0;
-  builder.AddListeningPort(address.ToUri(), grpc::InsecureServerCredentials(), &port);
-  builder.RegisterService(&service);
+  if (!address.is_unix()) {
+    builder.AddListeningPort(address.ToUri(), grpc::InsecureServerCredentials(), &port);
+  }
+  for (grpc::Service* service : services) builder.RegisterService(service);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
   // Or else two daemons could take one port, and share its clients.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Clients ping while they wait for a compilation.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (server == nullptr) {
-    return absl::UnavailableError(absl::StrCat("cannot listen on ", address.ToString(), ": ",
-                                               address.is_unix()
-                                                   ? "its folder is missing or cannot be written"
-                                                   : "the port is taken or not allowed"));
+  Endpoint endpoint = {.server = builder.BuildAndStart()};
+  grpc::Server* server = endpoint.server.get();
+  if (server == nullptr) return absl::UnavailableError("the port is taken or not allowed");
+  for (const char* name : {"stencild.v1.Daemon", "stencild.v1.Jobs"}) {
+    server->GetHealthCheckService()->SetServingStatus(name, true);
   }
-  if (!address.is_unix()) address.port = port;
-  server->GetHealthCheckService()->SetServingStatus("stencild.v1.Daemon", true);
-  return server;
+  if (!address.is_unix()) {
+    address.port = port;
+    return endpoint;
+  }
+  const auto adopt = [server, &peers](FileDescriptor connection) {
+    ASSIGN_OR_RETURN(const int descriptor, peers.Admit(std::move(connection)));
+    grpc::AddInsecureChannelFromFd(server, descriptor);
+    return absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(endpoint.listener, UnixListener::Open(address.path, adopt));
+  return endpoint;
 }
 
-std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, const Address& address,
-                              absl::Duration idle_exit) {
+std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, JobService& jobs,
+                              const Address& address, absl::Duration idle_exit) {
   const timespec interval = absl::ToTimespec(kCheckInterval);
   while (true) {
     if (const int signal = sigtimedwait(&signals, nullptr, &interval); signal > 0) {
@@ -110,7 +132,9 @@ std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, const A
     }
     if (gate.closed()) return "a client asked";
     if (idle_exit == absl::ZeroDuration()) continue;
-    if (gate.IdleTime() >= idle_exit) return "idle for " + absl::FormatDuration(idle_exit);
+    if (gate.IdleTime() >= idle_exit && !jobs.HoldsBuffers()) {
+      return "idle for " + absl::FormatDuration(idle_exit);
+    }
     // No new client can find this daemon, and it keeps its successor out of the cache.
     if (std::error_code ignored; address.is_unix() && !fs::exists(address.path, ignored)) {
       return "the socket was removed";
@@ -118,15 +142,19 @@ std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, const A
   }
 }
 
-void Drain(grpc::Server& server, Gate& gate, CompileQueue& queue, absl::Duration limit) {
+void Drain(Endpoint& endpoint, Gate& gate, CompileQueue& queue, JobService& jobs,
+           absl::Duration limit) {
   gate.Close();
-  server.GetHealthCheckService()->Shutdown();
+  endpoint.server->GetHealthCheckService()->Shutdown();
   const absl::Time deadline = absl::Now() + limit;
-  while (gate.IdleTime() < kTimeToFetch && absl::Now() < deadline) {
+  while (gate.IdleTime() < (jobs.HoldsBuffers() ? kTimeToDownload : kTimeToFetch) &&
+         absl::Now() < deadline) {
     absl::SleepFor(absl::Milliseconds(10));
   }
+  jobs.Abandon();
   queue.Abandon();
-  server.Shutdown(absl::ToChronoTime(absl::Now() + kTimeToFlush));
+  endpoint.listener.reset();
+  endpoint.server->Shutdown(absl::ToChronoTime(absl::Now() + kTimeToFlush));
 }
 
 }  // namespace
@@ -142,14 +170,19 @@ absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
   ASSIGN_OR_RETURN(const auto cache, cache::Cache::Open(options.cache));
   CompileQueue queue(*cache, options.queue);
   Gate gate;
-  const std::unique_ptr<grpc::Service> service = NewService(*cache, queue, gate);
-  ASSIGN_OR_RETURN(const auto server, Listen(address, *service));
+  Peers peers;
+  const std::unique_ptr<grpc::Service> service = NewService(*cache, queue, gate, peers);
+  const std::unique_ptr<JobService> jobs =
+      JobService::New(options.jobs, options.cache.folder, *cache, queue, gate, peers);
+  absl::StatusOr<Endpoint> endpoint = Listen(address, {service.get(), &jobs->calls()}, peers);
+  if (!endpoint.ok()) return Annotate(endpoint.status(), "cannot listen on " + address.ToString());
   Log(Severity::kInfo, "version " STENCILD_VERSION ", cache in ", options.cache.folder,
       ", listening on ", address.ToString());
   ready();
 
-  Log(Severity::kInfo, "stopping: ", AwaitReasonToStop(signals, gate, address, options.idle_exit));
-  Drain(*server, gate, queue, options.drain_limit);
+  Log(Severity::kInfo,
+      "stopping: ", AwaitReasonToStop(signals, gate, *jobs, address, options.idle_exit));
+  Drain(*endpoint, gate, queue, *jobs, options.drain_limit);
   return absl::OkStatus();
 }
 

@@ -10,6 +10,7 @@
 #include "absl/time/time.h"
 #include "cache/cache.h"
 #include "server/compile_queue.h"
+#include "server/jobs/options.h"
 
 namespace stencild::server {
 
@@ -17,6 +18,7 @@ struct DaemonOptions {
   std::string listen;
   cache::CacheOptions cache;
   QueueOptions queue;
+  JobOptions jobs;
   // Zero for never.
   absl::Duration idle_exit;
   absl::Duration drain_limit = absl::Seconds(25);

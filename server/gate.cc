@@ -2,17 +2,21 @@
 
 namespace stencild::server {
 
+Gate::Ticket::Ticket(Gate& gate) : gate_(gate) {
+  const absl::MutexLock lock(&gate_.mutex_);
+  ++gate_.inside_;
+}
+
+Gate::Ticket::~Ticket() {
+  const absl::MutexLock lock(&gate_.mutex_);
+  --gate_.inside_;
+  gate_.last_exit_ = absl::Now();
+}
+
 absl::Status Gate::Pass(Work work, absl::FunctionRef<absl::Status()> call) {
-  {
-    const absl::MutexLock lock(&mutex_);
-    if (closed_ && work == Work::kNew) return absl::UnavailableError("the daemon is stopping");
-    ++inside_;
-  }
-  absl::Status status = call();
-  const absl::MutexLock lock(&mutex_);
-  --inside_;
-  last_exit_ = absl::Now();
-  return status;
+  if (work == Work::kNew && closed()) return Stopping();
+  const Ticket ticket(*this);
+  return call();
 }
 
 void Gate::Close() {

@@ -10,6 +10,8 @@
 
 namespace stencild::server {
 
+inline absl::Status Stopping() { return absl::UnavailableError("the daemon is stopping"); }
+
 // Every call that is work passes here, so that the daemon knows when it is idle and when it has
 // drained. Thread-safe.
 class Gate {
@@ -18,6 +20,18 @@ class Gate {
     kNew,
     // Completes work that was accepted earlier, as a fetch does a compilation.
     kFollowUp,
+  };
+
+  // Counts as a call inside for as long as it lives.
+  class Ticket {
+   public:
+    explicit Ticket(Gate& gate);
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket();
+
+   private:
+    Gate& gate_;
   };
 
   // Runs `call`. Once the gate is closed, new work fails with UNAVAILABLE instead.

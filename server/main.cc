@@ -1,4 +1,4 @@
-// stencild: the daemon, and with --worker one of its workers.
+// stencild: the daemon, and with --worker or --job-worker one of its workers.
 
 #include <fcntl.h>
 #include <sched.h>
@@ -17,14 +17,17 @@
 #include "absl/strings/numbers.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "server/affinity.h"
 #include "server/daemon.h"
-#include "server/service.h"
+#include "server/jobs/worker/serve.h"
+#include "server/order.h"
 #include "server/worker_loop.h"
 
 namespace stencild::server {
 namespace {
 
 constexpr std::string_view kWorkerFlag = "--worker";
+constexpr std::string_view kJobWorkerFlag = "--job-worker";
 constexpr int kUsageError = 2;
 
 int DefaultWorkers() {
@@ -33,6 +36,9 @@ int DefaultWorkers() {
   if (sched_getaffinity(0, sizeof(cores), &cores) != 0) return kMost;
   return std::min(CPU_COUNT(&cores), kMost);
 }
+
+// The rest is for temporaries, and for all else on the machine.
+int64_t DefaultCpuCapacity() { return sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE); }
 
 CLI::Option* AddSeconds(CLI::App& app, const std::string& name, absl::Duration& value,
                         const std::string& description) {
@@ -64,7 +70,8 @@ CLI::Option* AddSize(CLI::App& app, const std::string& name, int64_t& bytes,
   return app.add_option(name, bytes, description)
       ->transform(to_bytes)
       ->type_name("SIZE")
-      ->default_str(absl::StrCat(bytes >> 30, "GiB"));
+      ->default_str(bytes % (1 << 30) == 0 ? absl::StrCat(bytes >> 30, "GiB")
+                                           : absl::StrCat(bytes >> 20, "MiB"));
 }
 
 void AddFlags(CLI::App& app, DaemonOptions& options) {
@@ -89,13 +96,53 @@ void AddFlags(CLI::App& app, DaemonOptions& options) {
   AddSeconds(app, "--time-limit", options.queue.worker.time_limit,
              "For one compilation; 0 for none")
       ->envname("STENCILD_TIME_LIMIT");
-  AddSize(app, "--memory-limit", options.queue.worker.memory_limit, "For one worker; 0 for none")
+  AddSize(app, "--memory-limit", options.queue.worker.memory_limit, "For one compiler; 0 for none")
       ->envname("STENCILD_MEMORY_LIMIT");
   AddSeconds(app, "--idle-exit", options.idle_exit, "Exit after so long without work; 0 for never")
       ->envname("STENCILD_IDLE_EXIT");
   AddSeconds(app, "--drain-limit", options.drain_limit,
              "How long accepted work may hold up an exit")
       ->envname("STENCILD_DRAIN_LIMIT");
+}
+
+void AddJobFlags(CLI::App& app, JobOptions& options) {
+  InventoryOptions& inventory = options.inventory;
+  AddSize(app, "--buffer-quota", inventory.quota, "For the buffers of one owner; 0 for none")
+      ->envname("STENCILD_BUFFER_QUOTA");
+  AddSeconds(app, "--buffer-expiry", inventory.expiry,
+             "Delete a buffer after so long unused; 0 for never")
+      ->envname("STENCILD_BUFFER_EXPIRY");
+  AddSize(app, "--cpu-memory", options.cpu_capacity, "For all buffers on the CPU")
+      ->envname("STENCILD_CPU_MEMORY");
+  app.add_option("--job-workers", inventory.max_workers,
+                 "How many pairs of an owner and a device may hold buffers")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->capture_default_str()
+      ->envname("STENCILD_JOB_WORKERS");
+  app.add_option("--job-queue-size", options.queue_size, "How many jobs may wait for one device")
+      ->check(CLI::Range(1, 10'000).description(""))
+      ->capture_default_str()
+      ->envname("STENCILD_JOB_QUEUE_SIZE");
+  AddSeconds(app, "--step-limit", inventory.worker.step_limit, "For one step of a job; 0 for none")
+      ->envname("STENCILD_STEP_LIMIT");
+  AddSize(app, "--job-history", options.history_bytes, "For the records of jobs that have ended")
+      ->envname("STENCILD_JOB_HISTORY");
+}
+
+// Fills in what follows from the flags.
+void Complete(DaemonOptions& options) {
+  JobWorkerOptions& job_worker = options.jobs.inventory.worker;
+  // This is the compiler that computes the keys, even if its file has since been replaced.
+  const std::string program = "/proc/self/exe";
+  options.queue.worker.command = {program, std::string(kWorkerFlag)};
+  job_worker.command = {program, std::string(kJobWorkerFlag), options.cache.folder};
+  if (const int64_t extra = options.queue.worker.memory_limit; extra > 0) {
+    job_worker.cpu_memory_limit = std::min(options.jobs.cpu_capacity, INT64_MAX - extra) + extra;
+  }
+  for (absl::Duration* limit :
+       {&options.queue.worker.time_limit, &job_worker.step_limit, &options.jobs.inventory.expiry}) {
+    if (*limit == absl::ZeroDuration()) *limit = absl::InfiniteDuration();
+  }
 }
 
 // Returns in a child process. The parent exits with success when a byte is written to the
@@ -116,26 +163,26 @@ absl::StatusOr<FileDescriptor> Detach() {
 }
 
 int Main(int argc, char** argv) {
+  UndoOpenMpBinding();
+  if (argc == 4 && argv[1] == kJobWorkerFlag) ServeDevice(argv[3], argv[2]);
   if (argc == 2 && argv[1] == kWorkerFlag) {
     ServeRequests(CompileOrder);
     return EXIT_SUCCESS;
   }
   DaemonOptions options;
   options.queue.workers = DefaultWorkers();
-  // This is the compiler that computes the keys, even if its file has since been replaced.
-  options.queue.worker.command = {"/proc/self/exe", std::string(kWorkerFlag)};
+  options.jobs.cpu_capacity = DefaultCpuCapacity();
   bool detach = false;
-  CLI::App app("Compiles stencil programs for its clients, and caches the binaries.", "stencild");
+  CLI::App app("Compiles stencil programs, caches the binaries, and runs jobs.", "stencild");
   AddFlags(app, options);
+  AddJobFlags(app, options.jobs);
   app.add_flag("--detach", detach, "Return once the daemon listens, and leave it running");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
   }
-  if (options.queue.worker.time_limit == absl::ZeroDuration()) {
-    options.queue.worker.time_limit = absl::InfiniteDuration();
-  }
+  Complete(options);
 
   // It stays open until the error is printed, so that whoever waits for the parent finds that.
   const absl::StatusOr<FileDescriptor> parent = detach ? Detach() : FileDescriptor();

@@ -2,70 +2,28 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/escaping.h"
 #include "backends/compilation.h"
 #include "base/status.h"
+#include "proto/chunk.h"
 #include "proto/rpc.h"
+#include "server/calls.h"
+#include "server/order.h"
 #include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild::server {
 namespace {
 
-constexpr size_t kChunkBytes = 1 << 20;
-constexpr int kMaxPageSize = 1000;
-
-// gRPC answers a request that it cannot decode with a bare INTERNAL. In the "streamed" form of a
-// call, which is the same on the wire, the service reads the request and can say more.
-template <typename Request, typename Stream>
-absl::StatusOr<Request> ReadRequest(Stream& stream) {
-  Request request;
-  if (stream.Read(&request)) return request;
-  return Invalid("the request is not a valid ", request.GetTypeName(),
-                 ": it is cut short, is another kind of message, has text that is not UTF-8, or "
-                 "exceeds ",
-                 kMaxRequestBytes, " bytes");
-}
-
-template <typename Request, typename Response>
-using Call = grpc::ServerUnaryStreamer<Request, Response>;
-
-// Reads the request, and replies with what `handler` makes of it.
-template <typename Request, typename Response, typename Handler>
-absl::Status Reply(Call<Request, Response>& call, const Handler& handler) {
-  ASSIGN_OR_RETURN(Request request, ReadRequest<Request>(call));
-  Response response;
-  RETURN_IF_ERROR(handler(request, response));
-  call.WriteLast(response, {});
-  return absl::OkStatus();
-}
-
 bool IsSha256(const std::string& text) {
   return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
-// Consumes the request, so that a call that waits holds no more than its order.
-absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
-  if (!request->has_program()) return Invalid("the request has no program");
-  ASSIGN_OR_RETURN(const backends::Compilation compilation,
-                   backends::Prepare(request->program(), request->variant()));
-  const std::string& name = request->program().name();
-  const bool is_presentable = !name.empty() && name.size() <= kMaxNameBytes;
-  const v1::Variant& variant = compilation.variant;
-  return Order{.key = compilation.key,
-               .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
-                                     " for ", variant.backend(),
-                                     variant.target().empty() ? "" : " ", variant.target()),
-               .request = request->SerializeAsString()};
-}
-
 class Service final : public v1::Daemon::StreamedService {
  public:
-  Service(cache::Cache& cache, CompileQueue& queue, Gate& gate)
-      : cache_(cache), queue_(queue), gate_(gate) {}
+  Service(cache::Cache& cache, CompileQueue& queue, Gate& gate, const Peers& peers)
+      : cache_(cache), queue_(queue), gate_(gate), peers_(peers) {}
 
   grpc::Status StreamedCompile(grpc::ServerContext* context,
                                Call<v1::CompileRequest, v1::CompileResponse>* call) override {
@@ -153,12 +111,10 @@ class Service final : public v1::Daemon::StreamedService {
       Call<v1::ListCacheEntriesRequest, v1::ListCacheEntriesResponse>* call) override {
     return Serve(*call, [&](const v1::ListCacheEntriesRequest& request,
                             v1::ListCacheEntriesResponse& response) {
-      if (request.page_size() < 0) return Invalid("page_size is negative");
+      ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
       if (!request.page_token().empty() && !IsSha256(request.page_token())) {
         return Invalid("page_token did not come from an earlier page");
       }
-      const int size =
-          request.page_size() == 0 ? kMaxPageSize : std::min(request.page_size(), kMaxPageSize);
       // One more tells whether this is the last page.
       ASSIGN_OR_RETURN(std::vector<cache::Entry> entries,
                        cache_.List(request.page_token(), size + 1));
@@ -188,9 +144,14 @@ class Service final : public v1::Daemon::StreamedService {
     });
   }
 
-  grpc::Status StreamedStop(grpc::ServerContext* /*context*/,
+  grpc::Status StreamedStop(grpc::ServerContext* context,
                             Call<v1::StopRequest, v1::StopResponse>* call) override {
     return ToGrpc(Reply(*call, [&](const v1::StopRequest&, v1::StopResponse&) {
+      ASSIGN_OR_RETURN(const Owner caller, peers_.OwnerOf(context->peer()));
+      // An exit would take the buffers of all owners with it.
+      if (caller != kAnyoneOnLoopback && caller != geteuid() && caller != 0) {
+        return absl::PermissionDeniedError("only the daemon's own user or root may stop it");
+      }
       gate_.Close();
       return absl::OkStatus();
     }));
@@ -206,20 +167,14 @@ class Service final : public v1::Daemon::StreamedService {
   cache::Cache& cache_;
   CompileQueue& queue_;
   Gate& gate_;
+  const Peers& peers_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewService(cache::Cache& cache, CompileQueue& queue, Gate& gate) {
-  return std::make_unique<Service>(cache, queue, gate);
-}
-
-absl::StatusOr<std::string> CompileOrder(const std::string& request) {
-  v1::CompileRequest message;
-  if (!message.ParseFromString(request)) return absl::InternalError("a worker's order is garbled");
-  ASSIGN_OR_RETURN(const backends::Compilation compilation,
-                   backends::Prepare(message.program(), message.variant()));
-  return backends::Compile(compilation);
+std::unique_ptr<grpc::Service> NewService(cache::Cache& cache, CompileQueue& queue, Gate& gate,
+                                          const Peers& peers) {
+  return std::make_unique<Service>(cache, queue, gate, peers);
 }
 
 }  // namespace stencild::server

@@ -9,19 +9,11 @@
 
 #include <csignal>
 #include <new>
-#include <utility>
 
 #include "server/worker_protocol.h"
 
 namespace stencild::server {
 namespace {
-
-// Returns false if the daemon has died already.
-bool DieWithTheDaemon() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  pollfd daemon = {.fd = kWorkerSocket, .events = POLLRDHUP};
-  return poll(&daemon, 1, 0) == 0;
-}
 
 bool HasUsedHalfItsMemory() {
   rlimit limit{};
@@ -30,9 +22,8 @@ bool HasUsedHalfItsMemory() {
               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED;
 }
 
-void ExitWhenOutOfMemory() {
-  std::set_new_handler([] { _exit(kOutOfMemory); });
-  // LLVM also calls malloc() itself. If that fails it aborts, and leaves no trace in errno.
+// LLVM calls malloc() itself. If that fails it aborts, and leaves no trace in errno.
+void ExitWhenMallocFails() {
   std::signal(SIGABRT, [](int) {
     if (HasUsedHalfItsMemory()) _exit(kOutOfMemory);
   });
@@ -40,20 +31,27 @@ void ExitWhenOutOfMemory() {
 
 }  // namespace
 
-void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> answer) {
-  if (!DieWithTheDaemon()) return;
+bool BecomeWorker(const char* name) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  pollfd daemon = {.fd = kWorkerSocket, .events = POLLRDHUP};
+  if (poll(&daemon, 1, 0) != 0) return false;
   // The process would otherwise be listed as "exe".
-  prctl(PR_SET_NAME, "stencild-worker");
-  ExitWhenOutOfMemory();
-  const auto for_ever = [] { return absl::OkStatus(); };
+  prctl(PR_SET_NAME, name);
+  std::set_new_handler([] { _exit(kOutOfMemory); });
+  return true;
+}
+
+void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> answer) {
+  if (!BecomeWorker("stencild-worker")) return;
+  ExitWhenMallocFails();
   while (true) {
-    const absl::StatusOr<Message> request = Receive(kWorkerSocket, for_ever);
+    const absl::StatusOr<Message> request = Receive(kWorkerSocket, ForEver);
     if (!request.ok()) return;
-    absl::StatusOr<std::string> result = answer(request->bytes);
-    const Message reply = {result.status().code(), result.ok()
-                                                       ? *std::move(result)
-                                                       : std::string(result.status().message())};
-    if (!Send(kWorkerSocket, reply, for_ever).ok()) return;
+    {
+      const absl::StatusOr<std::string> result = answer(request->bytes);
+      const absl::string_view reply = result.ok() ? *result : result.status().message();
+      if (!Send(kWorkerSocket, result.status().code(), reply, ForEver).ok()) return;
+    }
     // One large program should not leave an idle worker large.
     malloc_trim(0);
   }

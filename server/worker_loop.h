@@ -10,6 +10,10 @@
 
 namespace stencild::server {
 
+// Ties this process to the daemon's life, and makes it exit with kOutOfMemory if `new` fails.
+// Returns false if the daemon has died already.
+bool BecomeWorker(const char* name);
+
 // Answers the requests of the Worker that started this process, until that goes.
 void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> answer);
 

@@ -10,6 +10,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "base/file.h"
 
 namespace stencild::server {
 
@@ -28,9 +30,20 @@ struct Message {
 // Is asked each time that a socket's timeout passes. An error ends the transfer.
 using Patience = absl::FunctionRef<absl::Status()>;
 
-// Both fail with ABORTED if the other end has gone.
-absl::Status Send(int socket, const Message& message, Patience patience);
+// A worker's Patience: it dies with the daemon.
+inline absl::Status ForEver() { return absl::OkStatus(); }
+
+// All of these fail with ABORTED if the other end has gone.
+absl::Status Send(int socket, absl::StatusCode code, absl::string_view bytes, Patience patience);
 absl::StatusOr<Message> Receive(int socket, Patience patience);
+
+// Bare bytes, whose number both ends know.
+absl::Status SendBytes(int socket, absl::string_view bytes, Patience patience);
+absl::Status ReceiveBytes(int socket, absl::Span<char> bytes, Patience patience);
+
+// Gives the other end a copy of a descriptor.
+absl::Status SendDescriptor(int socket, int descriptor, Patience patience);
+absl::StatusOr<FileDescriptor> ReceiveDescriptor(int socket, Patience patience);
 
 }  // namespace stencild::server
 

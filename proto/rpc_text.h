@@ -1,0 +1,23 @@
+#ifndef STENCILD_PROTO_RPC_TEXT_H_
+#define STENCILD_PROTO_RPC_TEXT_H_
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace stencild {
+
+// An error's message, cut between two characters if it is long. It may travel in a header, and a
+// client drops a call whose headers exceed 8 KiB. Escaping may triple its size.
+inline std::string Abridged(absl::string_view message) {
+  constexpr size_t kMaxBytes = 2000;
+  if (message.size() <= kMaxBytes) return std::string(message);
+  size_t end = kMaxBytes;
+  const auto is_inside_utf8_sequence = [&] { return (message[end] & 0xC0) == 0x80; };
+  while (end > 0 && is_inside_utf8_sequence()) --end;
+  return std::string(message.substr(0, end)) + "...";
+}
+
+}  // namespace stencild
+
+#endif  // STENCILD_PROTO_RPC_TEXT_H_

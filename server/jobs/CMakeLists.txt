@@ -1,0 +1,23 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libseccomp REQUIRED IMPORTED_TARGET GLOBAL libseccomp)
+
+stencild_library(confinement
+  SOURCES worker/confinement.cc
+  PUBLIC stencild::base
+  PRIVATE PkgConfig::libseccomp ${CMAKE_DL_LIBS})
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(wire_sources ${generated}/server/jobs/wire.pb.cc ${generated}/server/jobs/wire.pb.h)
+add_custom_command(
+  OUTPUT ${wire_sources}
+  COMMAND protobuf::protoc --cpp_out=${generated} -I ${PROJECT_SOURCE_DIR}
+          -I ${PROJECT_SOURCE_DIR}/proto -I ${Protobuf_INCLUDE_DIR} server/jobs/wire.proto
+  DEPENDS wire.proto)
+
+stencild_library(jobs
+  SOURCES ${wire_sources} buffer_view.cc buffers.cc devices.cc inventory.cc job_book.cc job_host.cc
+          job_plan.cc job_queue.cc job_run.cc job_worker.cc worker_pool.cc
+          worker/memory.cc worker/serve.cc worker/stepper.cc worker/storage.cc
+  PUBLIC stencild::server stencild::service
+  PRIVATE stencild::confinement stencild::ir stencild::order stencild::runtime OpenMP::OpenMP_CXX)
+target_include_directories(stencild_jobs SYSTEM PUBLIC ${generated})

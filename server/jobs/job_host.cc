@@ -1,0 +1,121 @@
+#include "server/jobs/job_host.h"
+
+#include <optional>
+#include <utility>
+
+#include "base/sha256.h"
+#include "base/status.h"
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "server/jobs/buffers.h"
+#include "server/jobs/devices.h"
+#include "server/log.h"
+
+namespace stencild::server {
+namespace {
+
+constexpr absl::Duration kChoreInterval = absl::Milliseconds(200);
+
+// Protobuf's bytes may differ between its versions. At worst, that has a retry refused after an
+// upgrade, when the job's buffers are gone anyway.
+std::string DigestOf(const v1::SubmitJobRequest& request) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream coder(&stream);
+    coder.SetSerializationDeterministic(true);
+    request.SerializeToCodedStream(&coder);
+  }
+  return Sha256(bytes);
+}
+
+void DeleteExpired(Inventory& inventory) {
+  for (Lease& lease : inventory.Tend()) {
+    const std::string id = lease.buffer().id();
+    const absl::Status status = DeleteBuffer(std::move(lease));
+    Log(Severity::kInfo, id, " has expired", status.ok() ? "" : ", but stays: ", status.message());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<JobHost>> JobHost::Open(const JobOptions& options,
+                                                       const std::string& folder, Compiler compiler,
+                                                       Gate& gate) {
+  ASSIGN_OR_RETURN(std::unique_ptr<JobBook> book, JobBook::Open(folder, options.history_bytes));
+  return std::unique_ptr<JobHost>(new JobHost(options, std::move(book), compiler, gate));
+}
+
+JobHost::JobHost(const JobOptions& options, std::unique_ptr<JobBook> book, Compiler compiler,
+                 Gate& gate)
+    : book_(std::move(book)), inventory_(FindDevices(options.cpu_capacity), options.inventory) {
+  const v1::ListDevicesResponse list = inventory_.ListDevices();
+  for (const v1::Device& device : list.devices()) {
+    queues_.try_emplace(device.id(), compiler, *book_, gate, options.queue_size);
+  }
+  // Deleting may wait for a worker, which must not hold up the timeouts of other jobs.
+  Repeat([this] { DeleteExpired(inventory_); });
+  Repeat([this] {
+    for (auto& [id, queue] : queues_) queue.Tend();
+  });
+}
+
+JobHost::~JobHost() {
+  Abandon();
+  closing_.Notify();
+}
+
+v1::ListDevicesResponse JobHost::ListDevices() {
+  v1::ListDevicesResponse list = inventory_.ListDevices();
+  for (v1::Device& device : *list.mutable_devices()) queues_.at(device.id()).Count(device);
+  return list;
+}
+
+absl::StatusOr<v1::Buffer> JobHost::CreateBuffer(Owner owner,
+                                                 const v1::CreateBufferRequest& request) {
+  v1::Buffer buffer;
+  RETURN_IF_ERROR(turns_.Take(owner, request.request_id(), [&] {
+    ASSIGN_OR_RETURN(buffer, server::CreateBuffer(inventory_, owner, request));
+    return absl::OkStatus();
+  }));
+  return buffer;
+}
+
+absl::StatusOr<v1::Job> JobHost::SubmitJob(Owner owner, v1::SubmitJobRequest request) {
+  wire::JobRecord record;
+  record.set_owner(owner);
+  const std::string request_id = request.request_id();
+  record.set_request_id(request_id);
+  if (!request_id.empty()) record.set_request_digest(DigestOf(request));
+  std::optional<v1::Job> job;
+  const auto submit = [&] {
+    ASSIGN_OR_RETURN(job, book_->FindRequest(owner, request_id, record.request_digest()));
+    if (job) return absl::OkStatus();
+    ASSIGN_OR_RETURN(JobPlan plan, PlanJob(inventory_, owner, std::move(request)));
+    JobQueue& queue = queues_.at(plan.job.device_id());
+    ASSIGN_OR_RETURN(job, queue.Submit(std::move(record), std::move(plan)));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(turns_.Take(owner, request_id, submit));
+  return *std::move(job);
+}
+
+absl::StatusOr<v1::Job> JobHost::CancelJob(Owner owner, const std::string& id) {
+  ASSIGN_OR_RETURN(v1::Job job, book_->Summary(owner, id));
+  if (HasEnded(job)) return job;
+  queues_.at(job.device_id()).Cancel(id);
+  return book_->Summary(owner, id);
+}
+
+void JobHost::Abandon() {
+  for (auto& [id, queue] : queues_) queue.Abandon();
+  inventory_.Abandon();
+}
+
+void JobHost::Repeat(std::function<void()> chore) {
+  chores_.emplace_back([this, chore = std::move(chore)] {
+    while (!closing_.WaitForNotificationWithTimeout(kChoreInterval)) chore();
+  });
+}
+
+}  // namespace stencild::server

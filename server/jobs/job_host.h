@@ -1,0 +1,61 @@
+// Puts the parts of server/jobs together, without gRPC.
+
+#ifndef STENCILD_SERVER_JOBS_JOB_HOST_H_
+#define STENCILD_SERVER_JOBS_JOB_HOST_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/notification.h"
+#include "server/gate.h"
+#include "server/jobs/inventory.h"
+#include "server/jobs/job_book.h"
+#include "server/jobs/job_queue.h"
+#include "server/jobs/options.h"
+#include "server/jobs/request_turns.h"
+
+namespace stencild::server {
+
+// Thread-safe.
+class JobHost {
+ public:
+  // Finds the devices, and reads the records in `folder`. The other arguments must outlive it.
+  static absl::StatusOr<std::unique_ptr<JobHost>> Open(const JobOptions& options,
+                                                       const std::string& folder, Compiler compiler,
+                                                       Gate& gate);
+  ~JobHost();
+
+  Inventory& inventory() { return inventory_; }
+  const JobBook& book() const { return *book_; }
+
+  v1::ListDevicesResponse ListDevices();
+  absl::StatusOr<v1::Buffer> CreateBuffer(Owner owner, const v1::CreateBufferRequest& request);
+  absl::StatusOr<v1::Job> SubmitJob(Owner owner, v1::SubmitJobRequest request);
+  absl::StatusOr<v1::Job> CancelJob(Owner owner, const std::string& id);
+
+  // Interrupts all jobs and kills all workers. It takes no new work afterwards.
+  void Abandon();
+
+ private:
+  JobHost(const JobOptions& options, std::unique_ptr<JobBook> book, Compiler compiler, Gate& gate);
+
+  // Starts a thread that runs `chore` at short intervals.
+  void Repeat(std::function<void()> chore);
+
+  const std::unique_ptr<JobBook> book_;
+  Inventory inventory_;
+  RequestTurns turns_;
+  // By the ids of their devices. It does not change after construction.
+  std::map<std::string, JobQueue> queues_;
+  absl::Notification closing_;
+  std::vector<std::jthread> chores_;
+};
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_JOBS_JOB_HOST_H_

@@ -1,0 +1,34 @@
+// One job's turn on its device.
+
+#ifndef STENCILD_SERVER_JOBS_JOB_RUN_H_
+#define STENCILD_SERVER_JOBS_JOB_RUN_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "cache/cache.h"
+#include "server/compile_queue.h"
+#include "server/jobs/job_book.h"
+#include "server/jobs/job_plan.h"
+
+namespace stencild::server {
+
+// Where artifacts come from.
+struct Compiler {
+  CompileQueue& queue;
+  cache::Cache& cache;
+};
+
+// Compiles the job, has its worker run it, and writes its progress into `book`. Once
+// `interruption` gives an error, the job ends with it, at the latest after the steps under way.
+//
+// Returns the error, unless all steps were taken. Buffers that a failed step may have written are
+// then lost.
+std::optional<v1::Job::Error> RunJob(const std::string& id, JobPlan& plan, Compiler compiler,
+                                     JobBook& book, absl::FunctionRef<absl::Status()> interruption);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_JOBS_JOB_RUN_H_

@@ -1,0 +1,187 @@
+#include "server/jobs/service.h"
+
+#include <atomic>
+#include <utility>
+
+#include "absl/base/call_once.h"
+#include "server/calls.h"
+#include "server/jobs/buffers.h"
+#include "server/jobs/job_host.h"
+#include "stencild/v1/jobs.grpc.pb.h"
+
+namespace stencild::server {
+namespace {
+
+// While the daemon drains, clients may still follow their jobs and fetch the results.
+constexpr Gate::Work kNew = Gate::Work::kNew;
+constexpr Gate::Work kFollowUp = Gate::Work::kFollowUp;
+
+using Context = grpc::ServerContext;
+
+class Service final : public JobService, public v1::Jobs::StreamedService {
+ public:
+  Service(JobOptions options, std::string folder, Compiler compiler, Gate& gate, const Peers& peers)
+      : options_(std::move(options)),
+        folder_(std::move(folder)),
+        compiler_(compiler),
+        gate_(gate),
+        peers_(peers) {}
+
+  grpc::Service& calls() override { return *this; }
+
+  bool HoldsBuffers() override { return is_open_ && (*host_)->inventory().HoldsContents(); }
+
+  void Abandon() override {
+    absl::call_once(opening_, [&] { host_ = Stopping(); });
+    if (host_.ok()) (*host_)->Abandon();
+  }
+
+  grpc::Status StreamedListDevices(
+      Context* context, Call<v1::ListDevicesRequest, v1::ListDevicesResponse>* call) override {
+    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner, const auto&) {
+      return absl::StatusOr<v1::ListDevicesResponse>(host.ListDevices());
+    });
+  }
+
+  grpc::Status StreamedCreateBuffer(Context* context,
+                                    Call<v1::CreateBufferRequest, v1::Buffer>* call) override {
+    return Serve(kNew, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
+      return host.CreateBuffer(owner, request);
+    });
+  }
+
+  grpc::Status UploadBuffer(Context* context, grpc::ServerReader<v1::UploadBufferRequest>* stream,
+                            v1::Buffer* response) override {
+    return Enter(kNew, *context, [&](JobHost& host, Owner owner) {
+      const auto read = [&](v1::UploadBufferRequest& message) { return stream->Read(&message); };
+      ASSIGN_OR_RETURN(*response, server::UploadBuffer(host.inventory(), owner, read));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status StreamedDownloadBuffer(
+      Context* context,
+      grpc::ServerSplitStreamer<v1::DownloadBufferRequest, v1::Chunk>* stream) override {
+    return Enter(kFollowUp, *context, [&](JobHost& host, Owner owner) {
+      ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::DownloadBufferRequest>(*stream));
+      return server::DownloadBuffer(host.inventory(), owner, request.buffer_id(),
+                                    [&](const v1::Chunk& chunk) { return stream->Write(chunk); });
+    });
+  }
+
+  grpc::Status StreamedGetBuffer(Context* context,
+                                 Call<v1::GetBufferRequest, v1::Buffer>* call) override {
+    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
+      return host.inventory().Get(owner, request.buffer_id());
+    });
+  }
+
+  grpc::Status StreamedListBuffers(
+      Context* context, Call<v1::ListBuffersRequest, v1::ListBuffersResponse>* call) override {
+    return Serve(kFollowUp, *context, *call,
+                 [](JobHost& host, Owner owner,
+                    const auto& request) -> absl::StatusOr<v1::ListBuffersResponse> {
+                   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+                   return host.inventory().List(owner, request.page_token(), size);
+                 });
+  }
+
+  grpc::Status StreamedDeleteBuffer(
+      Context* context, Call<v1::DeleteBufferRequest, v1::DeleteBufferResponse>* call) override {
+    return Serve(kFollowUp, *context, *call,
+                 [](JobHost& host, Owner owner,
+                    const auto& request) -> absl::StatusOr<v1::DeleteBufferResponse> {
+                   ASSIGN_OR_RETURN(Lease lease, host.inventory().Borrow(owner, request.buffer_id(),
+                                                                         Use::kAlone));
+                   RETURN_IF_ERROR(server::DeleteBuffer(std::move(lease)));
+                   return v1::DeleteBufferResponse();
+                 });
+  }
+
+  grpc::Status StreamedSubmitJob(Context* context,
+                                 Call<v1::SubmitJobRequest, v1::Job>* call) override {
+    return Serve(kNew, *context, *call, [](JobHost& host, Owner owner, auto& request) {
+      return host.SubmitJob(owner, std::move(request));
+    });
+  }
+
+  grpc::Status StreamedWatchJob(
+      Context* context, grpc::ServerSplitStreamer<v1::WatchJobRequest, v1::Job>* stream) override {
+    return Enter(kFollowUp, *context, [&](JobHost& host, Owner owner) {
+      ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::WatchJobRequest>(*stream));
+      return host.book().Watch(
+          owner, request.job_id(), [&](const v1::Job& news) { return stream->Write(news); },
+          [&] { return context->IsCancelled(); });
+    });
+  }
+
+  grpc::Status StreamedCancelJob(Context* context,
+                                 Call<v1::CancelJobRequest, v1::Job>* call) override {
+    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
+      return host.CancelJob(owner, request.job_id());
+    });
+  }
+
+  grpc::Status StreamedGetJob(Context* context, Call<v1::GetJobRequest, v1::Job>* call) override {
+    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
+      return host.book().Get(owner, request.job_id());
+    });
+  }
+
+  grpc::Status StreamedListJobs(Context* context,
+                                Call<v1::ListJobsRequest, v1::ListJobsResponse>* call) override {
+    return Serve(kFollowUp, *context, *call,
+                 [](JobHost& host, Owner owner,
+                    const auto& request) -> absl::StatusOr<v1::ListJobsResponse> {
+                   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+                   return host.book().List(owner, request.page_token(), size);
+                 });
+  }
+
+ private:
+  grpc::Status Enter(Gate::Work work, const Context& context,
+                     absl::FunctionRef<absl::Status(JobHost&, Owner)> handler) {
+    return ToGrpc(gate_.Pass(work, [&] {
+      ASSIGN_OR_RETURN(const Owner owner, peers_.OwnerOf(context.peer()));
+      absl::call_once(opening_, [&] {
+        host_ = JobHost::Open(options_, folder_, compiler_, gate_);
+        is_open_ = host_.ok();
+      });
+      return host_.ok() ? handler(**host_, owner) : host_.status();
+    }));
+  }
+
+  // Enter(), for a call with one request and one response.
+  template <typename Request, typename Response, typename Handler>
+  grpc::Status Serve(Gate::Work work, const Context& context, Call<Request, Response>& call,
+                     const Handler& handler) {
+    return Enter(work, context, [&](JobHost& host, Owner owner) {
+      return Reply(call, [&](Request& request, Response& response) {
+        ASSIGN_OR_RETURN(response, handler(host, owner, request));
+        return absl::OkStatus();
+      });
+    });
+  }
+
+  const JobOptions options_;
+  const std::string folder_;
+  const Compiler compiler_;
+  Gate& gate_;
+  const Peers& peers_;
+
+  // `host_` is written once, under this flag, and before `is_open_`.
+  absl::once_flag opening_;
+  absl::StatusOr<std::unique_ptr<JobHost>> host_;
+  std::atomic<bool> is_open_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<JobService> JobService::New(JobOptions options, std::string folder,
+                                            cache::Cache& cache, CompileQueue& queue, Gate& gate,
+                                            const Peers& peers) {
+  return std::make_unique<Service>(std::move(options), std::move(folder), Compiler{queue, cache},
+                                   gate, peers);
+}
+
+}  // namespace stencild::server

@@ -1,0 +1,181 @@
+#include "server/jobs/worker/confinement.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <linux/landlock.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <set>
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "base/file.h"
+#include "base/status.h"
+
+namespace stencild::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The first Landlock knows the rights up to that of making a link. The third adds truncation, which
+// older headers lack.
+constexpr uint64_t kFirstRights = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
+constexpr uint64_t kTruncate = 1 << 14;
+constexpr int kVersionWithTruncate = 3;
+
+constexpr uint64_t kRead = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
+constexpr uint64_t kReadAndWrite = kRead | LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate;
+
+std::vector<fs::path> Children(const fs::path& folder) {
+  std::vector<fs::path> children;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    children.push_back(entry->path());
+  }
+  return children;
+}
+
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+std::set<fs::path> LibraryFolders() {
+  std::set<fs::path> folders;
+  if (const char* search_path = std::getenv("LD_LIBRARY_PATH")) {
+    for (const absl::string_view folder : absl::StrSplit(search_path, ':', absl::SkipEmpty())) {
+      folders.emplace(folder.begin(), folder.end());
+    }
+  }
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* found) {
+        static_cast<std::set<fs::path>*>(found)->insert(fs::path(library->dlpi_name).parent_path());
+        return 0;
+      },
+      &folders);
+  return folders;
+}
+
+class Ruleset {
+ public:
+  Ruleset(uint64_t known_rights, fs::path hidden)
+      : attributes_{.handled_access_fs = known_rights},
+        rules_(syscall(SYS_landlock_create_ruleset, &attributes_, sizeof(attributes_), 0)),
+        hidden_(std::move(hidden)) {}
+
+  // A path that cannot be opened needs no rule.
+  absl::Status Allow(const fs::path& name, uint64_t rights) {
+    std::error_code error;
+    const fs::path path = fs::canonical(name, error);
+    if (error || IsWithin(path, hidden_)) return absl::OkStatus();
+    if (IsWithin(hidden_, path)) {
+      // Landlock has no rule that forbids, so allow all that lies beside the way to the folder.
+      for (const fs::path& child : Children(path)) {
+        if (!fs::is_symlink(child, error)) RETURN_IF_ERROR(Allow(child, rights));
+      }
+      return absl::OkStatus();
+    }
+    const FileDescriptor file(open(path.c_str(), O_PATH | O_CLOEXEC));
+    if (!file.valid()) return absl::OkStatus();
+    if (!fs::is_directory(path, error)) rights &= ~LANDLOCK_ACCESS_FS_READ_DIR;
+    const landlock_path_beneath_attr rule = {rights & attributes_.handled_access_fs, file.get()};
+    if (syscall(SYS_landlock_add_rule, rules_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0) {
+      return absl::ErrnoToStatus(errno, "cannot allow a worker " + path.string());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Enforce() const {
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        syscall(SYS_landlock_restrict_self, rules_.get(), 0) != 0) {
+      return absl::ErrnoToStatus(errno, "cannot keep a worker from files");
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const landlock_ruleset_attr attributes_;
+  const FileDescriptor rules_;
+  const fs::path hidden_;
+};
+
+}  // namespace
+
+absl::Status ConfineFiles(const std::string& cache_folder) {
+  const int64_t version =
+      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  if (version < 1) {
+    return absl::UnimplementedError(
+        "this system has no Landlock, so job workers can reach all files that the daemon can");
+  }
+  std::error_code error;
+  // By way of a file in it, so that no slash ends the path.
+  const fs::path hidden =
+      fs::weakly_canonical(fs::absolute(cache_folder, error) / "file", error).parent_path();
+  if (error) return absl::InternalError("cannot find the cache's folder: " + error.message());
+  Ruleset rules(kFirstRights | (version >= kVersionWithTruncate ? kTruncate : 0), hidden);
+
+  std::set<fs::path> readable = LibraryFolders();
+  readable.insert({"/usr", "/lib", "/lib64", "/etc", "/opt", "/proc", "/sys", "/dev/urandom"});
+  for (const fs::path& path : readable) RETURN_IF_ERROR(rules.Allow(path, kRead));
+
+  // The driver names its threads through /proc. A rule there lapses if the kernel forgets the
+  // folder, which it cannot while that is open.
+  [[maybe_unused]] static const FileDescriptor own_folder(open("/proc/self", O_PATH | O_CLOEXEC));
+  std::vector<fs::path> writable = {"/proc/self", "/dev/null", "/dev/zero", "/dev/dxg"};
+  for (const fs::path& device : Children("/dev")) {
+    if (device.filename().string().starts_with("nvidia")) writable.push_back(device);
+  }
+  for (const fs::path& path : writable) RETURN_IF_ERROR(rules.Allow(path, kReadAndWrite));
+  return rules.Enforce();
+}
+
+absl::Status ConfineSystemCalls() {
+  if (prctl(PR_GET_SECCOMP) < 0) {
+    return absl::UnimplementedError(
+        "this system has no seccomp, so job workers can use the network");
+  }
+  // Nobody has a list of all that the CUDA driver needs, so the filter lists what is refused.
+  const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ALLOW),
+                                                                 seccomp_release);
+  int result = filter == nullptr ? -ENOMEM : 0;
+  const auto refuse = [&](std::initializer_list<const char*> calls, int error,
+                          std::initializer_list<scmp_arg_cmp> when = {}) {
+    for (const char* name : calls) {
+      const int call = seccomp_syscall_resolve_name(name);
+      if (result != 0 || call == __NR_SCMP_ERROR) continue;
+      result = seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(error), call, when.size(),
+                                      when.begin());
+    }
+  };
+  // The driver binds a Unix socket, and looks for the one of a multi-process server, which it does
+  // without if that does not exist.
+  refuse({"socket", "socketpair"}, EACCES, {{.arg = 0, .op = SCMP_CMP_NE, .datum_a = AF_UNIX}});
+  refuse({"connect"}, ENOENT);
+  // A ring would make such calls unseen.
+  refuse({"io_uring_setup", "execve", "execveat"}, EPERM);
+  refuse({"ptrace", "process_vm_readv", "process_vm_writev", "pidfd_open", "pidfd_getfd",
+          "pidfd_send_signal", "tkill"},
+         EPERM);
+  refuse({"kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"}, EPERM,
+         {{.arg = 0, .op = SCMP_CMP_NE, .datum_a = static_cast<scmp_datum_t>(getpid())}});
+  // What Landlock leaves open, in its first version or in all.
+  refuse({"truncate", "chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat",
+          "open_by_handle_at"},
+         EPERM);
+  if (result == 0) result = seccomp_load(filter.get());
+  return result == 0 ? absl::OkStatus()
+                     : absl::ErrnoToStatus(-result, "cannot filter a worker's calls");
+}
+
+}  // namespace stencild::server

@@ -1,0 +1,38 @@
+// A device's memory, be that the host's or a GPU's.
+
+#ifndef STENCILD_SERVER_JOBS_WORKER_MEMORY_H_
+#define STENCILD_SERVER_JOBS_WORKER_MEMORY_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace stencild::server {
+
+// All work, that of kernels included, happens in the order in which it was asked for. Thread-safe.
+class Memory {
+ public:
+  static absl::StatusOr<std::unique_ptr<Memory>> Open(const std::string& device_id);
+  virtual ~Memory() = default;
+
+  // Whether the host may touch it.
+  virtual bool is_host() const = 0;
+
+  // Zeros. Fails with RESOURCE_EXHAUSTED. Requires: bytes > 0.
+  virtual absl::StatusOr<std::shared_ptr<char>> Allocate(int64_t bytes) const = 0;
+
+  // It may return before it is done.
+  virtual absl::Status Copy(char* to, const char* from, int64_t bytes) const = 0;
+
+  // These return when they, and all work before them, are done.
+  virtual absl::Status Upload(char* to, const void* from, int64_t bytes) const = 0;
+  virtual absl::Status Download(void* to, const char* from, int64_t bytes) const = 0;
+  // If this fails, the device is of no further use to the process.
+  virtual absl::Status Synchronize() const = 0;
+};
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_JOBS_WORKER_MEMORY_H_

@@ -1,0 +1,190 @@
+#include "server/jobs/worker/serve.h"
+
+#include <dlfcn.h>
+#include <poll.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+#include <system_error>
+#include <thread>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "proto/chunk.h"
+#include "server/jobs/devices.h"
+#include "server/jobs/heartbeat.h"
+#include "server/jobs/worker/confinement.h"
+#include "server/jobs/worker/stepper.h"
+#include "server/log.h"
+#include "server/worker_loop.h"
+#include "server/worker_protocol.h"
+
+namespace stencild::server {
+namespace {
+
+absl::Duration ReadClock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return absl::DurationFromTimespec(time);
+}
+
+void BeatForEver() {
+  absl::Duration most_before;
+  while (true) {
+    // This thread's time, before and after, brackets that of all the others.
+    const absl::Duration early = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+    const absl::Duration all = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
+    const absl::Duration late = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+    const Beat beat =
+        all - late > std::exchange(most_before, all - early) ? Beat::kBusy : Beat::kIdle;
+    if (!SendBytes(kWorkerSocket, {reinterpret_cast<const char*>(&beat), 1}, ForEver).ok()) return;
+    absl::SleepFor(kBeatInterval);
+  }
+}
+
+absl::Status Reply(int socket, absl::string_view bytes = "") {
+  return Send(socket, absl::StatusCode::kOk, bytes, ForEver);
+}
+
+bool IsAskedToEnd(int socket) {
+  pollfd input = {.fd = socket, .events = POLLIN};
+  return poll(&input, 1, 0) > 0;
+}
+
+absl::Status Write(int socket, const Memory& memory, Storage& storage) {
+  storage.NoteWrite();
+  if (memory.is_host()) {
+    return ReceiveBytes(socket, absl::MakeSpan(storage.block.get(), storage.bytes), ForEver);
+  }
+  std::vector<char> chunk;
+  for (int64_t start = 0; start < storage.bytes; start += kChunkBytes) {
+    chunk.resize(std::min(kChunkBytes, storage.bytes - start));
+    RETURN_IF_ERROR(ReceiveBytes(socket, absl::MakeSpan(chunk), ForEver));
+    RETURN_IF_ERROR(memory.Upload(storage.block.get() + start, chunk.data(), chunk.size()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Read(int socket, const Memory& memory, const Storage& storage) {
+  std::string staged;
+  for (int64_t start = 0; start < storage.bytes && !IsAskedToEnd(socket); start += kChunkBytes) {
+    absl::string_view chunk(storage.block.get() + start,
+                            std::min(kChunkBytes, storage.bytes - start));
+    if (!memory.is_host()) {
+      staged.resize(chunk.size());
+      RETURN_IF_ERROR(memory.Download(staged.data(), chunk.data(), chunk.size()));
+      chunk = staged;
+    }
+    RETURN_IF_ERROR(Reply(socket, chunk));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run(int socket, const Memory& memory, Storages& storages, const wire::Run& run) {
+  pthread_setname_np(pthread_self(), "stencild-steps");
+  const auto report = [&](const wire::Progress& progress) {
+    return Reply(socket, progress.SerializeAsString()).ok() && !IsAskedToEnd(socket);
+  };
+  ASSIGN_OR_RETURN(const wire::Progress last, RunSteps(run, memory, storages, report));
+  return Reply(socket, last.SerializeAsString());
+}
+
+absl::Status Answer(int socket, const Memory& memory, Storages& storages,
+                    const wire::Request& request) {
+  switch (request.kind_case()) {
+    case wire::Request::kAllocate: {
+      ASSIGN_OR_RETURN(auto storage, Storage::Allocate(memory, request.allocate().bytes()));
+      storages.Add(request.allocate().storage(), std::move(storage));
+      return Reply(socket);
+    }
+    case wire::Request::kFree:
+      storages.Remove(request.free());
+      return Reply(socket);
+    case wire::Request::kWrite: {
+      ASSIGN_OR_RETURN(const auto storage, storages.Find(request.write()));
+      RETURN_IF_ERROR(Write(socket, memory, *storage));
+      return Reply(socket);
+    }
+    case wire::Request::kRead: {
+      ASSIGN_OR_RETURN(const auto storage, storages.Find(request.read()));
+      return Read(socket, memory, *storage);
+    }
+    case wire::Request::kRun:
+      return Run(socket, memory, storages, request.run());
+    case wire::Request::KIND_NOT_SET:
+      break;
+  }
+  return absl::InternalError("a worker's request is garbled");
+}
+
+absl::Status Converse(int socket, const std::string& device_id, Storages& storages) {
+  ASSIGN_OR_RETURN(Message message, Receive(socket, ForEver));
+  wire::Request request;
+  if (!request.ParseFromString(std::exchange(message.bytes, {}))) request.Clear();
+  ASSIGN_OR_RETURN(const auto memory, Memory::Open(device_id));
+  absl::Status status = Answer(socket, *memory, storages, request);
+  if (status.ok() || memory->Synchronize().ok()) return status;
+  // This has the daemon replace the worker.
+  return absl::InternalError(status.message());
+}
+
+// This tells ConfineFiles() where the driver lies, and with it the libraries that it loads later.
+// It starts threads only when it is first called. A failure shows then too.
+void LoadDriverWithoutStarting() {
+  const char* path = std::getenv("STENCILD_CUDA_DRIVER");
+  dlopen(path != nullptr && *path != '\0' ? path : "libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+}
+
+// A thread's stack counts against the memory limit, so there may be no room for one.
+template <typename Body>
+bool StartThread(Body body) {
+  try {
+    std::thread(std::move(body)).detach();
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+void SendError(int socket, const absl::Status& error) {
+  // A daemon that has hung up needs no telling.
+  std::ignore = Send(socket, error.code(), error.message(), ForEver);
+}
+
+}  // namespace
+
+void ServeDevice(const std::string& device_id, const std::string& cache_folder) {
+  if (!BecomeWorker("stencild-jobs")) _exit(EXIT_SUCCESS);
+  // If the machine runs out of memory, the kernel should end a worker and not the daemon.
+  std::ofstream("/proc/self/oom_score_adj") << 500;
+  if (GpuOrdinal(device_id)) LoadDriverWithoutStarting();
+  for (const absl::Status& status : {ConfineFiles(cache_folder), ConfineSystemCalls()}) {
+    if (status.ok()) continue;
+    Log(Severity::kWarning, status.message());
+    if (!absl::IsUnimplemented(status)) _exit(EXIT_FAILURE);
+  }
+  if (!StartThread(BeatForEver)) _exit(kOutOfMemory);
+
+  Storages storages;
+  while (true) {
+    absl::StatusOr<FileDescriptor> received = ReceiveDescriptor(kWorkerSocket, ForEver);
+    if (!received.ok()) _exit(absl::IsAborted(received.status()) ? EXIT_SUCCESS : EXIT_FAILURE);
+    const auto socket = std::make_shared<FileDescriptor>(*std::move(received));
+    const bool started = StartThread([&, socket] {
+      const absl::Status status = Converse(socket->get(), device_id, storages);
+      if (!status.ok()) SendError(socket->get(), status);
+    });
+    if (!started) {
+      SendError(socket->get(), absl::ResourceExhaustedError("the worker cannot start a thread"));
+    }
+  }
+}
+
+}  // namespace stencild::server

@@ -1,0 +1,18 @@
+// The inside of a job worker, which holds one owner's buffers on one device.
+
+#ifndef STENCILD_SERVER_JOBS_WORKER_SERVE_H_
+#define STENCILD_SERVER_JOBS_WORKER_SERVE_H_
+
+#include <string>
+
+namespace stencild::server {
+
+// Confines the process, and then serves the JobWorker that started it until that goes. Each
+// conversation has a socket and a thread of its own, so that transfers go on beside a job.
+//
+// Requires: the process has no other threads yet, since they would not be confined.
+[[noreturn]] void ServeDevice(const std::string& device_id, const std::string& cache_folder);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_JOBS_WORKER_SERVE_H_

@@ -1,0 +1,23 @@
+// Both ends of the compile queue: what goes in, and what a worker makes of it.
+
+#ifndef STENCILD_SERVER_ORDER_H_
+#define STENCILD_SERVER_ORDER_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/compile_queue.h"
+#include "stencild/v1/service.pb.h"
+
+namespace stencild::server {
+
+// Verifies the request. It consumes it, so that a call that waits holds no more than its order.
+absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request);
+
+// Turns Order::request into a serialised artifact.
+absl::StatusOr<std::string> CompileOrder(const std::string& request);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_ORDER_H_

@@ -1,0 +1,42 @@
+#include "server/peers.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+
+namespace stencild::server {
+
+absl::StatusOr<int> Peers::Admit(FileDescriptor connection) {
+  ucred user{};
+  socklen_t size = sizeof(user);
+  if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &user, &size) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot tell who has connected");
+  }
+  const absl::MutexLock lock(&mutex_);
+  for (int lowest = 0;;) {
+    const int number = fcntl(connection.get(), F_DUPFD_CLOEXEC, lowest);
+    if (number < 0) return absl::ErrnoToStatus(errno, "cannot take a connection");
+    if (by_descriptor_.try_emplace(number, user.uid).first->second == user.uid) return number;
+    close(number);
+    lowest = number + 1;
+  }
+}
+
+absl::StatusOr<Owner> Peers::OwnerOf(const std::string& peer) const {
+  if (peer.starts_with("ipv4:") || peer.starts_with("ipv6:")) return kAnyoneOnLoopback;
+  absl::string_view digits = peer;
+  if (int number = 0; absl::ConsumePrefix(&digits, "fd:") && absl::SimpleAtoi(digits, &number)) {
+    const absl::MutexLock lock(&mutex_);
+    if (const auto found = by_descriptor_.find(number); found != by_descriptor_.end()) {
+      return found->second;
+    }
+  }
+  return absl::UnauthenticatedError("cannot tell who calls from " + peer);
+}
+
+}  // namespace stencild::server

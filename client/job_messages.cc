@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/cord.h"
 #include "base/access_error.h"
 #include "base/arithmetic.h"
 #include "base/status.h"
@@ -55,8 +54,7 @@ v1::Call ToCall(const JobCall& call) {
 absl::Status ErrorOf(const v1::Job::Error& error) {
   absl::Status status(static_cast<absl::StatusCode>(error.code()), error.message());
   if (!error.has_node()) return status;
-  if (error.whole_statement()) status.SetPayload("stencild/statement", absl::Cord());
-  return Blame(status, error.node());
+  return Blame(status, {error.node(), error.whole_statement()});
 }
 
 absl::Status Extend(const v1::Job::Series& message, Series& series) {

@@ -1,22 +1,26 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
-if(STENCILD_NETCDF)
-  # netCDF's own CMake package would link every library that netCDF-C itself needs.
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(netcdf REQUIRED IMPORTED_TARGET GLOBAL netcdf)
-  set(netcdf_library PkgConfig::netcdf)
-  set(netcdf_sources netcdf/classic_size.cc netcdf/dataset.cc netcdf/grids.cc netcdf/read.cc
-                     netcdf/write.cc)
-else()
-  set(netcdf_sources netcdf/absent.cc)
-endif()
-
 stencild_library(file_arguments
   SOURCES argument_flags.cc dimension_aliases.cc file_arguments.cc file_spec.cc npy.cc
-          output_files.cc results.cc ${netcdf_sources}
+          output_files.cc results.cc
   PUBLIC stencild::ir
-  PRIVATE stencild::elements absl::random_random absl::str_format ${netcdf_library})
+  PRIVATE stencild::elements absl::random_random absl::str_format ${CMAKE_DL_LIBS})
+
+if(STENCILD_NETCDF)
+  # It is loaded and not linked, so only its header and its path are needed.
+  find_path(NETCDF_HEADERS netcdf.h REQUIRED)
+  find_library(NETCDF_LIBRARY netcdf REQUIRED)
+  file(REAL_PATH ${NETCDF_LIBRARY} versioned_library)
+  set_source_files_properties(netcdf/library.cc PROPERTIES
+    COMPILE_DEFINITIONS STENCILD_NETCDF_LIBRARY="${versioned_library}")
+  target_include_directories(stencild_file_arguments SYSTEM PRIVATE ${NETCDF_HEADERS})
+  target_sources(stencild_file_arguments PRIVATE
+    netcdf/classic_size.cc netcdf/dataset.cc netcdf/grids.cc netcdf/library.cc netcdf/read.cc
+    netcdf/write.cc)
+else()
+  target_sources(stencild_file_arguments PRIVATE netcdf/absent.cc)
+endif()
 
 stencild_executable(stencilctl
   SOURCES commands.cc interruption.cc job_commands.cc local_run.cc main.cc progress_bar.cc

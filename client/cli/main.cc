@@ -233,8 +233,7 @@ int Main(int argc, char** argv) {
   if (status.ok()) return EXIT_SUCCESS;
   std::cerr << "stencilctl: " << status.message() << '\n';
   YieldToInterruption();
-  // After a write that has failed, the handler that HDF5 runs at exit would crash.
-  std::_Exit(EXIT_FAILURE);
+  return EXIT_FAILURE;
 }
 
 }  // namespace

@@ -1,7 +1,12 @@
+#include <sys/resource.h>
+
 #include <cmath>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <iostream>
+#include <iterator>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -283,6 +288,25 @@ TEST_F(Netcdf, ChangesNothingThatDoesNotFitUnlessToldToOverwrite) {
   flags_.overwrite = true;
   ASSERT_OK(Save());
   EXPECT_THAT(Show(file_), AllOf(HasSubstr("double x(Cell, K)"), Not(HasSubstr("other"))));
+}
+
+TEST_F(Netcdf, LeavesAFileAsItWasWhenThereIsNoRoom) {
+  Make(kTransposed);
+  const std::string before = Unwrap(ReadFile(file_));
+  program_ = Unwrap(ir::Parse("vertical K; stencil f(y: f64[K]) { y = 1.0; }"));
+  Invocation invocation =
+      Unwrap(LoadArguments(program_, {.out = {"y=" + file_}, .shape = {"y=100000"}}));
+  const auto save_with_little_room = [&] {
+    std::signal(SIGXFSZ, SIG_IGN);
+    const rlimit limit = {100'000, 100'000};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    std::cerr << SaveResults(invocation);
+    std::exit(1);
+  };
+  EXPECT_EXIT(save_with_little_room(), ::testing::ExitedWithCode(1), "in.nc.*File too large");
+  EXPECT_EQ(Unwrap(ReadFile(file_)), before);
+  // Beside it lies only its CDL.
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder_.path()), {}), 2);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/status.h"
+#include "client/cli/netcdf/library.h"
 
 namespace stencild::cli::netcdf {
 namespace {
@@ -32,9 +33,9 @@ class HeaderSize {
       nc_type type = NC_NAT;
       size_t length = 0;
       size_t size = 0;
-      RETURN_IF_ERROR(Checked(nc_inq_attname(owner.group, owner.id, i, name.data())));
-      RETURN_IF_ERROR(Checked(nc_inq_att(owner.group, owner.id, name.data(), &type, &length)));
-      RETURN_IF_ERROR(Checked(nc_inq_type(owner.group, type, nullptr, &size)));
+      RETURN_IF_ERROR(Checked(Nc().inq_attname(owner.group, owner.id, i, name.data())));
+      RETURN_IF_ERROR(Checked(Nc().inq_att(owner.group, owner.id, name.data(), &type, &length)));
+      RETURN_IF_ERROR(Checked(Nc().inq_type(owner.group, type, nullptr, &size)));
       bytes += OfName(name.data()) + kWord + count_ + Padded(length * size);
     }
     return bytes;
@@ -61,17 +62,17 @@ absl::StatusOr<double> LeastClassicSize(const Dataset& dataset) {
   bytes += header.OfFrame();
 
   int dimensions = 0;
-  RETURN_IF_ERROR(Checked(nc_inq_ndims(dataset.id(), &dimensions)));
+  RETURN_IF_ERROR(Checked(Nc().inq_ndims(dataset.id(), &dimensions)));
   for (int id = 0; id < dimensions; ++id) {
     std::array<char, NC_MAX_NAME + 1> name = {};
-    RETURN_IF_ERROR(Checked(nc_inq_dimname(dataset.id(), id, name.data())));
+    RETURN_IF_ERROR(Checked(Nc().inq_dimname(dataset.id(), id, name.data())));
     bytes += header.OfDimension(name.data());
   }
   ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
   for (const Variable& variable : variables) {
     ASSIGN_OR_RETURN(const double attributes, header.OfAttributes(variable));
     size_t size = 0;
-    RETURN_IF_ERROR(Checked(nc_inq_type(dataset.id(), variable.stored_type, nullptr, &size)));
+    RETURN_IF_ERROR(Checked(Nc().inq_type(dataset.id(), variable.stored_type, nullptr, &size)));
     auto values = static_cast<double>(size);
     for (const FileAxis& axis : variable.axes) values *= static_cast<double>(axis.size);
     bytes += header.OfVariable(variable) + attributes + values;

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "base/status.h"
 #include "client/cli/netcdf/classic_size.h"
+#include "client/cli/netcdf/library.h"
 
 namespace stencild::cli::netcdf {
 namespace {
@@ -43,14 +44,14 @@ absl::StatusOr<Variable> Inquire(int group, int id) {
   Variable variable = {.group = group, .id = id};
   std::array<char, NC_MAX_NAME + 1> name = {};
   int rank = 0;
-  RETURN_IF_ERROR(Checked(nc_inq_var(group, id, name.data(), &variable.stored_type, &rank, nullptr,
-                                     &variable.attribute_count)));
+  RETURN_IF_ERROR(Checked(Nc().inq_var(group, id, name.data(), &variable.stored_type, &rank,
+                                       nullptr, &variable.attribute_count)));
   variable.name = name.data();
   std::vector<int> dimensions(rank);
-  RETURN_IF_ERROR(Checked(nc_inq_vardimid(group, id, dimensions.data())));
+  RETURN_IF_ERROR(Checked(Nc().inq_vardimid(group, id, dimensions.data())));
   for (const int dimension : dimensions) {
     size_t size = 0;
-    RETURN_IF_ERROR(Checked(nc_inq_dim(group, dimension, name.data(), &size)));
+    RETURN_IF_ERROR(Checked(Nc().inq_dim(group, dimension, name.data(), &size)));
     variable.axes.push_back({name.data(), static_cast<int64_t>(size)});
   }
   return variable;
@@ -74,7 +75,7 @@ absl::Status Checked(int code) {
   if (code == NC_EHDFERR && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) code = errno;
   // Above zero, it is an errno.
   return {code > 0 ? absl::ErrnoToStatusCode(code) : absl::StatusCode::kInvalidArgument,
-          nc_strerror(code)};
+          Nc().strerror(code)};
 }
 
 nc_type ToNetcdf(ScalarType type) {
@@ -92,21 +93,21 @@ absl::StatusOr<ScalarType> Variable::Type() const {
 }
 
 bool Variable::Has(const char* attribute) const {
-  return nc_inq_att(group, id, attribute, nullptr, nullptr) == NC_NOERR;
+  return Nc().inq_att(group, id, attribute, nullptr, nullptr) == NC_NOERR;
 }
 
 std::string Variable::Text(const char* attribute) const {
   nc_type type = NC_NAT;
   size_t length = 0;
-  if (nc_inq_att(group, id, attribute, &type, &length) != NC_NOERR) return "";
+  if (Nc().inq_att(group, id, attribute, &type, &length) != NC_NOERR) return "";
   std::string text;
   if (type == NC_CHAR) {
     text.resize(length);
-    if (nc_get_att_text(group, id, attribute, text.data()) != NC_NOERR) return "";
+    if (Nc().get_att_text(group, id, attribute, text.data()) != NC_NOERR) return "";
   } else if (char* only = nullptr; type == NC_STRING && length == 1 &&
-                                   nc_get_att_string(group, id, attribute, &only) == NC_NOERR) {
+                                   Nc().get_att_string(group, id, attribute, &only) == NC_NOERR) {
     if (only != nullptr) text = only;
-    nc_free_string(1, &only);
+    Nc().free_string(1, &only);
   }
   // C leaves a zero at the end, and Fortran spaces.
   return std::string(absl::StripAsciiWhitespace(text.substr(0, text.find('\0'))));
@@ -115,7 +116,8 @@ std::string Variable::Text(const char* attribute) const {
 absl::StatusOr<std::vector<Number>> Variable::Numbers(const char* attribute) const {
   nc_type stored = NC_NAT;
   size_t length = 0;
-  if (nc_inq_att(group, id, attribute, &stored, &length) != NC_NOERR) return std::vector<Number>();
+  if (Nc().inq_att(group, id, attribute, &stored, &length) != NC_NOERR)
+    return std::vector<Number>();
   const bool is_unsigned =
       stored == stored_type && absl::EqualsIgnoreCase(Text("_Unsigned"), "true");
   const std::optional<ScalarType> type = FromNetcdf(stored, is_unsigned);
@@ -126,7 +128,7 @@ absl::StatusOr<std::vector<Number>> Variable::Numbers(const char* attribute) con
     return Invalid("its ", attribute, " is not a number");
   }
   std::vector<char> bytes(length * SizeOf(*type));
-  RETURN_IF_ERROR(Checked(nc_get_att(group, id, attribute, bytes.data())));
+  RETURN_IF_ERROR(Checked(Nc().get_att(group, id, attribute, bytes.data())));
   std::vector<Number> numbers(length);
   Widen(*type, bytes.data(), absl::MakeSpan(numbers));
   return numbers;
@@ -149,10 +151,10 @@ absl::StatusOr<Dataset> Dataset::Open(const std::string& path) {
   }
   if (!S_ISREG(file.st_mode)) return Invalid(path, " is not a plain file, as NetCDF needs");
   int id = kNone;
-  const int code = nc_open(dataset.file_.path().c_str(), NC_NOWRITE, &id);
+  const int code = Nc().open(dataset.file_.path().c_str(), NC_NOWRITE, &id);
   if (code == NC_ENOTNC) return Invalid(path, " is not a NetCDF file");
   if (code != NC_NOERR) {
-    return Invalid(path, " is damaged, cut short, or being written (", nc_strerror(code), ")");
+    return Invalid(path, " is damaged, cut short, or being written (", Nc().strerror(code), ")");
   }
   dataset.id_ = id;
   ASSIGN_OR_RETURN(const double least, LeastClassicSize(dataset));
@@ -164,7 +166,7 @@ absl::StatusOr<Dataset> Dataset::Open(const std::string& path) {
 
 absl::StatusOr<Dataset> Dataset::Edit(const FileDescriptor& file) {
   int id = kNone;
-  RETURN_IF_ERROR(Checked(nc_open(file.path().c_str(), NC_WRITE, &id)));
+  RETURN_IF_ERROR(Checked(Nc().open(file.path().c_str(), NC_WRITE, &id)));
   Dataset dataset;
   dataset.id_ = id;
   return dataset;
@@ -172,31 +174,31 @@ absl::StatusOr<Dataset> Dataset::Edit(const FileDescriptor& file) {
 
 absl::StatusOr<Dataset> Dataset::Create(const FileDescriptor& file) {
   int id = kNone;
-  RETURN_IF_ERROR(Checked(nc_create(file.path().c_str(), NC_NETCDF4, &id)));
+  RETURN_IF_ERROR(Checked(Nc().create(file.path().c_str(), NC_NETCDF4, &id)));
   Dataset dataset;
   dataset.id_ = id;
   return dataset;
 }
 
 absl::Status Dataset::Close() {
-  return id_ == kNone ? absl::OkStatus() : Checked(nc_close(std::exchange(id_, kNone)));
+  return id_ == kNone ? absl::OkStatus() : Checked(Nc().close(std::exchange(id_, kNone)));
 }
 
 absl::StatusOr<int> Dataset::Format() const {
   int format = 0;
-  RETURN_IF_ERROR(Checked(nc_inq_format(id_, &format)));
+  RETURN_IF_ERROR(Checked(Nc().inq_format(id_, &format)));
   return format;
 }
 
 absl::StatusOr<Variable> Dataset::Globals() const {
   Variable globals = {.group = id_};
-  RETURN_IF_ERROR(Checked(nc_inq_natts(id_, &globals.attribute_count)));
+  RETURN_IF_ERROR(Checked(Nc().inq_natts(id_, &globals.attribute_count)));
   return globals;
 }
 
 absl::StatusOr<std::vector<Variable>> Dataset::Variables() const {
   int count = 0;
-  RETURN_IF_ERROR(Checked(nc_inq_nvars(id_, &count)));
+  RETURN_IF_ERROR(Checked(Nc().inq_nvars(id_, &count)));
   std::vector<Variable> variables(count);
   for (int id = 0; id < count; ++id) {
     ASSIGN_OR_RETURN(variables[id], Inquire(id_, id));
@@ -210,10 +212,10 @@ absl::StatusOr<std::optional<Variable>> Dataset::Find(const std::string& name) c
   int group = id_;
   int id = 0;
   if (has_group && slash > 0 &&
-      nc_inq_grp_full_ncid(id_, name.substr(0, slash).c_str(), &group) != NC_NOERR) {
+      Nc().inq_grp_full_ncid(id_, name.substr(0, slash).c_str(), &group) != NC_NOERR) {
     return std::nullopt;
   }
-  if (nc_inq_varid(group, name.substr(has_group ? slash + 1 : 0).c_str(), &id) != NC_NOERR) {
+  if (Nc().inq_varid(group, name.substr(has_group ? slash + 1 : 0).c_str(), &id) != NC_NOERR) {
     return std::nullopt;
   }
   ASSIGN_OR_RETURN(Variable variable, Inquire(group, id));

@@ -1,4 +1,4 @@
-// An open NetCDF file, and what it says about its variables.
+// An open NetCDF file, and what it says about its variables. All here needs LoadLibrary() first.
 
 #ifndef STENCILD_CLIENT_CLI_NETCDF_DATASET_H_
 #define STENCILD_CLIENT_CLI_NETCDF_DATASET_H_

@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "client/cli/netcdf/dataset.h"
 #include "client/cli/netcdf/grids.h"
+#include "client/cli/netcdf/library.h"
 #include "client/cli/netcdf/netcdf.h"
 #include "client/elements.h"
 
@@ -56,7 +57,7 @@ absl::StatusOr<std::vector<Number>> FillValues(const Variable& variable) {
   int is_unfilled = 0;
   Number usual = 0;
   if (uint64_t bits = 0; fills.empty() && SizeOf(type) >= 4) {
-    RETURN_IF_ERROR(Checked(nc_inq_var_fill(variable.group, variable.id, &is_unfilled, &bits)));
+    RETURN_IF_ERROR(Checked(Nc().inq_var_fill(variable.group, variable.id, &is_unfilled, &bits)));
     Widen(type, reinterpret_cast<const char*>(&bits), {&usual, 1});
     if (is_unfilled == 0) fills.push_back(usual);
   }
@@ -99,7 +100,7 @@ absl::StatusOr<NpyArray> ReadValues(const Variable& variable, const AxisMatch& m
   for (const FileAxis& axis : variable.axes) shape.push_back(axis.size);
   ASSIGN_OR_RETURN(NpyArray stored, NpyArray::Zeros(type, shape));
   if (!stored.bytes.empty()) {
-    RETURN_IF_ERROR(Checked(nc_get_var(variable.group, variable.id, stored.bytes.data())));
+    RETURN_IF_ERROR(Checked(Nc().get_var(variable.group, variable.id, stored.bytes.data())));
   }
 
   Array view = {.data = stored.bytes.data(), .type = type};
@@ -214,6 +215,7 @@ absl::StatusOr<NpyArray> ReadTable(const Dataset& dataset, const Variable& varia
 
 absl::StatusOr<NpyArray> Read(const Parameter& parameter, const ArgumentSpec& spec,
                               DimensionAliases& aliases) {
+  RETURN_IF_ERROR(LoadLibrary());
   ASSIGN_OR_RETURN(const Dataset dataset, Dataset::Open(spec.in.path));
   const absl::StatusOr<Variable> variable =
       FindVariable(dataset, parameter, spec.in, aliases.signature());

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "base/status.h"
 #include "client/cli/netcdf/dataset.h"
+#include "client/cli/netcdf/library.h"
 #include "client/cli/netcdf/netcdf.h"
 
 namespace stencild::cli::netcdf {
@@ -64,7 +65,7 @@ absl::StatusOr<bool> HoldsOnly(const Dataset& dataset, const std::set<std::strin
   ASSIGN_OR_RETURN(const Variable globals, dataset.Globals());
   ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
   int groups = 0;
-  RETURN_IF_ERROR(Checked(nc_inq_grps(dataset.id(), &groups, nullptr)));
+  RETURN_IF_ERROR(Checked(Nc().inq_grps(dataset.id(), &groups, nullptr)));
   return groups == 0 && globals.attribute_count == 1 && globals.Text("source") == kSource &&
          std::ranges::all_of(variables, [&](const Variable& variable) {
            return names.contains(variable.name) &&
@@ -108,13 +109,13 @@ absl::StatusOr<Array> FitInto(const Variable& variable, const Output& output,
 absl::Status CheckSteps(const Dataset& dataset, const std::string& name,
                         const std::vector<double>& steps) {
   ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(name));
-  if (int id = 0; !variable && nc_inq_dimid(dataset.id(), name.c_str(), &id) != NC_NOERR) {
+  if (int id = 0; !variable && Nc().inq_dimid(dataset.id(), name.c_str(), &id) != NC_NOERR) {
     return absl::OkStatus();
   }
   if (variable && variable->axes.size() == 1 && variable->axes[0].name == name &&
       variable->axes[0].size == steps.size()) {
     std::vector<double> held(steps.size());
-    RETURN_IF_ERROR(Checked(nc_get_var_double(variable->group, variable->id, held.data())));
+    RETURN_IF_ERROR(Checked(Nc().get_var_double(variable->group, variable->id, held.data())));
     if (held == steps) return absl::OkStatus();
   }
   return Invalid("its '", name, "' counts other steps than this run's");
@@ -140,6 +141,7 @@ absl::Status CheckJoinable(const Dataset& dataset, const OutputSet& set,
 
 // Whether the outputs join what the file holds. If not, they start a new one.
 absl::StatusOr<bool> Joins(const OutputSet& set, const DimensionAliases& aliases) {
+  RETURN_IF_ERROR(LoadLibrary());
   ASSIGN_OR_RETURN(const std::set<std::string> names, NamesOf(set));
   std::error_code absent;
   if (fs::is_other(set.path, absent)) {
@@ -165,12 +167,12 @@ absl::StatusOr<int> DimensionFor(const Dataset& dataset, const std::string& name
   for (int number = 1;; ++number) {
     const std::string candidate = number == 1 ? name : absl::StrCat(name, "_", number);
     int id = 0;
-    if (nc_inq_dimid(dataset.id(), candidate.c_str(), &id) != NC_NOERR) {
-      RETURN_IF_ERROR(Checked(nc_def_dim(dataset.id(), candidate.c_str(), size, &id)));
+    if (Nc().inq_dimid(dataset.id(), candidate.c_str(), &id) != NC_NOERR) {
+      RETURN_IF_ERROR(Checked(Nc().def_dim(dataset.id(), candidate.c_str(), size, &id)));
       return id;
     }
     size_t held = 0;
-    RETURN_IF_ERROR(Checked(nc_inq_dimlen(dataset.id(), id, &held)));
+    RETURN_IF_ERROR(Checked(Nc().inq_dimlen(dataset.id(), id, &held)));
     if (held == size) return id;
   }
 }
@@ -178,21 +180,21 @@ absl::StatusOr<int> DimensionFor(const Dataset& dataset, const std::string& name
 absl::StatusOr<int> Define(const Dataset& dataset, const std::string& name, ScalarType type,
                            const std::vector<FileAxis>& axes) {
   const int file = dataset.id();
-  RETURN_IF_ERROR(Checked(nc_redef(file)));
+  RETURN_IF_ERROR(Checked(Nc().redef(file)));
   std::vector<int> dimensions(axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     ASSIGN_OR_RETURN(dimensions[i], DimensionFor(dataset, axes[i].name, axes[i].size));
   }
   int id = 0;
-  RETURN_IF_ERROR(Checked(nc_def_var(file, name.c_str(), ToNetcdf(type),
-                                     static_cast<int>(axes.size()), dimensions.data(), &id)));
-  RETURN_IF_ERROR(Checked(nc_def_var_fill(file, id, NC_NOFILL, nullptr)));
+  RETURN_IF_ERROR(Checked(Nc().def_var(file, name.c_str(), ToNetcdf(type),
+                                       static_cast<int>(axes.size()), dimensions.data(), &id)));
+  RETURN_IF_ERROR(Checked(Nc().def_var_fill(file, id, NC_NOFILL, nullptr)));
   if (type == ScalarType::kBool) {
     // This is how xarray tells them from bytes.
     constexpr absl::string_view kBool = "bool";
-    RETURN_IF_ERROR(Checked(nc_put_att_text(file, id, "dtype", kBool.size(), kBool.data())));
+    RETURN_IF_ERROR(Checked(Nc().put_att_text(file, id, "dtype", kBool.size(), kBool.data())));
   }
-  RETURN_IF_ERROR(Checked(nc_enddef(file)));
+  RETURN_IF_ERROR(Checked(Nc().enddef(file)));
   return id;
 }
 
@@ -207,7 +209,7 @@ absl::Status Put(const Dataset& dataset, int id, const Array& values, std::optio
       if (std::isnan(value)) Scalar(static_cast<T>(*fill)).Store(&dense.bytes[at]);
     }
   });
-  return Checked(nc_put_var(dataset.id(), id, dense.bytes.data()));
+  return Checked(Nc().put_var(dataset.id(), id, dense.bytes.data()));
 }
 
 absl::Status WriteOutput(const Dataset& dataset, const Output& output,
@@ -232,9 +234,9 @@ absl::Status WriteOutput(const Dataset& dataset, const Output& output,
 
 absl::StatusOr<Dataset> StartFile(const FileDescriptor& draft) {
   ASSIGN_OR_RETURN(Dataset dataset, Dataset::Create(draft));
-  RETURN_IF_ERROR(
-      Checked(nc_put_att_text(dataset.id(), NC_GLOBAL, "source", kSource.size(), kSource.data())));
-  RETURN_IF_ERROR(Checked(nc_enddef(dataset.id())));
+  RETURN_IF_ERROR(Checked(
+      Nc().put_att_text(dataset.id(), NC_GLOBAL, "source", kSource.size(), kSource.data())));
+  RETURN_IF_ERROR(Checked(Nc().enddef(dataset.id())));
   return dataset;
 }
 
@@ -254,7 +256,7 @@ absl::Status Fill(const OutputSet& set, bool joins, const DimensionAliases& alia
     if (variable) continue;
     const ScalarType type = is_classic ? ScalarType::kF64 : ScalarType::kI64;
     ASSIGN_OR_RETURN(const int id, Define(dataset, name, type, {{name, std::ssize(steps)}}));
-    RETURN_IF_ERROR(Checked(nc_put_var_double(dataset.id(), id, steps.data())));
+    RETURN_IF_ERROR(Checked(Nc().put_var_double(dataset.id(), id, steps.data())));
   }
   for (const Output& output : set.outputs) {
     RETURN_IF_ERROR(About(output.variable, WriteOutput(dataset, output, aliases)));

@@ -1,10 +1,19 @@
 #include "runtime/launch_cache.h"
 
+#include <algorithm>
 #include <set>
 
-namespace stencild::runtime {
+#include "base/status.h"
 
-LaunchKeys::LaunchKeys(const v1::Plan& plan, const Signature& signature)
+namespace stencild::runtime {
+namespace {
+
+// A model calls a program with a few sets of buffers in turn, as its time levels swap.
+constexpr size_t kCapacity = 32;
+
+}  // namespace
+
+LaunchCache::LaunchCache(const v1::Plan& plan, const Signature& signature)
     : signature_(signature), checks_reads_(plan.fault_fields() != 0) {
   using Recipe = v1::Plan::Region;
   std::set<int> formulas;
@@ -18,8 +27,31 @@ LaunchKeys::LaunchKeys(const v1::Plan& plan, const Signature& signature)
   region_formulas_.assign(formulas.begin(), formulas.end());
 }
 
-std::optional<LaunchKeys::Key> LaunchKeys::operator()(absl::Span<const Argument> arguments,
-                                                      absl::Span<const Scalar> formulas) const {
+absl::StatusOr<std::shared_ptr<const Launch>> LaunchCache::FindOr(
+    absl::Span<const Argument> arguments, absl::Span<const Scalar> formulas,
+    absl::FunctionRef<absl::StatusOr<Launch>()> plan) {
+  std::optional<Key> key = KeyOf(arguments, formulas);
+  if (key) {
+    const absl::MutexLock lock(&mutex_);
+    const auto found = std::ranges::find(entries_, *key, &Entry::first);
+    if (found != entries_.end()) {
+      entries_.splice(entries_.begin(), entries_, found);
+      return found->second;
+    }
+  }
+  ASSIGN_OR_RETURN(Launch planned, plan());
+  auto launch = std::make_shared<const Launch>(std::move(planned));
+  if (key) {
+    const absl::MutexLock lock(&mutex_);
+    entries_.emplace_front(*std::move(key), launch);
+    if (entries_.size() > kCapacity) entries_.pop_back();
+  }
+  return launch;
+}
+
+// There is no key if a table might have changed unseen. The checking mode assumes that it has.
+std::optional<LaunchCache::Key> LaunchCache::KeyOf(absl::Span<const Argument> arguments,
+                                                   absl::Span<const Scalar> formulas) const {
   if (checks_reads_) return std::nullopt;
   Key key;
   key.reserve(region_formulas_.size() + 8 * arguments.size());

@@ -79,7 +79,7 @@ class CpuExecutable final : public Executable {
 
   SharedObject code_;
   std::vector<KernelFunction> kernels_;
-  LaunchCache<Launch> launches_;
+  LaunchCache launches_;
 };
 
 }  // namespace

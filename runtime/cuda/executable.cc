@@ -17,71 +17,84 @@
 namespace stencild::runtime::cuda {
 namespace {
 
-// The one device that holds all the arrays, or the current one if they are all empty.
+bool HasElements(const Argument& argument) {
+  const auto* array = std::get_if<Array>(&argument);
+  return array != nullptr && !array->empty();
+}
+
+absl::StatusOr<int> OrdinalOf(const Parameter& parameter, const Argument& array) {
+  ASSIGN_OR_RETURN(const std::optional<int> ordinal, DeviceHolding(std::get<Array>(array).data));
+  if (ordinal) return *ordinal;
+  return Invalid("'", parameter.name,
+                 "' is in host memory, but the backend 'cuda' takes only arrays on a GPU");
+}
+
+// The device of the first array that has elements, or else the current one. Every call asks, since
+// memory that is freed on one device may come back at the same address on another.
 absl::StatusOr<const Device*> DeviceOf(const Signature& signature,
                                        absl::Span<const Argument> arguments) {
-  std::optional<int> ordinal;
-  absl::string_view first;
-  for (ParameterId id = 0; id < signature.parameters.size(); ++id) {
-    const auto* array = std::get_if<Array>(&arguments[id]);
-    if (array == nullptr || array->empty()) continue;
-    const std::string& name = signature.parameters[id].name;
-    ASSIGN_OR_RETURN(const std::optional<int> holder, DeviceHolding(array->data));
-    if (!holder) {
-      return Invalid("'", name,
-                     "' is in host memory, but the backend 'cuda' takes only arrays on a GPU");
-    }
-    if (ordinal && holder != ordinal) {
-      return Invalid("'", name, "' is on GPU ", *holder, ", but '", first, "' is on GPU ",
-                     *ordinal);
-    }
-    if (!ordinal) first = name;
-    ordinal = holder;
+  const auto first = std::ranges::find_if(arguments, HasElements) - arguments.begin();
+  if (first == arguments.size()) {
+    ASSIGN_OR_RETURN(const DeviceInfo current, CurrentDevice());
+    return Device::Get(current.ordinal);
   }
-  if (ordinal) return Device::Get(*ordinal);
-  ASSIGN_OR_RETURN(const DeviceInfo current, CurrentDevice());
-  return Device::Get(current.ordinal);
+  ASSIGN_OR_RETURN(const int ordinal, OrdinalOf(signature.parameters[first], arguments[first]));
+  return Device::Get(ordinal);
+}
+
+absl::Status CheckAllAreOn(const Device& device, const Signature& signature,
+                           absl::Span<const Argument> arguments) {
+  const auto first = std::ranges::find_if(arguments, HasElements) - arguments.begin();
+  for (auto id = first + 1; id < signature.parameters.size(); ++id) {
+    if (!HasElements(arguments[id])) continue;
+    ASSIGN_OR_RETURN(const int ordinal, OrdinalOf(signature.parameters[id], arguments[id]));
+    if (ordinal == device.info().ordinal) continue;
+    return Invalid("'", signature.parameters[id].name, "' is on GPU ", ordinal, ", but '",
+                   signature.parameters[first].name, "' is on GPU ", device.info().ordinal);
+  }
+  return absl::OkStatus();
 }
 
 class CudaExecutable final : public Executable {
  public:
   CudaExecutable(v1::Artifact artifact, Signature signature)
-      : Executable(std::move(artifact), std::move(signature)),
-        launches_(plan(), this->signature()) {}
+      : Executable(std::move(artifact), std::move(signature)) {}
 
  private:
-  struct Planned {
-    Launch launch;
-    const Kernels* kernels = nullptr;
+  struct OnDevice {
+    OnDevice(std::unique_ptr<Kernels> kernels, const v1::Plan& plan, const Signature& signature)
+        : kernels(std::move(kernels)), launches(plan, signature) {}
+
+    const std::unique_ptr<Kernels> kernels;
+    LaunchCache launches;
   };
 
   absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
                        absl::Span<int32_t> faults) override {
-    if (faults.empty()) return Enqueue(arguments, stream);
-    const auto bytes = static_cast<int64_t>(faults.size() * sizeof(int32_t));
     ASSIGN_OR_RETURN(const Device* device, DeviceOf(signature(), arguments));
+    if (faults.empty()) return Enqueue(*device, arguments, stream);
+    const auto bytes = static_cast<int64_t>(faults.size() * sizeof(int32_t));
     ASSIGN_OR_RETURN(const Memory fields, device->Allocate(bytes));
     RETURN_IF_ERROR(device->Zero(fields.get(), bytes, stream));
-    absl::Status status =
-        Enqueue(WithFaultFields(arguments, reinterpret_cast<int32_t*>(fields.get())), stream);
+    absl::Status status = Enqueue(
+        *device, WithFaultFields(arguments, reinterpret_cast<int32_t*>(fields.get())), stream);
     status.Update(device->Download(faults.data(), fields.get(), bytes, stream));
     return status;
   }
 
-  absl::Status Enqueue(absl::Span<const Argument> arguments, Stream stream) {
+  absl::Status Enqueue(const Device& device, absl::Span<const Argument> arguments, Stream stream) {
+    ASSIGN_OR_RETURN(OnDevice* const loaded, LoadOnto(device));
     const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
-    ASSIGN_OR_RETURN(const auto planned, launches_.FindOr(arguments, formulas, [&] {
-      return Plan(arguments, formulas, stream);
+    ASSIGN_OR_RETURN(const auto launch, loaded->launches.FindOr(arguments, formulas, [&] {
+      return Plan(device, arguments, formulas, stream);
     }));
-    return planned->kernels->Enqueue(planned->launch, arguments, formulas, stream);
+    return loaded->kernels->Enqueue(*launch, arguments, formulas, stream);
   }
 
-  absl::StatusOr<Planned> Plan(absl::Span<const Argument> arguments,
-                               absl::Span<const Scalar> formulas, Stream stream) {
-    ASSIGN_OR_RETURN(const Device* device, DeviceOf(signature(), arguments));
-    ASSIGN_OR_RETURN(const Kernels* kernels, KernelsOn(*device));
-    ASSIGN_OR_RETURN(const HostTables host,
-                     DownloadTables(*device, signature(), arguments, stream));
+  absl::StatusOr<Launch> Plan(const Device& device, absl::Span<const Argument> arguments,
+                              absl::Span<const Scalar> formulas, Stream stream) const {
+    RETURN_IF_ERROR(CheckAllAreOn(device, signature(), arguments));
+    ASSIGN_OR_RETURN(const HostTables host, DownloadTables(device, signature(), arguments, stream));
     ASSIGN_OR_RETURN(Launch launch,
                      PlanLaunch(plan(), signature(), arguments,
                                 EvaluateRegions(plan(), signature(), host.arguments, formulas)));
@@ -93,22 +106,18 @@ class CudaExecutable final : public Executable {
           "a temporary field would have more than 2^32 elements, and so more than any argument; do "
           "a table's entries or a shift reach far beyond the fields?");
     }
-    return Planned{std::move(launch), kernels};
+    return launch;
   }
 
-  absl::StatusOr<const Kernels*> KernelsOn(const Device& device) {
+  absl::StatusOr<OnDevice*> LoadOnto(const Device& device) {
     const absl::MutexLock lock(&mutex_);
-    std::unique_ptr<Kernels>& kernels = kernels_[device.info().ordinal];
-    if (kernels == nullptr) {
-      ASSIGN_OR_RETURN(kernels, Kernels::Load(artifact(), device));
-    }
-    return kernels.get();
+    if (const auto found = loaded_.find(&device); found != loaded_.end()) return &found->second;
+    ASSIGN_OR_RETURN(auto kernels, Kernels::Load(artifact(), device));
+    return &loaded_.try_emplace(&device, std::move(kernels), plan(), signature()).first->second;
   }
 
   absl::Mutex mutex_;
-  // By the device's ordinal.
-  std::map<int, std::unique_ptr<Kernels>> kernels_ ABSL_GUARDED_BY(mutex_);
-  LaunchCache<Planned> launches_;
+  std::map<const Device*, OnDevice> loaded_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

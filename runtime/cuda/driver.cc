@@ -76,8 +76,14 @@ absl::StatusOr<const Driver*> Load() {
                     " or later: it lacks ", driver->library.missing);
   }
   int& version = driver->library.version;
-  if (const absl::Status status = driver->get_version(&version); !status.ok()) {
-    return Unusable("the NVIDIA driver does not start: ", status.message());
+  const Result result = driver->get_version.Try(&version);
+  if (result == kStubLibrary) {
+    return Unusable("there is no NVIDIA driver: ", path,
+                    " is the toolkit's stub; take its folder off LD_LIBRARY_PATH");
+  }
+  if (result != kSuccess) {
+    return Unusable("the NVIDIA driver does not start: ",
+                    driver->get_version.Check(result).message());
   }
   if (version < kOldestVersion) {
     return Unusable("the NVIDIA driver is too old: it runs CUDA ", VersionName(version),

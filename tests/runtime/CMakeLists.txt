@@ -1,1 +1,7 @@
 stencild_test(runtime_test SOURCES executable_test.cc LINK stencild::compiler stencild::in_process)
+
+if(TARGET cuda_headers)
+  stencild_test(cuda_runtime_test
+    SOURCES cuda/driver_test.cc cuda/executable_test.cc cuda/stand_in_test.cc cuda/workspace_test.cc
+    LINK cuda_headers stencild::cuda stencild::in_process stencild::stand_in)
+endif()

@@ -2,8 +2,11 @@
 # installs. Neither the product nor the examples do.
 file(GLOB wheels ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nvidia/cu13)
 set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda ${wheels})
-find_path(STENCILD_CUDA_HEADERS nvrtc.h HINTS ${toolkits} PATH_SUFFIXES include)
 find_library(STENCILD_REAL_NVRTC libnvrtc.so.13 HINTS ${toolkits} PATH_SUFFIXES lib64 lib)
+if(STENCILD_REAL_NVRTC)
+  cmake_path(GET STENCILD_REAL_NVRTC PARENT_PATH libraries)
+  find_path(STENCILD_CUDA_HEADERS cuda.h HINTS ${libraries}/.. ${toolkits} PATH_SUFFIXES include)
+endif()
 
 # All that a test of the CUDA backend has to link.
 stencild_library(stand_in SOURCES select.cc PRIVATE ${CMAKE_DL_LIBS})

@@ -18,9 +18,11 @@ CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.prot
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
 	cmake --build build -j $(JOBS)
 
-demo: build/build.ninja ## Compile, cache and run an example; needs no Python
-	cmake --build build -j $(JOBS) --target stencild stencild_demo
+demo: build/build.ninja ## Compile, cache and run an example, then a job; needs no Python
+	cmake --build build -j $(JOBS) --target stencild stencilctl stencild_demo stencild_job_demo
 	build/bin/stencild_demo
+	@echo
+	build/bin/stencild_job_demo
 
 venv: configure-python configure-cuda ## Make .venv, with the package, GT4Py and ICON4Py
 	cmake --build build -j $(JOBS) --target stencild_python stencild_stand_in

@@ -185,11 +185,12 @@ absl::Status MakeField(Invocation& invocation, ParameterId id, ParameterId origi
       return Invalid("'", parameter.name, "' starts as a copy of '",
                      signature.parameters[origin].name, "', so it takes no --start or --shape");
     }
+    // With the same layout, both turns of a swap take the same binary.
+    const FileArgument& source = invocation.arguments[origin];
+    if (!spec.has_axes && !IsKept(spec)) spec.axes = source.spec.axes;
     const Array contents = Transposed(invocation.View(origin), signature, spec.axes);
     spec.start.emplace();
     for (const Axis& axis : contents.axes) spec.start->push_back(axis.start);
-    // With the same layout, both turns of a swap take the same binary.
-    const FileArgument& source = invocation.arguments[origin];
     ASSIGN_OR_RETURN(array,
                      spec.axes == source.spec.axes ? source.array : NpyArray::CopyOf(contents));
     return absl::OkStatus();

@@ -1,5 +1,6 @@
 #include "client/python/native/arguments.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/status.h"
@@ -89,6 +90,28 @@ char KindOf(nb::dlpack::dtype dtype) {
   }
 }
 
+// An array, and what labels its axes.
+struct Unwrapped {
+  nb::object owner;
+  const Field* field = nullptr;
+  bool has_domain = false;
+};
+
+Unwrapped Unwrap(nb::handle object) {
+  if (nb::isinstance<Field>(object)) {
+    const Field* field = nb::inst_ptr<Field>(object);
+    return {.owner = field->array, .field = field};
+  }
+  if (PyObject_CheckBuffer(object.ptr()) != 0) return {.owner = nb::borrow(object)};
+  nb::object owner = nb::getattr(object, Attribute().ndarray, object);
+  const bool has_domain = !owner.is(object);
+  return {.owner = std::move(owner), .has_domain = has_domain};
+}
+
+absl::Status About(const Parameter& parameter, const absl::Status& status) {
+  return Annotate(status, absl::StrCat("argument '", parameter.name, "'"));
+}
+
 }  // namespace
 
 Arguments::~Arguments() {
@@ -103,40 +126,73 @@ absl::Status Arguments::Convert(const Signature& signature, const nb::tuple& obj
   buffers_.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     const Parameter& parameter = signature.parameters[i];
-    if (const absl::Status status = Append(parameter, objects[i]); !status.ok()) {
-      return Annotate(status, absl::StrCat("argument '", parameter.name, "'"));
+    const GpuOffer* offer = i < offers_.size() && offers_[i] ? &*offers_[i] : nullptr;
+    if (const absl::Status status = Append(parameter, objects[i], offer); !status.ok()) {
+      return About(parameter, status);
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Arguments::Append(const Parameter& parameter, nb::handle object) {
+absl::Status Arguments::ConvertForGpu(const Signature& signature, const nb::tuple& objects,
+                                      std::optional<uintptr_t> stream) {
+  // DLPack must be told the stream, so that is settled before any array is borrowed.
+  if (stream) stream_ = ToStream(*stream);
+  offers_.resize(std::min(signature.parameters.size(), objects.size()));
+  for (size_t i = 0; i < offers_.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
+    if (parameter.kind == ParameterKind::kScalar) continue;
+    absl::StatusOr<std::optional<GpuOffer>> offer = FindGpuOffer(Unwrap(objects[i]).owner);
+    if (!offer.ok()) return About(parameter, offer.status());
+    const std::optional<GpuOffer>& found = offers_[i] = *std::move(offer);
+    if (!found || !found->stream) continue;
+    if (!stream_) stream_ = found->stream;
+    if (stream_ != found->stream && std::ranges::count(other_streams_, *found->stream) == 0) {
+      other_streams_.push_back(*found->stream);
+    }
+  }
+  return Convert(signature, objects);
+}
+
+absl::Status Arguments::Append(const Parameter& parameter, nb::handle object,
+                               const GpuOffer* offer) {
   if (parameter.kind == ParameterKind::kScalar) {
     ASSIGN_OR_RETURN(const Scalar scalar, ToScalar(object, parameter.type));
     arguments_.emplace_back(scalar);
     return absl::OkStatus();
   }
 
-  const Field* field = nb::isinstance<Field>(object) ? nb::inst_ptr<Field>(object) : nullptr;
-  nb::object owner = field != nullptr ? field->array : nb::borrow(object);
-  nb::object domain = nb::none();
-  if (field == nullptr && PyObject_CheckBuffer(object.ptr()) == 0) {
-    owner = nb::getattr(object, Attribute().ndarray, object);
-    if (!owner.is(object)) domain = nb::getattr(object, Attribute().domain);
-  }
-  ASSIGN_OR_RETURN(Array array, Borrow(owner, parameter.kind));
+  const auto [owner, field, has_domain] = Unwrap(object);
+  ASSIGN_OR_RETURN(Array array,
+                   offer != nullptr ? BorrowFromGpu(owner, *offer) : BorrowFromHost(owner));
+  if (parameter.kind == ParameterKind::kTable) array.contents_id = TableId(owner);
   if (field != nullptr) RETURN_IF_ERROR(Label(*field, array));
-  if (!domain.is_none()) RETURN_IF_ERROR(Label(domain, array, names_));
+  if (has_domain) RETURN_IF_ERROR(Label(nb::getattr(object, Attribute().domain), array, names_));
   arguments_.emplace_back(std::move(array));
   return absl::OkStatus();
 }
 
-absl::StatusOr<Array> Arguments::Borrow(nb::handle owner, ParameterKind kind) {
+absl::StatusOr<Array> Arguments::BorrowFromHost(nb::handle owner) {
   // The buffer protocol is several times faster than DLPack, and NumPy has both.
-  absl::StatusOr<Array> array =
-      PyObject_CheckBuffer(owner.ptr()) != 0 ? BorrowBuffer(owner) : BorrowTensor(owner);
-  if (array.ok() && kind == ParameterKind::kTable) array->contents_id = TableId(owner);
-  return array;
+  const bool has_buffer = PyObject_CheckBuffer(owner.ptr()) != 0;
+  absl::StatusOr<Array> array = has_buffer ? BorrowBuffer(owner) : BorrowTensor(owner);
+  const int device =
+      array.ok() && !has_buffer ? tensors_.back().device_type() : nb::device::cpu::value;
+  if (array.ok() && device == nb::device::cpu::value) return array;
+
+  if (FindGpuOffer(owner).value_or(std::nullopt)) {
+    return Invalid("it is in a GPU's memory; copy it to the host, or use the backend 'cuda'");
+  }
+  RETURN_IF_ERROR(array.status());
+  return Invalid("it is not in the CPU's memory, but on DLPack device type ", device);
+}
+
+absl::StatusOr<Array> Arguments::BorrowFromGpu(nb::handle owner, const GpuOffer& offer) {
+  if (offer.interface) return ReadInterface(*offer.interface);
+  // A stream that is known is ordered once for all of its arrays.
+  const std::optional<Stream> consumer = offer.stream ? std::nullopt : std::optional(stream());
+  ASSIGN_OR_RETURN(const nb::object capsule, ExportCapsule(owner, consumer));
+  return BorrowTensor(capsule);
 }
 
 absl::StatusOr<Array> Arguments::BorrowBuffer(nb::handle owner) {
@@ -176,10 +232,6 @@ absl::StatusOr<Array> Arguments::BorrowTensor(nb::handle owner) {
     return Invalid("expected a NumPy or DLPack array, not ", nb::inst_name(owner).c_str());
   }
   if (!tensor.is_valid()) return Invalid("expected a NumPy or DLPack array, not None");
-  if (tensor.device_type() != nb::device::cpu::value) {
-    return Invalid("it is not in the CPU's memory, but on DLPack device type ",
-                   tensor.device_type());
-  }
   const std::optional<ScalarType> type = ElementType(KindOf(tensor.dtype()), tensor.itemsize());
   if (!type) return Invalid("its elements are not bools, integers, f32 or f64");
 

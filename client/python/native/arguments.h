@@ -15,6 +15,8 @@
 #include "absl/types/span.h"
 #include "base/array.h"
 #include "base/signature.h"
+#include "base/stream.h"
+#include "client/python/native/gpu_arrays.h"
 
 namespace stencild::python {
 
@@ -25,8 +27,8 @@ struct Field {
   std::optional<std::vector<int64_t>> start;
 };
 
-// Keeps the arrays' memory in place for as long as it lives. Only get() may be called without the
-// GIL.
+// Keeps the arrays' memory in place for as long as it lives. Only the const methods may be called
+// without the GIL.
 class Arguments {
  public:
   Arguments() = default;
@@ -38,15 +40,30 @@ class Arguments {
   // Requires: `objects` outlives this.
   absl::Status Convert(const Signature& signature, const nanobind::tuple& objects);
 
+  // In place of Convert(), for a call on a GPU. Without `stream`, it is to run on the stream of the
+  // first array that has one, or else on the default stream. Host arrays are left for the runtime
+  // to judge, since only the driver knows whether their memory is managed.
+  absl::Status ConvertForGpu(const Signature& signature, const nanobind::tuple& objects,
+                             std::optional<uintptr_t> stream);
+
   absl::Span<const Argument> get() const { return arguments_; }
+  Stream stream() const { return stream_.value_or(Stream{}); }
+  // The streams besides stream() on which the arrays' libraries work.
+  absl::Span<const Stream> other_streams() const { return other_streams_; }
 
  private:
-  absl::Status Append(const Parameter& parameter, nanobind::handle object);
-  absl::StatusOr<Array> Borrow(nanobind::handle owner, ParameterKind kind);
+  // `offer` is null unless `object` is on a GPU.
+  absl::Status Append(const Parameter& parameter, nanobind::handle object, const GpuOffer* offer);
+  absl::StatusOr<Array> BorrowFromHost(nanobind::handle owner);
   absl::StatusOr<Array> BorrowBuffer(nanobind::handle owner);
   absl::StatusOr<Array> BorrowTensor(nanobind::handle owner);
+  absl::StatusOr<Array> BorrowFromGpu(nanobind::handle owner, const GpuOffer& offer);
 
   std::vector<Argument> arguments_;
+  // For each parameter of a call on a GPU.
+  std::vector<std::optional<GpuOffer>> offers_;
+  std::optional<Stream> stream_;
+  std::vector<Stream> other_streams_;
   // Never reallocated, since a Py_buffer may point into itself.
   std::vector<Py_buffer> buffers_;
   std::vector<nanobind::ndarray<nanobind::ro>> tensors_;

@@ -1,21 +1,20 @@
 // stencild._native: the C++ client, as the Python package sees it. _native.pyi gives its types.
 
 #include <nanobind/nanobind.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "base/status.h"
 #include "client/connection.h"
-#include "client/python/native/arguments.h"
 #include "client/python/native/builder.h"
+#include "client/python/native/call.h"
 #include "client/python/native/errors.h"
-#include "client/python/native/table_ids.h"
+#include "client/python/native/gil.h"
 #include "client/stencil.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
@@ -26,12 +25,6 @@ namespace {
 
 namespace nb = nanobind;
 
-template <typename Function>
-auto WithoutGil(const Function& function) {
-  const nb::gil_scoped_release released;
-  return function();
-}
-
 void Log(const std::string& message) {
   const nb::gil_scoped_acquire acquired;
   nb::module_::import_("logging").attr("getLogger")("stencild").attr("warning")("%s", message);
@@ -40,12 +33,18 @@ void Log(const std::string& message) {
 // Requires: `options` is a stencild.Options.
 CompileOptions ToCompileOptions(nb::handle options) {
   const auto text = [&](const char* name) { return nb::cast<std::string>(options.attr(name)); };
+  std::optional<Contiguous> contiguous;
+  if (!options.attr("layout").is_none()) {
+    contiguous = text("layout") == "vertical" ? Contiguous::kVertical : Contiguous::kHorizontal;
+  }
   return {
       .backend = text("backend"),
       .target = text("target"),
-      .contiguous = text("layout") == "vertical" ? Contiguous::kVertical : Contiguous::kHorizontal,
+      .contiguous = contiguous,
       .fused_multiply_add = nb::cast<bool>(options.attr("fused_multiply_add")),
       .check_reads = nb::cast<bool>(options.attr("check_reads")),
+      .work_group = nb::cast<std::vector<int>>(options.attr("work_group")),
+      .simd_width = nb::cast<int>(options.attr("simd_width")),
       .log = Log,
   };
 }
@@ -102,6 +101,9 @@ void BindDaemon(nb::module_& module) {
       .def_ro("key", &CompileReceipt::key)
       .def_ro("digest", &CompileReceipt::digest)
       .def_ro("cache_hit", &CompileReceipt::cache_hit);
+  nb::class_<KernelUsage>(module, "KernelUsage")
+      .def_ro("registers", &KernelUsage::registers)
+      .def_ro("spill_bytes", &KernelUsage::spill_bytes);
   nb::class_<Daemon>(module, "Daemon")
       .def("__init__",
            [](Daemon* self, const std::string& address) {
@@ -113,39 +115,15 @@ void BindDaemon(nb::module_& module) {
              return Unwrap(
                  WithoutGil([&] { return CompileOnly(*self.connection, program, options); }));
            })
+      .def("kernels",
+           [](const Daemon& self, const CompileReceipt& receipt) {
+             return Unwrap(WithoutGil([&] { return FetchKernelUsage(*self.connection, receipt); }));
+           })
       .def("load", [](const Daemon& self, const ir::Program& program, nb::handle given) {
         const CompileOptions options = ToCompileOptions(given);
-        return Unwrap(
-            WithoutGil([&] { return Stencil::Compile(self.connection, program, options); }));
+        const auto compile = [&] { return Stencil::Compile(self.connection, program, options); };
+        return Loaded{Unwrap(WithoutGil(compile)), options.backend == "cuda"};
       });
-}
-
-void Run(Stencil& stencil, const nb::tuple& objects) {
-  Arguments arguments;
-  Check(arguments.Convert(stencil.program().signature, objects), Input::kArguments);
-  Check(WithoutGil([&] { return stencil.Run(arguments.get()); }), Input::kArguments);
-}
-
-constexpr const char* kFieldDoc =
-    R"(An array with names for its axes, or indices that do not start at 0.
-
-`dimensions` names the axes, which may then be in any order. `start` gives the index of the first
-element along each. The array is not copied.)";
-
-void BindCall(nb::module_& module) {
-  nb::class_<Field>(module, "Field", kFieldDoc)
-      .def(nb::init<nb::object, decltype(Field::dimensions), decltype(Field::start)>(),
-           nb::arg("array"), nb::arg("dimensions") = nb::none(), nb::kw_only(),
-           nb::arg("start") = nb::none())
-      .def_ro("array", &Field::array)
-      .def_ro("dimensions", &Field::dimensions)
-      .def_ro("start", &Field::start);
-  nb::class_<Stencil>(module, "Stencil")
-      .def_prop_ro("program", &Stencil::program)
-      .def_prop_ro("receipt", &Stencil::receipt)
-      .def("run", Run);
-  module.def("invalidate_tables", InvalidateTables,
-             "Call this after editing a neighbour table in place, before it is next passed.");
 }
 
 }  // namespace

@@ -14,31 +14,47 @@ class Options:
     """How to compile a program.
 
     Attributes:
-        backend: "cpu", or "reference" for the interpreter.
-        target: The processor, such as "x86-64-v3". Empty for the one that suits this machine.
-        layout: The kind of dimension that is contiguous in the arrays to compile ahead for. Other
-            layouts are compiled when they are first passed.
+        backend: "cpu", "cuda", or "reference" for the interpreter.
+        target: The processor, such as "x86-64-v3" or "sm_90". Empty for the one that suits this
+            machine.
+        layout: The kind of dimension that is contiguous in the arrays to compile ahead for: by
+            default the vertical for a CPU, and the horizontal for a GPU. Other layouts are compiled
+            when they are first passed.
         fused_multiply_add: Whether a product and a sum may be rounded once.
         check_reads: Whether to report a value that is used although it came from a missing
             neighbour or from outside a buffer.
+        work_group: For a GPU, up to three extents of a work group, from the fastest-varying. Empty
+            for the backend's choice.
+        simd_width: For a GPU, the points that a thread takes along the first of those extents,
+            which it must divide. Zero for the backend's choice.
         address: The daemon, as unix:PATH or HOST:PORT. Empty for $STENCILD_ADDRESS, or without
             that for this user's own daemon, which is started if need be.
     """
 
     backend: str = "cpu"
     target: str = ""
-    layout: Literal["vertical", "horizontal"] = "vertical"
+    layout: Literal["vertical", "horizontal"] | None = None
     fused_multiply_add: bool = True
     check_reads: bool = False
+    work_group: tuple[int, ...] = ()
+    simd_width: int = 0
     address: str = ""
 
     def __post_init__(self) -> None:
-        if self.layout not in ("vertical", "horizontal"):
+        if self.layout not in ("vertical", "horizontal", None):
             raise ProgramError(f"layout must be 'vertical' or 'horizontal', not {self.layout!r}")
         for field in dataclasses.fields(self):
             value, wanted = getattr(self, field.name), type(field.default)
-            if not isinstance(value, wanted):
+            if field.name not in ("layout", "simd_width") and not isinstance(value, wanted):
                 raise ProgramError(f"{field.name} must be a {wanted.__name__}, not {value!r}")
+        if not all(map(_is_count, self.work_group)):
+            raise ProgramError(f"work_group must hold numbers of threads, not {self.work_group!r}")
+        if not _is_count(self.simd_width):
+            raise ProgramError(f"simd_width must be a number of points, not {self.simd_width!r}")
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and 0 <= value < 2**31
 
 
 def daemon_for(options: Options) -> _native.Daemon:

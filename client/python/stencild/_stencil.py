@@ -1,7 +1,10 @@
 """Programs in the text form, compiled and called."""
 
+import copy
 import os
 import pathlib
+from collections.abc import Callable
+from typing import Any, Self
 
 from stencild import _native
 from stencild._errors import ArgumentError
@@ -14,6 +17,8 @@ class Stencil:
     def __init__(self, program: _native.Program, options: Options) -> None:
         self._loaded = daemon_for(options).load(program, options)
         self._parameters = tuple(program.parameters)
+        self._on_gpu = options.backend == "cuda"
+        self._run: Callable[[tuple[object, ...]], None] = self._loaded.run
 
     @property
     def name(self) -> str:
@@ -35,8 +40,21 @@ class Stencil:
         return self._loaded.receipt.cache_hit
 
     def __call__(self, /, *args: object, **kwargs: object) -> None:
-        """Run on the arrays given, which are not copied. Outputs are written in place."""
-        self._loaded.run(args + self._in_order(len(args), kwargs))
+        """Run on the arrays given, which are not copied. Outputs are written in place.
+
+        On a GPU, this returns once the kernels are on the current stream of the arrays' library.
+        """
+        self._run(args + self._in_order(len(args), kwargs))
+
+    def on(self, stream: object) -> Self:
+        """This stencil, with its calls on `stream`: CuPy's, PyTorch's, or a CUstream as an int."""
+        if not self._on_gpu:
+            raise ArgumentError(f"'{self.name}' is not compiled for a GPU, so it takes no stream")
+        _handle_of(stream)
+        bound = copy.copy(self)
+        # This keeps the stream alive, which its handle would not.
+        bound._run = lambda arguments: self._loaded.run_on(_handle_of(stream), arguments)
+        return bound
 
     def __str__(self) -> str:
         """The program in the text form."""
@@ -54,6 +72,17 @@ class Stencil:
                 raise ArgumentError(f"argument '{name}' is given twice")
         missing = ", ".join(f"'{name}'" for name in rest if name not in named)
         raise ArgumentError(f"the call to '{self.name}' lacks {missing}")
+
+
+def _handle_of(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        _version, handle = stream.__cuda_stream__()
+    else:
+        # PyTorch and CuPy have had these names for longer than the protocol.
+        handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if type(handle) is not int or not 0 <= handle < 2**64:
+        raise ArgumentError(f"expected a CUDA stream or its handle, not {stream!r}")
+    return handle
 
 
 def compile(text: str, options: Options | None = None) -> Stencil:

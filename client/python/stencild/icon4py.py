@@ -9,8 +9,8 @@ from stencild import gt4py
 
 
 def register() -> None:
-    """Add stencild's backends to ICON4Py's table, as `stencild_cpu` and `stencild_reference`."""
-    for backend in (gt4py.cpu, gt4py.reference):
+    """Add stencild's backends to ICON4Py's table, as `stencild_cpu`, `stencild_gpu` and so on."""
+    for backend in (gt4py.cpu, gt4py.gpu, gt4py.reference):
         model_backends.BACKENDS[backend.name] = backend
 
 

@@ -1,43 +1,30 @@
 """Where the elements of a new field lie in memory."""
 
+import abc
 import contextlib
 import dataclasses
+import importlib
 import math
 import mmap
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from gt4py._core.definitions import Device, DeviceType, DType
 from gt4py.next import Dimension, DimensionKind, common
 from gt4py.storage.allocators import BufferLayoutMap, TensorBuffer
 
-_ALIGNMENT = 64
+from stencild._errors import Error
+
+type _Ints = tuple[int, ...]
+
 # From this size on, a field is sure to contain a whole huge page.
 _LARGE_BYTES = 4 << 20
 
 
-def _allocate(size: int) -> Any:
-    """Bytes, on huge pages if there are many.
-
-    NumPy asks for those too, but malloc often hands it recycled memory that already has small
-    pages, which slows a stencil that streams through it.
-    """
-    if size < _LARGE_BYTES:
-        return np.empty(size, np.uint8)
-    try:
-        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-    except OSError as error:
-        raise MemoryError(f"cannot allocate {size >> 20} MiB for a field") from error
-    # A kernel without transparent huge pages refuses the advice.
-    with contextlib.suppress(OSError):
-        pages.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(pages, np.uint8)
-
-
 @dataclasses.dataclass(frozen=True)
-class DenseAllocator:
-    """Allocates CPU fields whose first element, or `aligned_index`, starts a cache line.
+class _DenseAllocator(abc.ABC):
+    """Allocates fields whose first element, or `aligned_index`, starts a cache line.
 
     GT4Py's own allocator pads every row. This one never does, because ICON4Py reshapes and ravels
     its fields and would get copies.
@@ -45,12 +32,13 @@ class DenseAllocator:
 
     layout: Literal["vertical", "horizontal"]
 
+    # ICON4Py asks by this name.
+    device_type: ClassVar[DeviceType]
+    _alignment: ClassVar[int]
+
     @property
     def __gt_device_type__(self) -> DeviceType:
-        return DeviceType.CPU
-
-    # ICON4Py asks by this name.
-    device_type = __gt_device_type__
+        return self.device_type
 
     def __gt_allocate__(
         self,
@@ -72,22 +60,28 @@ class DenseAllocator:
             for dimension, extent in zip(domain.dims, domain.ranges, strict=True)
         )
 
-        memory = _allocate(math.prod(shape) * dtype.byte_size + _ALIGNMENT)
-        offset = -(memory.ctypes.data + int(math.sumprod(aligned, strides))) % _ALIGNMENT
-        array: Any = np.ndarray(shape, dtype.scalar_type, memory, offset, strides)
+        memory, address = self._reserve(math.prod(shape) * dtype.byte_size + self._alignment)
+        offset = -(address + int(math.sumprod(aligned, strides))) % self._alignment
         return TensorBuffer(
             buffer=memory,
-            memory_address=memory.ctypes.data,
-            device=Device(DeviceType.CPU, device_id),
+            memory_address=address,
+            device=Device(self.device_type, device_id),
             dtype=dtype,
             shape=shape,
             strides=strides,
             layout_map=BufferLayoutMap(places),
             byte_offset=offset,
-            byte_alignment=_ALIGNMENT,
+            byte_alignment=self._alignment,
             aligned_index=aligned,
-            ndarray=array,
+            ndarray=self._view(memory, offset, dtype.scalar_type, shape, strides),
         )
+
+    @abc.abstractmethod
+    def _reserve(self, size: int) -> tuple[Any, int]:
+        """An array of `size` bytes, and its address."""
+
+    @abc.abstractmethod
+    def _view(self, memory: Any, offset: int, type_: Any, shape: _Ints, strides: _Ints) -> Any: ...
 
     def _slowest_first(self, dimensions: Sequence[Dimension]) -> list[int]:
         def axes(*kinds: DimensionKind) -> list[int]:
@@ -96,3 +90,49 @@ class DenseAllocator:
         if self.layout == "vertical":
             return axes(DimensionKind.HORIZONTAL, DimensionKind.LOCAL, DimensionKind.VERTICAL)
         return axes(DimensionKind.HORIZONTAL, DimensionKind.VERTICAL, DimensionKind.LOCAL)[::-1]
+
+
+class CpuAllocator(_DenseAllocator):
+    device_type = DeviceType.CPU
+    _alignment = 64
+
+    def _reserve(self, size: int) -> tuple[Any, int]:
+        # NumPy asks for huge pages too, but malloc often hands it recycled memory that already has
+        # small pages, which slows a stencil that streams through it.
+        memory = np.empty(size, np.uint8) if size < _LARGE_BYTES else _on_huge_pages(size)
+        return memory, memory.ctypes.data
+
+    def _view(self, memory: Any, offset: int, type_: Any, shape: _Ints, strides: _Ints) -> Any:
+        return np.ndarray(shape, type_, memory, offset, strides)
+
+
+class GpuAllocator(_DenseAllocator):
+    """Like GT4Py's own, it allocates on CuPy's current device, whatever `device_id` says."""
+
+    device_type = DeviceType.CUDA
+    _alignment = 128
+
+    def _reserve(self, size: int) -> tuple[Any, int]:
+        memory = _cupy().empty(size, np.uint8)
+        return memory, memory.data.ptr
+
+    def _view(self, memory: Any, offset: int, type_: Any, shape: _Ints, strides: _Ints) -> Any:
+        return _cupy().ndarray(shape, type_, memptr=memory.data + offset, strides=strides)
+
+
+def _on_huge_pages(size: int) -> Any:
+    try:
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(f"cannot allocate {size >> 20} MiB for a field") from error
+    # A kernel without transparent huge pages refuses the advice.
+    with contextlib.suppress(OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, np.uint8)
+
+
+def _cupy() -> Any:
+    try:
+        return importlib.import_module("cupy")
+    except ImportError as error:
+        raise Error(f"fields on a GPU need CuPy, which cannot be imported: {error}") from error

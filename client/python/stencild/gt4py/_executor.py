@@ -5,14 +5,16 @@ pickle and neither holds a connection.
 """
 
 import dataclasses
-import time
+import os
+import re
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gt4py.next import common
 from gt4py.next.instrumentation import metrics
 
+from stencild import _native
 from stencild._errors import ArgumentError
 from stencild._options import Options, daemon_for
 from stencild.gt4py._lowering import Lowered
@@ -22,7 +24,7 @@ from stencild.gt4py._values import leaves
 
 class _Loaded(NamedTuple):
     lowered: Lowered
-    run: Callable[[Any], None]
+    stencil: _native.Stencil
     # The tables that it was last found to suit.
     tables: Sequence[weakref.ref[Any]] = ()
 
@@ -35,7 +37,7 @@ class Executable:
         self._current = self._load(lowered)
 
     def _load(self, lowered: Lowered) -> _Loaded:
-        return _Loaded(lowered, daemon_for(self._options).load(lowered.program, self._options).run)
+        return _Loaded(lowered, daemon_for(self._options).load(lowered.program, self._options))
 
     def _suit(self, provider: Mapping[str, common.NeighborTable]) -> _Loaded:
         """GT4Py picks an executable by the tables' addresses, which other tables may inherit."""
@@ -52,9 +54,9 @@ class Executable:
     def __call__(
         self, /, *args: Any, offset_provider: Mapping[str, common.NeighborTable], **kwargs: Any
     ) -> None:
-        lowered, run, known = self._current
+        lowered, stencil, known = self._current
         if [id(each()) for each in known] != list(map(id, offset_provider.values())):
-            lowered, run, _ = self._suit(offset_provider)
+            lowered, stencil, _ = self._suit(offset_provider)
         if kwargs:
             args += tuple(kwargs[name] for name in lowered.parameters[len(args) :])
         if lowered.takes_tuples:
@@ -62,12 +64,10 @@ class Executable:
         for offset in lowered.tables:
             args += (offset_provider[offset],)
 
-        if not metrics.is_level_enabled(metrics.PERFORMANCE):
-            run(args)
-            return
-        start = time.perf_counter()
-        run(args)
-        metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, time.perf_counter() - start)
+        if metrics.is_level_enabled(metrics.PERFORMANCE):
+            metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, stencil.time(args))
+        else:
+            stencil.run(args)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,5 +89,18 @@ class Executor:
 
     def __call__(self, inp: Any) -> Artifact:
         lowered: Lowered = inp.data
-        daemon_for(self.options).compile(lowered.program, self.options)
+        if options := _for_this_process(self.options):
+            daemon_for(options).compile(lowered.program, options)
         return Artifact(lowered, self.options)
+
+
+def _for_this_process(options: Options) -> Options | None:
+    """The options to compile ahead with, or None if only the process that loads knows the target.
+
+    GT4Py hides the GPUs from the processes of its build pool, and tells them $CUDAARCHS instead.
+    """
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == "" and "CUDAARCHS" in os.environ
+    if options.backend != "cuda" or options.target or not hidden:
+        return options
+    only = re.fullmatch(r"(\d+)(-real)?", os.environ["CUDAARCHS"])
+    return dataclasses.replace(options, target=f"sm_{only[1]}") if only else None

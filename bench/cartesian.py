@@ -10,7 +10,6 @@ from icon4py.model.common.dimension import KDim as K
 I = gtx.Dimension("I")
 J = gtx.Dimension("J")
 Field = gtx.Field[gtx.Dims[I, J, K], gtx.float64]
-HALO = 2
 
 
 @gtx.field_operator

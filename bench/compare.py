@@ -3,22 +3,19 @@
 import argparse
 import contextlib
 import json
-import math
 import multiprocessing
 import os
-import pathlib
-import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-import numpy as np
-
 import programs
 import report
-from contender import Contender, FirstResult
+from contender import Contender
+from flags import positive
+from private_daemon import private_daemon, stencilctl
 from report import OURS
+from verdicts import MAX_ERROR, relative_error, verdict
 
 PEERS = ["gtfn_cpu", "dace_cpu"]
 CALLS_PER_ROUND = 3
@@ -41,17 +38,9 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def positive(text: str) -> int:
-    if int(text) <= 0:
-        raise argparse.ArgumentTypeError(f"{text} is not positive")
-    return int(text)
-
-
-def set_environment(scratch: pathlib.Path, threads: int) -> None:
+def set_environment(threads: int) -> None:
     """For the contenders' processes: empty caches, and the settings that ICON4Py runs with."""
-    os.environ.pop("STENCILD_ADDRESS", None)
     os.environ.update(
-        STENCILD_CACHE_DIR=str(scratch / "stencild"),
         GT4PY_BUILD_CACHE_LIFETIME="session",
         GT4PY_BUILD_JOBS="0",
         CCACHE_DISABLE="1",
@@ -61,23 +50,8 @@ def set_environment(scratch: pathlib.Path, threads: int) -> None:
     )
 
 
-def stencilctl(*arguments: str) -> str:
-    command = [str(pathlib.Path(sys.executable).with_name("stencilctl")), *arguments]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def count_compilations() -> int:
     return int(json.loads(stencilctl("stats", "--json"))["compilations"])
-
-
-def relative_error(ours: FirstResult, theirs: FirstResult) -> float:
-    if not ours.outputs or ours.outputs.keys() != theirs.outputs.keys():
-        return math.inf
-    errors = [
-        float(np.abs(ours.outputs[name] - expected).max() / (np.abs(expected).max() or 1))
-        for name, expected in theirs.outputs.items()
-    ]
-    return math.inf if any(map(math.isnan, errors)) else max(errors)
 
 
 def measure(processes: Processes, program: str, args: argparse.Namespace) -> report.Row:
@@ -86,7 +60,9 @@ def measure(processes: Processes, program: str, args: argparse.Namespace) -> rep
         for contender, process in processes.items()
     }
     row = {
-        contender: report.Figures(result.seconds, relative_error(first[OURS], result))
+        contender: report.Figures(
+            result.seconds, relative_error(first[OURS].outputs, result.outputs)
+        )
         for contender, result in first.items()
     }
     # Taking turns spreads the machine's slow spells over all of them.
@@ -103,7 +79,7 @@ def second_grid(process: ProcessPoolExecutor, args: argparse.Namespace) -> str:
     seconds = process.submit(OURS.start, "nabla4", cells, args.levels).result().seconds
     new = count_compilations() - before
     figure = f"{new} on {cells} cells; first result in {seconds:.2f} s"
-    return report.verdict(new == 0, "no new compilation for nabla4 on a second grid", figure)
+    return verdict(new == 0, "no new compilation for nabla4 on a second grid", figure)
 
 
 def main() -> int:
@@ -112,9 +88,8 @@ def main() -> int:
     print(f"{args.cells} cells, {args.levels} levels, {args.threads} threads", flush=True)
 
     with contextlib.ExitStack() as stack:
-        scratch = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        set_environment(scratch, args.threads)
-        stack.callback(stencilctl, "stop")
+        scratch = stack.enter_context(private_daemon())
+        set_environment(args.threads)
         spawn = multiprocessing.get_context("spawn")
         processes = {
             # DaCe leaves files in the folder where it runs.
@@ -134,7 +109,7 @@ def main() -> int:
 
     print("", *verdicts, sep="\n")
     # A slow figure may be the machine's fault. A wrong one is not.
-    return 0 if report.largest_error(rows) <= report.MAX_ERROR else 1
+    return 0 if report.largest_error(rows) <= MAX_ERROR else 1
 
 
 if __name__ == "__main__":

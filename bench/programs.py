@@ -28,3 +28,6 @@ PROGRAMS = {
 
 # The others take the peers minutes each to compile.
 DEFAULT = ["laplacian", "hdiff", "nabla4", "rbf_vertex"]
+
+# Their time goes to arithmetic. That of the others goes to memory.
+COMPUTE_BOUND = {"satad", "graupel"}

@@ -5,9 +5,9 @@ import statistics
 from collections.abc import Iterator
 
 from contender import Contender
+from verdicts import MAX_ERROR, verdict
 
 OURS = Contender("stencild", "default")
-MAX_ERROR = 1e-12
 COLD_SPEEDUP = 20
 NABLA4_SPEEDUP = 2.5
 
@@ -73,10 +73,6 @@ def targets(rows: dict[str, Row]) -> Iterator[str]:
             best, _, figure = _against_best(row[OURS], peers)
             within_noise = row[OURS].quartiles[0] <= best.quartiles[1]
             yield verdict(within_noise, f"{program} no slower than any peer, within noise", figure)
-
-
-def verdict(met: bool, target: str, figure: str) -> str:
-    return f"{'met' if met else 'MISSED':<8}{target:<62}{figure}"
 
 
 def _peers(row: Row) -> Row:

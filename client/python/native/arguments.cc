@@ -91,13 +91,13 @@ char KindOf(nb::dlpack::dtype dtype) {
 }
 
 // An array, and what labels its axes.
-struct Unwrapped {
+struct Parts {
   nb::object owner;
   const Field* field = nullptr;
   bool has_domain = false;
 };
 
-Unwrapped Unwrap(nb::handle object) {
+Parts PartsOf(nb::handle object) {
   if (nb::isinstance<Field>(object)) {
     const Field* field = nb::inst_ptr<Field>(object);
     return {.owner = field->array, .field = field};
@@ -142,7 +142,7 @@ absl::Status Arguments::ConvertForGpu(const Signature& signature, const nb::tupl
   for (size_t i = 0; i < offers_.size(); ++i) {
     const Parameter& parameter = signature.parameters[i];
     if (parameter.kind == ParameterKind::kScalar) continue;
-    absl::StatusOr<std::optional<GpuOffer>> offer = FindGpuOffer(Unwrap(objects[i]).owner);
+    absl::StatusOr<std::optional<GpuOffer>> offer = FindGpuOffer(PartsOf(objects[i]).owner);
     if (!offer.ok()) return About(parameter, offer.status());
     const std::optional<GpuOffer>& found = offers_[i] = *std::move(offer);
     if (!found || !found->stream) continue;
@@ -162,7 +162,7 @@ absl::Status Arguments::Append(const Parameter& parameter, nb::handle object,
     return absl::OkStatus();
   }
 
-  const auto [owner, field, has_domain] = Unwrap(object);
+  const auto [owner, field, has_domain] = PartsOf(object);
   ASSIGN_OR_RETURN(Array array,
                    offer != nullptr ? BorrowFromGpu(owner, *offer) : BorrowFromHost(owner));
   if (parameter.kind == ParameterKind::kTable) array.contents_id = TableId(owner);

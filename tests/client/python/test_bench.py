@@ -2,9 +2,9 @@
 
 import numpy as np
 
-import compare
 import report
-from contender import Contender, FirstResult
+from contender import Contender
+from verdicts import relative_error as error
 
 
 def verdicts(program, ours, default, vertical):
@@ -26,9 +26,6 @@ def test_noise_is_an_overlap_of_quartiles():
 
 
 def test_a_nan_or_a_missing_output_never_agrees():
-    def error(ours, theirs):
-        return compare.relative_error(FirstResult(0, ours), FirstResult(0, theirs))
-
     good = {"y": np.array([1.0, 4.0])}
     assert error({"y": np.array([2.0, 4.0])}, good) == 0.25
     assert error({"y": np.array([np.nan, 4.0])}, good) == np.inf

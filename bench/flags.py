@@ -1,0 +1,9 @@
+"""Types of the benchmarks' command-line flags."""
+
+import argparse
+
+
+def positive(text: str) -> int:
+    if int(text) <= 0:
+        raise argparse.ArgumentTypeError(f"{text} is not positive")
+    return int(text)

@@ -1,0 +1,26 @@
+"""A daemon with an empty cache, for one run of a benchmark."""
+
+import contextlib
+import os
+import pathlib
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+
+
+def stencilctl(*arguments: str) -> str:
+    command = [str(pathlib.Path(sys.executable).with_name("stencilctl")), *arguments]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@contextlib.contextmanager
+def private_daemon() -> Iterator[pathlib.Path]:
+    """Point this process and its children at such a daemon, and give them a scratch folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.pop("STENCILD_ADDRESS", None)
+        os.environ["STENCILD_CACHE_DIR"] = f"{scratch}/stencild"
+        try:
+            yield pathlib.Path(scratch)
+        finally:
+            stencilctl("stop")

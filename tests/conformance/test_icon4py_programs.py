@@ -1,7 +1,10 @@
-"""Every program in ICON4Py's model compiles."""
+"""Every program in ICON4Py's model compiles, for the backend that $BACKEND names."""
 
+import dataclasses
 import importlib
+import os
 import pathlib
+import types
 
 import gt4py.next as gtx
 import icon4py.model
@@ -9,7 +12,8 @@ import pytest
 from gt4py.next.ffront.decorator import Program
 from icon4py.model.common.grid import simple
 
-from stencild.gt4py import cpu
+from stencild import Options
+from stencild.gt4py import cpu, make_backend
 
 SCALAR_OUTPUTS = {"fall_speed_scalar", "T_from_internal_energy_scalar"}
 CANNOT_LOWER = pytest.mark.xfail(
@@ -40,8 +44,26 @@ def offset_provider():
     return simple.simple_grid().connectivities
 
 
+def without_loading(target):
+    """A backend for a GPU that need not be here."""
+    backend = make_backend(Options(backend="cuda", target=target))
+
+    def compile_only(stage):
+        backend.executor(stage)
+        return types.SimpleNamespace(load=lambda: None)
+
+    return pytest.param(dataclasses.replace(backend, executor=compile_only), id=target)
+
+
+BACKENDS = {
+    "cpu": [pytest.param(cpu, id="cpu")],
+    "cuda": [without_loading("sm_80"), without_loading("sm_90")],
+}
+
+
+@pytest.mark.parametrize("backend", BACKENDS[os.environ.get("BACKEND", "cpu")])
 @pytest.mark.parametrize("program", list(programs()))
-def test_compiles(program, offset_provider):
-    compiled = program.with_backend(cpu).compile(offset_provider=offset_provider)
+def test_compiles(program, backend, offset_provider):
+    compiled = program.with_backend(backend).compile(offset_provider=offset_provider)
     gtx.wait_for_compilation()
     assert len(compiled._compiled_programs.compiled_programs) == 1

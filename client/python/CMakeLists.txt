@@ -6,8 +6,8 @@ execute_process(
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/arguments.cc native/builder.cc native/call.cc native/errors.cc native/gpu_arrays.cc
-  native/module.cc native/scalars.cc native/table_ids.cc)
+  native/arguments.cc native/builder.cc native/call.cc native/daemon.cc native/errors.cc
+  native/gpu_arrays.cc native/jobs.cc native/module.cc native/scalars.cc native/table_ids.cc)
 target_link_libraries(_native PRIVATE stencild::client)
 # Another extension in the process may have its own build of these static libraries.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
@@ -18,7 +18,7 @@ install(TARGETS _native LIBRARY DESTINATION stencild COMPONENT python)
 set(package ${PROJECT_BINARY_DIR}/python/stencild)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS stencild/*.py* stencild/py.typed stencild/gt4py)
+file(GLOB sources CONFIGURE_DEPENDS stencild/*.py* stencild/py.typed stencild/gt4py stencild/jobs)
 foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)

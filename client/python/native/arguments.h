@@ -46,6 +46,9 @@ class Arguments {
   absl::Status ConvertForGpu(const Signature& signature, const nanobind::tuple& objects,
                              std::optional<uintptr_t> stream);
 
+  // In place of either, for a bare array in the CPU's memory that is no argument of a call.
+  absl::StatusOr<Array> BorrowFromHost(nanobind::handle owner);
+
   absl::Span<const Argument> get() const { return arguments_; }
   Stream stream() const { return stream_.value_or(Stream{}); }
   // The streams besides stream() on which the arrays' libraries work.
@@ -54,7 +57,6 @@ class Arguments {
  private:
   // `offer` is null unless `object` is on a GPU.
   absl::Status Append(const Parameter& parameter, nanobind::handle object, const GpuOffer* offer);
-  absl::StatusOr<Array> BorrowFromHost(nanobind::handle owner);
   absl::StatusOr<Array> BorrowBuffer(nanobind::handle owner);
   absl::StatusOr<Array> BorrowTensor(nanobind::handle owner);
   absl::StatusOr<Array> BorrowFromGpu(nanobind::handle owner, const GpuOffer& offer);

@@ -15,6 +15,12 @@ const char* ExceptionName(absl::StatusCode code, Input input) {
     case absl::StatusCode::kUnavailable:
     case absl::StatusCode::kDeadlineExceeded:
       return "DaemonError";
+    case absl::StatusCode::kResourceExhausted:
+      return "ResourceError";
+    case absl::StatusCode::kNotFound:
+      return "NotFoundError";
+    case absl::StatusCode::kDataLoss:
+      return "DataLossError";
     default:
       return "Error";
   }

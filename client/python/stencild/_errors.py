@@ -15,3 +15,15 @@ class ArgumentError(Error, ValueError):
 
 class DaemonError(Error, ConnectionError):
     """The daemon could not be started or reached, or did not answer in time."""
+
+
+class ResourceError(Error):
+    """A quota, a queue or a device's memory is full."""
+
+
+class NotFoundError(Error, LookupError):
+    """The daemon has no such buffer or job for this caller."""
+
+
+class DataLossError(Error):
+    """A buffer's contents are gone, or a transfer was damaged."""

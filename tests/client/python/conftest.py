@@ -30,6 +30,16 @@ def compilations():
     return lambda: json.loads(stencilctl("stats", "--json"))["compilations"]
 
 
+@pytest.fixture
+def daemon_address():
+    return json.loads(stencilctl("stats", "--json"))["address"]
+
+
+@pytest.fixture
+def stop_daemon():
+    return lambda: stencilctl("stop")
+
+
 @pytest.fixture(params=["cpu", "reference"])
 def backend(request):
     import stencild.gt4py

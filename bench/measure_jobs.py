@@ -1,0 +1,146 @@
+"""Measure what a job costs beyond its work: in memory, in time, and in the rate of transfers."""
+
+import argparse
+import collections
+import json
+import os
+import pathlib
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+import stencild
+from flags import positive
+from private_daemon import private_daemon, stencilctl
+from recipes import Grid
+from stencild import jobs
+from verdicts import verdict
+
+MIB = 1 << 20
+MOST_EXTRA_MIB = 256
+MOST_OVERHEAD = 0.05
+SHARE_OF_BARE = 0.5
+TRANSFERS = pathlib.Path(__file__).parents[1] / "build/bin/stencild_transfers"
+
+DIFFUSION = """
+horizontal Cell;
+vertical K;
+local C2E2C(3);
+stencil diffuse(now: f64[Cell, K], C2E2C: i32[Cell, C2E2C] -> Cell, next: f64[Cell, K]) {
+  next = now + 0.1 * sum_over(now[C2E2C] - now, C2E2C);
+}
+"""
+
+
+def peak_mib(process: int) -> float:
+    status = pathlib.Path(f"/proc/{process}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 1024
+
+
+def children(process: int) -> list[int]:
+    found = []
+    for file in pathlib.Path("/proc").glob("[0-9]*/status"):
+        try:
+            if f"\nPPid:\t{process}\n" in file.read_text():
+                found.append(int(file.parent.name))
+        except OSError:
+            continue  # It has ended.
+    return found
+
+
+def memory(client: jobs.Client, mib: int) -> Iterator[str]:
+    """Requires: the daemon and this process have done nothing else, since a peak never falls."""
+    field = np.arange(mib * MIB // 8)
+    buffer = client.upload(field, ["I"], device="cpu")
+    field.fill(0)
+    client.download(buffer, field)
+    daemon = json.loads(stencilctl("stats", "--json"))["process_id"]
+    extra = {
+        "client": peak_mib(os.getpid()) - mib,
+        "daemon": peak_mib(daemon),
+        "worker": sum(map(peak_mib, children(daemon))) - mib,
+    }
+    client.delete(buffer)
+    for start in range(0, len(field), MIB):
+        piece = field[start : start + MIB]
+        if not np.array_equal(piece, np.arange(start, start + len(piece))):
+            raise SystemExit("the field came back changed")
+
+    total = sum(extra.values())
+    parts = ", ".join(f"{name} {size:.0f}" for name, size in extra.items())
+    target = f"a field of {mib} MiB needs under {MOST_EXTRA_MIB} MiB beyond itself"
+    yield verdict(total < MOST_EXTRA_MIB, target, f"{total:.0f} MiB: {parts}")
+
+
+def steps(client: jobs.Client, args: argparse.Namespace) -> Iterator[str]:
+    grid = Grid(args.cells, args.levels - 1)
+    table, now = grid.tables["C2E2C"], grid.field("now", np.float64, ["Cell", "K"])
+    following = np.zeros_like(now)
+    stencil = stencild.compile(DIFFUSION)
+    pair = (
+        client.upload(now, ["Cell", "K"], device="cpu"),
+        client.upload(following, ["Cell", "K"], device="cpu"),
+    )
+    neighbours = client.upload(table, ["Cell", "C2E2C"], device="cpu")
+    call = jobs.Call(DIFFUSION, {"now": pair[0], "C2E2C": neighbours, "next": pair[1]})
+    plan = jobs.Plan([call], steps=args.steps, swaps=[pair])
+
+    here, there = [], []
+    # The first round compiles, loads and touches memory.
+    for _ in range(args.rounds + 1):
+        start = time.perf_counter()
+        for _ in range(args.steps):
+            stencil(now, table, following)
+            now, following = following, now
+        here.append(time.perf_counter() - start)
+        start = time.perf_counter()
+        client.run(plan)
+        there.append(time.perf_counter() - start)
+    if not np.allclose(client.download(pair[0]), now, rtol=1e-12, atol=0):
+        raise SystemExit("the job and the calls in process disagree")
+
+    local, remote = statistics.median(here[1:]), statistics.median(there[1:])
+    overhead = remote / local - 1
+    target = f"a job of {args.steps} steps at most {MOST_OVERHEAD:.0%} longer than in process"
+    figure = f"{overhead:+.1%}: {remote:.3f} s against {local:.3f} s"
+    yield verdict(overhead <= MOST_OVERHEAD, target, figure)
+
+
+def transfers(mib: int, rounds: int, scratch: pathlib.Path) -> Iterator[str]:
+    command = [str(each) for each in (TRANSFERS, mib * MIB, rounds + 1, scratch / "bare")]
+    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    rates = collections.defaultdict(list)
+    for who, way, seconds in map(str.split, lines.splitlines()):
+        rates[who, way].append(mib / float(seconds))
+    for way in ("upload", "download"):
+        ours, bare = (statistics.median(rates[who, way][1:]) for who in ("stencild", "bare"))
+        target = f"{way}s at {SHARE_OF_BARE:.0%} of a bare gRPC stream's rate"
+        figure = f"{ours / bare:.0%}: {ours:.0f} against {bare:.0f} MiB/s"
+        yield verdict(ours >= SHARE_OF_BARE * bare, target, figure)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--field-mib", type=positive, default=3072, help="needs twice this free")
+    parser.add_argument("--transfer-mib", type=positive, default=512)
+    parser.add_argument("--steps", type=positive, default=1000)
+    parser.add_argument("--cells", type=positive, default=20_000)
+    parser.add_argument("--levels", type=positive, default=80)
+    parser.add_argument("--rounds", type=positive, default=9, help="turns of each contender")
+    args = parser.parse_args()
+    with private_daemon() as scratch:
+        client = jobs.Client()
+        for part in (
+            memory(client, args.field_mib),
+            steps(client, args),
+            transfers(args.transfer_mib, args.rounds, scratch),
+        ):
+            print(*part, sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+#include "client/python/native/daemon.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/python/native/call.h"
+#include "client/python/native/errors.h"
+#include "client/python/native/gil.h"
+
+namespace stencild::python {
+namespace {
+
+namespace nb = nanobind;
+
+void Log(const std::string& message) {
+  const nb::gil_scoped_acquire acquired;
+  nb::module_::import_("logging").attr("getLogger")("stencild").attr("warning")("%s", message);
+}
+
+// Whatever keeps the daemon away is a DaemonError to Python.
+absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address) {
+  absl::StatusOr<std::shared_ptr<Connection>> connection = Connection::Open(address);
+  if (!connection.ok()) return absl::UnavailableError(connection.status().message());
+  return connection;
+}
+
+}  // namespace
+
+CompileOptions ToCompileOptions(nb::handle options) {
+  const auto text = [&](const char* name) { return nb::cast<std::string>(options.attr(name)); };
+  std::optional<Contiguous> contiguous;
+  if (!options.attr("layout").is_none()) {
+    contiguous = text("layout") == "vertical" ? Contiguous::kVertical : Contiguous::kHorizontal;
+  }
+  return {
+      .backend = text("backend"),
+      .target = text("target"),
+      .contiguous = contiguous,
+      .fused_multiply_add = nb::cast<bool>(options.attr("fused_multiply_add")),
+      .check_reads = nb::cast<bool>(options.attr("check_reads")),
+      .work_group = nb::cast<std::vector<int>>(options.attr("work_group")),
+      .simd_width = nb::cast<int>(options.attr("simd_width")),
+      .log = Log,
+  };
+}
+
+void BindDaemon(nb::module_& module) {
+  nb::class_<CompileReceipt>(module, "Receipt")
+      .def_ro("key", &CompileReceipt::key)
+      .def_ro("digest", &CompileReceipt::digest)
+      .def_ro("cache_hit", &CompileReceipt::cache_hit);
+  nb::class_<KernelUsage>(module, "KernelUsage")
+      .def_ro("registers", &KernelUsage::registers)
+      .def_ro("spill_bytes", &KernelUsage::spill_bytes);
+  nb::class_<Daemon>(module, "Daemon")
+      .def("__init__",
+           [](Daemon* self, const std::string& address) {
+             new (self) Daemon{Unwrap(WithoutGil([&] { return Open(address); }))};
+           })
+      .def("compile",
+           [](const Daemon& self, const ir::Program& program, nb::handle given) {
+             const CompileOptions options = ToCompileOptions(given);
+             return Unwrap(
+                 WithoutGil([&] { return CompileOnly(*self.connection, program, options); }));
+           })
+      .def("kernels",
+           [](const Daemon& self, const CompileReceipt& receipt) {
+             return Unwrap(WithoutGil([&] { return FetchKernelUsage(*self.connection, receipt); }));
+           })
+      .def("load", [](const Daemon& self, const ir::Program& program, nb::handle given) {
+        const CompileOptions options = ToCompileOptions(given);
+        const auto compile = [&] { return Stencil::Compile(self.connection, program, options); };
+        return Loaded{Unwrap(WithoutGil(compile)), options.backend == "cuda"};
+      });
+}
+
+}  // namespace stencild::python

@@ -1,0 +1,26 @@
+#ifndef STENCILD_CLIENT_PYTHON_NATIVE_DAEMON_H_
+#define STENCILD_CLIENT_PYTHON_NATIVE_DAEMON_H_
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+#include "client/connection.h"
+#include "client/stencil.h"
+
+namespace stencild::python {
+
+// stencild._native.Daemon. A shared_ptr that nanobind made would take the GIL when a stencil lets
+// go of it.
+struct Daemon {
+  std::shared_ptr<Connection> connection;
+};
+
+// Requires: `options` is a stencild.Options.
+CompileOptions ToCompileOptions(nanobind::handle options);
+
+void BindDaemon(nanobind::module_& module);
+
+}  // namespace stencild::python
+
+#endif  // STENCILD_CLIENT_PYTHON_NATIVE_DAEMON_H_

@@ -1,0 +1,203 @@
+"""The calls to the daemon."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from stencild import _native
+from stencild._errors import ArgumentError, Error
+from stencild._options import Options, daemon_for
+from stencild.jobs._plan import Plan
+from stencild.jobs._records import DTYPES, Buffer, Device, Job, to_buffer, to_job
+
+type Progress = Callable[[Job], object]
+
+
+class JobError(Error):
+    """A job has ended without success. `job` tells how far it came."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.job = job
+
+    def __str__(self) -> str:
+        job = self.job
+        steps = f"{job.completed_steps} of {job.steps} steps"
+        return f"job {job.id} ended with {job.code} after {steps}: {job.error}"
+
+
+class Client:
+    """The caller's own buffers and jobs on a daemon. Threads may share one.
+
+    `address` is as in `stencild.Options`.
+    """
+
+    def __init__(self, address: str = "") -> None:
+        self._native = _native.Jobs(daemon_for(Options(address=address)))
+
+    def devices(self) -> list[Device]:
+        """The GPUs, and then the CPU."""
+        return [Device(**record) for record in self._native.devices()]
+
+    def upload(
+        self,
+        array: ArrayLike,
+        dimensions: Sequence[str] = (),
+        *,
+        start: Sequence[int] | None = None,
+        contiguous: str | None = None,
+        device: str = "",
+        label: str = "",
+    ) -> Buffer:
+        """A new buffer that holds `array`, whose axes run along `dimensions` from `start`.
+
+        Args:
+            contiguous: The dimension to make contiguous on the device. The default is the last on
+                a CPU and the first on a GPU, which suits arrays in horizontal, vertical order.
+            device: The id of a device. If empty, the daemon chooses.
+        """
+        contents = _as_array(array)
+        return self._create(
+            contents.dtype, contents.shape, dimensions, start, contiguous, device, label, contents
+        )
+
+    def zeros(
+        self,
+        shape: Sequence[int] = (),
+        dimensions: Sequence[str] = (),
+        dtype: DTypeLike = np.float64,
+        *,
+        start: Sequence[int] | None = None,
+        contiguous: str | None = None,
+        device: str = "",
+        label: str = "",
+    ) -> Buffer:
+        """A new buffer of zeros, which do not travel. The keywords are those of `upload`."""
+        return self._create(np.dtype(dtype), shape, dimensions, start, contiguous, device, label)
+
+    def overwrite(self, buffer: Buffer, array: ArrayLike) -> None:
+        """Replace all that `buffer` holds. That also makes a lost one ready again."""
+        self._native.upload(buffer.id, _in_memory_order(_as_array(array), buffer))
+
+    def download(self, buffer: Buffer, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """What `buffer` holds, in `out` or in a new array."""
+        if out is None:
+            places = [buffer.memory_order.index(name) for name in buffer.dimensions]
+            sizes = dict(zip(buffer.dimensions, buffer.shape, strict=True))
+            dense = np.empty([sizes[name] for name in buffer.memory_order], buffer.dtype)
+            out = dense.transpose(places)
+        elif not isinstance(out, np.ndarray):
+            raise ArgumentError(f"out must be a NumPy array, not {type(out).__name__}")
+        self._native.download(buffer.id, _in_memory_order(out, buffer))
+        return out
+
+    def buffer(self, id: str, dimensions: Sequence[str] | None = None) -> Buffer:
+        """The buffer with this id, for arrays along `dimensions`, or else in its memory's order."""
+        record = self._native.buffer(id)
+        found = to_buffer(record)
+        if dimensions is None:
+            return found
+        if sorted(dimensions) != sorted(found.dimensions):
+            raise ArgumentError(f"the buffer runs along {found.dimensions}, not {dimensions}")
+        return to_buffer(record, tuple(dimensions))
+
+    def buffers(self) -> list[Buffer]:
+        """The newest first."""
+        return [to_buffer(record) for record in self._native.buffers()]
+
+    def delete(self, buffer: Buffer) -> None:
+        self._native.delete(buffer.id)
+
+    def run(self, plan: Plan, progress: Progress | None = None) -> Job:
+        """Submit a job and wait for its success, or raise `JobError`.
+
+        `progress` is called at least ten times a second. Ctrl-C, or an exception from `progress`,
+        cancels the job.
+        """
+        calls = [call._native for call in plan.calls]
+        return _succeeded(self._native.run(plan, calls, _taking_records(progress)))
+
+    def submit(self, plan: Plan) -> Job:
+        """Return once the job is queued. It outlives this process."""
+        return to_job(self._native.submit(plan, [call._native for call in plan.calls]))
+
+    def wait(self, id: str, progress: Progress | None = None) -> Job:
+        """Like `run`, for a job that was submitted. Here, Ctrl-C leaves the job running."""
+        return _succeeded(self._native.watch(id, _taking_records(progress)))
+
+    def cancel(self, id: str) -> Job:
+        """Return at once. A running job ends after a whole step, and keeps its buffers."""
+        return to_job(self._native.cancel(id))
+
+    def job(self, id: str) -> Job:
+        return to_job(self._native.job(id))
+
+    def jobs(self) -> list[Job]:
+        """The newest first, without the values of their series and without snapshots."""
+        return [to_job(record) for record in self._native.jobs()]
+
+    def _create(
+        self,
+        dtype: np.dtype[Any],
+        shape: Sequence[int],
+        dimensions: Sequence[str],
+        start: Sequence[int] | None,
+        contiguous: str | None,
+        device: str,
+        label: str,
+        contents: NDArray[Any] | None = None,
+    ) -> Buffer:
+        names = (dimensions,) if isinstance(dimensions, str) else tuple(dimensions)
+        start = [0] * len(shape) if start is None else start
+        if not len(shape) == len(names) == len(start):
+            raise ArgumentError(
+                f"the array has {len(shape)} axes, but 'dimensions' names {len(names)} and "
+                f"'start' gives {len(start)}"
+            )
+        type_ = next((name for name, each in DTYPES.items() if each == dtype), None)
+        if type_ is None:
+            raise ArgumentError(
+                f"{dtype} is not a bool, an integer, f32 or f64 in this machine's byte order"
+            )
+        if contiguous is not None and contiguous not in names:
+            raise ArgumentError(f"'{contiguous}' is not among the dimensions {names}")
+        if contiguous is None and len(names) > 1 and self._is_gpu(device):
+            contiguous = names[0]
+
+        order = sorted(range(len(names)), key=lambda axis: names[axis] == contiguous)
+        axes = [(names[axis], start[axis], shape[axis]) for axis in order]
+        transposed = None if contents is None else contents.transpose(order)
+        return to_buffer(self._native.create(type_, axes, device, label, transposed), names)
+
+    def _is_gpu(self, device: str) -> bool:
+        return (device or self.devices()[0].id) != "cpu"
+
+
+def _as_array(array: ArrayLike) -> NDArray[Any]:
+    if np.ma.is_masked(array):
+        raise ArgumentError("the array has masked values, which a buffer cannot hold; fill them")
+    if hasattr(array, "__cuda_array_interface__"):
+        raise ArgumentError("the array is in a GPU's memory; copy it to the host first")
+    return np.asarray(array)
+
+
+def _in_memory_order(array: NDArray[Any], buffer: Buffer) -> NDArray[Any]:
+    if (array.dtype, array.shape) != (buffer.dtype, buffer.shape):
+        raise ArgumentError(
+            f"the buffer holds {buffer.dtype} in the shape {buffer.shape}, but the array holds "
+            f"{array.dtype} in the shape {array.shape}"
+        )
+    return array.transpose([buffer.dimensions.index(name) for name in buffer.memory_order])
+
+
+def _taking_records(progress: Progress | None) -> Callable[[dict[str, Any]], object] | None:
+    return None if progress is None else lambda record: progress(to_job(record))
+
+
+def _succeeded(record: dict[str, Any]) -> Job:
+    job = to_job(record)
+    if job.state != "succeeded":
+        raise JobError(job)
+    return job

@@ -1,0 +1,89 @@
+"""What a job is asked to do."""
+
+import dataclasses
+import numbers
+import os
+import pathlib
+from collections.abc import Mapping, Sequence
+
+from stencild import _native
+from stencild._errors import ArgumentError, ProgramError
+from stencild._options import Options
+from stencild.jobs._records import Buffer
+
+
+class Call:
+    """One run of a program in each step.
+
+    Args:
+        program: Its text, or a `pathlib.Path` to a `.stencil` file.
+        arguments: A number or a `Buffer` for each parameter, by its name.
+        options: The buffers decide the backend, the target and the layout, and the client decides
+            the address, so leave those out.
+    """
+
+    def __init__(
+        self,
+        program: str | os.PathLike[str],
+        arguments: Mapping[str, object],
+        options: Options | None = None,
+    ) -> None:
+        options, default = options or Options(), Options()
+        for name in ("backend", "target", "layout", "address"):
+            if getattr(options, name) != getattr(default, name):
+                raise ProgramError(f"a job takes no {name}: its buffers and its client decide that")
+        if isinstance(program, str):
+            parsed = _native.parse(program.encode(), "<text>")
+        else:
+            parsed = _native.parse(pathlib.Path(program).read_bytes(), os.fspath(program))
+        self._native = _native.Call(parsed, dict(arguments), options)
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """A step makes the calls, then the swaps, and then records series and snapshots.
+
+    Attributes:
+        swaps: Pairs of buffers that exchange their contents, after the last step too. If a call
+            reads `now` and writes `next`, the latest state is always in `now`.
+        series: Buffers without axes, whose values are recorded every `series_interval` steps.
+        snapshots: Buffers that are copied to new ones every `snapshot_interval` steps.
+        timeout: The job fails if it has not ended so many seconds after its submission.
+        label: For people. By default, the name of the first program.
+        request_id: An equal plan with the same id gets the same job, and starts no other.
+    """
+
+    calls: Sequence[Call]
+    _: dataclasses.KW_ONLY
+    steps: int = 1
+    swaps: Sequence[tuple[Buffer, Buffer]] = ()
+    series: Sequence[Buffer] = ()
+    series_interval: int = 1
+    snapshots: Sequence[Buffer] = ()
+    snapshot_interval: int = 1
+    timeout: float | None = None
+    label: str = ""
+    request_id: str = ""
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "series_interval", "snapshot_interval"):
+            value = getattr(self, name)
+            if not isinstance(value, numbers.Integral) or not 0 < int(value) < 2**63:
+                raise ArgumentError(f"{name} must be a positive integer, not {value!r}")
+        if not _holds(self.calls, Call):
+            raise ArgumentError("calls must be a list of Call objects")
+        for name in ("series", "snapshots"):
+            if not _holds(getattr(self, name), Buffer):
+                raise ArgumentError(f"{name} must be a list of buffers")
+        if not _holds(self.swaps, Sequence) or not all(
+            _holds(pair, Buffer) and len(pair) == 2 for pair in self.swaps
+        ):
+            raise ArgumentError("swaps must be a list of pairs of buffers")
+        if self.timeout is not None and not self.timeout > 0:
+            raise ArgumentError(f"timeout must be a positive number, not {self.timeout!r}")
+        if not _holds([self.label, self.request_id], str):
+            raise ArgumentError("label and request_id must be strings")
+
+
+def _holds(items: object, kind: type) -> bool:
+    return isinstance(items, Sequence) and all(isinstance(item, kind) for item in items)

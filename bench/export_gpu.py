@@ -37,6 +37,11 @@ def export(name: str, levels: int, folder: pathlib.Path) -> None:
     (folder / f"{name}.json").write_text(json.dumps(description, indent=1))
 
 
+def copy_scripts(folder: pathlib.Path) -> None:
+    for script in SCRIPTS:
+        shutil.copy(pathlib.Path(__file__).with_name(script), folder)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=pathlib.Path)
@@ -45,8 +50,7 @@ def main() -> None:
     args.folder.mkdir(parents=True, exist_ok=True)
     for name in programs.PROGRAMS:
         export(name, args.levels, args.folder)
-    for script in SCRIPTS:
-        shutil.copy(pathlib.Path(__file__).with_name(script), args.folder)
+    copy_scripts(args.folder)
 
 
 if __name__ == "__main__":

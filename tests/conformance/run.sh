@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
 # Runs GT4Py's and ICON4Py's own tests on stencild, from checkouts of theirs. `make conformance`
-# calls this with $GT4PY and $ICON4PY, either of which may be empty. Arguments go to pytest.
+# calls this with $GT4PY and $ICON4PY, either of which may be empty, and perhaps with $BACKEND and
+# $SUITES. Arguments go to pytest.
 set -uo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 bin=$here/../../.venv/bin
+stand_ins=$here/../../build/tests/stand_in
+export BACKEND=${BACKEND:-cpu}
+suites=${SUITES:-gt4py stencils programs}
 
 if [ -z "${GT4PY:-}${ICON4PY:-}" ]; then
   echo "Name a checkout or two: make conformance GT4PY=DIR ICON4PY=DIR" >&2
@@ -16,6 +20,23 @@ require() {
 require GT4PY "${GT4PY:-}" tests/next_tests/integration_tests
 require ICON4PY "${ICON4PY:-}" model/testing
 
+case $BACKEND in
+  cpu) backend=stencild.gt4py:cpu ;;
+  cuda)
+    backend=emulated:gpu
+    unset CUDA_VISIBLE_DEVICES
+    export STENCILD_CUDA_DRIVER=$stand_ins/libcuda.so.1 STENCILD_NVRTC=$stand_ins/libnvrtc.so.13
+    export STAND_IN_ALL_MANAGED=1
+    ;;
+  *) echo "BACKEND=$BACKEND is neither cpu nor cuda" >&2; exit 2 ;;
+esac
+for suite in $suites; do
+  case $suite in
+    gt4py | stencils | programs) ;;
+    *) echo "SUITES names $suite, which is none of gt4py, stencils and programs" >&2; exit 2 ;;
+  esac
+done
+
 unset STENCILD_ADDRESS
 STENCILD_CACHE_DIR=$(mktemp -d)
 trap '"$bin/stencilctl" stop >/dev/null; rm -rf "$STENCILD_CACHE_DIR"' EXIT
@@ -23,25 +44,37 @@ export STENCILD_CACHE_DIR GT4PY_BUILD_JOBS_MODE=serial
 
 # The checkout's sources go before the installed release, so that its tests match them.
 gt4py() (
+  [ -n "${GT4PY:-}" ] || exit 0
   cd "$GT4PY" || exit
   PYTHONPATH=$here:$PWD/src "$bin/pytest" -q -p no:cacheprovider -p gt4py_plugin \
-    tests/next_tests/integration_tests \
+    --stencild-backend "$backend" tests/next_tests/integration_tests \
     --ignore tests/next_tests/integration_tests/feature_tests/dace_tests "$@"
 )
 
-icon4py() (
+enter_icon4py() {
+  [ -n "${ICON4PY:-}" ] || exit 0
   cd "$ICON4PY" || exit
-  PYTHONPATH=$(find "$PWD/model" -type d -name src -printf '%p:')
-  export PYTHONPATH=${PYTHONPATH%:}
+  PYTHONPATH=$(find "$PWD/model" -type d -name src -printf '%p:')$here
+  export PYTHONPATH
+}
+
+stencils() (
+  enter_icon4py
   mapfile -t folders < <(find model -type d -name stencil_tests | sort)
-  status=0
-  "$bin/pytest" -q -p no:cacheprovider --backend stencild.gt4py:cpu --datatest-skip \
-    --benchmark-disable "${folders[@]}" "$@" || status=1
-  "$bin/pytest" -q -p no:cacheprovider "$here/test_icon4py_programs.py" "$@" || status=1
-  exit $status
+  "$bin/pytest" -q -p no:cacheprovider --backend "$backend" --datatest-skip \
+    --benchmark-disable "${folders[@]}" "$@"
+)
+
+programs() (
+  enter_icon4py
+  if [ "$BACKEND" = cuda ]; then
+    # Nothing runs, so NVIDIA's own compiler is used, by a new daemon.
+    "$bin/stencilctl" stop >/dev/null
+    STENCILD_NVRTC=$(readlink "$stand_ins/real_nvrtc") || exit
+  fi
+  "$bin/pytest" -q -p no:cacheprovider "$here/test_icon4py_programs.py" "$@"
 )
 
 status=0
-[ -z "${GT4PY:-}" ] || gt4py "$@" || status=1
-[ -z "${ICON4PY:-}" ] || icon4py "$@" || status=1
+for suite in $suites; do "$suite" "$@" || status=1; done
 exit $status

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import pathlib
@@ -6,8 +7,14 @@ import sys
 
 import pytest
 
+import stand_in
+
 # GT4Py reads this when it is imported. Its default would spawn a process for each test.
 os.environ["GT4PY_BUILD_JOBS_MODE"] = "serial"
+os.environ.update(stand_in.ENVIRONMENT)
+os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+
+collect_ignore = ["on_gpu"]
 
 
 def stencilctl(*arguments):
@@ -40,8 +47,26 @@ def stop_daemon():
     return lambda: stencilctl("stop")
 
 
-@pytest.fixture(params=["cpu", "reference"])
+@pytest.fixture
+def emulated_gpu(monkeypatch):
+    """The GPU backend for NumPy's fields, which the stand-in takes for managed memory."""
+    from stencild.gt4py import _allocator, _executor, _values, gpu
+
+    call = _executor.Executable.__call__
+
+    def call_and_wait(self, /, *args, offset_provider, **kwargs):
+        given = _values.leaves((*args, *kwargs.values(), *offset_provider.values()))
+        with stand_in.managing(each.ndarray for each in given if hasattr(each, "ndarray")):
+            call(self, *args, offset_provider=offset_provider, **kwargs)
+
+    monkeypatch.setattr(_executor.Executable, "__call__", call_and_wait)
+    return dataclasses.replace(gpu, allocator=_allocator.CpuAllocator("horizontal"))
+
+
+@pytest.fixture(params=["cpu", "reference", "gpu"])
 def backend(request):
     import stencild.gt4py
 
+    if request.param == "gpu":
+        return request.getfixturevalue("emulated_gpu")
     return getattr(stencild.gt4py, request.param)

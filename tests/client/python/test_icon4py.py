@@ -1,5 +1,7 @@
 """ICON4Py's own programs, unchanged, on the benchmark's mesh."""
 
+import functools
+
 import gt4py.next as gtx
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from icon4py.model.common import model_backends, model_options
 import cases
 import programs
 import stencild.icon4py
-from stencild.gt4py import cpu, reference
+from stencild.gt4py import cpu, gpu, reference
 
 LEVELS = 11
 
@@ -84,16 +86,31 @@ def test_horizontal_diffusion(backend):
     assert_close(case.arrays["out"][inside], (f - case.arrays["coeff"] * divergence)[inside])
 
 
+@functools.cache
+def by_reference(name):
+    (program, case), (_, initial) = prepare(name), prepare(name)
+    case.run(case.compile(program, reference))
+    assert any((array != initial.arrays[key]).any() for key, array in case.arrays.items())
+    return case.arrays
+
+
+def assert_agrees_with_the_reference(name, backend):
+    program, case = prepare(name, backend)
+    case.run(case.compile(program, backend))
+    for key, expected in by_reference(name).items():
+        assert_close(case.arrays[key], expected)
+
+
 @pytest.mark.parametrize(
     "name", [name for name in programs.PROGRAMS if name not in programs.DEFAULT]
 )
 def test_the_larger_programs_agree_with_the_reference(name):
-    (program, ours), (_, theirs), (_, initial) = (prepare(name) for _ in range(3))
-    ours.run(ours.compile(program, cpu))
-    theirs.run(theirs.compile(program, reference))
-    assert any((array != initial.arrays[key]).any() for key, array in theirs.arrays.items())
-    for key, expected in theirs.arrays.items():
-        assert_close(ours.arrays[key], expected)
+    assert_agrees_with_the_reference(name, cpu)
+
+
+@pytest.mark.parametrize("name", programs.PROGRAMS)
+def test_the_gpu_text_of_each_program_agrees_with_the_reference(name, emulated_gpu):
+    assert_agrees_with_the_reference(name, emulated_gpu)
 
 
 def test_the_model_finds_the_backend_by_name(monkeypatch):
@@ -102,3 +119,4 @@ def test_the_model_finds_the_backend_by_name(monkeypatch):
     backend = model_options.customize_backend(None, model_backends.BACKENDS["stencild_cpu"])
     assert backend is cpu
     assert model_backends.is_cpu_backend(backend)
+    assert model_options.customize_backend(None, model_backends.BACKENDS["stencild_gpu"]) is gpu

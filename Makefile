@@ -13,6 +13,7 @@ CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.prot
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance clean help
+.PHONY: bench-cpu bench-compile bench-jobs
 .PHONY: build-packages lint-packages fuzz-packages configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
@@ -45,8 +46,18 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 
-bench: venv ## Measure against gtfn and DaCe; BENCH_FLAGS=--help lists the options
+bench: bench-cpu bench-compile bench-jobs ## Run the next three; BENCH_FLAGS=--help lists one's options
+
+bench-cpu: venv ## Measure against gtfn and DaCe
 	$(VENV)/bin/python bench/compare.py $(BENCH_FLAGS)
+
+bench-compile: venv ## Measure compilation for a GPU; needs none
+	STENCILD_NVRTC=$${STENCILD_NVRTC:-$$(readlink build/tests/stand_in/real_nvrtc)} \
+	  $(VENV)/bin/python bench/compile_gpu.py $(BENCH_FLAGS)
+
+bench-jobs: venv ## Measure the memory, time and transfers of jobs
+	cmake --build build -j $(JOBS) --target stencild_transfers
+	$(VENV)/bin/python bench/measure_jobs.py $(BENCH_FLAGS)
 
 wave: venv $(VENV)/installed-model ## Run ICON4Py's dynamical core; WAVE_FLAGS=--help lists the options
 	GT4PY_BUILD_JOBS_MODE=thread $(VENV)/bin/python -O examples/baroclinic_wave.py $(WAVE_FLAGS)
@@ -61,7 +72,7 @@ clean: ## Remove the builds and .venv
 	rm -rf build build-fuzz $(VENV)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
 
 build-packages lint-packages fuzz-packages:
 	@[ "$(INSTALL_PACKAGES)" != yes ] || scripts/install-packages.sh $(@:-packages=)

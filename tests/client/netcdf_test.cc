@@ -204,7 +204,14 @@ TEST_F(Netcdf, ReadsATableOfUgrid) {
   EXPECT_THAT(ReadTable(), IsRefused("variable 't': it holds 0, which is below its start_index"));
   make(R"(int second; second:cf_role = "mesh_topology"; second:edge_face_connectivity = "u";)",
        "0");
-  EXPECT_THAT(ReadTable(), IsRefused("both 't' and 'u' could be E2C"));
+  EXPECT_THAT(ReadTable(), IsRefused("each of t, u could be E2C"));
+}
+
+TEST_F(Netcdf, ReadsATableOfUgridThatHasNoMeshAndNoFillValue) {
+  Make(R"(dimensions: n_edge = 1; Two = 2;
+          variables: int64 t(n_edge, Two); t:cf_role = "edge_face_connectivity";
+          data: t = 0, -9223372036854775807;)");
+  EXPECT_THAT(Table(), ElementsAre(0, -1));
 }
 
 TEST_F(Netcdf, AsksWhereAnUnknownTableStarts) {

@@ -131,6 +131,11 @@ TEST_P(StencilctlSteps, ShowsProgressOnATerminalAndEndsAtCtrlC) {
   };
   ASSERT_TRUE(shows(" left")) << screen;
   EXPECT_THAT(screen, HasSubstr("]   0%  step "));
+  if (place_.back() == "--remote") {
+    EXPECT_THAT(
+        Run({"buffers", "list"}),
+        HasSubstr(place_[1] == "cuda" ? "f64[K = 0:2, I = -1:2]" : "f64[I = -1:2, K = 0:2]"));
+  }
   kill(run.id(), SIGINT);
   EXPECT_TRUE(shows("\r\x1b[Kstencilctl: ")) << screen;
   EXPECT_EQ(run.Wait().status, -SIGINT);

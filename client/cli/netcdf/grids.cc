@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "base/status.h"
 
 namespace stencild::cli::netcdf {
@@ -29,11 +31,24 @@ constexpr std::array<GridTable, 8> kGridTables = {{
     {"V2E2V", "vertices_of_vertex", "node_node_connectivity"},
 }};
 
+bool IsMesh(const Variable& variable) { return variable.Text("cf_role") == "mesh_topology"; }
+
 absl::StatusOr<std::vector<Variable>> Meshes(const Dataset& dataset) {
   ASSIGN_OR_RETURN(std::vector<Variable> variables, dataset.Variables());
-  std::erase_if(variables,
-                [](const Variable& each) { return each.Text("cf_role") != "mesh_topology"; });
+  std::erase_if(variables, [](const Variable& each) { return !IsMesh(each); });
   return variables;
+}
+
+// A mesh names its tables, but some tools write none, and mark or name each table by its role.
+absl::StatusOr<std::set<std::string>> VariablesInRole(const Dataset& dataset, const char* role) {
+  ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
+  std::set<std::string> names;
+  for (const Variable& variable : variables) {
+    if (IsMesh(variable)) names.insert(variable.Text(role));
+    if (variable.name == role || variable.Text("cf_role") == role) names.insert(variable.name);
+  }
+  names.erase("");
+  return names;
 }
 
 // The first axis has the rows, unless the mesh names another, as with face_dimension.
@@ -51,18 +66,12 @@ absl::StatusOr<std::optional<Variable>> FindGridTable(const Dataset& dataset,
   const auto* table = std::ranges::find_if(
       kGridTables, [&](const GridTable& each) { return absl::EqualsIgnoreCase(each.name, name); });
   if (table == kGridTables.end()) return std::nullopt;
-  ASSIGN_OR_RETURN(const std::vector<Variable> meshes, Meshes(dataset));
-  std::string found;
-  for (const Variable& mesh : meshes) {
-    const std::string variable = mesh.Text(table->ugrid);
-    if (variable.empty()) continue;
-    if (!found.empty()) {
-      return Invalid("both '", found, "' and '", variable, "' could be ", name,
-                     "\n  name one, as in FILE:", found);
-    }
-    found = variable;
+  ASSIGN_OR_RETURN(const std::set<std::string> found, VariablesInRole(dataset, table->ugrid));
+  if (found.size() > 1) {
+    return Invalid("each of ", absl::StrJoin(found, ", "), " could be ", name,
+                   "\n  name one, as in FILE:", *found.begin());
   }
-  return dataset.Find(found.empty() ? table->icon : found);
+  return dataset.Find(found.empty() ? table->icon : *found.begin());
 }
 
 absl::StatusOr<TableConvention> ConventionOf(const Dataset& dataset, const Variable& table) {

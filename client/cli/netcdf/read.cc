@@ -170,7 +170,7 @@ bool HasTheProgramsNames(const Variable& variable, const Parameter& table,
 absl::Status DecodeEntry(Number& entry, const TableConvention& convention,
                          const std::vector<Number>& fills, const Parameter& table) {
   const std::optional<int64_t>& start = convention.start_index;
-  const bool is_marked = start && (entry == -1 || (entry == 0 && convention.zero_is_missing));
+  const bool is_marked = start && (entry < 0 || (entry == 0 && convention.zero_is_missing));
   if (is_marked || IsMissing(entry, fills)) {
     if (!table.skip_value) {
       return Invalid("it has missing neighbours, marked ", ToString(entry), ", but '", table.name,

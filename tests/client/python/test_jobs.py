@@ -123,7 +123,7 @@ def test_refuses_an_array_that_does_not_fit_its_buffer(client):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"now": X}, "argument 'now': expected a Buffer, not numpy.ndarray"),
+        ({"now": X}, "argument 'now': expected a Buffer, not ndarray"),
         ({"by": "two"}, "argument 'by': expected a number"),
         ({"speed": 1}, "no parameter 'speed'"),
     ],

@@ -126,3 +126,6 @@ cuda = types.SimpleNamespace(
         getDeviceProperties=lambda _: {"name": b"the stand-in"},
     ),
 )
+
+# GT4Py asks for this wrapper, which would import all of CuPy's functions.
+sys.modules["array_api_compat.cupy"] = sys.modules[__name__]

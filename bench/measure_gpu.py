@@ -22,8 +22,10 @@ from flags import positive
 from recipes import Grid
 from verdicts import MAX_ERROR, Outputs, relative_error, verdict
 
-# The reference is slow. This many still fill several work groups, and the last in part.
+# This many fill several work groups, and the last in part.
 CHECKED_CELLS = 300
+# The reference would take minutes for so many columns of the physics.
+CHECKED_CELLS_OF_PHYSICS = 50
 SHARE_OF_COPY = 0.7
 
 
@@ -80,9 +82,8 @@ def to_gpu(argument: Any) -> Any:
 
 def check(program: Program, stencil: stencild.Stencil) -> float:
     """The largest difference from the reference, on a small grid."""
-    initial, expected = (
-        list(program.arguments(Grid(CHECKED_CELLS, program.levels))) for _ in range(2)
-    )
+    cells = CHECKED_CELLS if program.memory_bound else CHECKED_CELLS_OF_PHYSICS
+    initial, expected = (list(program.arguments(Grid(cells, program.levels))) for _ in range(2))
     program.compile("reference")(*expected)
     on_gpu = [to_gpu(argument) for argument in initial]
     stencil(*on_gpu)

@@ -13,7 +13,7 @@ std::vector<BufferAxis> InFastestOrder(const Device& device, const Signature& si
         id == kNone ? DimensionKind::kHorizontal : signature.dimensions[id].kind;
     return std::pair(kind == DimensionKind::kVertical ? 2 : int{kind == DimensionKind::kLocal}, id);
   };
-  std::ranges::stable_sort(axes, {}, place_on_cpu);
+  std::ranges::sort(axes, {}, place_on_cpu);
   if (device.backend != "cpu") std::ranges::reverse(axes);
   return axes;
 }

@@ -5,6 +5,9 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 
+# With this, the builds in different folders share their object files.
+export CCACHE_BASEDIR ?= $(CURDIR)
+
 VENV := $(CURDIR)/.venv
 # In a git checkout or out of one, these folders hold all the sources.
 FOLDERS := backends base bench cache client compiler examples ir proto runtime server tests
@@ -12,7 +15,7 @@ CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.prot
 
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
-.PHONY: build demo venv test lint format bench wave fuzz conformance clean help
+.PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
 .PHONY: bench-cpu bench-compile bench-jobs
 .PHONY: build-packages lint-packages fuzz-packages configure-python configure-cuda
 
@@ -68,8 +71,11 @@ fuzz: build-packages fuzz-packages ## Fuzz the parser and the decoder, FUZZ_SECO
 conformance: venv $(VENV)/installed-conformance ## Run the tests of GT4PY=DIR and ICON4PY=DIR
 	GT4PY='$(GT4PY)' ICON4PY='$(ICON4PY)' tests/conformance/run.sh $(PYTEST_FLAGS)
 
+gpu-bundle: build-packages $(VENV)/installed-dev configure-cuda ## Pack the tests and benchmark for a GPU host
+	tests/gpu_bundle/pack.sh $(VENV)/bin/python $(JOBS) $(CMAKE_FLAGS)
+
 clean: ## Remove the builds and .venv
-	rm -rf build build-fuzz $(VENV)
+	rm -rf build build-fuzz build-gpu dist $(VENV)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile

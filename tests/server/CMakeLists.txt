@@ -5,3 +5,5 @@ set_target_properties(scripted_worker PROPERTIES
 stencild_test(server_test SOURCES compile_queue_test.cc LINK stencild::server)
 add_dependencies(server_test scripted_worker)
 target_compile_definitions(server_test PRIVATE SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>")
+
+add_subdirectory(jobs)

@@ -174,6 +174,9 @@ void ServeDevice(const std::string& device_id, const std::string& cache_folder) 
 
   Storages storages;
   while (true) {
+    // A thread that waits in recv() wakes whenever a beat is taken, which would count as work.
+    pollfd input = {.fd = kWorkerSocket, .events = POLLIN};
+    poll(&input, 1, -1);
     absl::StatusOr<FileDescriptor> received = ReceiveDescriptor(kWorkerSocket, ForEver);
     if (!received.ok()) _exit(absl::IsAborted(received.status()) ? EXIT_SUCCESS : EXIT_FAILURE);
     const auto socket = std::make_shared<FileDescriptor>(*std::move(received));

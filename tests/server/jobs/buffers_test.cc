@@ -221,7 +221,7 @@ TEST(BufferLimits, ABufferDoesNotExpireWhileAJobHasIt) {
   const Daemon daemon(folder, {"--buffer-expiry=1.5"});
   const Scientist user(daemon);
   const std::string x = user.Column({0});
-  const std::string job = user.Start(Counting(x, kEndless));
+  user.Start(Counting(x, kEndless));
   EXPECT_FALSE(Unwrap(user.GetBuffer(x)).has_expire_time());
   const std::string abandoned = user.Column({0});
   EXPECT_TRUE(Eventually([&] { return user.UsedBytes() == 8; }));

@@ -3,6 +3,7 @@
 #include "server/jobs/worker/confinement.h"
 
 #include <fcntl.h>
+#include <seccomp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -15,6 +16,7 @@
 
 #include "base/file.h"
 #include "tests/scoped_variable.h"
+#include "tests/server/jobs/scientist.h"
 #include "tests/status_matchers.h"
 #include "tests/temporary_folder.h"
 
@@ -90,6 +92,23 @@ TEST(Confinement, AllowsAUnixSocketToBeBoundButNoneToBeConnectedAndNoOtherKind) 
     // An address of just the family has the kernel choose a name that is no file's.
     const FileDescriptor drivers(socket(AF_UNIX, SOCK_SEQPACKET, 0));
     EXPECT_EQ(bind(drivers.get(), address, sizeof(name.sun_family)), 0);
+  });
+}
+
+TEST(Confinement, IsReportedAsMissingOnASystemWithoutLandlockWhereJobsStillRun) {
+  OnAThread([] {
+    // The daemon inherits this filter.
+    const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ALLOW),
+                                                                   seccomp_release);
+    ASSERT_EQ(seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(ENOSYS),
+                               SCMP_SYS(landlock_create_ruleset), 0),
+              0);
+    if (seccomp_load(filter.get()) != 0) GTEST_SKIP() << "this system has no seccomp";
+    const TemporaryFolder folder;
+    const Daemon daemon(folder);
+    const Scientist user(daemon);
+    EXPECT_THAT(user.Run(Counting(user.Column({0}), 1)), Succeeded());
+    EXPECT_THAT(daemon.ErrorSoFar(), ::testing::HasSubstr("this system has no Landlock"));
   });
 }
 

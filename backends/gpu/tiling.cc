@@ -141,9 +141,10 @@ class Tiler {
   // is otherwise walked in order.
   void OrderTiles() {
     for (int loop = inner_; loop >= 0; --loop) tiling_.order.push_back(loop);
-    std::ranges::stable_partition(tiling_.order, [&](int loop) {
+    const auto levels = std::ranges::find_if(tiling_.order, [&](int loop) {
       return Is(DimensionKind::kVertical, loop) && tiling_.loops[loop].tile() > 1;
     });
+    if (levels != tiling_.order.end()) std::rotate(tiling_.order.begin(), levels, levels + 1);
   }
 
   const Kernel& kernel_;

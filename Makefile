@@ -42,7 +42,8 @@ lint: lint-packages venv ## Check format, lints and types
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy-22 --quiet -p build
+	printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -n 1 -P $(JOBS) \
+	  clang-tidy-22 --quiet -p build --removed-arg=-includeprecompiled.h
 
 format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the project's format
 	clang-format-22 -i $(CPP_FILES)

@@ -1,5 +1,7 @@
 # The three kinds of target in this project, with the flags that they share.
 
+include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
+
 function(stencild_configure target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   # Contraction would make the reference's arithmetic depend on the host compiler.
@@ -15,6 +17,7 @@ function(stencild_library name)
   add_library(stencild::${name} ALIAS stencild_${name})
   target_link_libraries(stencild_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   stencild_configure(stencild_${name})
+  stencild_use_precompiled(stencild_${name} product)
 endfunction()
 
 # stencild_executable(NAME SOURCES ... LINK ...) builds bin/NAME.
@@ -23,6 +26,7 @@ function(stencild_executable name)
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE ${ARG_LINK})
   stencild_configure(${name})
+  stencild_use_precompiled(${name} product)
 endfunction()
 
 # stencild_test(NAME SOURCES ... LINK ...) builds tests/NAME and registers its cases with CTest.
@@ -30,6 +34,7 @@ function(stencild_test name)
   stencild_executable(${name} ${ARGN} GTest::gmock GTest::gtest_main)
   # Optimising GoogleTest's macros takes longer than running them.
   target_compile_options(${name} PRIVATE -O0)
+  stencild_use_precompiled(${name} test)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()

@@ -7,4 +7,6 @@ stencild_library(runtime
           cuda/device.cc cuda/driver.cc cuda/executable.cc cuda/host_tables.cc cuda/kernels.cc
           cuda/mirror.cc cuda/module.cc cuda/workspace.cc
   PUBLIC stencild::proto
-  PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  PRIVATE ${OpenMP_CXX_LIBRARIES} ${CMAKE_DL_LIBS})
+# For this file alone, since the flag does not suit the precompiled header.
+set_source_files_properties(cpu/threads.cc PROPERTIES COMPILE_FLAGS ${OpenMP_CXX_FLAGS})

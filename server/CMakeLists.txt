@@ -1,5 +1,4 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(spdlog CONFIG REQUIRED)
 
 # What needs neither gRPC nor the compiler.
@@ -18,5 +17,4 @@ add_subdirectory(jobs)
 
 stencild_executable(stencild
   SOURCES affinity.cc daemon.cc main.cc service.cc jobs/service.cc
-  LINK stencild::jobs stencild::order stencild::backends gRPC::grpc++_reflection CLI11::CLI11
-       OpenMP::OpenMP_CXX)
+  LINK stencild::jobs stencild::order stencild::backends gRPC::grpc++_reflection CLI11::CLI11)

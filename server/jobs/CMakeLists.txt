@@ -19,5 +19,5 @@ stencild_library(jobs
           job_plan.cc job_queue.cc job_run.cc job_worker.cc worker_pool.cc
           worker/memory.cc worker/serve.cc worker/stepper.cc worker/storage.cc
   PUBLIC stencild::server stencild::service
-  PRIVATE stencild::confinement stencild::ir stencild::order stencild::runtime OpenMP::OpenMP_CXX)
+  PRIVATE stencild::confinement stencild::ir stencild::order stencild::runtime)
 target_include_directories(stencild_jobs SYSTEM PUBLIC ${generated})

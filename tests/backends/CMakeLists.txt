@@ -1,5 +1,3 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-
 stencild_library(random_programs
   SOURCES random/argument_generator.cc random/program_generator.cc
   PUBLIC stencild::ir)
@@ -12,8 +10,7 @@ stencild_test(random_test
 stencild_test(backends_test
   SOURCES cache_key_test.cc cpu_test.cc cuda_test.cc examples_test.cc gpu_schedule_test.cc
           mesh_test.cc rounding_test.cc semantics_test.cc
-  LINK stencild::in_process stencild::cuda stencild::random_programs stencild::triangle_mesh
-       OpenMP::OpenMP_CXX)
+  LINK stencild::in_process stencild::cuda stencild::random_programs stencild::triangle_mesh)
 
 # A process loads one NVRTC, and this one loads the real one.
 stencild_test(nvrtc_test

@@ -117,9 +117,9 @@ absl::StatusOr<std::string> Run(const Flags& flags) {
   } else {
     ASSIGN_OR_RETURN(const CompileReceipt receipt,
                      RunLocally(connection, OwnOptions(flags), invocation));
+    RETURN_IF_ERROR(SaveResults(invocation));
     json = ToJson(receipt);
   }
-  RETURN_IF_ERROR(SaveResults(invocation));
   DescribeResults(invocation, json, text);
   return flags.json ? Dump(json) : text;
 }

@@ -42,6 +42,7 @@ absl::StatusOr<std::string> Stop(const Flags& flags);
 
 absl::StatusOr<std::string> ListDevices(const Flags& flags);
 absl::StatusOr<std::string> ListBuffers(const Flags& flags);
+absl::StatusOr<std::string> SaveBuffer(const Flags& flags);
 absl::StatusOr<std::string> DeleteBuffers(const Flags& flags);
 absl::StatusOr<std::string> ListJobs(const Flags& flags);
 absl::StatusOr<std::string> WatchJob(const Flags& flags);

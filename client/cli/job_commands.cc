@@ -8,6 +8,9 @@
 #include "base/file.h"
 #include "base/status.h"
 #include "client/cli/commands.h"
+#include "client/cli/file_spec.h"
+#include "client/cli/npy.h"
+#include "client/cli/output_files.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/report.h"
 #include "client/jobs.h"
@@ -94,6 +97,20 @@ absl::StatusOr<std::string> ListBuffers(const Flags& flags) {
                     buffer.loss ? "lost: " + *buffer.loss : "ready"});
   }
   return flags.json ? Dump({{"buffers", list}}) : ShowTable(rows);
+}
+
+absl::StatusOr<std::string> SaveBuffer(const Flags& flags) {
+  if (FileSpec::Parse(flags.file).is_netcdf)
+    return Invalid("a buffer is saved as a .npy file, not as NetCDF");
+  ASSIGN_OR_RETURN(JobClient client, Connect(flags));
+  ASSIGN_OR_RETURN(const Buffer buffer, client.GetBuffer(flags.ids.front()));
+  std::vector<int64_t> shape;
+  for (const BufferAxis& axis : buffer.axes) shape.push_back(axis.size);
+  ASSIGN_OR_RETURN(NpyArray array, NpyArray::Zeros(buffer.type, shape));
+  RETURN_IF_ERROR(client.Download(buffer, array.View()));
+  RETURN_IF_ERROR(WriteWhole({{flags.file, NpyHeader(array), array.bytes}}));
+  return flags.json ? Dump(ToJson(buffer))
+                    : absl::StrCat(ShowShape(buffer), " in ", flags.file, "\n");
 }
 
 absl::StatusOr<std::string> DeleteBuffers(const Flags& flags) {

@@ -203,8 +203,12 @@ int Main(int argc, char** argv) {
   add(jobs, "list", ListJobs, "List them, the newest first");
   AddIds(add(jobs, "watch", WatchJob, "Show a job's progress until it ends"), flags)->expected(1);
   AddIds(add(jobs, "cancel", CancelJob, "End a job after a whole step"), flags)->expected(1);
-  CLI::App& buffers = add(app, "buffers", nullptr, "List or delete your buffers in the daemon");
+  CLI::App& buffers =
+      add(app, "buffers", nullptr, "List, save or delete your buffers in the daemon");
   add(buffers, "list", ListBuffers, "List them, the newest first");
+  CLI::App& save = add(buffers, "save", SaveBuffer, "Download one, with its axes in its own order");
+  AddIds(save, flags)->expected(1)->allow_extra_args(false);
+  save.add_option("FILE", flags.file, "A .npy file")->type_name("")->required();
   AddIds(add(buffers, "delete", DeleteBuffers, "Delete buffers"), flags);
   add(app, "devices", ListDevices, "List the devices on which the daemon runs jobs");
   add(app, "backends", ListBackends, "List the daemon's backends and their targets");

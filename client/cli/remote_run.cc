@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "client/cli/interruption.h"
 #include "client/cli/progress_bar.h"
+#include "client/cli/results.h"
 
 namespace stencild::cli {
 namespace {
@@ -71,11 +72,31 @@ class RemoteRun {
       return !IsInterrupted();
     }));
     RETURN_IF_ERROR(FailureOf(job));
-    for (const auto& [id, buffer] : buffers_) RETURN_IF_ERROR(Fetch(id, job, bar));
+    if (const absl::Status status = Save(job, bar); !status.ok()) return KeepResults(job, status);
     return job;
   }
 
  private:
+  absl::Status Save(const Job& job, ProgressBar& bar) {
+    for (const auto& [id, buffer] : buffers_) RETURN_IF_ERROR(Fetch(id, job, bar));
+    return SaveResults(invocation_);
+  }
+
+  // A full disk must not cost the hours that a job took.
+  absl::Status KeepResults(const Job& job, const absl::Status& cause) {
+    std::string message = absl::StrCat(cause.message(), "\n  ", ShowOutcome(job),
+                                       ", and its results are left in the daemon:");
+    for (const auto& [id, buffer] : buffers_) {
+      if (invocation_.arguments[id].spec.out.empty()) continue;
+      made_.erase(buffer.id);
+      absl::StrAppend(&message, "\n    stencilctl buffers save ", buffer.id, " ", buffer.label,
+                      ".npy");
+    }
+    for (const Snapshot& snapshot : job.snapshots) made_.erase(snapshot.buffer_id);
+    absl::StrAppend(&message, "\n    stencilctl jobs watch ", job.id, " --json");
+    return {cause.code(), message};
+  }
+
   const Parameter& parameter(ParameterId id) const {
     return invocation_.signature().parameters[id];
   }

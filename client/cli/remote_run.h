@@ -18,8 +18,9 @@ struct RemoteOptions {
   std::optional<absl::Duration> timeout;
 };
 
-// Has the daemon make the steps, and leaves the results in `invocation`. Fails unless the job
-// succeeds. An interruption cancels it. However it ends, the buffers that it took are deleted.
+// Has the daemon make the steps, and saves the results, which it also leaves in `invocation`. Fails
+// unless the job succeeds. An interruption cancels it. The buffers that it took are deleted, but
+// for results that could not be saved.
 //
 // Unless `compile.backend` is empty, the device is one with that backend.
 absl::StatusOr<Job> RunRemotely(JobClient& client, const CompileOptions& compile,

@@ -201,6 +201,19 @@ TEST_F(StencilctlJobs, RefusesBeforeTheJobWhatWouldWasteIt) {
   EXPECT_EQ(Run({"jobs", "list"}), "");
 }
 
+TEST_F(StencilctlJobs, LeavesResultsThatCannotBeSavedInTheDaemon) {
+  const std::string error = Fail(Command({"--out", "top=/dev/full"}));
+  EXPECT_THAT(error, HasSubstr("No space left"));
+  EXPECT_FALSE(fs::exists(result_));
+  const Json buffers = Ask({"buffers", "list"})["buffers"];
+  ASSERT_EQ(buffers.size(), 2);
+  const std::string now = buffers[1]["id"];
+  EXPECT_THAT(error, HasSubstr("stencilctl buffers save " + now + " now.npy"));
+  EXPECT_THAT(Fail({"buffers", "save", now, folder_ / "now.nc"}), HasSubstr("as a .npy file"));
+  EXPECT_THAT(Run({"buffers", "save", now, result_}), StartsWith("f64[I = -1:2, K = "));
+  EXPECT_THAT(Result(), ElementsAre(1, 10, 1, 10, 0, 0));
+}
+
 TEST_F(StencilctlJobs, FailsAJobAtItsTimeout) {
   EXPECT_THAT(Fail(Command({"--steps", kForEver, "--timeout", "1"})), HasSubstr("failed after"));
   EXPECT_EQ(Ask({"jobs", "list"})["jobs"][0]["error"]["code"], "DEADLINE_EXCEEDED");

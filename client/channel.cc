@@ -54,11 +54,13 @@ absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Addr
 // A channel to the daemon, or null if there is none or it has to be replaced.
 absl::StatusOr<Channel> ConnectIfFit(const UserDaemon& daemon) {
   const std::optional<pid_t> listener = Listener(daemon.address());
-  if (!listener || daemon.RunsDeletedProgram()) return nullptr;
+  if (!listener) return nullptr;
   Channel channel = NewChannel(daemon.address());
   const absl::StatusOr<v1::IdentifyResponse> identity = Identify(channel, daemon.address());
   if (identity.ok()) {
-    return identity->version() == STENCILD_VERSION && !identity->stopping() ? channel : nullptr;
+    const bool is_current = identity->version() == STENCILD_VERSION && !daemon.RunsDeletedProgram();
+    // An upgrade must not cost a job its buffers.
+    return (is_current || identity->holds_buffers()) && !identity->stopping() ? channel : nullptr;
   }
   const bool has_just_exited = Listener(daemon.address()) != listener;
   if (has_just_exited) return nullptr;

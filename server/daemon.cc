@@ -171,9 +171,9 @@ absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
   CompileQueue queue(*cache, options.queue);
   Gate gate;
   Peers peers;
-  const std::unique_ptr<grpc::Service> service = NewService(*cache, queue, gate, peers);
   const std::unique_ptr<JobService> jobs =
       JobService::New(options.jobs, options.cache.folder, *cache, queue, gate, peers);
+  const std::unique_ptr<grpc::Service> service = NewService(*cache, queue, gate, peers, *jobs);
   absl::StatusOr<Endpoint> endpoint = Listen(address, {service.get(), &jobs->calls()}, peers);
   if (!endpoint.ok()) return Annotate(endpoint.status(), "cannot listen on " + address.ToString());
   Log(Severity::kInfo, "version " STENCILD_VERSION ", cache in ", options.cache.folder,

@@ -127,6 +127,11 @@ void AddJobFlags(CLI::App& app, JobOptions& options) {
       ->envname("STENCILD_STEP_LIMIT");
   AddSize(app, "--job-history", options.history_bytes, "For the records of jobs that have ended")
       ->envname("STENCILD_JOB_HISTORY");
+  app.add_option("--confine-workers", inventory.worker.confined,
+                 "Whether job workers are kept from files and the network")
+      ->type_name("yes|no")
+      ->default_str("yes")
+      ->envname("STENCILD_CONFINE_WORKERS");
 }
 
 // Fills in what follows from the flags.
@@ -135,7 +140,8 @@ void Complete(DaemonOptions& options) {
   // This is the compiler that computes the keys, even if its file has since been replaced.
   const std::string program = "/proc/self/exe";
   options.queue.worker.command = {program, std::string(kWorkerFlag)};
-  job_worker.command = {program, std::string(kJobWorkerFlag), options.cache.folder};
+  job_worker.command = {program, std::string(kJobWorkerFlag),
+                        job_worker.confined ? options.cache.folder : ""};
   if (const int64_t extra = options.queue.worker.memory_limit; extra > 0) {
     job_worker.cpu_memory_limit = std::min(options.jobs.cpu_capacity, INT64_MAX - extra) + extra;
   }

@@ -22,8 +22,9 @@ bool IsSha256(const std::string& text) {
 
 class Service final : public v1::Daemon::StreamedService {
  public:
-  Service(cache::Cache& cache, CompileQueue& queue, Gate& gate, const Peers& peers)
-      : cache_(cache), queue_(queue), gate_(gate), peers_(peers) {}
+  Service(cache::Cache& cache, CompileQueue& queue, Gate& gate, const Peers& peers,
+          JobService& jobs)
+      : cache_(cache), queue_(queue), gate_(gate), peers_(peers), jobs_(jobs) {}
 
   grpc::Status StreamedCompile(grpc::ServerContext* context,
                                Call<v1::CompileRequest, v1::CompileResponse>* call) override {
@@ -81,6 +82,7 @@ class Service final : public v1::Daemon::StreamedService {
       response.set_version(STENCILD_VERSION);
       response.set_process_id(getpid());
       response.set_stopping(gate_.closed());
+      response.set_holds_buffers(jobs_.HoldsBuffers());
       return absl::OkStatus();
     }));
   }
@@ -168,13 +170,14 @@ class Service final : public v1::Daemon::StreamedService {
   CompileQueue& queue_;
   Gate& gate_;
   const Peers& peers_;
+  JobService& jobs_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> NewService(cache::Cache& cache, CompileQueue& queue, Gate& gate,
-                                          const Peers& peers) {
-  return std::make_unique<Service>(cache, queue, gate, peers);
+                                          const Peers& peers, JobService& jobs) {
+  return std::make_unique<Service>(cache, queue, gate, peers, jobs);
 }
 
 }  // namespace stencild::server

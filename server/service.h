@@ -8,6 +8,7 @@
 #include "cache/cache.h"
 #include "server/compile_queue.h"
 #include "server/gate.h"
+#include "server/jobs/service.h"
 #include "server/peers.h"
 
 namespace grpc {
@@ -18,7 +19,7 @@ namespace stencild::server {
 
 // The arguments must outlive the service. Its Stop call closes `gate`.
 std::unique_ptr<grpc::Service> NewService(cache::Cache& cache, CompileQueue& queue, Gate& gate,
-                                          const Peers& peers);
+                                          const Peers& peers, JobService& jobs);
 
 }  // namespace stencild::server
 

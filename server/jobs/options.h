@@ -14,6 +14,8 @@ namespace stencild::server {
 struct JobWorkerOptions {
   // A program that calls ServeDevice(), and its arguments. The device's id is added to them.
   std::vector<std::string> command;
+  // Whether workers are kept from files and the network.
+  bool confined = true;
   // For one step, or one move of a transfer.
   absl::Duration step_limit = absl::Minutes(10);
   // Bytes of private memory for a worker on the CPU. Zero sets no limit.

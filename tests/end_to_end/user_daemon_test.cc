@@ -1,6 +1,7 @@
 // The daemon that clients start for themselves.
 
 #include "client/user_daemon.h"
+#include "client/jobs.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -74,7 +75,7 @@ TEST_F(UserDaemonTest, ReplacesADaemonOfAnotherVersion) {
   EXPECT_EQ(outdated_->Wait().status, 0);
 }
 
-TEST_F(UserDaemonTest, ReplacesADaemonWhoseProgramWasRemoved) {
+TEST_F(UserDaemonTest, ReplacesADaemonWhoseProgramWasRemovedOnceItHoldsNoBuffer) {
   pid_t old = 0;
   {
     fs::copy_file(STENCILD_PROGRAM, folder_ / "copy");
@@ -82,7 +83,11 @@ TEST_F(UserDaemonTest, ReplacesADaemonWhoseProgramWasRemoved) {
     old = OwnDaemon();
   }
   EXPECT_EQ(OwnDaemon(), old);
+  JobClient client(Unwrap(Connection::Open()));
+  const Buffer buffer = Unwrap(client.CreateBuffer({.device_id = "cpu"}));
   fs::remove(folder_ / "copy");
+  EXPECT_EQ(OwnDaemon(), old);
+  ASSERT_OK(client.DeleteBuffer(buffer.id));
   EXPECT_NE(OwnDaemon(), old);
 }
 

@@ -142,6 +142,15 @@ void LoadDriverWithoutStarting() {
   dlopen(path != nullptr && *path != '\0' ? path : "libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
 }
 
+void Confine(const std::string& device_id, const std::string& cache_folder) {
+  if (GpuOrdinal(device_id)) LoadDriverWithoutStarting();
+  for (const absl::Status& status : {ConfineFiles(cache_folder), ConfineSystemCalls()}) {
+    if (status.ok()) continue;
+    Log(Severity::kWarning, status.message());
+    if (!absl::IsUnimplemented(status)) _exit(EXIT_FAILURE);
+  }
+}
+
 // A thread's stack counts against the memory limit, so there may be no room for one.
 template <typename Body>
 bool StartThread(Body body) {
@@ -164,11 +173,10 @@ void ServeDevice(const std::string& device_id, const std::string& cache_folder) 
   if (!BecomeWorker("stencild-jobs")) _exit(EXIT_SUCCESS);
   // If the machine runs out of memory, the kernel should end a worker and not the daemon.
   std::ofstream("/proc/self/oom_score_adj") << 500;
-  if (GpuOrdinal(device_id)) LoadDriverWithoutStarting();
-  for (const absl::Status& status : {ConfineFiles(cache_folder), ConfineSystemCalls()}) {
-    if (status.ok()) continue;
-    Log(Severity::kWarning, status.message());
-    if (!absl::IsUnimplemented(status)) _exit(EXIT_FAILURE);
+  if (cache_folder.empty()) {
+    Log(Severity::kWarning, "this job worker is not confined, as --confine-workers asks");
+  } else {
+    Confine(device_id, cache_folder);
   }
   if (!StartThread(BeatForEver)) _exit(kOutOfMemory);
 

@@ -11,6 +11,7 @@ namespace stencild::server {
 // conversation has a socket and a thread of its own, so that transfers go on beside a job.
 //
 // Requires: the process has no other threads yet, since they would not be confined.
+// If `cache_folder` is empty, the process is not confined.
 [[noreturn]] void ServeDevice(const std::string& device_id, const std::string& cache_folder);
 
 }  // namespace stencild::server

@@ -95,6 +95,14 @@ TEST(Confinement, AllowsAUnixSocketToBeBoundButNoneToBeConnectedAndNoOtherKind) 
   });
 }
 
+TEST(Confinement, CanBeTurnedOffWhichIsLogged) {
+  const TemporaryFolder folder;
+  const Daemon daemon(folder, {"--confine-workers", "no"});
+  const Scientist user(daemon);
+  EXPECT_THAT(user.Run(Counting(user.Column({0}), 1)), Succeeded());
+  EXPECT_THAT(daemon.ErrorSoFar(), ::testing::HasSubstr("this job worker is not confined"));
+}
+
 TEST(Confinement, IsReportedAsMissingOnASystemWithoutLandlockWhereJobsStillRun) {
   OnAThread([] {
     // The daemon inherits this filter.

@@ -6,7 +6,7 @@
 namespace stencild::compiler {
 
 // Turns a product whose only use is a sum or a difference into a fused multiply-add. Deciding this
-// here, and not leaving it to a code generator, makes every point and every backend round alike.
+// here, and not leaving it to a code generator, makes every point of a kernel round alike.
 Kernel ContractProducts(Kernel kernel);
 
 }  // namespace stencild::compiler

@@ -98,9 +98,12 @@ absl::Status Executable::Run(absl::Span<const Argument> arguments, Stream stream
   return Blame(error(signature_, fault.parameter()), fault.node());
 }
 
-std::vector<Argument> Executable::WithFaultFields(absl::Span<const Argument> arguments,
-                                                  int32_t* faults) const {
+std::vector<Argument> Executable::ForChecking(absl::Span<const Argument> arguments,
+                                              int32_t* faults) const {
   std::vector<Argument> extended(arguments.begin(), arguments.end());
+  for (Argument& argument : extended) {
+    if (auto* array = std::get_if<Array>(&argument)) array->contents_id = 0;
+  }
   Array field{.type = ScalarType::kI32};
   for (int i = 0; i < plan().fault_fields(); ++i) {
     field.data = faults + i;

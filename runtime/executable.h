@@ -52,9 +52,9 @@ class Executable {
   const v1::Plan& plan() const { return artifact_.plan(); }
   const Signature& signature() const { return signature_; }
 
-  // `arguments`, and after them the checking mode's fault fields, which lie at `faults`.
-  std::vector<Argument> WithFaultFields(absl::Span<const Argument> arguments,
-                                        int32_t* faults) const;
+  // `arguments` as the checking mode takes them. It trusts no table's `contents_id`, and adds its
+  // fault fields, which lie at `faults`.
+  std::vector<Argument> ForChecking(absl::Span<const Argument> arguments, int32_t* faults) const;
 
  private:
   // Leaves the value of each of the plan's fault fields in `faults`, which starts as zeros.

@@ -13,8 +13,7 @@ constexpr size_t kCapacity = 32;
 
 }  // namespace
 
-LaunchCache::LaunchCache(const v1::Plan& plan, const Signature& signature)
-    : signature_(signature), checks_reads_(plan.fault_fields() != 0) {
+LaunchCache::LaunchCache(const v1::Plan& plan, const Signature& signature) : signature_(signature) {
   using Recipe = v1::Plan::Region;
   std::set<int> formulas;
   for (const Recipe& recipe : plan.regions()) {
@@ -49,10 +48,9 @@ absl::StatusOr<std::shared_ptr<const Launch>> LaunchCache::FindOr(
   return launch;
 }
 
-// There is no key if a table might have changed unseen. The checking mode assumes that it has.
+// There is no key if a table might have changed unseen.
 std::optional<LaunchCache::Key> LaunchCache::KeyOf(absl::Span<const Argument> arguments,
                                                    absl::Span<const Scalar> formulas) const {
-  if (checks_reads_) return std::nullopt;
   Key key;
   key.reserve(region_formulas_.size() + 8 * arguments.size());
   for (const int formula : region_formulas_) key.push_back(formulas[formula].bits());

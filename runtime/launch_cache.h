@@ -38,7 +38,6 @@ class LaunchCache {
                            absl::Span<const Scalar> formulas) const;
 
   const Signature& signature_;
-  const bool checks_reads_;
   // The formulas that regions depend on. The others change no launch.
   std::vector<int> region_formulas_;
 

@@ -1,6 +1,7 @@
 #include "backends/cuda/nvrtc.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/types/span.h"
 #include "base/status.h"
 
 namespace stencild::backends::cuda {
@@ -23,21 +25,31 @@ constexpr int kFirstWithMinimal = 12'040;
 constexpr int kFirstWithCache = 12'090;
 constexpr size_t kMostLogBytes = 2000;
 
-std::vector<std::string> UsualPlaces() {
+// Patterns of folders. The empty one stands for the loader's own.
+std::vector<std::string> UsualFolders() {
   std::vector<std::string> folders;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* home = std::getenv(variable)) folders.push_back(absl::StrCat(home, "/lib64/"));
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
+    if (const char* home = std::getenv(variable)) folders.push_back(absl::StrCat(home, "/lib*/"));
   }
-  // In a Python environment, NVIDIA's wheel lies beside the package that holds this program.
+  // In a Python environment this program is in bin/ or in the package, and NVIDIA's wheel is near.
   std::error_code unknown;
-  const auto self = std::filesystem::read_symlink("/proc/self/exe", unknown);
-  folders.insert(folders.end(), {self.parent_path().parent_path() / "nvidia/cu13/lib/", "",
-                                 "/usr/local/cuda/lib64/"});
-  std::vector<std::string> places;
-  for (const std::string& folder : folders) {
-    for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) places.push_back(folder + name);
+  const std::string above =
+      std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path().parent_path();
+  folders.insert(folders.end(),
+                 {above + "/nvidia/*/lib/", above + "/lib/python*/site-packages/nvidia/*/lib/", "",
+                  "/usr/local/cuda/lib64/"});
+  return folders;
+}
+
+void* OpenAny(const std::string& pattern) {
+  glob_t paths{};
+  const absl::Cleanup free = [&] { globfree(&paths); };
+  // A bare name matches nothing, and is then left for the loader to find.
+  if (glob(pattern.c_str(), GLOB_NOCHECK, nullptr, &paths) != 0) return nullptr;
+  for (const char* path : absl::MakeSpan(paths.gl_pathv, paths.gl_pathc)) {
+    if (void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL)) return library;
   }
-  return places;
+  return nullptr;
 }
 
 absl::StatusOr<void*> OpenLibrary() {
@@ -46,8 +58,10 @@ absl::StatusOr<void*> OpenLibrary() {
     return absl::FailedPreconditionError(
         absl::StrCat("the daemon cannot load the NVRTC that STENCILD_NVRTC names: ", dlerror()));
   }
-  for (const std::string& place : UsualPlaces()) {
-    if (void* library = dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+  for (const std::string& folder : UsualFolders()) {
+    for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
+      if (void* library = OpenAny(folder + name)) return library;
+    }
   }
   return absl::FailedPreconditionError(
       "the daemon cannot find NVRTC (libnvrtc.so.13 or .12); install the CUDA toolkit, or start "

@@ -44,7 +44,7 @@ class CpuExecutable final : public Executable {
  private:
   absl::Status Execute(absl::Span<const Argument> arguments, Stream /*stream*/,
                        absl::Span<int32_t> faults) override {
-    return faults.empty() ? RunPlan(arguments) : RunPlan(WithFaultFields(arguments, faults.data()));
+    return faults.empty() ? RunPlan(arguments) : RunPlan(ForChecking(arguments, faults.data()));
   }
 
   absl::Status RunPlan(absl::Span<const Argument> arguments) {

@@ -76,8 +76,8 @@ class CudaExecutable final : public Executable {
     const auto bytes = static_cast<int64_t>(faults.size() * sizeof(int32_t));
     ASSIGN_OR_RETURN(const Memory fields, device->Allocate(bytes));
     RETURN_IF_ERROR(device->Zero(fields.get(), bytes, stream));
-    absl::Status status = Enqueue(
-        *device, WithFaultFields(arguments, reinterpret_cast<int32_t*>(fields.get())), stream);
+    absl::Status status =
+        Enqueue(*device, ForChecking(arguments, reinterpret_cast<int32_t*>(fields.get())), stream);
     status.Update(device->Download(faults.data(), fields.get(), bytes, stream));
     return status;
   }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "runtime/cuda/device.h"
+#include "runtime/cuda/mirror.h"
 #include "tests/backends/every_backend.h"
 #include "tests/stand_in/select.h"
 
@@ -92,6 +93,29 @@ TEST(Cuda, ReachesPastTwoToTheThirtyOneElements) {
 
 TEST(Cuda, TakesWideOffsetsPastTwoToTheThirtyTwoElements) {
   EXPECT_EQ(LastOfALongField((int64_t{1} << 32) + 8), 3);
+}
+
+TEST(Cuda, TheCheckingModeSeesATableThatWasEditedInPlace) {
+  const auto executable = Unwrap(Load(ParseTest(R"(
+    stencil f(e: f64[Edge], V2E: i32[Vertex, V2E] -> Edge, v: f64[Vertex]) {
+      v = sum_over(floor(exp(log(e + 0.5)))[V2E], V2E);
+    })"),
+                                      {.backend = "cuda", .check_reads = true}));
+  const runtime::cuda::Device& device = *Unwrap(runtime::cuda::Device::Get(0));
+  Doubles edges = {1, 2, 3, 4, 5, 6};
+  Ints table = {0, 1, 2};
+  Doubles sum = {0};
+  const auto run_edit_and_run = [&](absl::Span<const Argument> copies) {
+    std::vector<Argument> arguments(copies.begin(), copies.end());
+    auto& rows = std::get<Array>(arguments[1]);
+    rows.contents_id = 1;
+    EXPECT_OK(executable->Run(arguments));
+    EXPECT_OK(device.Upload(rows.data, Ints{3, 4, 5}.data(), 3 * sizeof(int32_t)));
+    return executable->Run(arguments);
+  };
+  ASSERT_OK(runtime::cuda::WithDeviceCopies(
+      device, {View(edges), View(table, {Span(0, 1), Span(0, 3)}), View(sum)}, run_edit_and_run));
+  EXPECT_THAT(sum, ElementsAre(15));
 }
 
 TEST(Cuda, NarrowOffsetsServeIndicesOfAnySize) {

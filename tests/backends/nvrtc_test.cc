@@ -5,6 +5,7 @@
 #include <nvrtc.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 #include <string>
 
@@ -15,6 +16,7 @@
 #include "tests/in_process.h"
 #include "tests/stand_in/select.h"
 #include "tests/status_matchers.h"
+#include "tests/temporary_folder.h"
 
 namespace stencild::backends::cuda {
 namespace {
@@ -151,6 +153,20 @@ TEST(NvrtcDeathTest, WithoutItTheBackendIsListedAsUnavailable) {
     std::exit(0);
   };
   EXPECT_EXIT(list(), testing::ExitedWithCode(0), "STENCILD_NVRTC names: /no/such/libnvrtc.so");
+}
+
+TEST(NvrtcDeathTest, ItIsFoundInTheLibFolderOfCudaHome) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto print_version = [] {
+    const TemporaryFolder home;
+    std::filesystem::create_directory(home / "lib");
+    std::filesystem::create_symlink(stand_in::NvrtcPath(), home / "lib/libnvrtc.so.13");
+    unsetenv("STENCILD_NVRTC");
+    setenv("CUDA_HOME", (home / "").c_str(), /*replace=*/1);
+    std::cerr << Unwrap(Nvrtc::Get())->version();
+    return 0;
+  };
+  EXPECT_EXIT(std::exit(print_version()), testing::ExitedWithCode(0), "13990");
 }
 
 }  // namespace

@@ -38,6 +38,7 @@ inline constexpr int kPointerIsManaged = 8;
 inline constexpr int kPointerDeviceOrdinal = 9;
 inline constexpr unsigned kMemoryTypeDevice = 2;
 inline constexpr unsigned kEventDisableTiming = 2;
+inline constexpr int kNotCapturing = 0;
 inline constexpr uintptr_t kLaunchBufferPointer = 1;
 inline constexpr uintptr_t kLaunchBufferSize = 2;
 
@@ -110,6 +111,7 @@ struct Driver {
   EntryPoint<void*, unsigned char, size_t, uintptr_t> fill{library, "cuMemsetD8Async"};
 
   EntryPoint<uintptr_t> synchronize_stream{library, "cuStreamSynchronize"};
+  EntryPoint<uintptr_t, int*> get_capture_status{library, "cuStreamIsCapturing"};
   EntryPoint<uintptr_t, void*, unsigned> await_event{library, "cuStreamWaitEvent"};
   EntryPoint<void**, unsigned> create_event{library, "cuEventCreate"};
   EntryPoint<void*, uintptr_t> record_event{library, "cuEventRecord"};

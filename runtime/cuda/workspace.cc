@@ -29,6 +29,16 @@ absl::StatusOr<bool> IsIdle(const Driver& driver, const Block& block) {
   return true;
 }
 
+// A graph would keep a block's address, and use it whenever it is replayed.
+absl::Status CheckNotCapturing(const Driver& driver, Stream stream) {
+  int status = kNotCapturing;
+  RETURN_IF_ERROR(driver.get_capture_status(stream.handle, &status));
+  if (status == kNotCapturing) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "the stream is being captured into a CUDA graph, but this call needs a workspace, which "
+      "other calls share; make the call outside the graph");
+}
+
 // The blocks of one device that no thread is enqueueing work on. Earlier work may still use them.
 // Its callers are in the device's context. Thread-safe.
 class Pool {
@@ -55,11 +65,12 @@ class Pool {
       if (idle) return Remove(block);
     }
 
-    // The new block serves every call that a smaller one did.
+    // The new block serves every call that a smaller one did. A stream that is always busy would
+    // pile up its outgrown blocks, so this call, which is cold anyway, waits for those.
     for (auto block = blocks_.begin(); block != large;) {
       ASSIGN_OR_RETURN(const bool idle, IsIdle(driver_, *block));
       const auto smaller = block++;
-      if (idle) RETURN_IF_ERROR(Free(smaller));
+      if (idle || smaller->stream == stream) RETURN_IF_ERROR(Free(smaller));
     }
     absl::StatusOr<Blocks> fresh = Allocate(bytes);
     if (!absl::IsResourceExhausted(fresh.status())) return fresh;
@@ -112,6 +123,7 @@ class Pool {
 absl::Status WithWorkspace(const Device& device, int64_t bytes, Stream stream,
                            absl::FunctionRef<absl::Status(char*)> enqueue) {
   return device.Call([&](const Driver& driver) -> absl::Status {
+    RETURN_IF_ERROR(CheckNotCapturing(driver, stream));
     Pool& pool = Pool::Of(device, driver);
     absl::StatusOr<Blocks> taken = pool.Take(bytes, stream);
     if (!taken.ok()) return Annotate(taken.status(), "no workspace for the temporaries");

@@ -30,6 +30,7 @@ struct Stream {
   Device* device = nullptr;
   // Whether it and the legacy default stream wait for each other.
   bool blocking = true;
+  bool capturing = false;
   int64_t done = 0;
   std::deque<Task> pending;
 };
@@ -88,6 +89,7 @@ void Wait(Device& device, const Mark& mark) {
 
 Mark Add(Device& device, CUstream handle, Task task) {
   const std::shared_ptr<Stream> stream = FindStream(device, handle);
+  Require(!stream->capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stand-in has no graphs");
   const std::shared_ptr<Stream> legacy = DefaultStream(device);
   std::erase_if(busy, [&](const auto& other) { return other == stream || other->pending.empty(); });
   for (const std::shared_ptr<Stream>& other : busy) {
@@ -148,6 +150,24 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuStreamQuery(CUstream stream) {
   return CallInContext(__func__, [&](Device& device) {
     if (!FindStream(device, stream)->pending.empty()) Refuse(CUDA_ERROR_NOT_READY);
+  });
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
+  return Call(__func__, [&] { streams.Find(stream)->capturing = true; });
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  return Call(__func__, [&] {
+    streams.Find(stream)->capturing = false;
+    *graph = nullptr;
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return CallInContext(__func__, [&](Device& device) {
+    *status = FindStream(device, stream)->capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                    : CU_STREAM_CAPTURE_STATUS_NONE;
   });
 }
 

@@ -42,6 +42,7 @@ static_assert(Same(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED));
 static_assert(Same(kPointerDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
 static_assert(Same(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE));
 static_assert(Same(kEventDisableTiming, CU_EVENT_DISABLE_TIMING));
+static_assert(Same(kNotCapturing, CU_STREAM_CAPTURE_STATUS_NONE));
 static_assert(Same(kLaunchBufferPointer, CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT));
 static_assert(Same(kLaunchBufferSize, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT));
 static_assert(Same(0, CU_LAUNCH_PARAM_END_AS_INT));
@@ -105,6 +106,7 @@ TEST_F(CudaDriver, IsDeclaredAsInNvidiasHeader) {
   COMPARE(copy, cuMemcpyDtoDAsync);
   COMPARE(fill, cuMemsetD8Async);
   COMPARE(synchronize_stream, cuStreamSynchronize);
+  COMPARE(get_capture_status, cuStreamIsCapturing);
   COMPARE(await_event, cuStreamWaitEvent);
   COMPARE(create_event, cuEventCreate);
   COMPARE(record_event, cuEventRecord);

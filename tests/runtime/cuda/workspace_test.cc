@@ -78,6 +78,31 @@ TEST_F(CudaWorkspace, ReplacesSmallerBlocks) {
   });
 }
 
+TEST_F(CudaWorkspace, ReplacesABusyStreamsOwnSmallerBlocksAndNoOthers) {
+  InNewProcess({}, [] {
+    const OwnStream other;
+    const OwnStream busy;
+    for (int bytes = 1000; bytes <= 10'000; bytes += 1000) Borrow(bytes, busy);
+    EXPECT_EQ(Count("allocated_bytes"), 10'000);
+    Borrow(20'000, other);
+    EXPECT_EQ(Count("allocated_bytes"), 30'000);
+  });
+}
+
+TEST_F(CudaWorkspace, IsNotLentToAGraph) {
+  InNewProcess({}, [] {
+    const OwnStream stream;
+    const auto handle = reinterpret_cast<CUstream>(Stream(stream).handle);
+    char* const warm = Borrow(8, stream);
+    EXPECT_CUDA(cuStreamBeginCapture, handle, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    EXPECT_THAT(WithWorkspace(Gpu(), 8, stream, [](char*) { return absl::AbortedError("lent"); }),
+                IsUnusable("being captured into a CUDA graph"));
+    CUgraph graph = nullptr;
+    EXPECT_CUDA(cuStreamEndCapture, handle, &graph);
+    EXPECT_EQ(Borrow(8, stream), warm);
+  });
+}
+
 TEST_F(CudaWorkspace, WaitsForOtherWorkBeforeItRunsOutOfMemory) {
   InNewProcess({{"STAND_IN_MEMORY_BYTES", "1000"}}, [] {
     const OwnStream a;

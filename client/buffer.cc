@@ -5,6 +5,14 @@
 
 namespace stencild {
 
+std::vector<BufferAxis> InArrayOrder(const BufferSpec& buffer) {
+  std::vector<BufferAxis> axes = buffer.axes;
+  std::ranges::stable_sort(axes, {}, [&](const BufferAxis& axis) {
+    return std::ranges::find(buffer.array_order, axis.name);
+  });
+  return axes;
+}
+
 std::vector<BufferAxis> InFastestOrder(const Device& device, const Signature& signature,
                                        std::vector<BufferAxis> axes) {
   const auto place_on_cpu = [&](const BufferAxis& axis) {

@@ -53,6 +53,9 @@ struct BufferSpec {
   std::string device_id;
   // For people.
   std::string label;
+  // The names of all axes in the order that the owner's arrays have them, or empty if that is the
+  // order of memory. The daemon keeps it, also for snapshots, and it has no effect on transfers.
+  std::vector<std::string> array_order;
 };
 
 // A dense array on a device, as it was when the daemon described it. This does not own it.
@@ -64,6 +67,9 @@ struct Buffer : BufferSpec {
   // Every use puts this off.
   std::optional<absl::Time> expire_time;
 };
+
+// The axes of `buffer` in its `array_order`: those of an array like the one that it was made from.
+std::vector<BufferAxis> InArrayOrder(const BufferSpec& buffer);
 
 // `axes` in the order in which `device` is fastest: the vertical last on a CPU, and the horizontal
 // last on a GPU. `signature` says which is which. Any order of the same axes gives the same result.

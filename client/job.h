@@ -70,7 +70,7 @@ struct Series {
 struct Snapshot {
   int64_t step = 0;
   std::string source_buffer_id;
-  // A new buffer, which is the owner's to delete.
+  // A new buffer, which is the owner's to delete. It does not expire while the job runs.
   std::string buffer_id;
 };
 
@@ -78,6 +78,8 @@ struct Job {
   std::string id;
   std::string label;
   std::string device_id;
+  // The owner's. Absent for a job that came over loopback.
+  std::optional<uint32_t> user_id;
   JobState state = JobState::kQueued;
   // Why it has ended without success, and the place in the request of the call at fault.
   absl::Status error;

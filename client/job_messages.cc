@@ -83,6 +83,7 @@ v1::Buffer ToProto(const BufferSpec& spec) {
   }
   message.set_device_id(spec.device_id);
   message.set_label(spec.label);
+  message.mutable_array_order()->Assign(spec.array_order.begin(), spec.array_order.end());
   return message;
 }
 
@@ -128,6 +129,7 @@ absl::StatusOr<Buffer> FromProto(const v1::Buffer& message) {
   }
   buffer.device_id = message.device_id();
   buffer.label = message.label();
+  buffer.array_order.assign(message.array_order().begin(), message.array_order().end());
   buffer.id = message.id();
   buffer.size_bytes = message.size_bytes();
   if (message.state() == v1::Buffer::LOST) buffer.loss = message.loss();
@@ -145,6 +147,7 @@ absl::Status Update(const v1::Job& message, Job& job) {
   job.id = message.id();
   job.label = message.label();
   job.device_id = message.device_id();
+  if (message.has_user_id()) job.user_id = message.user_id();
   job.state = static_cast<JobState>(message.state());
   job.error = ErrorOf(message.error());
   if (message.error().has_call()) job.failed_call = message.error().call();

@@ -83,6 +83,9 @@ class Service final : public v1::Daemon::StreamedService {
       response.set_process_id(getpid());
       response.set_stopping(gate_.closed());
       response.set_holds_buffers(jobs_.HoldsBuffers());
+      if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+        response.set_cuda_visible_devices(visible);
+      }
       return absl::OkStatus();
     }));
   }

@@ -75,7 +75,7 @@ absl::StatusOr<NvrtcApi> FindFunctions(void* library) {
     function = reinterpret_cast<Function*>(dlsym(library, name));
     if (function == nullptr) missing = name;
   };
-#define STENCILD_FIND(name) find(api.name, #name);
+#define STENCILD_FIND(member, symbol) find(api.member, #symbol);
   STENCILD_NVRTC_FUNCTIONS(STENCILD_FIND)
 #undef STENCILD_FIND
   if (missing.empty()) return api;
@@ -111,19 +111,19 @@ absl::StatusOr<Nvrtc> Nvrtc::Load() {
   ASSIGN_OR_RETURN(nvrtc.api_, FindFunctions(library));
   int major = 0;
   int minor = 0;
-  RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.nvrtcVersion(&major, &minor)));
+  RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.version(&major, &minor)));
   nvrtc.version_ = 1000 * major + 10 * minor;
   int count = 0;
-  RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.nvrtcGetNumSupportedArchs(&count)));
+  RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.get_num_supported_archs(&count)));
   if (count < 1) return absl::FailedPreconditionError("the daemon's NVRTC knows no architecture");
   nvrtc.architectures_.resize(count);
-  RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.nvrtcGetSupportedArchs(nvrtc.architectures_.data())));
+  RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.get_supported_archs(nvrtc.architectures_.data())));
   return nvrtc;
 }
 
 absl::Status Nvrtc::Check(int result) const {
   if (result == 0) return absl::OkStatus();
-  return absl::InternalError(absl::StrCat("NVRTC failed with ", api_.nvrtcGetErrorString(result)));
+  return absl::InternalError(absl::StrCat("NVRTC failed with ", api_.get_error_string(result)));
 }
 
 absl::StatusOr<std::string> Nvrtc::Read(NvrtcApi::Program program, NvrtcApi::GetSize* get_size,
@@ -139,8 +139,8 @@ absl::StatusOr<Nvrtc::Output> Nvrtc::Compile(const std::string& text, int archit
                                              bool with_cubin) const {
   NvrtcApi::Program program = nullptr;
   RETURN_IF_ERROR(
-      Check(api_.nvrtcCreateProgram(&program, text.c_str(), "stencil.cu", 0, nullptr, nullptr)));
-  const absl::Cleanup destroy = [&] { api_.nvrtcDestroyProgram(&program); };
+      Check(api_.create_program(&program, text.c_str(), "stencil.cu", 0, nullptr, nullptr)));
+  const absl::Cleanup destroy = [&] { api_.destroy_program(&program); };
 
   const std::string target =
       absl::StrCat("--gpu-architecture=", with_cubin ? "sm_" : "compute_", architecture);
@@ -150,16 +150,15 @@ absl::StatusOr<Nvrtc::Output> Nvrtc::Compile(const std::string& text, int archit
   if (version_ >= kFirstWithMinimal) options.push_back("--minimal");
   if (version_ >= kFirstWithCache) options.push_back("--no-cache");
   const absl::Status compiled =
-      Check(api_.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()));
-  ASSIGN_OR_RETURN(std::string log,
-                   Read(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog));
+      Check(api_.compile_program(program, static_cast<int>(options.size()), options.data()));
+  ASSIGN_OR_RETURN(std::string log, Read(program, api_.get_program_log_size, api_.get_program_log));
   Output output{.log = WithoutTerminator(std::move(log))};
   if (!compiled.ok()) {
     return absl::InternalError(
         absl::StrCat(compiled.message(), ":\n", output.log.substr(0, kMostLogBytes)));
   }
-  ASSIGN_OR_RETURN(output.cubin, Read(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN));
-  ASSIGN_OR_RETURN(std::string ptx, Read(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX));
+  ASSIGN_OR_RETURN(output.cubin, Read(program, api_.get_cubin_size, api_.get_cubin));
+  ASSIGN_OR_RETURN(std::string ptx, Read(program, api_.get_ptx_size, api_.get_ptx));
   output.ptx = WithoutTerminator(std::move(ptx));
   return output;
 }

@@ -17,30 +17,37 @@ struct NvrtcApi {
   using GetSize = int(Program, size_t*);
   using GetBytes = int(Program, char*);
 
-  const char* (*nvrtcGetErrorString)(int);
-  int (*nvrtcVersion)(int* major, int* minor);
-  int (*nvrtcGetNumSupportedArchs)(int*);
-  int (*nvrtcGetSupportedArchs)(int*);
-  int (*nvrtcCreateProgram)(Program*, const char* text, const char* name, int header_count,
-                            const char* const* headers, const char* const* header_names);
-  int (*nvrtcDestroyProgram)(Program*);
-  int (*nvrtcCompileProgram)(Program, int option_count, const char* const* options);
-  GetSize* nvrtcGetProgramLogSize;
-  GetBytes* nvrtcGetProgramLog;
-  GetSize* nvrtcGetCUBINSize;
-  GetBytes* nvrtcGetCUBIN;
-  GetSize* nvrtcGetPTXSize;
-  GetBytes* nvrtcGetPTX;
+  const char* (*get_error_string)(int);
+  int (*version)(int* major, int* minor);
+  int (*get_num_supported_archs)(int*);
+  int (*get_supported_archs)(int*);
+  int (*create_program)(Program*, const char* text, const char* name, int header_count,
+                        const char* const* headers, const char* const* header_names);
+  int (*destroy_program)(Program*);
+  int (*compile_program)(Program, int option_count, const char* const* options);
+  GetSize* get_program_log_size;
+  GetBytes* get_program_log;
+  GetSize* get_cubin_size;
+  GetBytes* get_cubin;
+  GetSize* get_ptx_size;
+  GetBytes* get_ptx;
 };
 
-// clang-format off
-#define STENCILD_NVRTC_FUNCTIONS(X) \
-  X(nvrtcGetErrorString) X(nvrtcVersion) X(nvrtcGetNumSupportedArchs) \
-  X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
-  X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
-  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) \
-  X(nvrtcGetPTX)
-// clang-format on
+// Calls X with each member and its symbol.
+#define STENCILD_NVRTC_FUNCTIONS(X)                     \
+  X(get_error_string, nvrtcGetErrorString)              \
+  X(version, nvrtcVersion)                              \
+  X(get_num_supported_archs, nvrtcGetNumSupportedArchs) \
+  X(get_supported_archs, nvrtcGetSupportedArchs)        \
+  X(create_program, nvrtcCreateProgram)                 \
+  X(destroy_program, nvrtcDestroyProgram)               \
+  X(compile_program, nvrtcCompileProgram)               \
+  X(get_program_log_size, nvrtcGetProgramLogSize)       \
+  X(get_program_log, nvrtcGetProgramLog)                \
+  X(get_cubin_size, nvrtcGetCUBINSize)                  \
+  X(get_cubin, nvrtcGetCUBIN)                           \
+  X(get_ptx_size, nvrtcGetPTXSize)                      \
+  X(get_ptx, nvrtcGetPTX)
 
 // Thread-safe.
 class Nvrtc {

@@ -23,7 +23,8 @@ std::string Parameters::Add(const Key& key, std::string type) {
   std::string name = absl::AsciiStrToLower(Entry::Kind_Name(kind));
   if (kind < Entry::FIRST_GROUP) absl::StrAppend(&name, id);
   if (kind == Entry::STRIDE) absl::StrAppend(&name, "_", axis);
-  return "p." + members_.try_emplace(key, std::move(type), std::move(name)).first->second.name;
+  members_.try_emplace(key, Member{std::move(type), name});
+  return "p." + name;
 }
 
 std::string Parameters::Address(int buffer) {

@@ -29,7 +29,7 @@ absl::StatusOr<Ints> CountVisits(int rank, const Setting& setting) {
   int64_t size = 1;
   for (const Axis& axis : axes) size *= axis.size;
   Ints visits(size);
-  const absl::Status status = RunCuda(
+  absl::Status status = RunCuda(
       absl::StrCat("stencil f(x: i32[", std::string("I, J, K", 3 * rank - 2), "]) { x = x + 1; }"),
       {View(visits, axes)}, setting);
   if (!status.ok()) return status;

@@ -45,8 +45,8 @@ template <typename Result, typename... Parameters>
 struct Ours<Result(Parameters...)>
     : std::type_identity<typename Ours<Result>::type (*)(typename Ours<Parameters>::type...)> {};
 
-#define STENCILD_AGREES(name) \
-  static_assert(std::is_same_v<Ours<decltype(name)>::type, decltype(NvrtcApi::name)>);
+#define STENCILD_AGREES(member, symbol) \
+  static_assert(std::is_same_v<Ours<decltype(symbol)>::type, decltype(NvrtcApi::member)>);
 STENCILD_NVRTC_FUNCTIONS(STENCILD_AGREES)
 static_assert(NVRTC_SUCCESS == 0 && sizeof(nvrtcResult) == sizeof(int));
 

@@ -11,6 +11,8 @@
 
 namespace stencild::server {
 
+bool IsOperator(Owner owner) { return owner == 0 || owner == geteuid(); }
+
 absl::StatusOr<int> Peers::Admit(FileDescriptor connection) {
   ucred user{};
   socklen_t size = sizeof(user);

@@ -18,6 +18,9 @@ namespace stencild::server {
 using Owner = int64_t;
 inline constexpr Owner kAnyoneOnLoopback = -1;
 
+// Whether it is root or the daemon's own user. A client on loopback may be anybody, and is not.
+bool IsOperator(Owner owner);
+
 // gRPC tells no more of a connection that it was handed than the number of its descriptor. It may
 // close that while a call is still being served, and the number may then go to a new connection. So
 // a number belongs to one user for good. Thread-safe.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -154,7 +155,7 @@ class Service final : public v1::Daemon::StreamedService {
     return ToGrpc(Reply(*call, [&](const v1::StopRequest&, v1::StopResponse&) {
       ASSIGN_OR_RETURN(const Owner caller, peers_.OwnerOf(context->peer()));
       // An exit would take the buffers of all owners with it.
-      if (caller != kAnyoneOnLoopback && caller != geteuid() && caller != 0) {
+      if (caller != kAnyoneOnLoopback && !IsOperator(caller)) {
         return absl::PermissionDeniedError("only the daemon's own user or root may stop it");
       }
       gate_.Close();

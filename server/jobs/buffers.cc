@@ -1,6 +1,8 @@
 #include "server/jobs/buffers.h"
 
+#include <algorithm>
 #include <optional>
+#include <ranges>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -47,10 +49,17 @@ absl::StatusOr<v1::Buffer> Checked(const v1::Buffer& requested) {
   v1::Buffer buffer;
   ASSIGN_OR_RETURN(const int64_t bytes, MeasureBuffer(requested));
   RETURN_IF_ERROR(CheckShort("label", requested.label()));
+  const auto& order = requested.array_order();
+  if (!order.empty() &&
+      !std::ranges::is_permutation(
+          order, requested.axes() | std::views::transform(&v1::Buffer::Axis::name))) {
+    return Invalid("array_order must name each axis once, or be empty");
+  }
   buffer.set_type(requested.type());
   *buffer.mutable_axes() = requested.axes();
   buffer.set_device_id(requested.device_id());
   buffer.set_label(requested.label());
+  *buffer.mutable_array_order() = order;
   buffer.set_size_bytes(bytes);
   buffer.DiscardUnknownFields();
   return buffer;
@@ -138,16 +147,16 @@ absl::StatusOr<v1::Buffer> CreateBuffer(Inventory& inventory, Owner owner,
   ASSIGN_OR_RETURN(v1::Buffer buffer, Checked(request.buffer()));
   if (std::optional<v1::Buffer> earlier = inventory.FindRequest(owner, request.request_id())) {
     if (HaveOneShape(*earlier, buffer) && earlier->label() == buffer.label() &&
+        std::ranges::equal(earlier->array_order(), buffer.array_order()) &&
         (buffer.device_id().empty() || earlier->device_id() == buffer.device_id())) {
       return *std::move(earlier);
     }
-    return absl::AlreadyExistsError("a different request with this request_id has made " +
-                                    earlier->id());
+    return RequestIdTaken(request.request_id(), earlier->id());
   }
+  std::vector<std::string> device_ids = {buffer.device_id()};
+  if (buffer.device_id().empty()) device_ids = inventory.RankDevices(owner);
   absl::Status first_refusal;
-  for (const std::string& device_id : buffer.device_id().empty()
-                                          ? inventory.RankDevices(owner)
-                                          : std::vector{buffer.device_id()}) {
+  for (const std::string& device_id : device_ids) {
     buffer.set_device_id(device_id);
     const absl::StatusOr<std::string> id =
         CreateOnItsDevice(inventory, owner, buffer, request.request_id());

@@ -53,7 +53,7 @@ struct Inventory::Entry {
   Place place;
   std::string loss;
   bool published = false;
-  std::array<int, 4> leases{};
+  std::array<int, static_cast<int>(Use::kKeep) + 1> leases{};
   absl::Time last_use;
 };
 
@@ -279,6 +279,9 @@ absl::StatusOr<Place> Lease::Locate() const {
 void Lease::Publish() {
   const absl::MutexLock lock(&inventory_.mutex_);
   entry_->published = true;
+  --entry_->Leases(use_);
+  use_ = Use::kKeep;
+  ++entry_->Leases(use_);
 }
 
 void Lease::MarkLost(const std::string& cause) {

@@ -23,7 +23,8 @@ namespace stencild::server {
 
 // What a buffer is borrowed for. Jobs never conflict with each other, since a device runs one at a
 // time. A download goes with other downloads and with jobs that read. kAlone goes with nothing.
-enum class Use { kJobReads, kJobWrites, kDownload, kAlone };
+// kKeep only holds off the expiry, and is in nobody's way.
+enum class Use { kJobReads, kJobWrites, kDownload, kAlone, kKeep };
 
 // Where a buffer's memory lies.
 struct Place {
@@ -116,7 +117,7 @@ class Lease {
 
   // The rest requires that the lease is for kAlone, or for the running job's writes.
 
-  // Lets the owner see a reserved buffer.
+  // Lets the owner see, use and delete a reserved buffer. From now on the lease is for kKeep.
   void Publish();
   // Takes the buffer's place away. Requires: its memory has been freed.
   void MarkLost(const std::string& cause);

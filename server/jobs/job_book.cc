@@ -31,6 +31,7 @@ v1::Job Excerpt(const v1::Job& job, int values, int snapshots) {
   excerpt.set_id(job.id());
   excerpt.set_label(job.label());
   excerpt.set_device_id(job.device_id());
+  if (job.has_user_id()) excerpt.set_user_id(job.user_id());
   excerpt.set_state(job.state());
   if (job.has_error()) *excerpt.mutable_error() = job.error();
   excerpt.set_steps(job.steps());
@@ -53,9 +54,11 @@ v1::Job Excerpt(const v1::Job& job, int values, int snapshots) {
   return excerpt;
 }
 
-v1::Job Summarise(const v1::Job& job) {
+v1::Job Summarise(const wire::JobRecord& record, Owner reader) {
   constexpr int kAll = std::numeric_limits<int>::max();
-  return Excerpt(job, kAll, kAll);
+  v1::Job summary = Excerpt(record.job(), kAll, kAll);
+  if (reader != record.owner()) summary.clear_series();
+  return summary;
 }
 
 // All of a job's series are equally long.
@@ -103,9 +106,8 @@ absl::StatusOr<std::optional<v1::Job>> JobBook::FindRequest(
   const auto found = by_request_.find(std::pair(owner, request_id));
   if (found == by_request_.end()) return std::nullopt;
   const wire::JobRecord& record = found->second->record;
-  if (record.request_digest() == request_digest) return Summarise(record.job());
-  return absl::AlreadyExistsError("a different request with this request_id has made " +
-                                  record.job().id());
+  if (record.request_digest() == request_digest) return Summarise(record, owner);
+  return RequestIdTaken(request_id, record.job().id());
 }
 
 v1::Job JobBook::Add(wire::JobRecord record) {
@@ -143,26 +145,32 @@ absl::StatusOr<v1::Job> JobBook::Get(Owner owner, const std::string& id) const {
   return entry->record.job();
 }
 
-absl::StatusOr<v1::Job> JobBook::Summary(Owner owner, const std::string& id) const {
+absl::StatusOr<v1::Job> JobBook::Summary(Owner caller, const std::string& id) const {
   const absl::MutexLock lock(&mutex_);
-  ASSIGN_OR_RETURN(const auto entry, Find(owner, id));
-  return Summarise(entry->record.job());
+  ASSIGN_OR_RETURN(const auto entry, Find(caller, id, /*all_owners=*/IsOperator(caller)));
+  return Summarise(entry->record, caller);
 }
 
-absl::StatusOr<v1::ListJobsResponse> JobBook::List(Owner owner, const std::string& page_token,
+absl::StatusOr<v1::ListJobsResponse> JobBook::List(Owner caller, bool all_owners,
+                                                   const std::string& page_token,
                                                    int page_size) const {
+  if (all_owners && !IsOperator(caller)) {
+    return absl::PermissionDeniedError(
+        "only the daemon's own user or root may list the jobs of all owners, and only over a Unix "
+        "socket");
+  }
   ASSIGN_OR_RETURN(int64_t below, ParsePageToken(page_token));
   v1::ListJobsResponse page;
   size_t bytes = 0;
   const absl::MutexLock lock(&mutex_);
   for (auto next = by_number_.upper_bound(below); next != by_number_.end(); ++next) {
     const Entry& entry = *next->second;
-    if (entry.record.owner() != owner) continue;
+    if (!all_owners && entry.record.owner() != caller) continue;
     if (page.jobs_size() == page_size || bytes > kMaxPageBytes) {
       page.set_next_page_token(absl::StrCat(below));
       break;
     }
-    bytes += (*page.add_jobs() = Summarise(entry.record.job())).ByteSizeLong();
+    bytes += (*page.add_jobs() = Summarise(entry.record, caller)).ByteSizeLong();
     below = entry.number;
   }
   return page;
@@ -197,11 +205,13 @@ absl::Status JobBook::Watch(Owner owner, const std::string& id,
   return absl::CancelledError("the client has gone");
 }
 
-absl::StatusOr<std::shared_ptr<JobBook::Entry>> JobBook::Find(Owner owner,
-                                                              const std::string& id) const {
+absl::StatusOr<std::shared_ptr<JobBook::Entry>> JobBook::Find(Owner owner, const std::string& id,
+                                                              bool all_owners) const {
   if (id.empty()) return Invalid("job_id is missing");
   const auto found = by_id_.find(id);
-  if (found != by_id_.end() && found->second->record.owner() == owner) return found->second;
+  if (found != by_id_.end() && (all_owners || found->second->record.owner() == owner)) {
+    return found->second;
+  }
   return absl::NotFoundError("you have no job " + Quoted(id));
 }
 

@@ -45,10 +45,11 @@ class JobBook {
   void Update(const std::string& id, absl::FunctionRef<void(v1::Job&)> change);
 
   absl::StatusOr<v1::Job> Get(Owner owner, const std::string& id) const;
-  // Without the values and the snapshots.
-  absl::StatusOr<v1::Job> Summary(Owner owner, const std::string& id) const;
-  absl::StatusOr<v1::ListJobsResponse> List(Owner owner, const std::string& page_token,
-                                            int page_size) const;
+  // These two leave out the values and the snapshots. An operator may also have the jobs of others,
+  // which have no series at all.
+  absl::StatusOr<v1::Job> Summary(Owner caller, const std::string& id) const;
+  absl::StatusOr<v1::ListJobsResponse> List(Owner caller, bool all_owners,
+                                            const std::string& page_token, int page_size) const;
 
   // Serves WatchJob. It returns soon after `send` has returned false, or `cancelled` true.
   absl::Status Watch(Owner owner, const std::string& id,
@@ -68,7 +69,8 @@ class JobBook {
 
   JobBook(const std::string& folder, int64_t capacity);
 
-  absl::StatusOr<std::shared_ptr<Entry>> Find(Owner owner, const std::string& id) const
+  absl::StatusOr<std::shared_ptr<Entry>> Find(Owner owner, const std::string& id,
+                                              bool all_owners = false) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   std::shared_ptr<Entry> Insert(int64_t number, wire::JobRecord record)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

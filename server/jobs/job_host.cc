@@ -100,11 +100,11 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(Owner owner, v1::SubmitJobRequest req
   return *std::move(job);
 }
 
-absl::StatusOr<v1::Job> JobHost::CancelJob(Owner owner, const std::string& id) {
-  ASSIGN_OR_RETURN(v1::Job job, book_->Summary(owner, id));
+absl::StatusOr<v1::Job> JobHost::CancelJob(Owner caller, const std::string& id) {
+  ASSIGN_OR_RETURN(v1::Job job, book_->Summary(caller, id));
   if (HasEnded(job)) return job;
-  queues_.at(job.device_id()).Cancel(id);
-  return book_->Summary(owner, id);
+  queues_.at(job.device_id()).Cancel(id, caller);
+  return book_->Summary(caller, id);
 }
 
 void JobHost::Abandon() {

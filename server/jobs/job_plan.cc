@@ -77,7 +77,7 @@ class Planner {
     }
     absl::StatusOr<std::vector<Lease>> reserved = inventory_.Reserve(owner_, snapshots);
     if (!reserved.ok()) return Annotate(reserved.status(), "no room for the snapshots");
-    for (Lease& lease : *reserved) plan_.snapshots.push_back(std::move(lease));
+    plan_.snapshots = *std::move(reserved);
     return std::move(plan_);
   }
 
@@ -96,6 +96,7 @@ class Planner {
     const std::string& name = request.calls(0).program().name();
     plan_.job.set_label(request.label().empty() && name.size() <= kMaxNameBytes ? name
                                                                                 : request.label());
+    if (owner_ != kAnyoneOnLoopback) plan_.job.set_user_id(static_cast<uint32_t>(owner_));
     plan_.job.set_steps(request.steps());
     plan_.run.set_steps(request.steps());
     return absl::OkStatus();

@@ -3,7 +3,6 @@
 #ifndef STENCILD_SERVER_JOBS_JOB_PLAN_H_
 #define STENCILD_SERVER_JOBS_JOB_PLAN_H_
 
-#include <deque>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -25,8 +24,8 @@ struct JobPlan {
   // For each of its artifacts, and each of its slots.
   std::vector<Order> orders;
   std::vector<Lease> slots;
-  // The snapshots that are still to be taken, in order.
-  std::deque<Lease> snapshots;
+  // In the order in which they are taken. Those that have been do not expire while they are here.
+  std::vector<Lease> snapshots;
 };
 
 // Checks all that can be checked without compiling, borrows the buffers, and reserves the

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "server/jobs/job_error.h"
@@ -27,17 +28,41 @@ v1::Job::State FinalState(const std::optional<v1::Job::Error>& error) {
   return code == absl::StatusCode::kUnavailable ? v1::Job::INTERRUPTED : v1::Job::FAILED;
 }
 
+using BufferIds = absl::flat_hash_set<std::string>;
+
+BufferIds WrittenBy(const JobPlan& plan) {
+  BufferIds ids;
+  for (const Lease& slot : plan.slots) {
+    if (slot.use() == Use::kJobWrites) ids.insert(slot.buffer().id());
+  }
+  return ids;
+}
+
+// Fails if `plan` uses a buffer that the job `earlier` has left unfinished.
+absl::Status CheckIndependent(const JobPlan& plan, const std::string& earlier,
+                              const BufferIds& unfinished) {
+  for (const Lease& slot : plan.slots) {
+    if (!unfinished.contains(slot.buffer().id())) continue;
+    // That the buffer is lost is the graver news.
+    RETURN_IF_ERROR(slot.Locate().status());
+    return absl::AbortedError(absl::StrCat("the job was waiting for ", earlier, " to write ",
+                                           slot.buffer().id(), ", and that did not succeed"));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 struct JobQueue::Task {
   const Gate::Ticket ticket;
   const std::string id;
+  const Owner owner;
   const int64_t bytes;
   const absl::Time deadline;
   // Absent once the job has ended.
   std::optional<JobPlan> plan;
-  // Guarded by the queue's mutex.
-  bool cancelled = false;
+  // A cancellation, or the failure of an earlier job. Guarded by the queue's mutex.
+  absl::Status doom;
 };
 
 JobQueue::JobQueue(Compiler compiler, JobBook& book, Gate& gate, int capacity)
@@ -60,19 +85,24 @@ absl::StatusOr<v1::Job> JobQueue::Submit(wire::JobRecord record, JobPlan plan) {
                                                      " is full with ", waiting,
                                                      " jobs: try again later"));
   }
+  const Owner owner = record.owner();
   *record.mutable_job() = plan.job;
   v1::Job job = book_.Add(std::move(record));
   const absl::Time deadline = absl::Now() + plan.timeout;
-  queued_.emplace_back(new Task{Gate::Ticket(gate_), job.id(), bytes, deadline, std::move(plan)});
+  queued_.emplace_back(
+      new Task{Gate::Ticket(gate_), job.id(), owner, bytes, deadline, std::move(plan)});
   return job;
 }
 
-void JobQueue::Cancel(const std::string& id) {
+void JobQueue::Cancel(const std::string& id, Owner caller) {
+  const auto cancel = [&](Task& task) {
+    if (task.id != id) return;
+    task.doom.Update(absl::CancelledError(absl::StrCat(
+        "the job was cancelled", caller == task.owner ? "" : " by the daemon's operator")));
+  };
   const absl::MutexLock lock(&mutex_);
-  if (running_ != nullptr && running_->id == id) running_->cancelled = true;
-  for (const auto& task : queued_) {
-    if (task->id == id) task->cancelled = true;
-  }
+  if (running_ != nullptr) cancel(*running_);
+  for (const auto& task : queued_) cancel(*task);
   EndInterrupted();
 }
 
@@ -94,13 +124,20 @@ void JobQueue::Count(v1::Device& device) const {
 }
 
 absl::Status JobQueue::Interruption(const Task& task) const {
-  if (task.cancelled) return absl::CancelledError("the job was cancelled");
+  RETURN_IF_ERROR(task.doom);
   if (abandoned_) return Stopping();
   if (absl::Now() < task.deadline) return absl::OkStatus();
   return absl::DeadlineExceededError("the job exceeded its timeout");
 }
 
-void JobQueue::End(Task& task, const std::optional<v1::Job::Error>& error) {
+void JobQueue::End(Task& task, const std::optional<v1::Job::Error>& error, size_t behind) {
+  // Once the queue is abandoned, all are interrupted alike.
+  if (error && !abandoned_) {
+    const BufferIds unfinished = WrittenBy(*task.plan);
+    for (size_t i = behind; i < queued_.size(); ++i) {
+      queued_[i]->doom.Update(CheckIndependent(*queued_[i]->plan, task.id, unfinished));
+    }
+  }
   task.plan.reset();
   book_.Update(task.id, [&](v1::Job& job) {
     job.set_state(FinalState(error));
@@ -112,10 +149,10 @@ void JobQueue::End(Task& task, const std::optional<v1::Job::Error>& error) {
 }
 
 void JobQueue::EndInterrupted() {
-  for (std::unique_ptr<Task>& task : queued_) {
-    if (const absl::Status cause = Interruption(*task); !cause.ok()) {
-      End(*task, ToJobError(cause));
-      task.reset();
+  for (size_t i = 0; i < queued_.size(); ++i) {
+    if (const absl::Status cause = Interruption(*queued_[i]); !cause.ok()) {
+      End(*queued_[i], ToJobError(cause), /*behind=*/i + 1);
+      queued_[i].reset();
     }
   }
   std::erase(queued_, nullptr);
@@ -129,8 +166,9 @@ void JobQueue::Work() {
           return Interruption(*task);
         });
     const absl::MutexLock lock(&mutex_);
-    End(*task, error);
+    End(*task, error, /*behind=*/0);
     running_.reset();
+    EndInterrupted();
   }
 }
 

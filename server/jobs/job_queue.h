@@ -20,7 +20,8 @@ namespace stencild::server {
 
 // The jobs of one device, which run one at a time in the order of their submission. A job counts as
 // a call inside the gate until it ends, and gives its buffers back before anybody learns of its
-// end. Thread-safe.
+// end. One that does not succeed takes with it the jobs behind it that use what it writes.
+// Thread-safe.
 class JobQueue {
  public:
   // What the arguments refer to must outlive the queue.
@@ -32,7 +33,7 @@ class JobQueue {
   absl::StatusOr<v1::Job> Submit(wire::JobRecord record, JobPlan plan);
 
   // Does nothing unless the job is queued or running here.
-  void Cancel(const std::string& id);
+  void Cancel(const std::string& id, Owner caller);
 
   // Ends the queued jobs that have been cancelled or are out of time. To be called every so often.
   void Tend();
@@ -48,7 +49,8 @@ class JobQueue {
 
   // Why the task should end early, if it should. Once it is an error, it stays one.
   absl::Status Interruption(const Task& task) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
-  void End(Task& task, const std::optional<v1::Job::Error>& error)
+  // The tasks behind it begin at `queued_[behind]`. Those that it dooms end in EndInterrupted().
+  void End(Task& task, const std::optional<v1::Job::Error>& error, size_t behind)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void EndInterrupted() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

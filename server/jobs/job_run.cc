@@ -108,9 +108,8 @@ class Run {
       snapshot.set_step((snapshots_ / count + 1) * interval);
       snapshot.set_source_buffer_id(
           plan_.slots[plan_.run.snapshot_slots(snapshots_ % count)].buffer().id());
-      snapshot.set_buffer_id(plan_.snapshots.front().buffer().id());
-      plan_.snapshots.front().Publish();
-      plan_.snapshots.pop_front();
+      snapshot.set_buffer_id(plan_.snapshots[snapshots_].buffer().id());
+      plan_.snapshots[snapshots_].Publish();
     }
     return snapshots;
   }

@@ -37,6 +37,13 @@ inline std::string Quoted(const std::string& text) {
                                       : absl::StrCat("(a text of ", text.size(), " bytes)");
 }
 
+// `made` is the id of the buffer or job that the earlier request has made.
+inline absl::Status RequestIdTaken(const std::string& request_id, const std::string& made) {
+  return absl::AlreadyExistsError(absl::StrCat("the request_id ", Quoted(request_id),
+                                               " belongs to a different request, which has made ",
+                                               made, ": choose another"));
+}
+
 // A page stays below the 4 MiB that a stock client accepts, however long the names are.
 inline constexpr size_t kMaxPageBytes = 2 << 20;
 

@@ -134,7 +134,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
                  [](JobHost& host, Owner owner,
                     const auto& request) -> absl::StatusOr<v1::ListJobsResponse> {
                    ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
-                   return host.book().List(owner, request.page_token(), size);
+                   return host.book().List(owner, request.all_owners(), request.page_token(), size);
                  });
   }
 

@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+#include "absl/time/clock.h"
 #include "tests/eventually.h"
 #include "tests/server/jobs/scientist.h"
 
@@ -173,6 +174,26 @@ TEST_F(Buffers, AreCreatedOnceByRequestsWithOneId) {
   EXPECT_EQ(user_.UsedBytes(), 12);
 }
 
+TEST_F(Buffers, KeepTheOrderOfTheirOwnersArraysAndSoDoTheirSnapshots) {
+  v1::Buffer wanted = user_.Describe(ScalarType::kF64, {{"K", 0, 3}, {"Cell", 0, 2}});
+  const auto create = [&](const std::vector<std::string>& order) {
+    wanted.mutable_array_order()->Assign(order.begin(), order.end());
+    return user_.CreateBuffer(wanted, "once");
+  };
+  EXPECT_THAT((std::vector{create({"K"}).status(), create({"K", "K"}).status(),
+                           create({"Edge", "K"}).status()}),
+              Each(IsError(StatusCode::kInvalidArgument, "array_order must name each axis once")));
+  const std::string id = Unwrap(create({"Cell", "K"})).id();
+  EXPECT_THAT(create({"K", "Cell"}), IsError(StatusCode::kAlreadyExists, id));
+
+  v1::SubmitJobRequest request = Counting(user_.Column({0}), 1);
+  request.add_snapshot_buffer_ids(id);
+  const v1::Job job = user_.Run(request);
+  ASSERT_THAT(job, Succeeded());
+  for (const std::string& each : {id, job.snapshots(0).buffer_id()})
+    EXPECT_THAT(Unwrap(user_.GetBuffer(each)).array_order(), ElementsAre("Cell", "K"));
+}
+
 TEST_F(Buffers, AreListedInPagesFromTheNewest) {
   std::vector<std::string> made;
   for (int i = 0; i < 5; ++i) made.insert(made.begin(), Unwrap(CreateBytes(user_, i)).id());
@@ -229,6 +250,43 @@ TEST(BufferLimits, ABufferDoesNotExpireWhileAJobHasIt) {
   EXPECT_OK(user.GetBuffer(x));
 }
 
+TEST(BufferLimits, ASnapshotBeginsToExpireOnlyWhenItsJobEnds) {
+  const TemporaryFolder folder;
+  const Daemon daemon(folder, {"--buffer-expiry=1.5"});
+  const Scientist user(daemon);
+  // To name a buffer would put off its expiry, and to list it does not.
+  const auto listed = [&](const std::string& id) -> std::optional<v1::Buffer> {
+    const v1::ListBuffersResponse page = Unwrap(user.ListBuffers());
+    const auto found = std::ranges::find(page.buffers(), id, &v1::Buffer::id);
+    if (found == page.buffers().end()) return std::nullopt;
+    return *found;
+  };
+  constexpr int64_t kInterval = 1'000'000;
+  const std::string x = user.Column({0});
+  v1::SubmitJobRequest request = Counting(x, 900 * kInterval);
+  request.add_snapshot_buffer_ids(x);
+  request.set_snapshot_interval(kInterval);
+  const std::string id = user.Start(request);
+  ASSERT_TRUE(Eventually([&] { return Unwrap(user.GetJob(id)).snapshots_size() >= 2; }));
+  const std::string kept = Unwrap(user.GetJob(id)).snapshots(0).buffer_id();
+  const std::string deleted = Unwrap(user.GetJob(id)).snapshots(1).buffer_id();
+  EXPECT_THAT(user.Values(deleted), ElementsAre(2 * kInterval));
+  EXPECT_OK(user.DeleteBuffer(deleted));
+
+  const std::string younger = user.Column({0});
+  ASSERT_TRUE(Eventually([&] { return !listed(younger); }));
+  EXPECT_FALSE(listed(kept).value().has_expire_time());
+
+  const absl::Time before_the_end = absl::Now();
+  EXPECT_OK(user.CancelJob(id));
+  EXPECT_EQ(user.Await(id).state(), v1::Job::CANCELLED);
+  const auto expiry = listed(kept).value().expire_time();
+  EXPECT_GE(absl::FromUnixSeconds(expiry.seconds()) + absl::Nanoseconds(expiry.nanos()),
+            before_the_end + absl::Seconds(1.5));
+  EXPECT_FALSE(listed(deleted));
+  EXPECT_TRUE(Eventually([&] { return user.UsedBytes() == 0; }));
+}
+
 class Owners : public ::testing::Test {
  protected:
   void SetUp() override {
@@ -256,10 +314,39 @@ TEST_F(Owners, CannotSeeOrChangeEachOthersBuffersAndJobs) {
       Each(IsError(StatusCode::kNotFound, "you have no")));
   EXPECT_THAT(Unwrap(bob.ListBuffers()).buffers(), IsEmpty());
   EXPECT_THAT(Unwrap(bob.ListJobs()).jobs(), IsEmpty());
+  EXPECT_THAT(bob.ListJobsOfAllOwners(), IsError(StatusCode::kPermissionDenied, "own user"));
   EXPECT_THAT(bob.Stop(), IsError(StatusCode::kPermissionDenied, "own user"));
 
   EXPECT_THAT(ada.Values(still), ElementsAre(7));
   EXPECT_EQ(Unwrap(Scientist::As(50001, folder_).GetJob(job)).state(), v1::Job::RUNNING);
+}
+
+TEST_F(Owners, MayHaveTheirJobsListedAndCancelledByTheOperatorWhoGetsNoData) {
+  const Daemon daemon(folder_);
+  const Scientist root(daemon);
+  const Scientist ada = Scientist::As(50001, folder_);
+  const std::string still = ada.Put<double>({7}, {});
+  v1::SubmitJobRequest endless = Counting(ada.Column({0}), kEndless);
+  endless.add_series_buffer_ids(still);
+  endless.set_series_interval(kEndless);
+  const std::string job = ada.Start(endless);
+  const std::string waiting = Unwrap(root.SubmitJob(Counting(root.Column({0}), 1))).id();
+
+  EXPECT_THAT(Unwrap(root.ListJobs()).jobs(), SizeIs(1));
+  const v1::ListJobsResponse all = Unwrap(root.ListJobsOfAllOwners());
+  ASSERT_THAT(all.jobs(), SizeIs(2));
+  EXPECT_TRUE(all.jobs(0).has_user_id());
+  EXPECT_EQ(all.jobs(0).user_id(), 0);
+  EXPECT_EQ(all.jobs(1).id(), job);
+  EXPECT_EQ(all.jobs(1).user_id(), 50001);
+  EXPECT_THAT(all.jobs(1).series(), IsEmpty());
+  EXPECT_THAT((std::vector{root.GetJob(job).status(), root.Download(still).status(),
+                           root.WatchJob(job, [](const v1::Job&) { FAIL(); })}),
+              Each(IsError(StatusCode::kNotFound, "you have no")));
+
+  EXPECT_THAT(Unwrap(root.CancelJob(job)).series(), IsEmpty());
+  EXPECT_THAT(ada.Await(job), EndedAs(v1::Job::CANCELLED, StatusCode::kCancelled, "operator"));
+  EXPECT_THAT(root.Await(waiting), Succeeded());
 }
 
 TEST_F(Owners, StayApartAsTheirConnectionsComeAndGo) {
@@ -305,6 +392,9 @@ TEST(LoopbackClients, AreAllOneOwner) {
   const std::string x = Scientist(daemon).Column({1});
   EXPECT_THAT(Scientist(daemon).Run(Counting(x, 2)), Succeeded());
   EXPECT_THAT(Scientist(daemon).Values(x), ElementsAre(3));
+  EXPECT_FALSE(Unwrap(Scientist(daemon).ListJobs()).jobs(0).has_user_id());
+  EXPECT_THAT(Scientist(daemon).ListJobsOfAllOwners(),
+              IsError(StatusCode::kPermissionDenied, "Unix socket"));
 }
 
 }  // namespace

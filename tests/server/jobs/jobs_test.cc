@@ -152,6 +152,56 @@ TEST_F(Jobs, WaitInOrderInABoundedQueueWhereTheyMayBeCancelledOrTimeOut) {
   EXPECT_EQ(Unwrap(user_->CancelJob(last.id())).state(), v1::Job::SUCCEEDED);
 }
 
+TEST_F(Jobs, AreAbortedIfOneAheadLeavesTheirBuffersUnfinished) {
+  const std::string x = user_->Column({0});
+  const std::string y = user_->Column({0});
+  const std::string z = user_->Column({0});
+  const std::string constant = user_->Column({1});
+  const auto adding = [](const std::string& from, const std::string& to, int64_t steps = 1) {
+    return JobOf({CallOf("vertical K; stencil add(a: f64[K], b: f64[K]) { b = b + a; }",
+                         {{"a", from}, {"b", to}})},
+                 steps);
+  };
+  const std::string first = user_->Start(adding(constant, x, kEndless));
+  const std::string second = Unwrap(user_->SubmitJob(adding(x, y))).id();
+  const std::string third = Unwrap(user_->SubmitJob(Counting(y, 1))).id();
+  const std::string independent = Unwrap(user_->SubmitJob(adding(constant, z))).id();
+  EXPECT_OK(user_->CancelJob(first));
+  EXPECT_THAT(user_->Await(second), EndedAs(v1::Job::FAILED, StatusCode::kAborted, first));
+  EXPECT_THAT(user_->Await(third), EndedAs(v1::Job::FAILED, StatusCode::kAborted, second));
+  EXPECT_THAT(user_->Await(independent), Succeeded());
+  EXPECT_THAT(user_->Values(y), ElementsAre(0));
+
+  // One that is submitted afterwards goes on from there.
+  EXPECT_THAT(user_->Run(Counting(x, 1)), Succeeded());
+  EXPECT_THAT(user_->Values(x), ElementsAre(user_->Await(first).completed_steps() + 1));
+}
+
+TEST_F(Jobs, ThatEndInTheQueueAbortOnlyThoseBehindThem) {
+  const std::string x = user_->Column({0});
+  const std::string blocker = user_->Start(Counting(user_->Column({0}), kEndless));
+  v1::SubmitJobRequest swapping = Counting(user_->Column({0}), 1);
+  AddSwap(swapping, x, user_->Column({0}));
+  const std::string ahead = Unwrap(user_->SubmitJob(Counting(x, 1))).id();
+  const std::string middle = Unwrap(user_->SubmitJob(swapping)).id();
+  const std::string behind = Unwrap(user_->SubmitJob(Counting(x, 100))).id();
+  EXPECT_OK(user_->CancelJob(middle));
+  EXPECT_THAT(user_->Await(behind), EndedAs(v1::Job::FAILED, StatusCode::kAborted, middle));
+  EXPECT_OK(user_->CancelJob(blocker));
+  EXPECT_THAT(user_->Await(ahead), Succeeded());
+  EXPECT_THAT(user_->Values(x), ElementsAre(1));
+}
+
+TEST_F(Jobs, HaveADaemonThatTellsWhichGpusItMaySee) {
+  for (const auto& value : std::vector<std::optional<std::string>>{std::nullopt, "", "1,0"}) {
+    const ScopedVariable visible("CUDA_VISIBLE_DEVICES", value);
+    Restart();
+    const v1::IdentifyResponse identity = Unwrap(user_->Identify());
+    EXPECT_EQ(identity.has_cuda_visible_devices(), value.has_value());
+    EXPECT_EQ(identity.cuda_visible_devices(), value.value_or(""));
+  }
+}
+
 TEST_F(Jobs, KeepTheirBuffersWhenTheyTimeOut) {
   const std::string x = user_->Column({0});
   ASSERT_THAT(user_->Run(Counting(x, 1)), Succeeded());

@@ -165,6 +165,16 @@ absl::StatusOr<v1::ListJobsResponse> StockClient::ListJobs(int page_size,
   return Call(channel_, &Stub::ListJobs, Page<v1::ListJobsRequest>(page_size, page_token));
 }
 
+absl::StatusOr<v1::ListJobsResponse> StockClient::ListJobsOfAllOwners() const {
+  v1::ListJobsRequest request;
+  request.set_all_owners(true);
+  return Call(channel_, &Stub::ListJobs, request);
+}
+
+absl::StatusOr<v1::IdentifyResponse> StockClient::Identify() const {
+  return Call(channel_, &v1::Daemon::Stub::Identify, v1::IdentifyRequest());
+}
+
 absl::Status StockClient::Stop() const {
   return Call(channel_, &v1::Daemon::Stub::Stop, v1::StopRequest()).status();
 }

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "stencild/v1/jobs.pb.h"
+#include "stencild/v1/service.pb.h"
 
 namespace grpc {
 class Channel;
@@ -48,8 +49,10 @@ class StockClient {
   absl::StatusOr<v1::Job> GetJob(const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> ListJobs(int page_size = 0,
                                                 const std::string& page_token = "") const;
+  absl::StatusOr<v1::ListJobsResponse> ListJobsOfAllOwners() const;
 
   // Of stencild.v1.Daemon.
+  absl::StatusOr<v1::IdentifyResponse> Identify() const;
   absl::Status Stop() const;
 
  private:

@@ -12,6 +12,8 @@ const char* ExceptionName(absl::StatusCode code, Input input) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kOutOfRange:
       return input == Input::kProgram ? "ProgramError" : "ArgumentError";
+    case absl::StatusCode::kAlreadyExists:
+      return "ArgumentError";
     case absl::StatusCode::kUnavailable:
     case absl::StatusCode::kDeadlineExceeded:
       return "DaemonError";

@@ -50,7 +50,8 @@ nb::object ToPython(const Buffer& buffer) {
   Axes axes;
   for (const BufferAxis& axis : buffer.axes) axes.emplace_back(axis.name, axis.start, axis.size);
   return Record("id"_a = buffer.id, "type"_a = Text(Name(buffer.type)), "axes"_a = axes,
-                "device"_a = buffer.device_id, "label"_a = Text(buffer.label),
+                "array_order"_a = buffer.array_order, "device"_a = buffer.device_id,
+                "label"_a = Text(buffer.label),
                 "loss"_a = buffer.loss ? Text(*buffer.loss) : nb::none());
 }
 
@@ -173,9 +174,12 @@ class Interruptible {
 };
 
 nb::object Create(JobClient& client, const std::string& type, const Axes& axes,
-                  const std::string& device, const std::string& label, nb::handle contents) {
-  BufferSpec spec = {
-      .type = ScalarTypeNamed(type).value_or(ScalarType{}), .device_id = device, .label = label};
+                  const std::vector<std::string>& array_order, const std::string& device,
+                  const std::string& label, nb::handle contents) {
+  BufferSpec spec = {.type = ScalarTypeNamed(type).value_or(ScalarType{}),
+                     .device_id = device,
+                     .label = label,
+                     .array_order = array_order};
   for (const auto& [name, start, size] : axes) spec.axes.push_back({name, start, size});
   if (contents.is_none()) return ToPython(Ask([&] { return client.CreateBuffer(spec); }));
 
@@ -201,7 +205,8 @@ void BindBuffers(nb::class_<JobClient>& jobs) {
   jobs.def(
           "devices",
           [](JobClient& self) { return ToPython(Ask([&] { return self.ListDevices(); }).devices); })
-      .def("create", Create, "type"_a, "axes"_a, "device"_a, "label"_a, "contents"_a.none())
+      .def("create", Create, "type"_a, "axes"_a, "array_order"_a, "device"_a, "label"_a,
+           "contents"_a.none())
       .def("upload", Transfer<&JobClient::Upload>)
       .def("download", Transfer<&JobClient::Download>)
       .def("buffer",

@@ -10,7 +10,7 @@ class ProgramError(Error, ValueError):
 
 
 class ArgumentError(Error, ValueError):
-    """The arguments of a call do not fit the program."""
+    """The arguments of a call do not fit the program, or a request_id is taken."""
 
 
 class DaemonError(Error, ConnectionError):

@@ -78,6 +78,7 @@ class Jobs:
         self,
         type: str,
         axes: Sequence[tuple[str, int, int]],
+        array_order: Sequence[str],
         device: str,
         label: str,
         contents: object,

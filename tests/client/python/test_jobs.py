@@ -62,6 +62,20 @@ def test_a_job_steps_and_records_series_and_snapshots(client, device):
     assert (client.jobs()[0].id, client.jobs()[0].label) == (job.id, "advance")
 
 
+def test_a_snapshot_or_a_buffer_that_is_found_again_has_the_order_of_its_array(client, device):
+    model = Model(client, device)
+    (snapshot,) = client.run(model.plan(1, snapshots=[model.now])).snapshots
+    other = jobs.Client()
+    assert other.buffer(model.now.id) == model.now
+    assert model.now in other.buffers()
+    for found in (snapshot, other.buffer(snapshot.id), other.buffer(model.now.id)):
+        assert_array_equal(other.download(found), X + 2, strict=True)
+    assert_array_equal(other.download(other.buffer(snapshot.id, ["K", "Cell"])), X.T + 2)
+    other.delete(snapshot)
+    with pytest.raises(stencild.NotFoundError):
+        other.download(snapshot)
+
+
 def test_lists_the_gpu_before_the_cpu(client):
     devices = client.devices()
     assert (devices[0].id, devices[0].backend, devices[-1].id) == ("cuda:0", "cuda", "cpu")
@@ -172,7 +186,19 @@ def test_a_request_id_applies_a_job_once(client):
     first = client.submit(plan)
     assert client.wait(first.id).state == "succeeded"
     assert client.run(plan).id == first.id
+    with pytest.raises(ArgumentError, match=f"request_id 'once' .* different request.*{first.id}"):
+        client.run(model.plan(2, request_id="once"))
     assert_array_equal(client.download(model.now), X + 2)
+
+
+def test_a_job_that_waits_for_a_cancelled_one_is_aborted(client):
+    model = Model(client)
+    first = client.submit(model.plan(FOR_EVER, timeout=120))
+    second = client.submit(model.plan(1))
+    client.cancel(first.id)
+    with pytest.raises(jobs.JobError, match=f"ABORTED after 0 of 1 steps: .*{first.id}"):
+        client.wait(second.id)
+    assert_array_equal(client.download(model.now), X + 2 * client.job(first.id).completed_steps)
 
 
 def assert_cancelled_after_a_whole_step(client, model):

@@ -10,7 +10,7 @@ from stencild import _native
 from stencild._errors import ArgumentError, Error
 from stencild._options import Options, daemon_for
 from stencild.jobs._plan import Plan
-from stencild.jobs._records import DTYPES, Buffer, Device, Job, to_buffer, to_job
+from stencild.jobs._records import DTYPES, Buffer, Device, Job, Snapshot, to_buffer, to_job
 
 type Progress = Callable[[Job], object]
 
@@ -81,8 +81,10 @@ class Client:
         """Replace all that `buffer` holds. That also makes a lost one ready again."""
         self._native.upload(buffer.id, _in_memory_order(_as_array(array), buffer))
 
-    def download(self, buffer: Buffer, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    def download(self, buffer: Buffer | Snapshot, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """What `buffer` holds, in `out` or in a new array."""
+        if isinstance(buffer, Snapshot):
+            buffer = self.buffer(buffer.id)
         if out is None:
             places = [buffer.memory_order.index(name) for name in buffer.dimensions]
             sizes = dict(zip(buffer.dimensions, buffer.shape, strict=True))
@@ -94,7 +96,7 @@ class Client:
         return out
 
     def buffer(self, id: str, dimensions: Sequence[str] | None = None) -> Buffer:
-        """The buffer with this id, for arrays along `dimensions`, or else in its memory's order."""
+        """The buffer with this id, for arrays along `dimensions`, or else as it was made."""
         record = self._native.buffer(id)
         found = to_buffer(record)
         if dimensions is None:
@@ -107,7 +109,7 @@ class Client:
         """The newest first."""
         return [to_buffer(record) for record in self._native.buffers()]
 
-    def delete(self, buffer: Buffer) -> None:
+    def delete(self, buffer: Buffer | Snapshot) -> None:
         self._native.delete(buffer.id)
 
     def run(self, plan: Plan, progress: Progress | None = None) -> Job:
@@ -169,7 +171,7 @@ class Client:
         order = sorted(range(len(names)), key=lambda axis: names[axis] == contiguous)
         axes = [(names[axis], start[axis], shape[axis]) for axis in order]
         transposed = None if contents is None else contents.transpose(order)
-        return to_buffer(self._native.create(type_, axes, device, label, transposed), names)
+        return to_buffer(self._native.create(type_, axes, names, device, label, transposed))
 
     def _is_gpu(self, device: str) -> bool:
         return (device or self.devices()[0].id) != "cpu"

@@ -84,9 +84,10 @@ class Job:
 
 
 def to_buffer(record: dict[str, Any], dimensions: tuple[str, ...] | None = None) -> Buffer:
-    """Without `dimensions`, they are in the order of memory."""
+    """Without `dimensions`, they are in the order of the array that it was made from."""
     axes = {name: (start, size) for name, start, size in record["axes"]}
-    dimensions = tuple(axes) if dimensions is None else dimensions
+    if dimensions is None:
+        dimensions = tuple(record["array_order"] or axes)
     return Buffer(
         id=record["id"],
         dtype=DTYPES[record["type"]],

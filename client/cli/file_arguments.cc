@@ -176,7 +176,7 @@ absl::Status InferExtent(const Signature& signature, const std::string& name,
 }
 
 // Gives a field without a file the contents of `origin`, its --set, or zeros.
-absl::Status MakeField(Invocation& invocation, ParameterId id, ParameterId origin) {
+absl::Status MakeField(Invocation& invocation, ParameterId id, ParameterId origin, Place place) {
   const Signature& signature = invocation.signature();
   const Parameter& parameter = signature.parameters[id];
   auto& [spec, array, history] = invocation.arguments[id];
@@ -191,6 +191,10 @@ absl::Status MakeField(Invocation& invocation, ParameterId id, ParameterId origi
     const Array contents = Transposed(invocation.View(origin), signature, spec.axes);
     spec.start.emplace();
     for (const Axis& axis : contents.axes) spec.start->push_back(axis.start);
+    if (place == Place::kDaemon && !IsKept(spec)) {
+      invocation.lenders[id] = origin;
+      return absl::OkStatus();
+    }
     ASSIGN_OR_RETURN(array,
                      spec.axes == source.spec.axes ? source.array : NpyArray::CopyOf(contents));
     return absl::OkStatus();
@@ -239,7 +243,14 @@ Array Transposed(Array array, const Signature& signature, const std::vector<Dime
   return array;
 }
 
+const std::string& Invocation::Bytes(ParameterId id) const {
+  return arguments[lenders.contains(id) ? lenders.at(id) : id].array.bytes;
+}
+
 Array Invocation::View(ParameterId id) {
+  if (lenders.contains(id)) {
+    return Transposed(View(lenders.at(id)), signature(), arguments[id].spec.axes);
+  }
   return ViewOf(signature(), arguments[id].spec, arguments[id].array);
 }
 
@@ -272,7 +283,8 @@ std::vector<Argument> Invocation::Arguments() {
   return views;
 }
 
-absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const ArgumentFlags& flags) {
+absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const ArgumentFlags& flags,
+                                         Place place) {
   const Signature& signature = program.signature;
   ASSIGN_OR_RETURN(const std::vector<ArgumentSpec> specs, ParseArgumentFlags(signature, flags));
   ASSIGN_OR_RETURN(const std::vector<Swap> swaps, ParseSwaps(signature, flags));
@@ -291,7 +303,7 @@ absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const Argum
       const bool is_copy = origins[id] != kNone && origins[id] != id;
       if (signature.parameters[id].kind == ParameterKind::kField && specs[id].in.empty() &&
           is_copy == copies) {
-        RETURN_IF_ERROR(MakeField(invocation, id, origins[id]));
+        RETURN_IF_ERROR(MakeField(invocation, id, origins[id], place));
       }
     }
   }

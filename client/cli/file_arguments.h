@@ -4,6 +4,7 @@
 #define STENCILD_CLIENT_CLI_FILE_ARGUMENTS_H_
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -33,6 +34,9 @@ struct Invocation {
   // Where the history keeps what the argument held after `step`, a multiple of its interval.
   Array ViewRecord(ParameterId id, int64_t step);
 
+  // The memory behind View(id).
+  const std::string& Bytes(ParameterId id) const;
+
   // One for each parameter, with its axes in the declared order.
   std::vector<Argument> Arguments();
 
@@ -43,13 +47,20 @@ struct Invocation {
   std::vector<Swap> swaps;
   DimensionAliases aliases;
   bool overwrite = false;
+  // The fields that have no array of their own, each with the one whose array it shows.
+  std::map<ParameterId, ParameterId> lenders;
 };
 
 // `array`, whose axes have names, with them in `order`.
 Array Transposed(Array array, const Signature& signature, const std::vector<DimensionId>& order);
 
+// Where the steps are made. A job has buffers of its own, so its fields may share their first
+// values.
+enum class Place { kHere, kDaemon };
+
 // Reads the inputs. A field that has none starts as the one that it is swapped with, or as zeros.
-absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const ArgumentFlags& flags);
+absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const ArgumentFlags& flags,
+                                         Place place = Place::kHere);
 
 }  // namespace stencild::cli
 

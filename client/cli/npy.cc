@@ -134,6 +134,16 @@ std::vector<int64_t> NpyArray::Strides() const {
   return strides;
 }
 
+bool IsInCOrder(const Array& view) {
+  int64_t stride = 1;
+  for (size_t i = view.axes.size(); i-- > 0;) {
+    const Axis& axis = view.axes[i];
+    if (axis.size > 1 && axis.stride != stride) return false;
+    stride *= axis.size;
+  }
+  return true;
+}
+
 absl::StatusOr<NpyArray> ParseNpy(std::string file) {
   absl::string_view data = file;
   ASSIGN_OR_RETURN(const std::string header, ConsumeHeader(data));

@@ -30,6 +30,9 @@ struct NpyArray {
   std::string bytes;
 };
 
+// Whether its elements lie end to end in C order, so that CopyOf() would not rearrange them.
+bool IsInCOrder(const Array& view);
+
 absl::StatusOr<NpyArray> ParseNpy(std::string file);
 
 // A file is this, then array.bytes.

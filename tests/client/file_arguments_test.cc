@@ -116,6 +116,22 @@ TEST_F(FileArguments, StartsAFieldAsTheOneThatItIsSwappedWith) {
   EXPECT_THAT(Load(), IsRefused("cannot swap 'x' and 'y': they hold [-1, 1) and [0, 2) along I"));
 }
 
+TEST_F(FileArguments, SharesTheFirstValuesOfAJobsSwappedFieldsUnlessBothAreSaved) {
+  flags_.swap = {"x=y"};
+  flags_.out = {"x=x.npy"};
+  flags_.axes = {"y=K,I"};
+  Invocation shared = Unwrap(LoadArguments(program_, flags_, Place::kDaemon));
+  EXPECT_EQ(shared.View(3).data, shared.View(1).data);
+  EXPECT_THAT(shared.View(3).axes, ElementsAre(FieldsAre("K", 0, 3, 1), FieldsAre("I", 0, 2, 3)));
+
+  program_ = Unwrap(ir::Parse(R"(
+    horizontal I;  vertical K;
+    stencil add(n: i8, x: f64[I, K], w: f64[K], y: f64[I, K]) { y = y + f64(n) * x * w; })"));
+  flags_.out.emplace_back("y=y.npy");
+  Invocation apart = Unwrap(LoadArguments(program_, flags_, Place::kDaemon));
+  EXPECT_NE(apart.View(3).data, apart.View(1).data);
+}
+
 TEST_F(FileArguments, SaysWhatIsWrongWithTheSteps) {
   flags_.swap = {"x=w"};
   EXPECT_THAT(Load(), IsRefused("--swap x=w: give two fields of the same type and dimensions"));

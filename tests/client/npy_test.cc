@@ -44,6 +44,15 @@ TEST(Npy, GivesStridesForEitherOrder) {
   EXPECT_THAT(array.Strides(), ElementsAre(1, 2, 6));
 }
 
+TEST(Npy, TellsWhetherAViewIsInCOrder) {
+  NpyArray array = Unwrap(NpyArray::Zeros(ScalarType::kF32, {2, 1, 3}));
+  EXPECT_TRUE(IsInCOrder(array.View()));
+  array.fortran_order = true;
+  EXPECT_FALSE(IsInCOrder(array.View()));
+  array.shape = {1, 6};
+  EXPECT_TRUE(IsInCOrder(array.View()));
+}
+
 TEST(Npy, ReadsEitherByteOrder) {
   EXPECT_EQ(Unwrap(ParseNpy(File(Header(">i4", "(2,)"), "abcdefgh"))).bytes, "dcbahgfe");
   EXPECT_EQ(Unwrap(ParseNpy(File(Header("<i4", "(2,)"), "abcdefgh"))).bytes, "abcdefgh");

@@ -111,7 +111,12 @@ absl::StatusOr<NpyArray> ReadValues(const Variable& variable, const AxisMatch& m
     view.axes.push_back({.size = stored.shape[axis], .stride = strides[axis]});
     shape.push_back(stored.shape[axis]);
   }
-  ASSIGN_OR_RETURN(NpyArray result, NpyArray::Zeros(parameter.type, shape));
+  const bool is_in_place = SizeOf(type) == SizeOf(parameter.type) && IsInCOrder(view);
+  NpyArray result = {.type = parameter.type, .shape = shape};
+  if (!is_in_place) {
+    ASSIGN_OR_RETURN(result, NpyArray::Zeros(parameter.type, shape));
+  }
+  char* const to = (is_in_place ? stored : result).bytes.data();
 
   constexpr int64_t kBlock = 2048;
   std::vector<char> packed(kBlock * SizeOf(type));
@@ -121,8 +126,9 @@ absl::StatusOr<NpyArray> ReadValues(const Variable& variable, const AxisMatch& m
     PackElements(view, first, std::ssize(block), packed.data());
     Widen(type, packed.data(), absl::MakeSpan(block));
     RETURN_IF_ERROR(decode(absl::MakeSpan(block)));
-    RETURN_IF_ERROR(Narrow(block, parameter, &result.bytes[first * SizeOf(parameter.type)]));
+    RETURN_IF_ERROR(Narrow(block, parameter, to + first * SizeOf(parameter.type)));
   }
+  if (is_in_place) result.bytes = std::move(stored.bytes);
   return result;
 }
 

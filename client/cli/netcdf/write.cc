@@ -201,6 +201,7 @@ absl::StatusOr<int> Define(const Dataset& dataset, const std::string& name, Scal
 // Writes each NaN as `fill`, if there is one.
 absl::Status Put(const Dataset& dataset, int id, const Array& values, std::optional<Number> fill) {
   if (values.empty()) return absl::OkStatus();
+  if (!fill && IsInCOrder(values)) return Checked(Nc().put_var(dataset.id(), id, values.data));
   ASSIGN_OR_RETURN(NpyArray dense, NpyArray::CopyOf(values));
   VisitType(values.type, [&]<typename T>(T value) {
     if (!fill || !IsFloat(values.type)) return;

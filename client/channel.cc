@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <optional>
+#include <string>
 
 #include "absl/time/clock.h"
 #include "base/file.h"
@@ -51,6 +53,26 @@ absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Addr
                                              status.error_message(), ")"));
 }
 
+// A value of CUDA_VISIBLE_DEVICES, which may be unset.
+using VisibleGpus = std::optional<std::string>;
+
+VisibleGpus OwnGpus() {
+  const char* value = std::getenv("CUDA_VISIBLE_DEVICES");
+  return value == nullptr ? VisibleGpus() : value;
+}
+
+VisibleGpus GpusOf(const v1::IdentifyResponse& daemon) {
+  return daemon.has_cuda_visible_devices() ? daemon.cuda_visible_devices() : VisibleGpus();
+}
+
+std::string Show(const VisibleGpus& gpus) { return gpus ? "'" + *gpus + "'" : "unset"; }
+
+// Such a daemon was likely started for compiling alone, as by a worker of GT4Py's build pool.
+bool IsBlindAndEmpty(const v1::IdentifyResponse& daemon) {
+  const VisibleGpus gpus = GpusOf(daemon);
+  return (gpus == "" || gpus == "-1") && !daemon.holds_buffers();
+}
+
 // A channel to the daemon, or null if there is none or it has to be replaced.
 absl::StatusOr<Channel> ConnectIfFit(const UserDaemon& daemon) {
   const std::optional<pid_t> listener = Listener(daemon.address());
@@ -65,6 +87,15 @@ absl::StatusOr<Channel> ConnectIfFit(const UserDaemon& daemon) {
   const bool has_just_exited = Listener(daemon.address()) != listener;
   if (has_just_exited) return nullptr;
   return identity.status();
+}
+
+absl::Status StartAfresh(const UserDaemon& daemon) {
+  if (Listener(daemon.address())) {
+    // It may exit of its own accord before it hears us.
+    const absl::Status stopped = Stop(daemon.address());
+    if (Listener(daemon.address())) RETURN_IF_ERROR(stopped);
+  }
+  return daemon.Start();
 }
 
 }  // namespace
@@ -93,12 +124,7 @@ absl::StatusOr<Channel> Connect(const UserDaemon& daemon) {
     // Another client may have seen to it while we waited.
     ASSIGN_OR_RETURN(channel, ConnectIfFit(daemon));
     if (channel != nullptr) return absl::OkStatus();
-    if (Listener(daemon.address())) {
-      // It may exit of its own accord before it hears us.
-      const absl::Status stopped = Stop(daemon.address());
-      if (Listener(daemon.address())) RETURN_IF_ERROR(stopped);
-    }
-    RETURN_IF_ERROR(daemon.Start());
+    RETURN_IF_ERROR(StartAfresh(daemon));
     ASSIGN_OR_RETURN(channel, Connect(daemon.address()));
     return absl::OkStatus();
   }));
@@ -138,6 +164,27 @@ absl::StatusOr<Channel> Caller::ChannelOtherThan(const Channel& broken) {
     ASSIGN_OR_RETURN(channel_, destination_.own ? Connect(*destination_.own) : Connect(address()));
   }
   return channel_;
+}
+
+absl::Status Caller::CheckSameGpus() {
+  if (!destination_.own) return absl::OkStatus();
+  const VisibleGpus own = OwnGpus();
+  ASSIGN_OR_RETURN(v1::IdentifyResponse daemon, Call(&Stub::Identify));
+  if (GpusOf(daemon) != own && IsBlindAndEmpty(daemon)) {
+    RETURN_IF_ERROR(destination_.own->Exclusively([&] {
+      // Another client may have replaced it, or made a buffer, while we waited.
+      const absl::StatusOr<v1::IdentifyResponse> now = Identify(NewChannel(address()), address());
+      const bool is_due = now.ok() && GpusOf(*now) != own && IsBlindAndEmpty(*now);
+      return is_due ? StartAfresh(*destination_.own) : absl::OkStatus();
+    }));
+    ASSIGN_OR_RETURN(daemon, Call(&Stub::Identify));
+  }
+  if (GpusOf(daemon) == own) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      "CUDA_VISIBLE_DEVICES is ", Show(own), " here, but was ", Show(GpusOf(daemon)),
+      " when your daemon started, so it would use other GPUs\n"
+      "  run 'stencilctl stop', which ends its jobs and drops its buffers, or set another "
+      "STENCILD_CACHE_DIR to get a second daemon"));
 }
 
 absl::Status Caller::Repeat(

@@ -50,6 +50,10 @@ class Caller {
   // The channel in use, which is replaced first if it is `broken`.
   absl::StatusOr<Channel> ChannelOtherThan(const Channel& broken);
 
+  // Fails if this user's own daemon has another CUDA_VISIBLE_DEVICES than this process, since its
+  // GPUs are then not those that the user means. One that sees none and holds nothing is replaced.
+  absl::Status CheckSameGpus();
+
   absl::Status Repeat(
       absl::FunctionRef<absl::Status(const Channel&, grpc::ClientContext&)> attempt);
 

@@ -6,6 +6,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "base/status.h"
 #include "client/channel.h"
 #include "client/elements.h"
@@ -19,6 +20,10 @@ namespace {
 using Stub = v1::Jobs::Stub;
 
 constexpr std::chrono::milliseconds kObserverPeriod(100);
+// How long a watch tries to get the daemon back, and its pauses between two tries.
+constexpr absl::Duration kOutagePatience = absl::Minutes(1);
+constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
+constexpr absl::Duration kLongestPause = absl::Seconds(2);
 
 std::string NewRequestId() {
   absl::BitGen random;
@@ -129,9 +134,10 @@ absl::Status Receive(Stub stub, grpc::ClientContext& context, const std::string&
 }
 
 // The calls are asynchronous, because a blocking read could not heed the observer while a job waits
-// in the queue or is in a long step.
+// in the queue or is in a long step. `job` stays as it is, and `is_heard` too, until a message
+// comes.
 absl::Status Follow(Stub stub, grpc::ClientContext& context, const std::string& id,
-                    const JobObserver& observer, Job& job) {
+                    const JobObserver& observer, Job& job, bool& is_heard) {
   grpc::CompletionQueue queue;
   bool has_left = false;
   const auto observe = [&] {
@@ -151,14 +157,16 @@ absl::Status Follow(Stub stub, grpc::ClientContext& context, const std::string& 
 
   v1::WatchJobRequest request;
   request.set_job_id(id);
-  job = {};
   absl::Status decoded;
   const auto stream = stub.AsyncWatchJob(&context, request, &queue, &queue);
-  for (bool open = await(); open;) {
+  for (bool open = await(), is_first = true; open; is_first = false) {
     v1::Job message;
     stream->Read(&message, &queue);
     open = await();
     if (!open) break;
+    // Every watch begins with all the values and snapshots.
+    if (is_first) job = {};
+    is_heard = true;
     decoded.Update(Update(message, job));
     observe();
   }
@@ -166,19 +174,50 @@ absl::Status Follow(Stub stub, grpc::ClientContext& context, const std::string& 
   stream->Finish(&finish, &queue);
   await();
   RETURN_IF_ERROR(decoded);
-  if (has_left || job.has_ended()) return absl::OkStatus();
+  if (has_left || (is_heard && job.has_ended())) return absl::OkStatus();
   RETURN_IF_ERROR(FromGrpc(finish));
   return absl::UnavailableError("the daemon ended the watch before the job");
+}
+
+// Returns false as soon as `observer` does.
+bool Pause(absl::Duration pause, const JobObserver& observer, const Job& job) {
+  for (const absl::Time end = absl::Now() + pause; absl::Now() < end;) {
+    if (observer && !observer(job)) return false;
+    absl::SleepFor(absl::FromChrono(kObserverPeriod));
+  }
+  return true;
+}
+
+// `job` is what is known so far. Without an id, it is nothing, and then no outage is waited out.
+absl::StatusOr<Job> FollowThroughOutages(Caller& caller, const std::string& id,
+                                         const JobObserver& observer, Job job) {
+  absl::Time deadline = absl::Now() + kOutagePatience;
+  for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
+    bool is_heard = false;
+    const absl::Status status =
+        caller.Repeat([&](const Channel& channel, grpc::ClientContext& context) {
+          return Follow(Stub(channel), context, id, observer, job, is_heard);
+        });
+    if (status.ok()) return job;
+    if (is_heard) {
+      deadline = absl::Now() + kOutagePatience;
+      pause = kFirstPause;
+    }
+    if (!absl::IsUnavailable(status) || job.id.empty() || absl::Now() > deadline) return status;
+    if (!Pause(pause, observer, job)) return job;
+  }
 }
 
 }  // namespace
 
 absl::StatusOr<DeviceListing> JobClient::ListDevices() {
+  RETURN_IF_ERROR(caller().CheckSameGpus());
   ASSIGN_OR_RETURN(const v1::ListDevicesResponse reply, caller().Call(&Stub::ListDevices));
   return FromProto(reply);
 }
 
 absl::StatusOr<Buffer> JobClient::CreateBuffer(const BufferSpec& spec) {
+  if (spec.device_id != "cpu") RETURN_IF_ERROR(caller().CheckSameGpus());
   v1::CreateBufferRequest request;
   *request.mutable_buffer() = ToProto(spec);
   request.set_request_id(NewRequestId());
@@ -258,11 +297,7 @@ absl::StatusOr<Job> JobClient::Submit(const JobRequest& request) {
 }
 
 absl::StatusOr<Job> JobClient::Watch(const std::string& id, const JobObserver& observer) {
-  Job job;
-  RETURN_IF_ERROR(caller().Repeat([&](const Channel& channel, grpc::ClientContext& context) {
-    return Follow(Stub(channel), context, id, observer, job);
-  }));
-  return job;
+  return FollowThroughOutages(caller(), id, observer, {});
 }
 
 absl::StatusOr<Job> JobClient::Run(const JobRequest& request, const JobObserver& observer) {
@@ -275,7 +310,8 @@ absl::StatusOr<Job> JobClient::Run(const JobRequest& request, const JobObserver&
     }
     return cancellation.ok();
   };
-  ASSIGN_OR_RETURN(Job job, Watch(submitted.id, cancel_on_demand));
+  ASSIGN_OR_RETURN(Job job,
+                   FollowThroughOutages(caller(), submitted.id, cancel_on_demand, submitted));
   if (!job.has_ended()) return Annotate(cancellation, "cannot cancel job " + job.id);
   job.error = Diagnose(request, job);
   return job;
@@ -293,9 +329,10 @@ absl::StatusOr<Job> JobClient::GetJob(const std::string& id) {
   return Decode(caller().Call(&Stub::GetJob, request));
 }
 
-absl::StatusOr<std::vector<Job>> JobClient::ListJobs() {
+absl::StatusOr<std::vector<Job>> JobClient::ListJobs(Owners owners) {
   std::vector<Job> jobs;
   v1::ListJobsRequest request;
+  request.set_all_owners(owners == Owners::kAll);
   do {
     ASSIGN_OR_RETURN(const auto page, caller().Call(&Stub::ListJobs, request));
     for (const v1::Job& message : page.jobs()) {

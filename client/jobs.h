@@ -24,6 +24,8 @@ using TransferObserver = std::function<bool(int64_t bytes)>;
 // Is told all that is known of a job, whenever it changes and at least ten times a second.
 using JobObserver = std::function<bool(const Job& job)>;
 
+enum class Owners { kSelf, kAll };
+
 // The caller's own buffers and jobs. Thread-safe, and observers may call it.
 //
 // A call that loses the daemon is repeated, and takes effect once. One that meets a quota or a full
@@ -32,6 +34,8 @@ class JobClient {
  public:
   explicit JobClient(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
 
+  // If this user's own daemon was started with another CUDA_VISIBLE_DEVICES, this fails with
+  // FAILED_PRECONDITION, and so does creating a buffer anywhere but on "cpu".
   absl::StatusOr<DeviceListing> ListDevices();
 
   // The new buffer holds zeros.
@@ -61,6 +65,8 @@ class JobClient {
 
   // Returns the job once it has ended, or as it is when `observer` returns false, which does not
   // cancel it. A job that has failed is a result too: see its `error`.
+  //
+  // A watch that has begun outlasts an outage of a minute, in which `observer` is still called.
   absl::StatusOr<Job> Watch(const std::string& id, const JobObserver& observer = {});
 
   // Submits a job and watches it to its end. Its `error` has the source line. Here, false from
@@ -71,8 +77,8 @@ class JobClient {
   absl::StatusOr<Job> Cancel(const std::string& id);
 
   absl::StatusOr<Job> GetJob(const std::string& id);
-  // The newest first.
-  absl::StatusOr<std::vector<Job>> ListJobs();
+  // The newest first. Only root and the daemon's own user may list those of all owners.
+  absl::StatusOr<std::vector<Job>> ListJobs(Owners owners = Owners::kSelf);
 
  private:
   Caller& caller() { return *connection_->caller_; }

@@ -26,8 +26,10 @@ grpc::Status LostReply() { return {grpc::StatusCode::UNAVAILABLE, "the reply is 
 struct Identity : v1::Daemon::Service {
   grpc::Status Identify(ServerContext*, const v1::IdentifyRequest*,
                         v1::IdentifyResponse*) override {
-    return grpc::Status::OK;
+    return refusals-- > 0 ? LostReply() : grpc::Status::OK;
   }
+
+  std::atomic<int> refusals = 0;
 };
 
 struct ScriptedJobs : v1::Jobs::Service {
@@ -57,10 +59,10 @@ struct ScriptedJobs : v1::Jobs::Service {
     return request_ids.size() == 1 ? LostReply() : grpc::Status::OK;
   }
 
-  // The first watch breaks off after one value. The second sends both, and then stays silent.
+  // The first watches break off after one value. The next sends both, and then stays silent.
   grpc::Status WatchJob(ServerContext* context, const v1::WatchJobRequest*,
                         grpc::ServerWriter<v1::Job>* stream) override {
-    const bool breaks = ++calls == 1;
+    const bool breaks = ++calls <= broken_watches;
     for (const int value : {1, 2}) {
       v1::Job job;
       job.set_id("job");
@@ -83,6 +85,7 @@ struct ScriptedJobs : v1::Jobs::Service {
   }
 
   std::atomic<int> calls = 0;
+  int broken_watches = 1;
   std::vector<std::string> chunks;
   uint32_t checksum_error = 0;
   std::vector<std::string> request_ids;
@@ -159,6 +162,27 @@ TEST_F(JobClientTest, ResumesAWatchWithoutRepeatsAndHeedsItsObserverInSilence) {
   }));
   EXPECT_FALSE(job.has_ended());
   EXPECT_TRUE(job.series.at(0).values == (std::vector<Scalar>{1, 2}));
+}
+
+TEST_F(JobClientTest, WatchesThroughManyBreaksAndFailedReconnections) {
+  daemon_.broken_watches = 7;
+  identity_.refusals = 2;
+  const Job job = Unwrap(client_.Watch(
+      "job", [](const Job& progress) { return progress.series.at(0).values.size() < 2; }));
+  EXPECT_TRUE(job.series.at(0).values == (std::vector<Scalar>{1, 2}));
+  EXPECT_EQ(daemon_.calls, 8);
+}
+
+TEST_F(JobClientTest, HeedsAnObserverDuringAnOutage) {
+  daemon_.broken_watches = identity_.refusals = 1000;
+  const Job job =
+      Unwrap(client_.Watch("job", [&](const Job&) { return identity_.refusals > 998; }));
+  EXPECT_THAT(job.series.at(0).values, SizeIs(1));
+}
+
+TEST_F(JobClientTest, DoesNotWaitForADaemonThatIsGoneBeforeAWatchBegins) {
+  server_->Shutdown();
+  EXPECT_THAT(client_.Watch("job"), IsError(StatusCode::kUnavailable, "no stencild answers"));
 }
 
 TEST_F(JobClientTest, ListsEveryPage) {

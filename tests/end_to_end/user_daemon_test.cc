@@ -1,7 +1,6 @@
 // The daemon that clients start for themselves.
 
 #include "client/user_daemon.h"
-#include "client/jobs.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "client/jobs.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/eventually.h"
 #include "tests/status_matchers.h"
@@ -89,6 +89,35 @@ TEST_F(UserDaemonTest, ReplacesADaemonWhoseProgramWasRemovedOnceItHoldsNoBuffer)
   EXPECT_EQ(OwnDaemon(), old);
   ASSERT_OK(client.DeleteBuffer(buffer.id));
   EXPECT_NE(OwnDaemon(), old);
+}
+
+TEST_F(UserDaemonTest, KeepsItsGpusFromAClientThatMeansOthers) {
+  const ScopedVariable first("CUDA_VISIBLE_DEVICES", "0");
+  const pid_t daemon = OwnDaemon();
+  const ScopedVariable second("CUDA_VISIBLE_DEVICES", "1");
+  const auto connection = Unwrap(Connection::Open());
+  JobClient client(connection);
+  EXPECT_THAT(client.ListDevices(),
+              IsError(StatusCode::kFailedPrecondition, "'1' here, but was '0'"));
+  EXPECT_THAT(client.CreateBuffer({}), IsError(StatusCode::kFailedPrecondition, "stencilctl stop"));
+  EXPECT_OK(client.CreateBuffer({.device_id = "cpu"}));
+  EXPECT_OK(client.ListBuffers());
+  EXPECT_OK(CompileNumbered(*connection, 1));
+  EXPECT_OK(JobClient(Unwrap(Connection::Open(address_.ToString()))).ListDevices());
+  EXPECT_EQ(OwnDaemon(), daemon);
+}
+
+TEST_F(UserDaemonTest, ReplacesADaemonThatSeesNoGpuOnceItHoldsNoBuffer) {
+  const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "");
+  const pid_t blind = OwnDaemon();
+  JobClient client(Unwrap(Connection::Open()));
+  const Buffer buffer = Unwrap(client.CreateBuffer({}));
+  const ScopedVariable unset("CUDA_VISIBLE_DEVICES", std::nullopt);
+  EXPECT_THAT(client.ListDevices(), IsError(StatusCode::kFailedPrecondition, "unset here"));
+  ASSERT_OK(client.DeleteBuffer(buffer.id));
+  EXPECT_EQ(OwnDaemon(), blind);
+  EXPECT_OK(client.ListDevices());
+  EXPECT_NE(OwnDaemon(), blind);
 }
 
 TEST_F(UserDaemonTest, ADaemonThatIsNamedIsKeptAndItsArtifactsAreChecked) {

@@ -103,15 +103,16 @@ absl::StatusOr<std::string> Compile(const Flags& flags) {
 
 absl::StatusOr<std::string> Run(const Flags& flags) {
   ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
-  ASSIGN_OR_RETURN(Invocation invocation, LoadArguments(program, flags.arguments));
+  ASSIGN_OR_RETURN(
+      Invocation invocation,
+      LoadArguments(program, flags.arguments, flags.remote ? Place::kDaemon : Place::kHere));
   RETURN_IF_ERROR(CheckResultFiles(invocation));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
   Json json;
   std::string text;
   if (flags.remote) {
-    JobClient client(connection);
     ASSIGN_OR_RETURN(const Job job,
-                     RunRemotely(client, flags.compile, flags.remote_options, invocation));
+                     RunRemotely(connection, flags.compile, flags.remote_options, invocation));
     json["job"] = ToJson(job);
     text = ShowOutcome(job) + "\n";
   } else {

@@ -24,6 +24,7 @@ struct Flags {
   ArgumentFlags arguments;
   bool remote = false;
   RemoteOptions remote_options;
+  bool all_owners = false;
   // Of jobs or of buffers.
   std::vector<std::string> ids;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "client/cli/commands.h"
@@ -32,21 +33,23 @@ Json ToJson(const Buffer& buffer) {
                {"state", buffer.loss ? "lost" : "ready"},
                {"type", std::string(Name(buffer.type))},
                {"axes", Json::array()},
+               {"array_order", Json::array()},
                {"size_bytes", buffer.size_bytes}};
   for (const auto& [name, start, size] : buffer.axes) {
     json["axes"].push_back({{"name", name}, {"start", start}, {"size", size}});
   }
+  for (const BufferAxis& axis : InArrayOrder(buffer)) json["array_order"].push_back(axis.name);
   if (buffer.loss) json["loss"] = *buffer.loss;
   if (buffer.expire_time) json["expire_time"] = ShowTime(*buffer.expire_time);
   return json;
 }
 
 // "f64[Cell = 0:320, K = 0:80]".
-std::string ShowShape(const Buffer& buffer) {
+std::string ShowShape(ScalarType type, const std::vector<BufferAxis>& axes) {
   const auto append = [](std::string* out, const BufferAxis& axis) {
     absl::StrAppend(out, axis.name, " = ", axis.start, ":", axis.start + axis.size);
   };
-  return absl::StrCat(Name(buffer.type), "[", absl::StrJoin(buffer.axes, ", ", append), "]");
+  return absl::StrCat(Name(type), "[", absl::StrJoin(axes, ", ", append), "]");
 }
 
 absl::StatusOr<Job> AwaitEnd(JobClient& client, const std::string& id) {
@@ -55,6 +58,17 @@ absl::StatusOr<Job> AwaitEnd(JobClient& client, const std::string& id) {
     if (!job.has_ended()) bar.ShowJob(job);
     return true;
   });
+}
+
+// An operator may cancel another user's job, but not watch it, so this asks again and again.
+absl::StatusOr<Job> CancelAndWait(JobClient& client, const std::string& id) {
+  ProgressBar bar;
+  while (true) {
+    ASSIGN_OR_RETURN(Job job, client.Cancel(id));
+    if (job.has_ended()) return job;
+    bar.ShowJob(job);
+    absl::SleepFor(absl::Milliseconds(50));
+  }
 }
 
 }  // namespace
@@ -92,7 +106,7 @@ absl::StatusOr<std::string> ListBuffers(const Flags& flags) {
   Rows rows = {{"ID", "LABEL", "DEVICE", "SHAPE", "SIZE", "STATE"}};
   for (const Buffer& buffer : buffers) {
     list.push_back(ToJson(buffer));
-    rows.push_back({buffer.id, buffer.label, buffer.device_id, ShowShape(buffer),
+    rows.push_back({buffer.id, buffer.label, buffer.device_id, ShowShape(buffer.type, buffer.axes),
                     DescribeBytes(buffer.size_bytes),
                     buffer.loss ? "lost: " + *buffer.loss : "ready"});
   }
@@ -105,12 +119,15 @@ absl::StatusOr<std::string> SaveBuffer(const Flags& flags) {
   ASSIGN_OR_RETURN(JobClient client, Connect(flags));
   ASSIGN_OR_RETURN(const Buffer buffer, client.GetBuffer(flags.ids.front()));
   std::vector<int64_t> shape;
-  for (const BufferAxis& axis : buffer.axes) shape.push_back(axis.size);
+  const std::vector<BufferAxis> axes = InArrayOrder(buffer);
+  for (const BufferAxis& axis : axes) shape.push_back(axis.size);
   ASSIGN_OR_RETURN(NpyArray array, NpyArray::Zeros(buffer.type, shape));
-  RETURN_IF_ERROR(client.Download(buffer, array.View()));
+  Array view = array.View();
+  for (size_t i = 0; i < axes.size(); ++i) view.axes[i].name = axes[i].name;
+  RETURN_IF_ERROR(client.Download(buffer, view));
   RETURN_IF_ERROR(WriteWhole({{flags.file, NpyHeader(array), array.bytes}}));
   return flags.json ? Dump(ToJson(buffer))
-                    : absl::StrCat(ShowShape(buffer), " in ", flags.file, "\n");
+                    : absl::StrCat(ShowShape(buffer.type, axes), " in ", flags.file, "\n");
 }
 
 absl::StatusOr<std::string> DeleteBuffers(const Flags& flags) {
@@ -130,13 +147,18 @@ absl::StatusOr<std::string> DeleteBuffers(const Flags& flags) {
 
 absl::StatusOr<std::string> ListJobs(const Flags& flags) {
   ASSIGN_OR_RETURN(JobClient client, Connect(flags));
-  ASSIGN_OR_RETURN(const std::vector<Job> jobs, client.ListJobs());
+  ASSIGN_OR_RETURN(const std::vector<Job> jobs,
+                   client.ListJobs(flags.all_owners ? Owners::kAll : Owners::kSelf));
   Json list = Json::array();
   Rows rows = {{"ID", "LABEL", "DEVICE", "STATE", "STEPS", "SUBMITTED"}};
+  if (flags.all_owners) rows[0].emplace_back("USER");
   for (const Job& job : jobs) {
     list.push_back(ToJson(job));
     rows.push_back({job.id, job.label, job.device_id, std::string(Name(job.state)),
                     absl::StrCat(job.completed_steps, "/", job.steps), ShowTime(job.create_time)});
+    if (!flags.all_owners) continue;
+    if (job.user_id) list.back()["user_id"] = *job.user_id;
+    rows.back().push_back(job.user_id ? absl::StrCat(*job.user_id) : "loopback");
   }
   return flags.json ? Dump({{"jobs", list}}) : ShowTable(rows);
 }
@@ -164,8 +186,7 @@ absl::StatusOr<std::string> WatchJob(const Flags& flags) {
 
 absl::StatusOr<std::string> CancelJob(const Flags& flags) {
   ASSIGN_OR_RETURN(JobClient client, Connect(flags));
-  RETURN_IF_ERROR(client.Cancel(flags.ids.front()).status());
-  ASSIGN_OR_RETURN(const Job job, AwaitEnd(client, flags.ids.front()));
+  ASSIGN_OR_RETURN(const Job job, CancelAndWait(client, flags.ids.front()));
   return flags.json ? Dump(ToJson(job)) : ShowOutcome(job) + "\n";
 }
 

@@ -200,13 +200,15 @@ int Main(int argc, char** argv) {
   AddRemoteFlags(run, flags);
   AddFile(add(app, "print", Print, "Check a program, and print its canonical form"), flags);
   CLI::App& jobs = add(app, "jobs", nullptr, "List, watch or cancel your jobs");
-  add(jobs, "list", ListJobs, "List them, the newest first");
+  add(jobs, "list", ListJobs, "List them, the newest first")
+      .add_flag("--all", flags.all_owners, "Those of all users, if you are root or run the daemon");
   AddIds(add(jobs, "watch", WatchJob, "Show a job's progress until it ends"), flags)->expected(1);
   AddIds(add(jobs, "cancel", CancelJob, "End a job after a whole step"), flags)->expected(1);
   CLI::App& buffers =
       add(app, "buffers", nullptr, "List, save or delete your buffers in the daemon");
   add(buffers, "list", ListBuffers, "List them, the newest first");
-  CLI::App& save = add(buffers, "save", SaveBuffer, "Download one, with its axes in its own order");
+  CLI::App& save = add(buffers, "save", SaveBuffer,
+                       "Download one, with its axes as in the array that it was made from");
   AddIds(save, flags)->expected(1)->allow_extra_args(false);
   save.add_option("FILE", flags.file, "A .npy file")->type_name("")->required();
   AddIds(add(buffers, "delete", DeleteBuffers, "Delete buffers"), flags);

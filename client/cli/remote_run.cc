@@ -7,38 +7,35 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "client/cli/device_choice.h"
 #include "client/cli/interruption.h"
 #include "client/cli/progress_bar.h"
+#include "client/cli/recovery.h"
 #include "client/cli/results.h"
 
 namespace stencild::cli {
 namespace {
 
-// Its id is empty where the daemon is to choose among several like it.
-absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
-                                    const std::string& backend) {
-  ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());
-  std::vector<std::string> ids;
-  for (Device device : listing.devices) {
-    if ((id.empty() || device.id == id) && (backend.empty() || device.backend == backend)) {
-      if (id.empty() && ids.empty()) device.id.clear();
-      return device;
-    }
-    ids.push_back(device.id);
+// What the run's buffers and snapshots take on a device. A series takes nothing there.
+int64_t CountBytes(const Invocation& invocation) {
+  int64_t bytes = 0;
+  for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
+    const FileArgument& argument = invocation.arguments[id];
+    bytes += std::ssize(invocation.Bytes(id));
+    if (!argument.spec.axes.empty()) bytes += std::ssize(argument.history.bytes);
   }
-  return Invalid("the daemon has no device", id.empty() ? "" : " '" + id + "'",
-                 backend.empty() ? "" : " with the backend '" + backend + "'", "; it has ",
-                 absl::StrJoin(ids, ", "),
-                 listing.no_gpu_reason.empty() ? "" : "\n  no GPU: " + listing.no_gpu_reason);
+  return bytes;
 }
 
 // One job, and the buffers that it takes.
 class RemoteRun {
  public:
-  RemoteRun(JobClient& client, Device device, Invocation& invocation)
-      : client_(client), device_(std::move(device)), invocation_(invocation) {}
+  RemoteRun(JobClient& client, std::string address, Device device, Invocation& invocation)
+      : client_(client),
+        address_(std::move(address)),
+        device_(std::move(device)),
+        invocation_(invocation) {}
   RemoteRun(const RemoteRun&) = delete;
   RemoteRun& operator=(const RemoteRun&) = delete;
 
@@ -63,16 +60,22 @@ class RemoteRun {
     JobRequest request = Request(compile);
     request.label = options.label;
     request.timeout = options.timeout;
-    size_t seen = 0;
-    ASSIGN_OR_RETURN(Job job, client_.Run(request, [&](const Job& progress) {
-      for (; seen < progress.snapshots.size(); ++seen) {
-        made_.insert(progress.snapshots[seen].buffer_id);
-      }
+    const absl::StatusOr<Job> job = client_.Run(request, [&](const Job& progress) {
+      Note(progress);
       bar.ShowJob(progress);
       return !IsInterrupted();
-    }));
-    RETURN_IF_ERROR(FailureOf(job));
-    if (const absl::Status status = Save(job, bar); !status.ok()) return KeepResults(job, status);
+    });
+    if (!job.ok()) {
+      const bool may_run_on = !job_id_.empty() && absl::IsUnavailable(job.status());
+      return may_run_on ? LeaveJob(job.status()) : job.status();
+    }
+    if (const absl::Status failure = FailureOf(*job); !failure.ok()) {
+      if (job->completed_steps == 0 || IsInterrupted()) return failure;
+      return KeepResults(*job, failure, "what those steps gave is");
+    }
+    if (const absl::Status status = Save(*job, bar); !status.ok()) {
+      return KeepResults(*job, status, ShowOutcome(*job) + ", and its results are");
+    }
     return job;
   }
 
@@ -82,19 +85,44 @@ class RemoteRun {
     return SaveResults(invocation_);
   }
 
-  // A full disk must not cost the hours that a job took.
-  absl::Status KeepResults(const Job& job, const absl::Status& cause) {
-    std::string message = absl::StrCat(cause.message(), "\n  ", ShowOutcome(job),
-                                       ", and its results are left in the daemon:");
-    for (const auto& [id, buffer] : buffers_) {
-      if (invocation_.arguments[id].spec.out.empty()) continue;
-      made_.erase(buffer.id);
-      absl::StrAppend(&message, "\n    stencilctl buffers save ", buffer.id, " ", buffer.label,
-                      ".npy");
+  void Note(const Job& job) {
+    job_id_ = job.id;
+    for (size_t i = snapshots_.size(); i < job.snapshots.size(); ++i) {
+      const auto& [step, source, copy] = job.snapshots[i];
+      made_.insert(copy);
+      snapshots_.push_back({copy, absl::StrCat(names_[source], "-", step)});
     }
-    for (const Snapshot& snapshot : job.snapshots) made_.erase(snapshot.buffer_id);
-    absl::StrAppend(&message, "\n    stencilctl jobs watch ", job.id, " --json");
-    return {cause.code(), message};
+  }
+
+  // Neither a deadline nor a full disk must cost the hours that a job took.
+  absl::Status KeepResults(const Job& job, const absl::Status& cause, absl::string_view subject) {
+    // If the daemon cannot be asked, all may still be there.
+    if (const absl::StatusOr<std::vector<Buffer>> listed = client_.ListBuffers(); listed.ok()) {
+      std::set<std::string> ready;
+      for (const Buffer& buffer : *listed) {
+        if (!buffer.loss) ready.insert(buffer.id);
+      }
+      const auto is_lost = [&](const LeftResult& each) { return !ready.contains(each.buffer_id); };
+      std::erase_if(outputs_, is_lost);
+      std::erase_if(snapshots_, is_lost);
+    }
+    const bool has_values = !job.series.empty() && !job.series[0].values.empty();
+    if (outputs_.empty() && snapshots_.empty() && !has_values) return cause;
+    for (const LeftResult& output : outputs_) made_.erase(output.buffer_id);
+    for (const LeftResult& snapshot : snapshots_) made_.erase(snapshot.buffer_id);
+    return WithCommands(cause, absl::StrCat(subject, " left in the daemon"));
+  }
+
+  absl::Status LeaveJob(const absl::Status& cause) {
+    made_.clear();
+    return WithCommands(cause, absl::StrCat("job ", job_id_,
+                                            " may be running still"
+                                            " on its buffers. Once the daemon answers"));
+  }
+
+  absl::Status WithCommands(const absl::Status& cause, absl::string_view lead) const {
+    return {cause.code(), absl::StrCat(cause.message(), "\n  ", lead, ":",
+                                       RecoveryCommands(address_, job_id_, outputs_, snapshots_))};
   }
 
   const Parameter& parameter(ParameterId id) const {
@@ -111,17 +139,21 @@ class RemoteRun {
   absl::Status Upload(ParameterId id, ProgressBar& bar) {
     const Array view = invocation_.View(id);
     std::vector<BufferAxis> axes;
-    for (const Axis& axis : view.axes)
+    std::vector<std::string> order;
+    for (const Axis& axis : view.axes) {
       axes.push_back({std::string(axis.name), axis.start, axis.size});
+      order.emplace_back(axis.name);
+    }
     const std::string& name = parameter(id).name;
-    const absl::StatusOr<Buffer> buffer = client_.CreateBuffer(
-        {view.type, InFastestOrder(device_, invocation_.signature(), axes), device_.id, name});
+    const absl::StatusOr<Buffer> buffer =
+        client_.CreateBuffer({view.type, InFastestOrder(device_, invocation_.signature(), axes),
+                              device_.id, name, order});
     if (!buffer.ok()) return Annotate(buffer.status(), "cannot make a buffer for '" + name + "'");
     made_.insert(buffer->id);
     buffers_[id] = *buffer;
-    device_.id = buffer->device_id;
-    const bool is_zero =
-        invocation_.arguments[id].array.bytes.find_first_not_of('\0') == std::string::npos;
+    names_[buffer->id] = name;
+    if (!invocation_.arguments[id].spec.out.empty()) outputs_.push_back({buffer->id, name});
+    const bool is_zero = invocation_.Bytes(id).find_first_not_of('\0') == std::string::npos;
     return is_zero ? absl::OkStatus()
                    : client_.Upload(*buffer, view, Observer("uploading", *buffer, bar));
   }
@@ -181,20 +213,32 @@ class RemoteRun {
   }
 
   JobClient& client_;
-  Device device_;
+  const std::string address_;
+  const Device device_;
   Invocation& invocation_;
   std::map<ParameterId, Buffer> buffers_;
-  // The ids of those, and of the snapshots.
+  // Their parameters' names, by their ids.
+  std::map<std::string, std::string> names_;
+  // The ids of the buffers and snapshots that are to be deleted.
   std::set<std::string> made_;
+
+  // Empty until the job is heard of.
+  std::string job_id_;
+  std::vector<LeftResult> outputs_;
+  std::vector<LeftResult> snapshots_;
 };
 
 }  // namespace
 
-absl::StatusOr<Job> RunRemotely(JobClient& client, const CompileOptions& compile,
-                                const RemoteOptions& options, Invocation& invocation) {
-  ASSIGN_OR_RETURN(Device device, ChooseDevice(client, options.device_id, compile.backend));
+absl::StatusOr<Job> RunRemotely(const std::shared_ptr<Connection>& connection,
+                                const CompileOptions& compile, const RemoteOptions& options,
+                                Invocation& invocation) {
+  JobClient client(connection);
+  ASSIGN_OR_RETURN(Device device, ChooseDevice(client, options.device_id, compile.backend,
+                                               CountBytes(invocation)));
   DeferInterruptions();
-  return RemoteRun(client, std::move(device), invocation).Run(compile, options);
+  return RemoteRun(client, connection->address(), std::move(device), invocation)
+      .Run(compile, options);
 }
 
 std::string ShowOutcome(const Job& job) {

@@ -1,6 +1,7 @@
 #ifndef STENCILD_CLIENT_CLI_REMOTE_RUN_H_
 #define STENCILD_CLIENT_CLI_REMOTE_RUN_H_
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -12,7 +13,7 @@
 namespace stencild::cli {
 
 struct RemoteOptions {
-  // If empty, the daemon chooses.
+  // If empty, ChooseDevice() decides.
   std::string device_id;
   std::string label;
   std::optional<absl::Duration> timeout;
@@ -20,11 +21,13 @@ struct RemoteOptions {
 
 // Has the daemon make the steps, and saves the results, which it also leaves in `invocation`. Fails
 // unless the job succeeds. An interruption cancels it. The buffers that it took are deleted, but
-// for results that could not be saved.
+// for results that could not be saved, those of a job that ended early without an interruption, and
+// all of a job that is out of reach. The error then says how to fetch them.
 //
 // Unless `compile.backend` is empty, the device is one with that backend.
-absl::StatusOr<Job> RunRemotely(JobClient& client, const CompileOptions& compile,
-                                const RemoteOptions& options, Invocation& invocation);
+absl::StatusOr<Job> RunRemotely(const std::shared_ptr<Connection>& connection,
+                                const CompileOptions& compile, const RemoteOptions& options,
+                                Invocation& invocation);
 
 // "job ID failed after 3 of 10 steps on cpu".
 std::string ShowOutcome(const Job& job);

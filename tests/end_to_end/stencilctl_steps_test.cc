@@ -1,6 +1,7 @@
 // `stencilctl run --steps` wherever it can run, and the commands on jobs.
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -8,6 +9,7 @@
 #include <optional>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "client/jobs.h"
 #include "nlohmann/json.hpp"
 #include "tests/end_to_end/stencilctl.h"
@@ -19,6 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
+using ::testing::_;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::EndsWith;
@@ -57,6 +60,28 @@ class StencilctlRun : public Stencilctl {
   Json Ask(Words words) {
     words.emplace_back("--json");
     return Json::parse(Run(words));
+  }
+
+  // Returns its id.
+  std::string AwaitJob(const std::string& label, const std::string& state) {
+    Json job;
+    EXPECT_TRUE(Eventually([&] {
+      job = Ask({"jobs", "list"})["jobs"][0];
+      return job["label"] == label && job["state"] == state;
+    }));
+    return job["id"];
+  }
+
+  // Runs the commands in `error` in the test's folder, as if they were pasted into another shell.
+  void Paste(const std::string& error) {
+    const ScopedVariable elsewhere("STENCILD_CACHE_DIR", "/dev/null/absent");
+    std::string script = R"(cd "$1"; stencilctl() { "$0" "$@"; })";
+    for (const absl::string_view line : absl::StrSplit(error, '\n')) {
+      if (absl::StartsWith(line, "    stencilctl ")) absl::StrAppend(&script, "\n", line);
+    }
+    const Outcome outcome =
+        Process({"/bin/sh", "-c", script, STENCILCTL_PROGRAM, folder_ / ""}).Wait();
+    EXPECT_EQ(outcome.status, 0) << outcome.error;
   }
 
   Words place_;
@@ -150,14 +175,9 @@ class StencilctlJobs : public StencilctlRun {
  protected:
   StencilctlJobs() { place_ = {"--remote"}; }
 
-  // Returns its id.
-  std::string AwaitJob(const std::string& label, const std::string& state) {
-    Json job;
-    EXPECT_TRUE(Eventually([&] {
-      job = Ask({"jobs", "list"})["jobs"][0];
-      return job["label"] == label && job["state"] == state;
-    }));
-    return job["id"];
+  void AwaitSteps(int steps) {
+    EXPECT_TRUE(
+        Eventually([&] { return Ask({"jobs", "list"})["jobs"][0]["completed_steps"] >= steps; }));
   }
 
   ScopedVariable no_gpu_{"CUDA_VISIBLE_DEVICES", ""};
@@ -177,6 +197,7 @@ TEST_F(StencilctlJobs, WatchesAJobThatHasEnded) {
 TEST_F(StencilctlJobs, CancelsRunningAndQueuedJobs) {
   const auto first = Start({"--steps", kForEver, "--label", "first"});
   const std::string id = AwaitJob("first", "running");
+  AwaitSteps(1);
   const auto second = Start({"--label", "second"});
   AwaitJob("second", "queued");
   EXPECT_EQ(Ask({"devices"})["devices"][0]["queued_jobs"], 1);
@@ -189,7 +210,54 @@ TEST_F(StencilctlJobs, CancelsRunningAndQueuedJobs) {
   const Outcome watched = watch.Wait();
   EXPECT_EQ(watched.status, 1);
   EXPECT_EQ(Json::parse(watched.out)["state"], "cancelled");
-  EXPECT_EQ(Run({"buffers", "list"}), "");
+  EXPECT_EQ(Ask({"buffers", "list"})["buffers"].size(), 1);
+}
+
+TEST_F(StencilctlJobs, KeepsTheStateAndSnapshotsOfAJobThatAnotherCancels) {
+  const ScopedVariable threads("OMP_NUM_THREADS", "1");
+  // The steps are too many to wait for, and the snapshots few enough to reserve.
+  const auto run = Start({"--steps", "400000000", "--snapshots", "now=" + (folder_ / "history.npy"),
+                          "--snapshots-every", "100000"});
+  const std::string id = AwaitJob("accumulate", "running");
+  AwaitSteps(100'000);
+  const double steps = Ask({"jobs", "cancel", id})["completed_steps"];
+  const Outcome outcome = run->Wait();
+  EXPECT_EQ(outcome.status, 1);
+  Paste(outcome.error);
+  const auto after = [](double n) { return ElementsAre(1, 10, n, 10 * n, _, _); };
+  EXPECT_THAT(ValuesIn(folder_ / (id + "-now.npy")), after(steps));
+  const int last = static_cast<int>(steps) / 100'000 * 100'000;
+  EXPECT_THAT(ValuesIn(folder_ / absl::StrCat(id, "-now-", last, ".npy")), after(last));
+}
+
+TEST_F(StencilctlJobs, LeavesAJobThatIsOutOfReachAndSaysHowToGetBack) {
+  const TemporaryFolder home;
+  Daemon daemon(home);
+  const ScopedVariable address("STENCILD_ADDRESS", daemon.address());
+  const auto run = Start({"--steps", kForEver});
+  const std::string id = AwaitJob("accumulate", "running");
+  AwaitSteps(1);
+  kill(daemon.id(), SIGKILL);
+  daemon.Wait();
+  kill(run->id(), SIGINT);
+  const Outcome outcome = run->Wait();
+  EXPECT_EQ(outcome.status, -SIGINT);
+  EXPECT_THAT(outcome.error, AllOf(HasSubstr("job " + id + " may be running still"),
+                                   HasSubstr("--address " + daemon.address() + " buffers save ")));
+}
+
+TEST_F(StencilctlJobs, ListsTheJobsOfAllUsersWithTheirOwners) {
+  Run(Command({}));
+  EXPECT_THAT(Run({"jobs", "list", "--all"}), EndsWith(absl::StrCat("  ", getuid(), "\n")));
+  EXPECT_EQ(Ask({"jobs", "list", "--all"})["jobs"][0]["user_id"], getuid());
+}
+
+TEST_F(StencilctlJobs, RunsOnTheCpuWhateverGpusTheDaemonSees) {
+  const ScopedVariable first("CUDA_VISIBLE_DEVICES", "0");
+  Run({"stats"});
+  const ScopedVariable second("CUDA_VISIBLE_DEVICES", "1");
+  EXPECT_THAT(Fail(Command({})), HasSubstr("stencilctl stop"));
+  EXPECT_THAT(Run(Command({"--device", "cpu"})), HasSubstr("on cpu"));
 }
 
 TEST_F(StencilctlJobs, RefusesBeforeTheJobWhatWouldWasteIt) {
@@ -208,7 +276,7 @@ TEST_F(StencilctlJobs, LeavesResultsThatCannotBeSavedInTheDaemon) {
   const Json buffers = Ask({"buffers", "list"})["buffers"];
   ASSERT_EQ(buffers.size(), 2);
   const std::string now = buffers[1]["id"];
-  EXPECT_THAT(error, HasSubstr("stencilctl buffers save " + now + " now.npy"));
+  EXPECT_THAT(error, HasSubstr(" buffers save " + now + " job-"));
   EXPECT_THAT(Fail({"buffers", "save", now, folder_ / "now.nc"}), HasSubstr("as a .npy file"));
   EXPECT_THAT(Run({"buffers", "save", now, result_}), StartsWith("f64[I = -1:2, K = "));
   EXPECT_THAT(Result(), ElementsAre(1, 10, 1, 10, 0, 0));
@@ -239,6 +307,43 @@ TEST_F(StencilctlJobs, ListsTheDemoAsSucceeded) {
   EXPECT_THAT(demo.out, AllOf(HasSubstr(" 50%  peak"), HasSubstr("Mass is conserved")));
   EXPECT_EQ(Ask({"jobs", "list"})["jobs"][0]["state"], "succeeded");
   EXPECT_EQ(Run({"buffers", "list"}), "");
+}
+
+TEST_F(StencilctlRun, SavesABufferOnAGpuWithTheAxesOfItsFile) {
+  stand_in::UseStandIns();
+  place_ = {"--remote"};
+  Paste(
+      Fail(Command({"--out", "top=/dev/full", "--snapshots", "now=" + (folder_ / "history.npy")})));
+  const std::string id = AwaitJob("accumulate", "succeeded");
+  for (const char* file : {"-now.npy", "-now-1.npy"}) {
+    EXPECT_THAT(ValuesIn(folder_ / (id + file)), ElementsAre(1, 10, 1, 10, 0, 0));
+  }
+}
+
+TEST_F(StencilctlRun, ChoosesAGpuByRoomAndThenByQueue) {
+  if (stand_in::OnRealGpu()) GTEST_SKIP() << "it takes two GPUs of a known size";
+  stand_in::UseStandIns();
+  const ScopedVariable devices("STAND_IN_DEVICES", "2");
+  const ScopedVariable memory("STAND_IN_MEMORY_BYTES", "1000000");
+  place_ = {"--remote"};
+  JobClient client(Unwrap(Connection::Open()));
+  const int64_t capacity = Unwrap(client.ListDevices()).devices[0].capacity_bytes;
+  // This leaves room for the fields and temporaries, but not for 4,000 snapshots.
+  ASSERT_OK(client.CreateBuffer({ScalarType::kU8, {{"I", 0, capacity - 150'000}}, "cuda:0"}));
+  const auto device_of_newest = [&] { return Ask({"jobs", "list"})["jobs"][0]["device"]; };
+
+  const auto busy = Start({"--steps", kForEver, "--label", "busy"});
+  AwaitJob("busy", "running");
+  EXPECT_EQ(device_of_newest(), "cuda:1");
+  EXPECT_EQ(Ask(Command({}))["job"]["device"], "cuda:0");
+  const auto large = Start(
+      {"--steps", "4000", "--snapshots", "now=" + (folder_ / "history.npy"), "--label", "large"});
+  AwaitJob("large", "queued");
+  EXPECT_EQ(device_of_newest(), "cuda:1");
+  for (Process* run : {large.get(), busy.get()}) {
+    kill(run->id(), SIGINT);
+    run->Wait();
+  }
 }
 
 TEST_F(StencilctlRun, PassesLaunchOptionsToCuda) {

@@ -1,0 +1,45 @@
+#include "client/cli/device_choice.h"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_join.h"
+#include "base/status.h"
+
+namespace stencild::cli {
+
+absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
+                                    const std::string& backend, int64_t bytes) {
+  const auto is_allowed = [&](const Device& device) {
+    return (id.empty() || device.id == id) && (backend.empty() || device.backend == backend);
+  };
+  // Every daemon has this, even one that would not list its GPUs for us.
+  const Device cpu = {.id = "cpu", .backend = "cpu"};
+  if ((id == cpu.id || backend == cpu.backend) && is_allowed(cpu)) return cpu;
+
+  ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());
+  std::vector<std::string> ids;
+  std::vector<Device> alike;
+  for (const Device& device : listing.devices) {
+    ids.push_back(device.id);
+    if (is_allowed(device) && (alike.empty() || device.backend == alike[0].backend)) {
+      alike.push_back(device);
+    }
+  }
+  if (alike.empty()) {
+    return Invalid("the daemon has no device", id.empty() ? "" : " '" + id + "'",
+                   backend.empty() ? "" : " with the backend '" + backend + "'", "; it has ",
+                   absl::StrJoin(ids, ", "),
+                   listing.no_gpu_reason.empty() ? "" : "\n  no GPU: " + listing.no_gpu_reason);
+  }
+  // Runs that start at the same moment get the same listing, and should not all choose alike.
+  std::ranges::shuffle(alike, absl::BitGen());
+  return std::ranges::min(alike, {}, [&](const Device& device) {
+    const int64_t room = device.capacity_bytes - device.used_bytes;
+    return std::tuple(room < bytes, device.queued_jobs + device.running_jobs, -room);
+  });
+}
+
+}  // namespace stencild::cli

@@ -7,9 +7,11 @@ namespace stencild {
 
 std::vector<BufferAxis> InArrayOrder(const BufferSpec& buffer) {
   std::vector<BufferAxis> axes = buffer.axes;
-  std::ranges::stable_sort(axes, {}, [&](const BufferAxis& axis) {
-    return std::ranges::find(buffer.array_order, axis.name);
-  });
+  auto next = axes.begin();
+  for (const std::string& name : buffer.array_order) {
+    const auto found = std::ranges::find(next, axes.end(), name, &BufferAxis::name);
+    if (found != axes.end()) std::iter_swap(next++, found);
+  }
   return axes;
 }
 

@@ -194,10 +194,9 @@ absl::StatusOr<Job> FollowThroughOutages(Caller& caller, const std::string& id,
   absl::Time deadline = absl::Now() + kOutagePatience;
   for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
     bool is_heard = false;
-    const absl::Status status =
-        caller.Repeat([&](const Channel& channel, grpc::ClientContext& context) {
-          return Follow(Stub(channel), context, id, observer, job, is_heard);
-        });
+    absl::Status status = caller.Repeat([&](const Channel& channel, grpc::ClientContext& context) {
+      return Follow(Stub(channel), context, id, observer, job, is_heard);
+    });
     if (status.ok()) return job;
     if (is_heard) {
       deadline = absl::Now() + kOutagePatience;

@@ -16,7 +16,7 @@ absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
     return (id.empty() || device.id == id) && (backend.empty() || device.backend == backend);
   };
   // Every daemon has this, even one that would not list its GPUs for us.
-  const Device cpu = {.id = "cpu", .backend = "cpu"};
+  Device cpu = {.id = "cpu", .backend = "cpu"};
   if ((id == cpu.id || backend == cpu.backend) && is_allowed(cpu)) return cpu;
 
   ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());

@@ -60,7 +60,7 @@ class RemoteRun {
     JobRequest request = Request(compile);
     request.label = options.label;
     request.timeout = options.timeout;
-    const absl::StatusOr<Job> job = client_.Run(request, [&](const Job& progress) {
+    absl::StatusOr<Job> job = client_.Run(request, [&](const Job& progress) {
       Note(progress);
       bar.ShowJob(progress);
       return !IsInterrupted();
@@ -69,7 +69,7 @@ class RemoteRun {
       const bool may_run_on = !job_id_.empty() && absl::IsUnavailable(job.status());
       return may_run_on ? LeaveJob(job.status()) : job.status();
     }
-    if (const absl::Status failure = FailureOf(*job); !failure.ok()) {
+    if (absl::Status failure = FailureOf(*job); !failure.ok()) {
       if (job->completed_steps == 0 || IsInterrupted()) return failure;
       return KeepResults(*job, failure, "what those steps gave is");
     }

@@ -3,6 +3,7 @@
 import argparse
 import collections
 import json
+import mmap
 import os
 import pathlib
 import re
@@ -12,6 +13,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 import stencild
 from flags import positive
@@ -76,37 +78,55 @@ def memory(client: jobs.Client, mib: int) -> Iterator[str]:
     yield verdict(total < MOST_EXTRA_MIB, target, f"{total:.0f} MiB: {parts}")
 
 
-def steps(client: jobs.Client, args: argparse.Namespace) -> Iterator[str]:
-    grid = Grid(args.cells, args.levels - 1)
-    table, now = grid.tables["C2E2C"], grid.field("now", np.float64, ["Cell", "K"])
-    following = np.zeros_like(now)
-    stencil = stencild.compile(DIFFUSION)
+def placed_like_a_buffer(array: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A copy that starts on a page and asks for huge ones. NumPy's alignment is slower."""
+    pages = mmap.mmap(-1, array.nbytes, flags=mmap.MAP_PRIVATE)
+    pages.madvise(mmap.MADV_HUGEPAGE)
+    copy = np.frombuffer(pages, np.float64).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def time_steps(client: jobs.Client, grid: Grid, count: int) -> tuple[float, float]:
+    """The seconds that `count` steps take in this process, and as a job.
+
+    The memory is new each time, so that no lucky placement of pages favours one side throughout.
+    """
+    table = grid.tables["C2E2C"]
+    now = placed_like_a_buffer(grid.field("now", np.float64, ["Cell", "K"]))
+    following = placed_like_a_buffer(now)
     pair = (
         client.upload(now, ["Cell", "K"], device="cpu"),
         client.upload(following, ["Cell", "K"], device="cpu"),
     )
     neighbours = client.upload(table, ["Cell", "C2E2C"], device="cpu")
     call = jobs.Call(DIFFUSION, {"now": pair[0], "C2E2C": neighbours, "next": pair[1]})
-    plan = jobs.Plan([call], steps=args.steps, swaps=[pair])
+    stencil = stencild.compile(DIFFUSION)
 
-    here, there = [], []
-    # The first round compiles, loads and touches memory.
-    for _ in range(args.rounds + 1):
-        start = time.perf_counter()
-        for _ in range(args.steps):
-            stencil(now, table, following)
-            now, following = following, now
-        here.append(time.perf_counter() - start)
-        start = time.perf_counter()
-        client.run(plan)
-        there.append(time.perf_counter() - start)
+    start = time.perf_counter()
+    for _ in range(count):
+        stencil(now, table, following)
+        now, following = following, now
+    between = time.perf_counter()
+    client.run(jobs.Plan([call], steps=count, swaps=[pair]))
+    end = time.perf_counter()
+
     if not np.allclose(client.download(pair[0]), now, rtol=1e-12, atol=0):
         raise SystemExit("the job and the calls in process disagree")
+    for buffer in (*pair, neighbours):
+        client.delete(buffer)
+    return between - start, end - between
 
-    local, remote = statistics.median(here[1:]), statistics.median(there[1:])
-    overhead = remote / local - 1
+
+def steps(client: jobs.Client, args: argparse.Namespace) -> Iterator[str]:
+    grid = Grid(args.cells, args.levels - 1)
+    # This compiles, and starts the worker.
+    time_steps(client, grid, 1)
+    rounds = [time_steps(client, grid, args.steps) for _ in range(args.step_rounds)]
+    low, overhead, high = statistics.quantiles(there / here - 1 for here, there in rounds)
+    local = statistics.median(here for here, _ in rounds)
     target = f"a job of {args.steps} steps at most {MOST_OVERHEAD:.0%} longer than in process"
-    figure = f"{overhead:+.1%}: {remote:.3f} s against {local:.3f} s"
+    figure = f"{overhead:+.1%} of {local:.2f} s; quartiles {low:+.0%} and {high:+.0%}"
     yield verdict(overhead <= MOST_OVERHEAD, target, figure)
 
 
@@ -130,7 +150,8 @@ def main() -> None:
     parser.add_argument("--steps", type=positive, default=1000)
     parser.add_argument("--cells", type=positive, default=20_000)
     parser.add_argument("--levels", type=positive, default=80)
-    parser.add_argument("--rounds", type=positive, default=9, help="turns of each contender")
+    parser.add_argument("--rounds", type=positive, default=9, help="of the transfers")
+    parser.add_argument("--step-rounds", type=positive, default=41, help="of the steps; at least 2")
     args = parser.parse_args()
     with private_daemon() as scratch:
         client = jobs.Client()

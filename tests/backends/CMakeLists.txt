@@ -13,6 +13,8 @@ stencild_test(backends_test
   LINK stencild::in_process stencild::cuda stencild::random_programs stencild::triangle_mesh)
 
 # A process loads one NVRTC, and this one loads the real one.
-stencild_test(nvrtc_test
-  SOURCES nvrtc_test.cc
-  LINK stencild::in_process stencild::cuda stencild::random_programs)
+if(TARGET cuda_headers)
+  stencild_test(nvrtc_test
+    SOURCES nvrtc_test.cc
+    LINK cuda_headers stencild::in_process stencild::cuda stencild::random_programs)
+endif()

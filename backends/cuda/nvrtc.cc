@@ -83,6 +83,16 @@ absl::StatusOr<NvrtcApi> FindFunctions(void* library) {
                                        "; it needs that of CUDA 12 or later");
 }
 
+// NVRTC loads this library by its bare name, and the one in NVIDIA's wheel does not look beside
+// itself. If it is not there either, a compilation will say so.
+void LoadBuiltInsBeside(const void* function, int major, int minor) {
+  Dl_info library{};
+  if (dladdr(function, &library) == 0) return;
+  std::filesystem::path path = library.dli_fname;
+  path.replace_filename(absl::StrCat("libnvrtc-builtins.so.", major, ".", minor));
+  dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
 std::string WithoutTerminator(std::string text) {
   if (text.ends_with('\0')) text.pop_back();
   return text;
@@ -113,6 +123,7 @@ absl::StatusOr<Nvrtc> Nvrtc::Load() {
   int minor = 0;
   RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.version(&major, &minor)));
   nvrtc.version_ = 1000 * major + 10 * minor;
+  LoadBuiltInsBeside(reinterpret_cast<const void*>(nvrtc.api_.version), major, minor);
   int count = 0;
   RETURN_IF_ERROR(nvrtc.Check(nvrtc.api_.get_num_supported_archs(&count)));
   if (count < 1) return absl::FailedPreconditionError("the daemon's NVRTC knows no architecture");

@@ -63,8 +63,7 @@ absl::Status Initialize(const Driver& driver) {
 }
 
 absl::StatusOr<const Driver*> Load() {
-  const char* path = std::getenv("STENCILD_CUDA_DRIVER");
-  if (path == nullptr || *path == '\0') path = "libcuda.so.1";
+  const char* path = DriverPath();
   void* handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
     return Unusable("there is no NVIDIA driver: ", dlerror(),
@@ -112,6 +111,11 @@ absl::Status Library::Failure(const char* symbol, Result result) const {
   return {CodeOf(result), absl::StrCat(symbol, " failed with ",
                                        ask("cuGetErrorName", absl::StrCat("error ", result)), " (",
                                        ask("cuGetErrorString", "no description"), ")")};
+}
+
+const char* DriverPath() {
+  const char* named = std::getenv("STENCILD_CUDA_DRIVER");
+  return named != nullptr && *named != '\0' ? named : "libcuda.so.1";
 }
 
 absl::StatusOr<const Driver*> LoadDriver() {

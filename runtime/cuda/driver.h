@@ -127,9 +127,11 @@ struct Driver {
       launch{library, "cuLaunchKernel"};
 };
 
-// Loads and initialises libcuda.so.1, or the file that $STENCILD_CUDA_DRIVER names, on the first
-// call. It fails with FAILED_PRECONDITION, as it does in the child of a process that has loaded it.
-// Thread-safe.
+// libcuda.so.1, or the file that $STENCILD_CUDA_DRIVER names.
+const char* DriverPath();
+
+// Loads and initialises that library on the first call. It fails with FAILED_PRECONDITION, as it
+// does in the child of a process that has loaded it. Thread-safe.
 absl::StatusOr<const Driver*> LoadDriver();
 
 // "13.1" for 13010.

@@ -18,6 +18,7 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "proto/chunk.h"
+#include "runtime/cuda/driver.h"
 #include "server/jobs/devices.h"
 #include "server/jobs/heartbeat.h"
 #include "server/jobs/worker/confinement.h"
@@ -137,10 +138,7 @@ absl::Status Converse(int socket, const std::string& device_id, Storages& storag
 
 // This tells ConfineFiles() where the driver lies, and with it the libraries that it loads later.
 // It starts threads only when it is first called. A failure shows then too.
-void LoadDriverWithoutStarting() {
-  const char* path = std::getenv("STENCILD_CUDA_DRIVER");
-  dlopen(path != nullptr && *path != '\0' ? path : "libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-}
+void LoadDriverWithoutStarting() { dlopen(runtime::cuda::DriverPath(), RTLD_LAZY | RTLD_LOCAL); }
 
 void Confine(const std::string& device_id, const std::string& cache_folder) {
   if (GpuOrdinal(device_id)) LoadDriverWithoutStarting();

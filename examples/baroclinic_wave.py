@@ -5,25 +5,19 @@ becomes a train of cyclones in about nine days. The grid is generated, so nothin
 """
 
 import argparse
-import datetime
+import contextlib
 import logging
 import pathlib
 import tempfile
+from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
+import dynamical_core
 import grid_generator
 import numpy as np
-from icon4py.model.atmosphere.diffusion import diffusion
-from icon4py.model.atmosphere.dycore import solve_nonhydro
-from icon4py.model.common import constants, initial_condition, prescribed_tendencies, topography
-from icon4py.model.common.decomposition import definitions as decomposition
-from icon4py.model.common.grid import geometry_attributes, geometry_config, vertical
-from icon4py.model.common.initial_condition.analytical import jablonowski_williamson as jw_state
-from icon4py.model.common.interpolation import interpolation_factory
-from icon4py.model.common.metrics import metrics_attributes, metrics_factory
-from icon4py.model.common.topography.analytical import jablonowski_williamson as jw_ground
-from icon4py.model.driver import config, driver, driver_utils
+from icon4py.model.common import constants
+from icon4py.model.common.grid import geometry_attributes
+from icon4py.model.common.metrics import metrics_attributes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from tqdm import tqdm
@@ -50,58 +44,18 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def experiment(levels: int, steps: int, seconds: float, scratch: pathlib.Path) -> Any:
-    return config.ExperimentConfig(
-        geometry=geometry_config.GeometryConfig(),
-        metrics=metrics_factory.MetricsConfig(),
-        interpolation=interpolation_factory.InterpolationConfig(),
-        vertical_grid=vertical.VerticalGridConfig(num_levels=levels, model_top_height=35000.0),
-        topography=topography.TopographyConfig(jw_ground.JablonowskiWilliamsonConfig()),
-        initial_condition=initial_condition.InitialConditionConfig(
-            jw_state.JablonowskiWilliamsonConfig()
-        ),
-        prescribed_tendencies=prescribed_tendencies.PrescribedTendenciesConfig(data_path=None),
-        driver=config.DriverConfig.make_initial(
-            experiment_name="baroclinic_wave",
-            profiling_options=None,
-            dtime=datetime.timedelta(seconds=seconds),
-            start_of_simulation=datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC),
-            end_of_simulation=steps,
-            output_path=scratch / "output",
-        ),
-        nonhydrostatic=solve_nonhydro.NonHydrostaticConfig(),
-        diffusion=diffusion.DiffusionConfig(),
-    )
-
-
 def simulate(args: argparse.Namespace, scratch: pathlib.Path) -> tuple[Any, Any]:
-    """Return the final prognostic state, and the factories of the fields that never change."""
     steps = round(args.days * 86400 / args.dt)
-    setup = experiment(args.levels, steps, args.dt, scratch)
+    setup = dynamical_core.experiment(args.levels, steps, args.dt, scratch)
     grid_generator.generate_grid(args.grid).to_netcdf(scratch / "grid.nc")
-    process = decomposition.get_process_properties(decomposition.get_runtype(with_mpi=False))
-    grid = driver_utils.create_grid_manager(
-        grid_file_path=scratch / "grid.nc",
-        vertical_grid_config=setup.vertical_grid,
-        allocator=cpu,
-        process_props=process,
-    )
 
-    # The driver offers no callback, so the progress bar wraps its step.
-    step = driver.Icon4pyDriver._integrate_one_time_step
-
-    def counted_step(self: Any, **state: Any) -> None:
-        step(self, **state)
+    @contextlib.contextmanager
+    def counted() -> Iterator[None]:
+        yield
         progress.update()
 
-    with (
-        tqdm(total=steps, unit="step") as progress,
-        mock.patch.object(driver.Icon4pyDriver, "_integrate_one_time_step", counted_step),
-    ):
-        states, model = driver.run_driver(
-            config=setup, grid_manager=grid, process_props=process, backend=cpu
-        )
-    return states.prognostics.current, model.static_field_factories
+    with tqdm(total=steps, unit="step") as progress:
+        return dynamical_core.simulate(setup, scratch / "grid.nc", cpu, counted)
 
 
 def surface_pressure(state: Any, static: Any) -> Cells:

@@ -1,0 +1,44 @@
+"""Keeps what the peers compile, and how long it took them, from one run to the next."""
+
+import importlib.metadata
+import json
+import os
+import pathlib
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parents[1] / "build-peers"
+
+
+def _folder(backend: str) -> pathlib.Path:
+    versions = (importlib.metadata.version(each) for each in ("gt4py", "dace", "icon4py-common"))
+    return ROOT / "-".join((backend, *versions))
+
+
+def environment(backend: str) -> dict[str, str]:
+    """The variables with which a process that has yet to import GT4Py builds in the cache."""
+    folder = _folder(backend)
+    folder.mkdir(parents=True, exist_ok=True)
+    return {"GT4PY_BUILD_CACHE_LIFETIME": "persistent", "GT4PY_BUILD_CACHE_DIR": str(folder)}
+
+
+def cold_seconds(backend: str, work: str, seconds: float) -> tuple[float, str]:
+    """The time of the first run that ever did `work`, and its date. This run took `seconds`."""
+    record = _folder(backend) / f"{work}.json"
+    if not record.exists():
+        record.write_text(json.dumps({"seconds": seconds, "date": time.strftime("%Y-%m-%d")}))
+    first = json.loads(record.read_text())
+    return first["seconds"], first["date"]
+
+
+class Stopwatch:
+    """The lesser of the wall time and the CPU time, children included, since it was made.
+
+    A peer compiles for minutes, and is not charged for waiting while other work has the cores.
+    """
+
+    def __init__(self) -> None:
+        self._wall = time.perf_counter()
+        self._cpu = sum(os.times()[:4])
+
+    def seconds(self) -> float:
+        return min(time.perf_counter() - self._wall, sum(os.times()[:4]) - self._cpu)

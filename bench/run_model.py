@@ -1,0 +1,65 @@
+"""Run five steps of the baroclinic wave on one backend, and save its figures and its final state.
+
+compare_model.py starts this, with examples/ on the module path.
+"""
+
+import argparse
+import contextlib
+import importlib
+import logging
+import pathlib
+import pkgutil
+import resource
+import tempfile
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+LEVELS = 35
+STEPS = 5
+SECONDS_PER_STEP = 300.0
+PROGNOSTIC_FIELDS = ("vn", "w", "rho", "exner", "theta_v")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backend", help="stencild, or ICON4Py's name for a peer")
+    parser.add_argument("grid", type=pathlib.Path)
+    parser.add_argument("output", type=pathlib.Path, help="a .npz file")
+    args = parser.parse_args()
+
+    # Importing the model parses its stencils, which is part of its start.
+    start = time.perf_counter()
+    model = importlib.import_module("dynamical_core")
+    if args.backend == "stencild":
+        backend = pkgutil.resolve_name("stencild.gt4py:cpu")
+    else:
+        named = pkgutil.resolve_name("icon4py.model.common.model_backends:BACKENDS")[args.backend]
+        customize = pkgutil.resolve_name("icon4py.model.common.model_options:customize_backend")
+        backend = customize(None, named)
+    logging.disable(logging.INFO)
+
+    spans = []
+
+    @contextlib.contextmanager
+    def timed() -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        spans.append((began, time.perf_counter()))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        setup = model.experiment(LEVELS, STEPS, SECONDS_PER_STEP, pathlib.Path(scratch))
+        state, _ = model.simulate(setup, args.grid, backend, timed)
+
+    np.savez(
+        args.output,
+        first_step_seconds=spans[0][1] - start,
+        step_seconds=[end - began for began, end in spans[1:]],
+        peak_bytes=1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+        **{name: getattr(state, name).asnumpy() for name in PROGNOSTIC_FIELDS},
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "compiler/trace.h"
 #include "ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
@@ -28,8 +29,9 @@ struct Backend {
   bool (*serves_unlisted)(const std::string& target) = nullptr;
 
   // Adds what the runtime needs to `artifact`, whose variant is complete and has been checked.
-  // Equal inputs give equal bytes. Thread-safe.
-  absl::Status (*compile)(const ir::Program& program, v1::Artifact& artifact) = nullptr;
+  // Equal inputs give equal bytes, whatever `trace` asks for. Thread-safe.
+  absl::Status (*compile)(const ir::Program& program, v1::Artifact& artifact,
+                          compiler::Trace trace) = nullptr;
 };
 
 }  // namespace stencild::backends

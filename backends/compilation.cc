@@ -20,7 +20,8 @@ namespace stencild::backends {
 namespace {
 
 // The interpreter runs the IR itself. The artifact is shared, so it keeps nobody's file names.
-absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact) {
+absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact,
+                         compiler::Trace /*trace*/) {
   v1::Program& message = *artifact.mutable_program() = ir::ToProto(program);
   message.clear_name();
   message.clear_files();
@@ -151,7 +152,7 @@ absl::StatusOr<std::string> Compile(const Compilation& compilation) {
   *artifact.mutable_signature() = ToProto(compilation.program.signature);
   for (const ParameterId id : ir::Outputs(compilation.program)) artifact.add_outputs(id);
   ASSIGN_OR_RETURN(const Backend* backend, FindBackend(compilation.variant.backend()));
-  RETURN_IF_ERROR(backend->compile(compilation.program, artifact));
+  RETURN_IF_ERROR(backend->compile(compilation.program, artifact, {}));
   return artifact.SerializeAsString();
 }
 

@@ -5,23 +5,30 @@
 #include "compiler/contract.h"
 #include "compiler/domains.h"
 #include "compiler/lower.h"
+#include "compiler/print.h"
 #include "compiler/schedule.h"
 #include "compiler/simplify.h"
+#include "ir/printer.h"
 
 namespace stencild::compiler {
 namespace {
 
-absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& options) {
+absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& options,
+                                    Trace trace) {
   // The checking mode adds parameters.
   Layout layout = options.layout;
   layout.resize(program.signature.parameters.size(), kNone);
 
   const Domains domains = InferDomains(program);
+  trace.Note("domains", [&] { return Print(program, domains); });
   const Schedule schedule = Fuse(program, domains, options.fusion);
+  trace.Note("fuse", [&] { return Print(program, schedule); });
   ASSIGN_OR_RETURN(LoopProgram loops,
                    Lower(program, domains, schedule, layout, options.parallel_reductions));
+  trace.Note("lower", [&] { return Print(program, loops); });
   if (options.fused_multiply_add) {
     for (Kernel& kernel : loops.kernels) kernel = ContractProducts(std::move(kernel));
+    trace.Note("contract", [&] { return Print(program, loops); });
   }
   return loops;
 }
@@ -48,12 +55,15 @@ Options OptionsOf(const v1::Variant& variant) {
           .fused_multiply_add = !variant.disable_fused_multiply_add()};
 }
 
-absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& options) {
+absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& options,
+                                    Trace trace) {
   const ir::Program simplified = DropIdleAssignments(program);
-  if (!options.check_reads) return ToLoops(simplified, options);
+  trace.Note("simplify", [&] { return ir::Print(simplified); });
+  if (!options.check_reads) return ToLoops(simplified, options, trace);
 
   ASSIGN_OR_RETURN(const CheckedProgram checked, CheckReads(simplified));
-  ASSIGN_OR_RETURN(LoopProgram loops, ToLoops(checked.program, options));
+  trace.Note("check", [&] { return ir::Print(checked.program); });
+  ASSIGN_OR_RETURN(LoopProgram loops, ToLoops(checked.program, options, trace));
   ReportTo(checked, loops.plan);
   return loops;
 }

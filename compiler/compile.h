@@ -5,6 +5,7 @@
 #include "base/layout.h"
 #include "compiler/loops.h"
 #include "compiler/schedule.h"
+#include "compiler/trace.h"
 #include "ir/program.h"
 
 namespace stencild::compiler {
@@ -24,7 +25,8 @@ struct Options {
 Options OptionsOf(const v1::Variant& variant);
 
 // Runs the passes, in order. The result depends on nothing but the arguments.
-absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& options);
+absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& options,
+                                    Trace trace = {});
 
 }  // namespace stencild::compiler
 

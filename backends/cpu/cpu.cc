@@ -14,12 +14,12 @@
 namespace stencild::backends::cpu {
 namespace {
 
-absl::Status Compile(const ir::Program& program, v1::Artifact& artifact) {
+absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compiler::Trace trace) {
   const v1::Variant& variant = artifact.variant();
   const Target& target = *std::ranges::find(kTargets, variant.target(), &Target::name);
   compiler::Options options = compiler::OptionsOf(variant);
   options.fused_multiply_add &= target.has_fused_multiply_add;
-  ASSIGN_OR_RETURN(compiler::LoopProgram loops, compiler::Compile(program, options));
+  ASSIGN_OR_RETURN(compiler::LoopProgram loops, compiler::Compile(program, options, trace));
   Module module(target);
   for (const compiler::Kernel& kernel : loops.kernels) EmitKernel(kernel, loops.plan, module);
   ASSIGN_OR_RETURN(const std::string object, module.CompileToObject());

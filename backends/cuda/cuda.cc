@@ -54,12 +54,15 @@ bool ServesUnlisted(const std::string& target) {
   return nvrtc.ok() && architecture > (*nvrtc)->architectures().back() && architecture < 1000;
 }
 
-absl::Status Compile(const ir::Program& program, v1::Artifact& artifact) {
+absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compiler::Trace trace) {
   ASSIGN_OR_RETURN(const Nvrtc* nvrtc, Nvrtc::Get());
-  ASSIGN_OR_RETURN(gpu::Source source, gpu::EmitSource(program, artifact.variant(), kDialect));
+  ASSIGN_OR_RETURN(gpu::Source source,
+                   gpu::EmitSource(program, artifact.variant(), kDialect, trace));
+  trace.Note("cuda", [&] { return source.text; });
   const int wanted = ArchitectureOf(artifact.variant().target());
   const int known = std::min(wanted, nvrtc->architectures().back());
   ASSIGN_OR_RETURN(Nvrtc::Output output, nvrtc->Compile(source.text, known, known == wanted));
+  trace.Note("ptx", [&] { return output.ptx; });
   *artifact.mutable_plan() = std::move(source.plan);
   artifact.set_code(std::move(output.cubin));
   v1::CudaCode& code = *artifact.mutable_cuda();

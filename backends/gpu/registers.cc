@@ -69,10 +69,12 @@ int RegisterBudget(int threads) {
 }
 
 absl::StatusOr<compiler::LoopProgram> CompileWithin(int budget, const ir::Program& program,
-                                                    const v1::Variant& variant) {
+                                                    const v1::Variant& variant,
+                                                    compiler::Trace trace) {
   compiler::Options options = compiler::OptionsOf(variant);
   options.parallel_reductions = true;
   compiler::LoopProgram best;
+  compiler::Options best_options;
   int lowest = std::numeric_limits<int>::max();
   for (const compiler::Fusion& fusion : kFusions) {
     options.fusion = fusion;
@@ -84,9 +86,11 @@ absl::StatusOr<compiler::LoopProgram> CompileWithin(int budget, const ir::Progra
     if (pressure < lowest) {
       lowest = pressure;
       best = std::move(loops);
+      best_options = options;
     }
     if (lowest <= budget) break;
   }
+  if (trace.is_on()) return compiler::Compile(program, best_options, trace);
   return best;
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "compiler/loops.h"
+#include "compiler/trace.h"
 #include "ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
@@ -18,9 +19,10 @@ int RegisterPressure(const compiler::Kernel& kernel);
 int RegisterBudget(int threads);
 
 // Compiles to loops, with as much fusion as keeps each kernel within `budget`. If none does, the
-// result is that which comes closest.
+// result is that which comes closest. `trace` sees the passes of the result alone.
 absl::StatusOr<compiler::LoopProgram> CompileWithin(int budget, const ir::Program& program,
-                                                    const v1::Variant& variant);
+                                                    const v1::Variant& variant,
+                                                    compiler::Trace trace);
 
 }  // namespace stencild::backends::gpu
 

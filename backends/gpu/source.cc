@@ -87,9 +87,9 @@ std::string FixedKernel(absl::string_view text, const char* symbol, const char* 
 }  // namespace
 
 absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant& variant,
-                                  const Dialect& dialect) {
+                                  const Dialect& dialect, compiler::Trace trace) {
   ASSIGN_OR_RETURN(compiler::LoopProgram loops,
-                   CompileWithin(BudgetOfAPoint(variant), program, variant));
+                   CompileWithin(BudgetOfAPoint(variant), program, variant, trace));
   std::string text =
       absl::StrCat(absl::Substitute(kTypes, variant.wide_offsets() ? "u64" : "u32"),
                    dialect.preamble, absl::Substitute(kFunctions, dialect.function),

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "backends/gpu/dialect.h"
+#include "compiler/trace.h"
 #include "ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
@@ -21,7 +22,7 @@ struct Source {
 
 // Requires: `variant` is complete and has been checked.
 absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant& variant,
-                                  const Dialect& dialect);
+                                  const Dialect& dialect, compiler::Trace trace = {});
 
 }  // namespace stencild::backends::gpu
 

@@ -1,0 +1,135 @@
+#include "compiler/print.h"
+
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace stencild::compiler {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+using v1::Plan;
+
+std::string List(absl::Span<const int> ids, absl::string_view prefix) {
+  return absl::StrJoin(ids, ", ", [&](std::string* out, int id) { StrAppend(out, prefix, id); });
+}
+
+std::string Describe(const Signature& signature, const Plan::Formula& formula) {
+  const auto type = static_cast<ScalarType>(formula.type());
+  const auto op = static_cast<Operator>(formula.op());
+  switch (formula.kind()) {
+    case v1::Node::CONSTANT:
+      return Scalar::FromBits(type, formula.bits()).ToString();
+    case v1::Node::PARAMETER:
+      return signature.parameters[formula.parameter()].name;
+    case v1::Node::APPLY:
+      return StrCat(op == Operator::kCast ? Name(type) : Name(op), "(",
+                    List(formula.operands(), "formula"), ")");
+    default:
+      return StrCat(formula.kind() == v1::Node::START ? "start(" : "stop(",
+                    signature.parameters[formula.parameter()].name, ", ",
+                    signature.dimensions[formula.dimension()].name, ")");
+  }
+}
+
+// What follows the region's operands.
+std::string Attributes(const Signature& signature, const Plan::Region& region) {
+  const auto name = [&](DimensionId id) { return signature.dimensions[id].name; };
+  switch (region.kind()) {
+    case Plan::Region::INSIDE:
+    case Plan::Region::OUTSIDE:
+    case Plan::Region::SET:
+      return StrCat(", ", name(region.dimension()), " = formula", region.start(), ":formula",
+                    region.stop());
+    case Plan::Region::SHIFT:
+      return StrCat(", ", name(region.source_dimension()), " = ", name(region.dimension()),
+                    region.offset() < 0 ? " - " : " + ", std::abs(region.offset()));
+    case Plan::Region::SCATTER:
+      return StrCat(", ", name(region.source_dimension()));
+    case Plan::Region::GATHER:
+      return StrCat(", ", signature.parameters[region.table()].name,
+                    region.has_slot() ? StrCat("(", region.slot(), ")") : "");
+    case Plan::Region::SWEEP:
+      return StrCat(region.backward() ? ", backward " : ", forward ", name(region.dimension()));
+    case Plan::Region::WHEN:
+      return StrCat(", formula", region.condition());
+    default:
+      return "";
+  }
+}
+
+std::string Formulas(const Signature& signature, const Plan& plan) {
+  std::string out;
+  for (FormulaId id = 0; id < plan.formulas_size(); ++id) {
+    StrAppend(&out, "formula", id, " = ", Describe(signature, plan.formulas(id)), "\n");
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string Print(const ir::Program& program, const Domains& domains) {
+  const Signature& signature = program.signature;
+  std::string out = Formulas(signature, domains.plan) + "\n";
+  for (RegionId id = 0; id < domains.plan.regions_size(); ++id) {
+    const Plan::Region& region = domains.plan.regions(id);
+    StrAppend(&out, "region", id, " = ",
+              absl::AsciiStrToLower(Plan::Region::Kind_Name(region.kind())), "(",
+              List(region.operands(), "region"), Attributes(signature, region), ")\n");
+  }
+  for (int i = 0; i < program.statements.size(); ++i) {
+    const std::vector<ir::Assignment>& assignments = program.statements[i].assignments;
+    if (assignments.empty()) continue;
+    StrAppend(&out, "\nstatement ", i, ":\n");
+    for (const Plan::Read& read : domains.statements[i].reads) {
+      StrAppend(&out, "  reads ", signature.parameters[read.parameter()].name, " on region",
+                read.region(), "\n");
+    }
+    for (int k = 0; k < assignments.size(); ++k) {
+      StrAppend(&out, "  assigns ", signature.parameters[assignments[k].target].name, " on region",
+                domains.statements[i].assignments[k], "\n");
+    }
+  }
+  return out;
+}
+
+std::string Print(const ir::Program& program, const Schedule& schedule) {
+  std::string out;
+  for (int i = 0; i < schedule.size(); ++i) {
+    for (const Stage& stage : schedule[i]) {
+      StrAppend(&out, "statement ", i, ":");
+      if (stage.temporary != kNone) StrAppend(&out, " t", stage.temporary);
+      for (const int k : stage.assignments) {
+        const ParameterId target = program.statements[i].assignments[k].target;
+        StrAppend(&out, " ", program.signature.parameters[target].name);
+      }
+      out += "\n";
+    }
+  }
+  return out;
+}
+
+std::string Print(const ir::Program& program, const LoopProgram& loops) {
+  const Signature& signature = program.signature;
+  std::string out;
+  for (DimensionId id = 0; id < signature.dimensions.size(); ++id) {
+    StrAppend(&out, "d", id, " = ", signature.dimensions[id].name, "\n");
+  }
+  out += Formulas(signature, loops.plan);
+  for (BufferId id = 0; id < loops.plan.buffers_size(); ++id) {
+    const Plan::Buffer& buffer = loops.plan.buffers(id);
+    StrAppend(&out, "buffer", id, " = ",
+              absl::AsciiStrToLower(Plan::Buffer::Kind_Name(buffer.kind())),
+              buffer.kind() == Plan::Buffer::TEMPORARY
+                  ? ""
+                  : " " + signature.parameters[buffer.parameter()].name,
+              ": ", Name(static_cast<ScalarType>(buffer.type())), "[",
+              List(buffer.dimensions(), "d"), "]\n");
+  }
+  return StrCat(out, "\n", Print(loops));
+}
+
+}  // namespace stencild::compiler

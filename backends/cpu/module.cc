@@ -6,8 +6,10 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
+#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
@@ -125,6 +127,28 @@ LLVMValueRef Module::Ramp(LLVMValueRef first, int lanes) {
   return LLVMBuildAdd(builder_, Splat(first, lanes), LLVMConstVector(steps.data(), lanes), "");
 }
 
+LLVMValueRef Module::Slice(LLVMValueRef vector, int first, int lanes) {
+  if (first == 0 && lanes == LanesOf(vector)) return vector;
+  std::vector<int> chosen(lanes);
+  for (int lane = 0; lane < lanes; ++lane) chosen[lane] = (first + lane) % LanesOf(vector);
+  return Shuffle(vector, LLVMGetPoison(LLVMTypeOf(vector)), chosen);
+}
+
+LLVMValueRef Module::Concatenate(absl::Span<const LLVMValueRef> vectors) {
+  if (vectors.size() == 1) return vectors[0];
+  LLVMValueRef low = Concatenate(vectors.first(vectors.size() / 2));
+  LLVMValueRef high = Concatenate(vectors.last(vectors.size() / 2));
+  std::vector<int> all(LanesOf(low) + LanesOf(high));
+  std::iota(all.begin(), all.end(), 0);
+  return Shuffle(low, high, all);
+}
+
+LLVMValueRef Module::Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<int>& lanes) {
+  std::vector<LLVMValueRef> mask(lanes.size());
+  std::ranges::transform(lanes, mask.begin(), [&](int32_t lane) { return Constant(lane); });
+  return LLVMBuildShuffleVector(builder_, a, b, LLVMConstVector(mask.data(), mask.size()), "");
+}
+
 LLVMValueRef Module::LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index) {
   LLVMValueRef offset = Index(index);
   LLVMValueRef value =
@@ -179,8 +203,8 @@ absl::StatusOr<std::string> Module::CompileToObject() {
     return Failure("LLVM lacks the target", message);
   }
   const auto machine =
-      Own(LLVMCreateTargetMachine(architecture, kTriple, target_.name, "", LLVMCodeGenLevelDefault,
-                                  LLVMRelocPIC, LLVMCodeModelDefault),
+      Own(LLVMCreateTargetMachine(architecture, kTriple, target_.processor, target_.features,
+                                  LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault),
           LLVMDisposeTargetMachine);
   const auto options = Own(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
   if (LLVMErrorRef error = LLVMRunPasses(module_, kPasses, machine.get(), options.get())) {

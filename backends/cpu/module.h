@@ -47,6 +47,10 @@ class Module {
   LLVMValueRef Splat(LLVMValueRef value, int lanes);
   // `first`, `first` + 1, and so on.
   LLVMValueRef Ramp(LLVMValueRef first, int lanes);
+  // `lanes` lanes of `vector`, from the lane `first`. After its last lane comes its first again.
+  LLVMValueRef Slice(LLVMValueRef vector, int first, int lanes);
+  // Requires: a power of two of vectors, all of one type.
+  LLVMValueRef Concatenate(absl::Span<const LLVMValueRef> vectors);
 
   // Loads the element `index` of an array that does not change during the call.
   LLVMValueRef LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index);
@@ -62,6 +66,8 @@ class Module {
   absl::StatusOr<std::string> CompileToObject();
 
  private:
+  LLVMValueRef Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<int>& lanes);
+
   const Target& target_;
   LLVMContextRef context_;
   LLVMModuleRef module_;

@@ -14,33 +14,34 @@ using Operands = std::vector<LLVMValueRef>;
 constexpr const char* kScalarMath = "libm.so.6";
 constexpr const char* kVectorMath = "libmvec.so.1";
 
-// The letter of the x86 vector function ABI for registers of that size, if there are any.
-const char* VectorIsa(int bytes) {
-  return bytes == 16 ? "b" : bytes == 32 ? "d" : bytes == 64 ? "e" : nullptr;
-}
-
 // Physics spends its time in these three. The other functions serve mostly to set up geometry,
 // where differences of nearby sines magnify the larger error of the vector routines. They call the
 // scalar routine for each lane, and so give the bits that compiled C++ gives.
 bool UsesVectorRoutine(Operator op) { return op == kExp || op == kLog || op == kPower; }
 
-LLVMValueRef CallMath(Module& module, Operator op, ScalarType type, const Operands& operands) {
-  const std::string name = absl::StrCat(op == kPower   ? "pow"
-                                        : op == kGamma ? "tgamma"
-                                                       : Name(op),
-                                        type == ScalarType::kF32 ? "f" : "");
+// The routines of different widths round differently. So every call fills one register, and a
+// result does not depend on how many lanes the kernel runs.
+LLVMValueRef CallVectorRoutine(Module& module, const std::string& name, ScalarType type,
+                               const Operands& operands) {
+  const int bytes = module.target().vector_math_bytes;
+  const int width = bytes / SizeOf(type);
+  // The letter of the x86 vector function ABI for registers of that size.
+  const char* isa = bytes == 16 ? "b" : bytes == 32 ? "d" : "e";
+  const std::string symbol =
+      absl::StrCat("_ZGV", isa, "N", width, std::string(operands.size(), 'v'), "_", name);
   const int lanes = Module::LanesOf(operands[0]);
-  if (lanes == 1) return module.CallLibrary(kScalarMath, name, operands);
-
-  const char* isa = VectorIsa(lanes * SizeOf(type));
-  if (isa != nullptr && UsesVectorRoutine(op)) {
-    return module.CallLibrary(
-        kVectorMath,
-        absl::StrCat("_ZGV", isa, "N", lanes, std::string(operands.size(), 'v'), "_", name),
-        operands);
+  std::vector<LLVMValueRef> results;
+  for (int first = 0; first < lanes; first += width) {
+    Operands slices;
+    for (LLVMValueRef operand : operands) slices.push_back(module.Slice(operand, first, width));
+    results.push_back(module.CallLibrary(kVectorMath, symbol, slices));
   }
+  return module.Slice(module.Concatenate(results), 0, lanes);
+}
+
+LLVMValueRef CallForEachLane(Module& module, const std::string& name, const Operands& operands) {
   LLVMValueRef result = LLVMGetPoison(LLVMTypeOf(operands[0]));
-  for (int lane = 0; lane < lanes; ++lane) {
+  for (int lane = 0; lane < Module::LanesOf(operands[0]); ++lane) {
     Operands scalars;
     for (LLVMValueRef operand : operands) {
       scalars.push_back(LLVMBuildExtractElement(module.builder(), operand, module.Index(lane), ""));
@@ -50,6 +51,17 @@ LLVMValueRef CallMath(Module& module, Operator op, ScalarType type, const Operan
                                     module.Index(lane), "");
   }
   return result;
+}
+
+LLVMValueRef CallMath(Module& module, Operator op, ScalarType type, const Operands& operands) {
+  const std::string name = absl::StrCat(op == kPower   ? "pow"
+                                        : op == kGamma ? "tgamma"
+                                                       : Name(op),
+                                        type == ScalarType::kF32 ? "f" : "");
+  if (Module::LanesOf(operands[0]) == 1) return module.CallLibrary(kScalarMath, name, operands);
+  return module.target().vector_math_bytes != 0 && UsesVectorRoutine(op)
+             ? CallVectorRoutine(module, name, type, operands)
+             : CallForEachLane(module, name, operands);
 }
 
 LLVMValueRef Compare(Module& module, Operator op, ScalarType type, const Operands& operands) {

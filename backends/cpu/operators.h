@@ -10,7 +10,7 @@ namespace stencild::backends::cpu {
 
 // Emits one of the loop IR's operators, from operands of `operand_type` to a `result_type`.
 //
-// Requires: the operands have equally many lanes.
+// Requires: the operands have equally many lanes, a power of two. They may fill several registers.
 LLVMValueRef EmitOperator(Module& module, Operator op, ScalarType operand_type,
                           ScalarType result_type, const std::vector<LLVMValueRef>& operands);
 

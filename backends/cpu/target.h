@@ -5,21 +5,31 @@
 
 namespace stencild::backends::cpu {
 
+enum class Architecture { kX86, kAArch64 };
+
 struct Target {
-  // Also LLVM's name for the processor.
   const char* name;
-  int vector_bytes;
-  bool has_rounding;
-  bool has_fused_multiply_add;
+  Architecture architecture = Architecture::kX86;
+  // LLVM's name for the processor, and what to change of its features, as in "+a,-b".
+  const char* processor;
+  const char* features = "";
+  int vector_bytes = 16;
+  // The size of the vectors that libmvec's routines take, or 0 to do without that library.
+  int vector_math_bytes = vector_bytes;
+  bool has_rounding = true;
+  bool has_fused_multiply_add = true;
 };
 
 inline constexpr const char* kTriple = "x86_64-unknown-linux-gnu";
 
 inline constexpr auto kTargets = std::to_array<Target>({
-    {"x86-64", 16, false, false},
-    {"x86-64-v2", 16, true, false},
-    {"x86-64-v3", 32, true, true},
-    {"x86-64-v4", 64, true, true},
+    {.name = "x86-64",
+     .processor = "x86-64",
+     .has_rounding = false,
+     .has_fused_multiply_add = false},
+    {.name = "x86-64-v2", .processor = "x86-64-v2", .has_fused_multiply_add = false},
+    {.name = "x86-64-v3", .processor = "x86-64-v3", .vector_bytes = 32},
+    {.name = "x86-64-v4", .processor = "x86-64-v4", .vector_bytes = 64},
 });
 
 }  // namespace stencild::backends::cpu

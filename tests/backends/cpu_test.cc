@@ -24,6 +24,18 @@ TEST(Cpu, GivesTheSinesOfTheScalarLibrary) {
   for (int i = 0; i < x.size(); ++i) ASSERT_EQ(y[i], std::sin(x[i]));
 }
 
+TEST(Cpu, GivesSinglePrecisionTheSameRoutinesInAKernelOfDoubles) {
+  const Doubles waves = Waves(1000);
+  std::vector<float> x(waves.begin(), waves.end());
+  std::vector<float> alone(x.size());
+  Doubles mixed(x.size());
+  ASSERT_OK(RunProgram(ParseTest("stencil f(x: f32[K], y: f32[K]) { y = exp(x) ** log(x); }"), {},
+                       {View(x), View(alone)}));
+  ASSERT_OK(RunProgram(ParseTest("stencil f(x: f32[K], y: f64[K]) { y = f64(exp(x) ** log(x)); }"),
+                       {}, {View(x), View(mixed)}));
+  EXPECT_TRUE(mixed == Doubles(alone.begin(), alone.end()));
+}
+
 TEST(Cpu, GivesEqualBitsForAnyThreadsAndAnySplitOfTheDomain) {
   const auto executable = Unwrap(Load(ParseTest(R"(
     stencil f(x: f64[Cell, K], y: f64[Cell, K], total: f64[], from: i32, to: i32) {

@@ -12,11 +12,12 @@ VENV := $(CURDIR)/.venv
 # In a git checkout or out of one, these folders hold all the sources.
 FOLDERS := backends base bench cache client compiler examples ir proto runtime server tests
 CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.proto')
+SPEED_PARTS := $(addprefix bench-,cpu hit call model cells nodes)
 
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
-.PHONY: bench-cpu bench-compile bench-jobs
+.PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-jobs
 .PHONY: build-packages lint-packages fuzz-packages configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
@@ -50,10 +51,16 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 
-bench: bench-cpu bench-compile bench-jobs ## Run the next three; BENCH_FLAGS=--help lists one's options
+bench: bench-speed bench-compile bench-jobs ## Run the next three; BENCH_FLAGS=--help lists one's options
 
-bench-cpu: venv ## Measure against gtfn and DaCe
-	$(VENV)/bin/python bench/compare.py $(BENCH_FLAGS)
+bench-speed: bench-tools ## Measure against gtfn and DaCe; bench-{cpu,hit,call,model,cells,nodes} run a part
+	$(VENV)/bin/python bench/speed.py $(BENCH_FLAGS)
+
+$(SPEED_PARTS): bench-%: bench-tools
+	$(VENV)/bin/python bench/speed.py --parts $* $(BENCH_FLAGS)
+
+bench-tools: venv $(VENV)/installed-model
+	cmake --build build -j $(JOBS) --target stencild_triad
 
 bench-compile: venv ## Measure compilation for a GPU; needs none
 	STENCILD_NVRTC=$${STENCILD_NVRTC:-$$(readlink build/tests/stand_in/real_nvrtc)} \
@@ -75,7 +82,7 @@ conformance: venv $(VENV)/installed-conformance ## Run the tests of GT4PY=DIR an
 gpu-bundle: build-packages $(VENV)/installed-dev configure-cuda ## Pack the tests and benchmark for a GPU host
 	tests/gpu_bundle/pack.sh $(VENV)/bin/python $(JOBS) $(CMAKE_FLAGS)
 
-clean: ## Remove the builds and .venv
+clean: ## Remove the builds and .venv, but not the peers' builds in build-peers/
 	rm -rf build build-fuzz build-gpu dist $(VENV)
 
 help: ## List the targets

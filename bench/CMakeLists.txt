@@ -1,3 +1,9 @@
 # Only `make bench` builds it.
 stencild_executable(stencild_transfers SOURCES transfers.cc LINK stencild::client stencild::service)
 set_target_properties(stencild_transfers PROPERTIES EXCLUDE_FROM_ALL ON)
+
+# Likewise, and for the machine that builds it, as the peers' code is.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+add_library(stencild_triad MODULE EXCLUDE_FROM_ALL triad.cc)
+target_compile_options(stencild_triad PRIVATE -O3 -march=native)
+target_link_libraries(stencild_triad PRIVATE OpenMP::OpenMP_CXX)

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 import cartesian
 import cases
+import peer_cache
 import stencild.gt4py
 from programs import MUPHYS
+from turns import take_turn
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,58 +26,99 @@ class FirstResult:
     outputs: dict[str, NDArray[Any]]
 
 
+@dataclasses.dataclass
+class _Work:
+    program: Any
+    backend: Any
+    case: cases.Case
+    compiled: Any = None
+    # The outputs as they were before the first call.
+    initial: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+
+    def call(self) -> None:
+        self.case.run(self.compiled)
+
+    def restore(self) -> None:
+        """A program that updates in place must not drift."""
+        for name, array in self.initial.items():
+            self.case.arrays[name][...] = array
+
+
 @dataclasses.dataclass(frozen=True)
 class Contender:
     backend: str
-    # "default" is the backend's own allocator. "vertical" has contiguous levels.
+    # "default" is the backend's own allocator. "vertical" is stencild's, with contiguous levels,
+    # and "horizontal" is the peers', whose first horizontal dimension is contiguous.
     layout: str
 
     def __str__(self) -> str:
         return self.backend if self.layout == "default" else f"{self.backend}, {self.layout}"
 
+    @property
+    def is_peer(self) -> bool:
+        return self.backend != "stencild"
+
+    def environment(self) -> dict[str, str]:
+        """What its process needs, beyond what all of them do."""
+        return peer_cache.environment(self.backend) if self.is_peer else {}
+
     def warm_up(self) -> None:
         """Pay what is paid once: start the daemon, or set up an empty build cache."""
         # The peers' passes recurse deeply, and ICON4Py raises the limit for them.
         sys.setrecursionlimit(10_000)
-        self._start(cartesian.warm_up, cells=9, levels=2)
+        self._prepare(cartesian.warm_up, cells=9, levels=2)
+        self.start()
 
-    def start(self, program: str, cells: int, levels: int) -> FirstResult:
-        """Compile `program` and call it once. Later calls of `repeat` time it."""
-        return self._start(cases.load(program), cells, levels)
+    def prepare(self, program: str, cells: int, levels: int) -> None:
+        """Import `program` and make its arguments. The methods below then work on it."""
+        self._prepare(cases.load(program), cells, levels)
 
-    def repeat(self, calls: int) -> list[float]:
-        """The seconds that each of `calls` calls takes, after one that wakes the threads."""
-        case, compiled, initial = _current
-        seconds = []
-        for _ in range(calls + 1):
-            # A program that updates in place must not drift.
-            for name, array in initial.items():
-                case.arrays[name][...] = array
-            start = time.perf_counter()
-            case.run(compiled)
-            seconds.append(time.perf_counter() - start)
-        return seconds[1:]
+    def start(self) -> FirstResult:
+        """Compile the program and call it once."""
+        work = _work[self]
+        arrays = work.case.arrays
+        before = {name: array.copy(order="K") for name, array in arrays.items()}
 
-    def _start(self, program: Any, cells: int, levels: int) -> FirstResult:
-        global _current
-        backend = self._make_backend(program)
-        allocator = backend if self.layout == "default" else stencild.gt4py.cpu
-        case = cases.Case(program, cells, levels, allocator)
-        before = {name: array.copy(order="K") for name, array in case.arrays.items()}
+        start, stopwatch = time.perf_counter(), peer_cache.Stopwatch()
+        work.compiled = work.case.compile(work.program, work.backend)
+        work.call()
+        # The daemon's CPU time is no child's, so stencild is always charged the wall time.
+        seconds = stopwatch.seconds() if self.is_peer else time.perf_counter() - start
 
-        start = time.perf_counter()
-        compiled = case.compile(program, backend)
-        case.run(compiled)
-        seconds = time.perf_counter() - start
-
-        outputs = {k: a for k, a in case.arrays.items() if not np.array_equal(a, before[k])}
-        _current = case, compiled, {name: before[name] for name in outputs}
+        outputs = {k: a for k, a in arrays.items() if not np.array_equal(a, before[k])}
+        work.initial = {name: before[name] for name in outputs}
         return FirstResult(seconds, outputs)
+
+    def turn(self) -> list[float]:
+        """The seconds of a few calls."""
+        return take_turn(_work[self].call, _work[self].restore)
+
+    def burst(self, calls: int) -> list[float]:
+        """For each of a few bursts of `calls` calls in a row, the seconds of one call."""
+        work = _work[self]
+
+        def repeat() -> None:
+            for _ in range(calls):
+                work.call()
+
+        return [seconds / calls for seconds in take_turn(repeat, work.restore)]
+
+    def allocator(self, backend: Any) -> Any:
+        by_layout = {"vertical": stencild.gt4py.cpu, "horizontal": gtfn.run_gtfn}
+        return by_layout.get(self.layout, backend)
+
+    def _prepare(self, program: Any, cells: int, levels: int) -> None:
+        _work.clear()
+        backend = self._make_backend(program)
+        case = cases.Case(program, cells, levels, self.allocator(backend))
+        _work[self] = _Work(program, backend, case)
 
     def _make_backend(self, program: Any) -> Any:
         """The backend, tuned for `program` as ICON4Py's model code tunes it."""
         if self.backend == "stencild":
-            return stencild.gt4py.cpu
+            if self.layout == "default":
+                return stencild.gt4py.cpu
+            return stencild.gt4py.make_backend(stencild.Options(layout="horizontal"))
         unit_stride = self.layout == "default" and not cases.is_cartesian(program)
         if self.backend == "gtfn_cpu":
             factory: Any = gtfn.GTFNBackendFactory
@@ -94,5 +137,8 @@ class Contender:
         )
 
 
-# What this process last started: the case, its compiled program, and its outputs before the call.
-_current: tuple[cases.Case, Any, dict[str, NDArray[Any]]]
+OURS = Contender("stencild", "default")
+OURS_HORIZONTAL = Contender("stencild", "horizontal")
+
+# What this process last prepared.
+_work: dict[Contender, _Work] = {}

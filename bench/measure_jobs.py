@@ -2,11 +2,8 @@
 
 import argparse
 import collections
-import json
 import mmap
-import os
 import pathlib
-import re
 import statistics
 import subprocess
 import time
@@ -17,7 +14,8 @@ from numpy.typing import NDArray
 
 import stencild
 from flags import positive
-from private_daemon import private_daemon, stencilctl
+from footprint import daemon_peaks_mib, peak_mib
+from private_daemon import private_daemon
 from recipes import Grid
 from stencild import jobs
 from verdicts import verdict
@@ -38,34 +36,14 @@ stencil diffuse(now: f64[Cell, K], C2E2C: i32[Cell, C2E2C] -> Cell, next: f64[Ce
 """
 
 
-def peak_mib(process: int) -> float:
-    status = pathlib.Path(f"/proc/{process}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 1024
-
-
-def children(process: int) -> list[int]:
-    found = []
-    for file in pathlib.Path("/proc").glob("[0-9]*/status"):
-        try:
-            if f"\nPPid:\t{process}\n" in file.read_text():
-                found.append(int(file.parent.name))
-        except OSError:
-            continue  # It has ended.
-    return found
-
-
 def memory(client: jobs.Client, mib: int) -> Iterator[str]:
     """Requires: the daemon and this process have done nothing else, since a peak never falls."""
     field = np.arange(mib * MIB // 8)
     buffer = client.upload(field, ["I"], device="cpu")
     field.fill(0)
     client.download(buffer, field)
-    daemon = json.loads(stencilctl("stats", "--json"))["process_id"]
-    extra = {
-        "client": peak_mib(os.getpid()) - mib,
-        "daemon": peak_mib(daemon),
-        "worker": sum(map(peak_mib, children(daemon))) - mib,
-    }
+    daemon, workers = daemon_peaks_mib()
+    extra = {"client": peak_mib() - mib, "daemon": daemon, "worker": workers - mib}
     client.delete(buffer)
     for start in range(0, len(field), MIB):
         piece = field[start : start + MIB]

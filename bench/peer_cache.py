@@ -1,5 +1,6 @@
 """Keeps what the peers compile, and how long it took them, from one run to the next."""
 
+import dataclasses
 import importlib.metadata
 import json
 import os
@@ -21,13 +22,25 @@ def environment(backend: str) -> dict[str, str]:
     return {"GT4PY_BUILD_CACHE_LIFETIME": "persistent", "GT4PY_BUILD_CACHE_DIR": str(folder)}
 
 
-def cold_seconds(backend: str, work: str, seconds: float) -> tuple[float, str]:
-    """The time of the first run that ever did `work`, and its date. This run took `seconds`."""
+def count_builds(backend: str) -> int:
+    return len(list(_folder(backend).glob(".gt4py_cache/*")))
+
+
+@dataclasses.dataclass(frozen=True)
+class Cold:
+    seconds: float
+    # The day of the earlier run that measured it, or None if this run did.
+    kept_from: str | None = None
+
+
+def cold_seconds(backend: str, work: str, seconds: float) -> Cold:
+    """The time of the first run that ever did `work`. This run took `seconds`."""
     record = _folder(backend) / f"{work}.json"
-    if not record.exists():
-        record.write_text(json.dumps({"seconds": seconds, "date": time.strftime("%Y-%m-%d")}))
-    first = json.loads(record.read_text())
-    return first["seconds"], first["date"]
+    if record.exists():
+        first = json.loads(record.read_text())
+        return Cold(first["seconds"], first["date"])
+    record.write_text(json.dumps({"seconds": seconds, "date": time.strftime("%Y-%m-%d")}))
+    return Cold(seconds)
 
 
 class Stopwatch:

@@ -1,6 +1,7 @@
 """A daemon with an empty cache, for one run of a benchmark."""
 
 import contextlib
+import json
 import os
 import pathlib
 import subprocess
@@ -12,6 +13,10 @@ from collections.abc import Iterator
 def stencilctl(*arguments: str) -> str:
     command = [str(pathlib.Path(sys.executable).with_name("stencilctl")), *arguments]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def count_compilations() -> int:
+    return int(json.loads(stencilctl("stats", "--json"))["compilations"])
 
 
 @contextlib.contextmanager

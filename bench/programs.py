@@ -26,8 +26,8 @@ PROGRAMS = {
     "graupel": f"{MUPHYS}.implementations.graupel:graupel_run",
 }
 
-# The others take the peers minutes each to compile.
-DEFAULT = ["laplacian", "hdiff", "nabla4", "rbf_vertex"]
+# These are reported, but count towards no mean. The peers compile them only if asked to.
+ASIDE = {"graupel"}
 
 # Their time goes to arithmetic. That of the others goes to memory.
 COMPUTE_BOUND = {"satad", "graupel"}

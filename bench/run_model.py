@@ -9,12 +9,13 @@ import importlib
 import logging
 import pathlib
 import pkgutil
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
 
 import numpy as np
+
+from footprint import peak_mib
 
 LEVELS = 35
 STEPS = 5
@@ -56,7 +57,7 @@ def main() -> None:
         args.output,
         first_step_seconds=spans[0][1] - start,
         step_seconds=[end - began for began, end in spans[1:]],
-        peak_bytes=1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+        peak_mib=peak_mib(),
         **{name: getattr(state, name).asnumpy() for name in PROGNOSTIC_FIELDS},
     )
 

@@ -1,28 +1,66 @@
-"""The benchmark judges its figures fairly."""
+"""The benchmark measures what it says, and judges its figures fairly."""
+
+import dataclasses
+import itertools
 
 import numpy as np
+import pytest
 
+import cases
+import chart
+import compare_model
+import peer_cache
 import report
-from contender import Contender
+import stencild
+import traffic
+from cache_hit import StageClock
+from contender import OURS, OURS_HORIZONTAL, Contender
+from growth import judge_growth
+from peer_cache import Cold
+from shapes import SHAPES
 from verdicts import relative_error as error
 
-
-def verdicts(program, ours, default, vertical):
-    row = {
-        report.OURS: report.Figures(0.1, 0, ours),
-        Contender("peer", "default"): report.Figures(9.0, 0, default),
-        Contender("peer", "vertical"): report.Figures(1.0, 1e-9, vertical),
-    }
-    return [line.split()[0] for line in report.targets({program: row})]
+PEER, PEER_VERTICAL = Contender("peer", "default"), Contender("peer", "vertical")
 
 
-def test_each_target_is_set_against_the_best_peer():
-    assert verdicts("nabla4", [1, 1], [3, 3], [2, 2]) == ["MISSED", "MISSED", "met", "MISSED"]
+@pytest.fixture(autouse=True)
+def without_matplotlib(monkeypatch):
+    monkeypatch.setattr(chart, "bars", lambda programs, panels: "<svg/>")
+
+
+def row(ours=(1,), horizontal=(2,), peer=(4,), peer_vertical=(3,), **changes):
+    """Without changes, it meets every target."""
+    seconds = {OURS: ours, OURS_HORIZONTAL: horizontal, PEER: peer, PEER_VERTICAL: peer_vertical}
+    cold = {OURS: Cold(1), PEER: Cold(60, "2020-02-20")}
+    return dataclasses.replace(report.Row(cold, seconds, [100], 70, 0, 0), **changes)
+
+
+def missed(**rows):
+    return [target.goal for target in report.findings(rows).targets if not target.met]
+
+
+def test_run_time_is_set_against_the_best_layout_and_horizontal_arrays_against_their_own():
+    assert missed(hdiff=row()) == []
+    assert missed(hdiff=row(peer_vertical=[2])) == ["run time 2.5x faster than the best peer"]
+    assert missed(hdiff=row(peer=[2.9])) == ["horizontal-contiguous arrays 1.5x faster"]
 
 
 def test_noise_is_an_overlap_of_quartiles():
-    assert verdicts("hdiff", [2, 4], [9, 9], [1, 3.5])[-1] == "met"
-    assert verdicts("hdiff", [2, 4], [9, 9], [1, 2])[-1] == "MISSED"
+    assert not row(ours=[2, 4], peer_vertical=[1, 3.5]).is_slower
+    assert row(ours=[2, 4], peer_vertical=[1, 2]).is_slower
+
+
+def test_graupel_counts_towards_no_mean_and_satad_not_towards_the_bandwidth():
+    assert missed(hdiff=row(), graupel=row(ours=[99]), satad=row(minimum_bytes=1)) == []
+    assert missed(hdiff=row(), nabla4=row(minimum_bytes=1)) == [
+        "memory-bound programs at 60% of the STREAM triad"
+    ]
+
+
+def test_only_the_program_whose_sums_cancel_may_differ_more():
+    assert report.findings({"hydro_corr": row(error=2e-12)}).right
+    assert not report.findings({"hydro_corr": row(error=1e-10)}).right
+    assert not report.findings({"hydro_corr": row(), "hdiff": row(error=2e-12)}).right
 
 
 def test_a_nan_or_a_missing_output_never_agrees():
@@ -30,3 +68,59 @@ def test_a_nan_or_a_missing_output_never_agrees():
     assert error({"y": np.array([2.0, 4.0])}, good) == 0.25
     assert error({"y": np.array([np.nan, 4.0])}, good) == np.inf
     assert error({}, good) == error({}, {}) == np.inf
+
+
+def test_the_first_cold_time_is_kept_and_shown_with_its_day(tmp_path, monkeypatch):
+    monkeypatch.setattr(peer_cache, "ROOT", tmp_path)
+    peer_cache.environment("peer")
+    assert peer_cache.cold_seconds("peer", "work", 60) == Cold(60, kept_from=None)
+    again = peer_cache.cold_seconds("peer", "work", 1)
+    assert again.seconds == 60
+    assert again.kept_from
+    assert "60.0 (kept, 2020-02-20)" in "".join(report.findings({"hdiff": row()}).blocks)
+
+
+def test_the_models_memory_is_judged_with_the_daemon_too():
+    ours, theirs = compare_model.Run(1, [1], 900), compare_model.Run(2, [2], 1000)
+    targets = compare_model.judge(ours, 200, theirs, 0)
+    assert [each.figure for each in targets if not each.met] == ["1100 against 1000 MiB"]
+
+
+def test_growth_is_judged_by_the_worst_case():
+    assert judge_growth("nodes", "time", {"a": 1, "b": 12}).met
+    assert not judge_growth("nodes", "time", {"a": 1, "b": 13}).met
+
+
+def test_time_inside_a_nested_stage_is_charged_to_that_stage_alone():
+    clock = StageClock(now=itertools.count().__next__)
+    clock.charging("outer", clock.charging("inner", lambda: None))()
+    assert clock.seconds == {"outer": 2, "inner": 1}
+
+
+@pytest.mark.parametrize("name", ["hdiff", "rbf_vertex"])
+def test_both_sides_get_the_same_horizontal_contiguous_arrays(name, compilations):
+    program, dace = cases.load(name), Contender("dace_cpu", "default")
+    backend = OURS_HORIZONTAL._make_backend(program)
+    ours = cases.Case(program, 32, 5, OURS_HORIZONTAL.allocator(backend))
+    theirs = cases.Case(program, 32, 5, dace.allocator(dace._make_backend(program)))
+    for key, array in ours.arrays.items():
+        assert array.strides == theirs.arrays[key].strides
+        assert array.strides[0] == array.itemsize
+
+    compiled = ours.compile(program, backend)
+    ahead = compilations()
+    ours.run(compiled)
+    assert compilations() == ahead
+
+
+def test_fields_that_are_unused_or_touched_on_three_levels_move_no_bytes():
+    fields = cases.Case(cases.load("implicit_solver"), 18, 32, None).arrays.keys()
+    touched = {recipe["name"] for recipe in traffic.touched_fields("implicit_solver", 32)}
+    assert fields - touched == {"rho_iau_increment", "exner_iau_increment", "wgtfacq_c"}
+    assert traffic.minimum_bytes("laplacian", 100, 7) == 2 * 14 * 14 * 8 * 8
+
+
+@pytest.mark.parametrize("shape", SHAPES.values())
+def test_each_shape_is_a_program_that_grows(shape):
+    small, large = (len(str(stencild.compile(shape(nodes)))) for nodes in (12, 48))
+    assert large > 1.5 * small

@@ -14,6 +14,7 @@ import stencild.icon4py
 from stencild.gt4py import cpu, gpu, reference
 
 LEVELS = 11
+CHECKED_BY_NUMPY = {"laplacian", "hdiff", "nabla4", "rbf_vertex"}
 
 
 def prepare(name, allocator=cpu, cells=32):
@@ -102,7 +103,7 @@ def assert_agrees_with_the_reference(name, backend):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in programs.PROGRAMS if name not in programs.DEFAULT]
+    "name", [name for name in programs.PROGRAMS if name not in CHECKED_BY_NUMPY]
 )
 def test_the_larger_programs_agree_with_the_reference(name):
     assert_agrees_with_the_reference(name, cpu)

@@ -3,29 +3,107 @@
 #include <llvm/Config/llvm-config.h>
 
 #include <algorithm>
+#include <functional>
+#include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "backends/cpu/kernel_emitter.h"
 #include "backends/cpu/linker.h"
 #include "backends/cpu/module.h"
+#include "backends/cpu/parallel.h"
 #include "base/status.h"
 #include "compiler/compile.h"
 
 namespace stencild::backends::cpu {
 namespace {
 
+// The kernels of one module.
+using Batch = std::vector<const compiler::Kernel*>;
+
+// A module has a fixed cost, so small kernels share one until it has this many instructions.
+constexpr size_t kBatchInstructions = 100;
+// Each object takes a descriptor while it is linked.
+constexpr size_t kMostBatches = 64;
+
+// The largest kernels come first, so that no thread starts on one when the others are nearly done.
+// The batches shape the artifact, and so must not depend on the number of threads.
+std::vector<Batch> MakeBatches(const std::vector<compiler::Kernel>& kernels) {
+  Batch all;
+  size_t total = 0;
+  for (const compiler::Kernel& kernel : kernels) {
+    all.push_back(&kernel);
+    total += kernel.instructions.size();
+  }
+  std::ranges::stable_sort(all, std::greater(),
+                           [](const auto* kernel) { return kernel->instructions.size(); });
+  const size_t enough = std::max(kBatchInstructions, total / kMostBatches + 1);
+  std::vector<Batch> batches(1);
+  size_t instructions = 0;
+  for (const compiler::Kernel* kernel : all) {
+    if (instructions >= enough) {
+      batches.emplace_back();
+      instructions = 0;
+    }
+    batches.back().push_back(kernel);
+    instructions += kernel->instructions.size();
+  }
+  return batches;
+}
+
+// What a batch is turned into, in order.
+enum class Stage { kEmitted, kOptimized, kAssembly, kObject };
+
+absl::StatusOr<std::string> Translate(const Batch& batch, const v1::Plan& plan, Stage stage,
+                                      Module& module) {
+  for (const compiler::Kernel* kernel : batch) EmitKernel(*kernel, plan, module);
+  if (stage == Stage::kEmitted) return module.Print();
+  RETURN_IF_ERROR(module.Optimize());
+  if (stage == Stage::kOptimized) return module.Print();
+  return module.Generate(stage == Stage::kAssembly ? LLVMAssemblyFile : LLVMObjectFile);
+}
+
+// Each listing has modules of its own, so asking for it cannot change the artifact.
+void NoteStages(const std::vector<Batch>& batches, const v1::Plan& plan, const Target& target,
+                compiler::Trace trace) {
+  const auto note = [&](absl::string_view name, Stage stage) {
+    for (const Batch& batch : batches) {
+      trace.Note(name, [&] {
+        Module module(target);
+        return Translate(batch, plan, stage, module);
+      });
+    }
+  };
+  note("llvm", Stage::kEmitted);
+  note("optimize", Stage::kOptimized);
+  note("assembly", Stage::kAssembly);
+}
+
+absl::StatusOr<std::string> BuildSharedObject(const std::vector<Batch>& batches,
+                                              const v1::Plan& plan, const Target& target) {
+  struct Result {
+    absl::StatusOr<std::string> object;
+    std::set<std::string> libraries;
+  };
+  std::vector<Result> results(batches.size());
+  RunInParallel(batches.size(), [&](size_t i) {
+    Module module(target);
+    results[i].object = Translate(batches[i], plan, Stage::kObject, module);
+    results[i].libraries = module.libraries();
+  });
+  std::vector<std::string> objects;
+  std::set<std::string> libraries;
+  for (Result& result : results) {
+    ASSIGN_OR_RETURN(objects.emplace_back(), std::move(result.object));
+    libraries.merge(result.libraries);
+  }
+  return LinkSharedObject(target.architecture, std::move(objects), libraries);
+}
+
 absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compiler::Trace trace) {
-  const v1::Variant& variant = artifact.variant();
-  const Target& target = *std::ranges::find(kTargets, variant.target(), &Target::name);
-  compiler::Options options = compiler::OptionsOf(variant);
-  options.fused_multiply_add &= target.has_fused_multiply_add;
-  ASSIGN_OR_RETURN(compiler::LoopProgram loops, compiler::Compile(program, options, trace));
-  Module module(target);
-  for (const compiler::Kernel& kernel : loops.kernels) EmitKernel(kernel, loops.plan, module);
-  ASSIGN_OR_RETURN(const std::string object, module.CompileToObject());
-  ASSIGN_OR_RETURN(*artifact.mutable_code(), LinkSharedObject(object, module.libraries()));
-  *artifact.mutable_plan() = std::move(loops.plan);
-  return absl::OkStatus();
+  const Target& target = *std::ranges::find(kTargets, artifact.variant().target(), &Target::name);
+  return CompileFor(target, program, artifact, trace);
 }
 
 absl::StatusOr<Toolchain> FindToolchain() {
@@ -35,6 +113,18 @@ absl::StatusOr<Toolchain> FindToolchain() {
 }
 
 }  // namespace
+
+absl::Status CompileFor(const Target& target, const ir::Program& program, v1::Artifact& artifact,
+                        compiler::Trace trace) {
+  compiler::Options options = compiler::OptionsOf(artifact.variant());
+  options.fused_multiply_add &= target.has_fused_multiply_add;
+  ASSIGN_OR_RETURN(compiler::LoopProgram loops, compiler::Compile(program, options, trace));
+  const std::vector<Batch> batches = MakeBatches(loops.kernels);
+  NoteStages(batches, loops.plan, target, trace);
+  ASSIGN_OR_RETURN(*artifact.mutable_code(), BuildSharedObject(batches, loops.plan, target));
+  *artifact.mutable_plan() = std::move(loops.plan);
+  return absl::OkStatus();
+}
 
 Backend CpuBackend() { return {.name = "cpu", .toolchain = FindToolchain, .compile = Compile}; }
 

@@ -9,10 +9,11 @@
 #include <cerrno>
 #include <deque>
 #include <future>
+#include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
-#include "backends/cpu/module.h"
 #include "base/file.h"
 #include "base/status.h"
 
@@ -53,17 +54,29 @@ absl::StatusOr<std::string> RunLld(const std::vector<std::string>& inputs,
   return output.get();
 }
 
+// Linking with an empty library of the right name records the dependency.
+absl::StatusOr<std::string> EmptyLibrary(Architecture architecture, const std::string& name) {
+  static std::mutex mutex;
+  static auto* const made = new std::map<std::pair<Architecture, std::string>, std::string>;
+  const std::scoped_lock lock(mutex);
+  std::string& library = (*made)[{architecture, name}];
+  if (library.empty()) {
+    // LLD needs an input, and takes this one for a linker script.
+    const char* format = architecture == Architecture::kX86 ? "elf_x86_64" : "aarch64linux";
+    ASSIGN_OR_RETURN(library, RunLld({"\n"}, {"-m", format, "-soname", name.c_str()}));
+  }
+  return library;
+}
+
 }  // namespace
 
-absl::StatusOr<std::string> LinkSharedObject(const std::string& object,
+absl::StatusOr<std::string> LinkSharedObject(Architecture architecture,
+                                             std::vector<std::string> objects,
                                              const std::set<std::string>& libraries) {
-  std::vector<std::string> inputs = {object};
-  for (const std::string& library : libraries) {
-    // Linking with an empty library of that name records the dependency.
-    ASSIGN_OR_RETURN(const std::string nothing, Module(kTargets[0]).CompileToObject());
-    ASSIGN_OR_RETURN(inputs.emplace_back(), RunLld({nothing}, {"-soname", library.c_str()}));
+  for (const std::string& name : libraries) {
+    ASSIGN_OR_RETURN(objects.emplace_back(), EmptyLibrary(architecture, name));
   }
-  return RunLld(inputs, {});
+  return RunLld(objects, {});
 }
 
 }  // namespace stencild::backends::cpu

@@ -3,7 +3,6 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/Target.h>
-#include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <algorithm>
@@ -45,23 +44,46 @@ LLVMValueRef Call(LLVMBuilderRef builder, LLVMValueRef function,
                         arguments.size(), "");
 }
 
+LLVMTargetRef FindArchitecture(Architecture architecture) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  });
+  return LLVMGetTargetFromName(architecture == Architecture::kX86 ? "x86-64" : "aarch64");
+}
+
+const char* Triple(Architecture architecture) {
+  return architecture == Architecture::kX86 ? "x86_64-unknown-linux-gnu"
+                                            : "aarch64-unknown-linux-gnu";
+}
+
 }  // namespace
 
 Module::Module(const Target& target)
     : target_(target),
+      machine_(LLVMCreateTargetMachine(
+          FindArchitecture(target.architecture), Triple(target.architecture), target.processor,
+          target.features, LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault)),
       context_(LLVMContextCreate()),
       module_(LLVMModuleCreateWithNameInContext("stencild", context_)),
       builder_(LLVMCreateBuilderInContext(context_)) {
-  LLVMSetTarget(module_, kTriple);
-  LLVMSetDataLayout(module_,
-                    "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-"
-                    "n8:16:32:64-S128");
+  LLVMSetTarget(module_, Triple(target.architecture));
+  LLVMSetModuleDataLayout(module_,
+                          Own(LLVMCreateTargetDataLayout(machine_), LLVMDisposeTargetData).get());
 }
 
 Module::~Module() {
   LLVMDisposeBuilder(builder_);
   LLVMDisposeModule(module_);
   LLVMContextDispose(context_);
+  LLVMDisposeTargetMachine(machine_);
 }
 
 LLVMValueRef Module::BeginFunction(const std::string& symbol, int arity) {
@@ -183,40 +205,31 @@ LLVMValueRef Module::CallLibrary(const std::string& library, const std::string& 
   return Call(builder_, function, arguments);
 }
 
-absl::StatusOr<std::string> Module::CompileToObject() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-  });
+std::string Module::Print() const {
+  return Own(LLVMPrintModuleToString(module_), LLVMDisposeMessage).get();
+}
 
+absl::Status Module::Optimize() {
   char* message = nullptr;
   if (LLVMVerifyModule(module_, LLVMReturnStatusAction, &message) != 0) {
     return Failure("the generated code is ill-formed", message);
   }
   LLVMDisposeMessage(message);
-
-  LLVMTargetRef architecture = nullptr;
-  if (LLVMGetTargetFromTriple(kTriple, &architecture, &message) != 0) {
-    return Failure("LLVM lacks the target", message);
-  }
-  const auto machine =
-      Own(LLVMCreateTargetMachine(architecture, kTriple, target_.processor, target_.features,
-                                  LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault),
-          LLVMDisposeTargetMachine);
   const auto options = Own(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  if (LLVMErrorRef error = LLVMRunPasses(module_, kPasses, machine.get(), options.get())) {
+  if (LLVMErrorRef error = LLVMRunPasses(module_, kPasses, machine_, options.get())) {
     return Failure("LLVM's passes failed", LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> Module::Generate(LLVMCodeGenFileType form) {
+  char* message = nullptr;
   LLVMMemoryBufferRef buffer = nullptr;
-  if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module_, LLVMObjectFile, &message,
-                                          &buffer) != 0) {
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine_, module_, form, &message, &buffer) != 0) {
     return Failure("LLVM's code generator failed", message);
   }
-  const auto object = Own(buffer, LLVMDisposeMemoryBuffer);
-  return std::string(LLVMGetBufferStart(object.get()), LLVMGetBufferSize(object.get()));
+  const auto code = Own(buffer, LLVMDisposeMemoryBuffer);
+  return std::string(LLVMGetBufferStart(code.get()), LLVMGetBufferSize(code.get()));
 }
 
 }  // namespace stencild::backends::cpu

@@ -5,6 +5,7 @@
 #define STENCILD_BACKENDS_CPU_MODULE_H_
 
 #include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
 
 #include <cstdint>
 #include <set>
@@ -18,7 +19,8 @@
 
 namespace stencild::backends::cpu {
 
-// Values are scalars or vectors. A bool is an i1, and takes a byte in memory.
+// Values are scalars or vectors. A bool is an i1, and takes a byte in memory. Modules share
+// nothing, so each may be on a thread of its own.
 class Module {
  public:
   explicit Module(const Target& target);
@@ -63,12 +65,17 @@ class Module {
   // Those that the code calls.
   const std::set<std::string>& libraries() const { return libraries_; }
 
-  absl::StatusOr<std::string> CompileToObject();
+  // The LLVM IR as it stands.
+  std::string Print() const;
+  absl::Status Optimize();
+  // Runs the code generator, after which the module is spent.
+  absl::StatusOr<std::string> Generate(LLVMCodeGenFileType form);
 
  private:
   LLVMValueRef Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<int>& lanes);
 
   const Target& target_;
+  LLVMTargetMachineRef machine_;
   LLVMContextRef context_;
   LLVMModuleRef module_;
   LLVMBuilderRef builder_;

@@ -20,8 +20,6 @@ struct Target {
   bool has_fused_multiply_add = true;
 };
 
-inline constexpr const char* kTriple = "x86_64-unknown-linux-gnu";
-
 inline constexpr auto kTargets = std::to_array<Target>({
     {.name = "x86-64",
      .processor = "x86-64",
@@ -30,6 +28,15 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {.name = "x86-64-v2", .processor = "x86-64-v2", .has_fused_multiply_add = false},
     {.name = "x86-64-v3", .processor = "x86-64-v3", .vector_bytes = 32},
     {.name = "x86-64-v4", .processor = "x86-64-v4", .vector_bytes = 64},
+    // On AArch64, glibc has no libmvec before 2.38, and no pow in it before 2.40.
+    {.name = "armv8-a",
+     .architecture = Architecture::kAArch64,
+     .processor = "generic",
+     .vector_math_bytes = 0},
+    {.name = "neoverse-v2",
+     .architecture = Architecture::kAArch64,
+     .processor = "neoverse-v2",
+     .vector_math_bytes = 0},
 });
 
 }  // namespace stencild::backends::cpu

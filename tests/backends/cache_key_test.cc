@@ -1,6 +1,7 @@
 #include <set>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "backends/compilation.h"
 #include "backends/fingerprint.h"
 #include "ir/parser.h"
@@ -139,14 +140,16 @@ TEST(Prepare, RefusesABadVariant) {
 }
 
 TEST(Compile, GivesEqualBytesForEveryTargetAndKeepsNamesOutOfTheCode) {
-  for (const char* target : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
+  for (const char* target :
+       {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "armv8-a", "neoverse-v2"}) {
     v1::Variant variant = Cpu();
     variant.set_target(target);
     const Compilation compilation = Unwrap(Prepare(Example(), variant));
     const std::string bytes = Unwrap(Compile(compilation));
     EXPECT_TRUE(Unwrap(Compile(compilation)) == bytes) << target;
     const v1::Artifact artifact = Unwrap(runtime::ParseArtifact(bytes));
-    EXPECT_THAT(artifact.code(), HasSubstr("libmvec.so.1"));
+    EXPECT_THAT(artifact.code(),
+                HasSubstr(absl::StartsWith(target, "x86") ? "libmvec.so.1" : "libm.so.6"));
     EXPECT_THAT(artifact.code(), Not(HasSubstr("secret")));
   }
 }

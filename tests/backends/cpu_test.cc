@@ -1,10 +1,13 @@
 // What the CPU backend promises beyond the results of the reference.
 
 #include <omp.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
+#include "runtime/cpu/host.h"
 #include "tests/backends/every_backend.h"
 
 namespace stencild {
@@ -56,6 +59,39 @@ TEST(Cpu, GivesEqualBitsForAnyThreadsAndAnySplitOfTheDomain) {
   const Doubles expected = run(1, {0, 35});
   EXPECT_TRUE(run(2, {0, 1, 35}) == expected);
   EXPECT_TRUE(run(5, {0, 6, 13, 34, 35}) == expected);
+}
+
+TEST(Cpu, CompilesManyKernelsToEqualBytesOnOneCoreAndOnAll) {
+  // Each polynomial is code enough for a module of its own.
+  std::string text = "stencil f(x: f64[K], y: f64[K]) {";
+  for (int statement = 0; statement < 6; ++statement) {
+    std::string sum = "x";
+    for (int term = 1; term < 40 + statement; ++term)
+      sum = absl::StrCat("(", sum, ") * x + ", term);
+    absl::StrAppend(&text, "y = ", sum, "; x = log(y[K + 1] * y[K - 1]);");
+  }
+  const ir::Program program = ParseTest(text + "}");
+  const v1::Variant variant = ToVariant({.target = runtime::cpu::HostTarget()});
+  cpu_set_t all;
+  ASSERT_EQ(sched_getaffinity(0, sizeof(all), &all), 0);
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
+  const absl::StatusOr<v1::Artifact> alone = CompileArtifact(program, variant);
+  ASSERT_EQ(sched_setaffinity(0, sizeof(all), &all), 0);
+  ASSERT_OK(alone.status());
+  EXPECT_TRUE(Unwrap(CompileArtifact(program, variant)).code() == alone->code());
+}
+
+TEST(Cpu, RefusesCodeOfAnotherArchitecture) {
+  const std::string host = runtime::cpu::HostTarget();
+  const std::string foreign = host.starts_with("x86") ? "armv8-a" : "x86-64";
+  v1::Artifact artifact = Unwrap(CompileArtifact(ParseTest("stencil f(x: f64[K]) { x = x + 1; }"),
+                                                 ToVariant({.target = foreign})));
+  EXPECT_THAT(runtime::Executable::Load(std::move(artifact)),
+              IsError(absl::StatusCode::kFailedPrecondition,
+                      absl::StrCat("cannot run code for ", foreign, "; use ", host)));
 }
 
 TEST(Cpu, ReachesPastTwoToTheThirtyOneElements) {

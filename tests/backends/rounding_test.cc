@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/arithmetic.h"
+#include "runtime/cpu/host.h"
 #include "tests/backends/every_backend.h"
 #include "tests/backends/random/argument_generator.h"
 
@@ -17,7 +18,8 @@ INSTANTIATE_TEST_SUITE_P(, Rounding, testing::Values("cpu", "cuda"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(Rounding, FusesMultiplyAndAddUnlessToldNotTo) {
-  if (GetParam() == "cpu" && __builtin_cpu_supports("fma") == 0) {
+  if (GetParam() == "cpu" && runtime::cpu::HostRuns("x86-64") &&
+      !runtime::cpu::HostRuns("x86-64-v3")) {
     GTEST_SKIP() << "this processor cannot fuse them";
   }
   const ir::Program program = ParseTest("stencil f(x: f64[K], y: f64[K]) { y = x * x - 1; }");

@@ -1,0 +1,78 @@
+// What the code for each target is made of, whether or not this machine can run it.
+
+#include <string>
+#include <utility>
+
+#include "backends/cpu/cpu.h"
+#include "gmock/gmock.h"
+#include "runtime/cpu/host.h"
+#include "runtime/cpu/shared_object.h"
+#include "tests/in_process.h"
+#include "tests/status_matchers.h"
+
+namespace stencild::backends::cpu {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr const char* kMath = R"(
+  stencil f(x: f64[K], y: f64[K], u: f32[K], v: f32[K]) {
+    y = exp(x) * x + log(x) ** x;
+    v = exp(u) * u + log(u) ** u;
+  })";
+
+struct Compiled {
+  std::string code;
+  std::string listing;
+};
+
+Compiled CompileMath(const std::string& target, const std::string& stage) {
+  v1::Artifact artifact;
+  *artifact.mutable_variant() = ToVariant({.target = target});
+  const ir::Program program = ParseTest(kMath);
+  for (const Parameter& parameter : program.signature.parameters) {
+    artifact.mutable_variant()->add_layout(parameter.dimensions[0]);
+  }
+  compiler::Listing listing;
+  listing.wanted = stage;
+  EXPECT_OK(CpuBackend().compile(program, artifact, compiler::Trace(listing)));
+  return {artifact.code(), Unwrap(std::move(listing.text))};
+}
+
+TEST(CpuTargets, Avx512UsesWholeRegistersAndMasks) {
+  EXPECT_THAT(CompileMath("x86-64-v4", "assembly").listing,
+              AllOf(ContainsRegex("vfmadd[0-9]+pd[^\n]*%zmm"), ContainsRegex("%zmm[^\n]*\\{%k"),
+                    HasSubstr("_ZGVeN8v_exp"), HasSubstr("_ZGVeN16vv_powf")));
+}
+
+TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {
+  if (!runtime::cpu::HostRuns("x86-64")) GTEST_SKIP() << "this is another architecture";
+  for (const Target& target : kTargets) {
+    if (target.architecture != Architecture::kX86) continue;
+    // Loading binds every symbol, and runs none of the code.
+    EXPECT_OK(runtime::cpu::SharedObject::Load(CompileMath(target.name, "llvm").code).status());
+  }
+}
+
+TEST(CpuTargets, AArch64UsesVectorsButNoLibmvec) {
+  for (const char* target : {"armv8-a", "neoverse-v2"}) {
+    const Compiled compiled = CompileMath(target, "assembly");
+    EXPECT_THAT(compiled.listing, ContainsRegex("fmla\tv[0-9]+\\.2d"));
+    EXPECT_THAT(compiled.code, Not(HasSubstr("libmvec")));
+  }
+}
+
+TEST(CpuTargets, AListingShowsItsStageAndLeavesTheCodeAlone) {
+  const Compiled emitted = CompileMath("x86-64-v3", "llvm");
+  const Compiled optimized = CompileMath("x86-64-v3", "optimize");
+  EXPECT_THAT(emitted.listing, HasSubstr("alloca"));
+  EXPECT_THAT(optimized.listing, AllOf(HasSubstr("phi"), Not(HasSubstr("alloca"))));
+  EXPECT_TRUE(emitted.code == optimized.code);
+  EXPECT_TRUE(emitted.code == CompileMath("x86-64-v3", "assembly").code);
+}
+
+}  // namespace
+}  // namespace stencild::backends::cpu

@@ -18,7 +18,7 @@ SPEED_PARTS := $(addprefix bench-,cpu hit call model cells nodes)
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
 .PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-jobs
-.PHONY: build-packages lint-packages fuzz-packages configure-python configure-cuda
+.PHONY: build-packages emulation-packages lint-packages fuzz-packages configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
 	cmake --build build -j $(JOBS)
@@ -33,7 +33,7 @@ venv: configure-python configure-cuda ## Make .venv, with the package, GT4Py and
 	cmake --build build -j $(JOBS) --target stencild_python stencild_stand_in
 	ln -sf ../../build/bin/stencild ../../build/bin/stencilctl $(VENV)/bin/
 
-test: venv build ## Run the C++ and Python tests
+test: emulation-packages venv build ## Run the C++ and Python tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	$(VENV)/bin/pytest -q
 
@@ -88,7 +88,7 @@ clean: ## Remove the builds and .venv, but not the peers' builds in build-peers/
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
 
-build-packages lint-packages fuzz-packages:
+build-packages emulation-packages lint-packages fuzz-packages:
 	@[ "$(INSTALL_PACKAGES)" != yes ] || scripts/install-packages.sh $(@:-packages=)
 
 build/build.ninja: | build-packages

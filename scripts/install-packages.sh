@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing.
 #
-#   install-packages.sh build    to build and test the C++
-#   install-packages.sh lint     to format and lint it
-#   install-packages.sh fuzz     to fuzz it
+#   install-packages.sh build        to build and test the C++
+#   install-packages.sh emulation    to test the AArch64 targets on x86-64
+#   install-packages.sh lint         to format and lint the C++
+#   install-packages.sh fuzz         to fuzz it
 set -euo pipefail
 
 case "${1:-}" in
@@ -16,11 +17,15 @@ case "${1:-}" in
       libdeflate-dev libseccomp-dev libnetcdf-dev netcdf-bin libgtest-dev libgmock-dev
     )
     ;;
+  emulation)
+    [ "$(uname -m)" = x86_64 ] || exit 0
+    packages=(g++-aarch64-linux-gnu qemu-user)
+    ;;
   # clang-tidy cannot read the omp.h of GCC.
   lint) packages=(clang-format-22 clang-tidy-22 libomp-22-dev) ;;
   fuzz) packages=(clang-22 libclang-rt-22-dev libomp-22-dev) ;;
   *)
-    echo "usage: $0 build|lint|fuzz" >&2
+    echo "usage: $0 build|emulation|lint|fuzz" >&2
     exit 2
     ;;
 esac

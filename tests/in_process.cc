@@ -1,5 +1,6 @@
 #include "tests/in_process.h"
 
+#include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
@@ -10,9 +11,23 @@
 #include "ir/proto.h"
 #include "runtime/arguments.h"
 #include "runtime/cuda/mirror.h"
+#include "tests/emulation/test_target.h"
 #include "tests/stand_in/select.h"
 
 namespace stencild {
+namespace {
+
+absl::StatusOr<v1::Artifact> CompileToRun(const ir::Program& program, const v1::Variant& variant) {
+#if STENCILD_CPU
+  const char* target = std::getenv("STENCILD_TEST_TARGET");
+  if (target != nullptr && variant.backend() == "cpu") {
+    return emulation::CompileForTestTarget(target, program, variant);
+  }
+#endif
+  return CompileArtifact(program, variant);
+}
+
+}  // namespace
 
 ir::Program ParseTest(const std::string& text) {
   absl::StatusOr<ir::Program> program = ir::Parse(kTestDimensions + text);
@@ -49,7 +64,7 @@ absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(const ir::Program& pro
   }
   if (!arguments.empty()) variant = runtime::VariantFor(variant, program.signature, arguments);
   if (setting.wide_offsets) variant.set_wide_offsets(true);
-  ASSIGN_OR_RETURN(v1::Artifact artifact, CompileArtifact(program, variant));
+  ASSIGN_OR_RETURN(v1::Artifact artifact, CompileToRun(program, variant));
   return runtime::Executable::Load(std::move(artifact));
 }
 

@@ -50,6 +50,7 @@ absl::StatusOr<v1::Artifact> CompileArtifact(const ir::Program& program,
                                              const v1::Variant& variant);
 
 // Compiles for the layout of `arguments`, which come from Bind(), or else for the usual one.
+// On the CPU, $STENCILD_TEST_TARGET overrides the setting's target: see emulation/test_target.h.
 absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(
     const ir::Program& program, const Setting& setting, absl::Span<const Argument> arguments = {});
 

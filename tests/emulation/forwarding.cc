@@ -1,0 +1,158 @@
+#include "tests/emulation/forwarding.h"
+
+#include <spawn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <deque>
+#include <mutex>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "backends/cpu/linker.h"
+#include "backends/cpu/module.h"
+#include "base/file.h"
+#include "base/kernel_abi.h"
+#include "base/status.h"
+#include "tests/emulation/wire.h"
+
+namespace stencild::emulation {
+namespace {
+
+struct Kernel {
+  const v1::Artifact* artifact;
+  const v1::Plan::Kernel* entry;
+};
+
+struct Guest {
+  // Held for a whole call, which copies memory that the calls of other threads write.
+  std::mutex mutex;
+  FileDescriptor socket;
+  const v1::Artifact* loaded = nullptr;
+  // The forwarding code holds their addresses, so they are never freed.
+  std::deque<v1::Artifact> artifacts;
+  std::deque<Kernel> kernels;
+};
+
+Guest& TheGuest() {
+  static auto* const guest = new Guest;
+  return *guest;
+}
+
+// The guest ends when this process closes the socket.
+absl::StatusOr<FileDescriptor> Start(const std::string& command) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot create a socket");
+  }
+  FileDescriptor ours(ends[0]);
+  const FileDescriptor theirs(ends[1]);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, theirs.get(), STDIN_FILENO);
+  std::array<std::string, 3> words = {"/bin/sh", "-c", command};
+  const std::array<char*, 4> argv = {words[0].data(), words[1].data(), words[2].data(), nullptr};
+  pid_t child = 0;
+  const int error = posix_spawn(&child, argv[0], &files, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) return absl::ErrnoToStatus(error, "cannot start " + command);
+  return ours;
+}
+
+Block BlockOf(const v1::Plan::Buffer& buffer, char* data, const Geometry& geometry) {
+  const int element = SizeOf(static_cast<ScalarType>(buffer.type()));
+  Block block = {data, data + element};
+  for (const Extent& extent : std::span(geometry).first(buffer.dimensions_size())) {
+    const int64_t reach = std::max<int64_t>(extent.size - 1, 0) * extent.stride * element;
+    (reach < 0 ? block.start : block.stop) += reach;
+  }
+  return block;
+}
+
+// Buffers that overlap share a block, so that they overlap in the guest too.
+std::vector<Block> BlocksOf(const Kernel& kernel, char* const* buffers, const Geometry* geometry) {
+  const v1::Plan::Kernel& entry = *kernel.entry;
+  std::vector<Block> blocks;
+  for (const auto* ids : {&entry.stores(), &entry.pointwise_loads(), &entry.other_loads()}) {
+    for (const int id : *ids) {
+      blocks.push_back(BlockOf(kernel.artifact->plan().buffers(id), buffers[id], geometry[id]));
+    }
+  }
+  std::ranges::sort(blocks, {}, &Block::start);
+  std::vector<Block> merged;
+  for (const Block block : blocks) {
+    if (merged.empty() || merged.back().stop <= block.start) merged.push_back(block);
+    merged.back().stop = std::max(merged.back().stop, block.stop);
+  }
+  return merged;
+}
+
+// No exception can pass through the generated code, so one ends the process with its message.
+void Forward(const Kernel* kernel, char* const* buffers, const Geometry* geometry,
+             const uint64_t* formulas, const Interval* ranges) {
+  Guest& guest = TheGuest();
+  const std::scoped_lock lock(guest.mutex);
+  const Wire wire(guest.socket.get());
+  const v1::Artifact& artifact = *kernel->artifact;
+  const v1::Plan::Kernel& entry = *kernel->entry;
+  wire.Send(artifact.variant().target());
+  wire.Send(std::exchange(guest.loaded, &artifact) == &artifact ? "" : artifact.code());
+  wire.Send(entry.symbol());
+  wire.Send(std::span(buffers, artifact.plan().buffers_size()));
+  wire.Send(std::span(geometry, artifact.plan().buffers_size()));
+  wire.Send(std::span(formulas, artifact.plan().formulas_size()));
+  wire.Send(std::span(ranges, entry.loops_size() + (entry.has_sweep() ? 1 : 0)));
+  const std::vector<Block> blocks = BlocksOf(*kernel, buffers, geometry);
+  wire.Send(blocks);
+  for (const Block block : blocks) wire.Send(std::span(block.start, block.stop));
+  for (const Block block : blocks) {
+    // An input may be read-only.
+    const auto after = wire.Receive<std::string>();
+    if (!std::equal(after.begin(), after.end(), block.start)) std::ranges::copy(after, block.start);
+  }
+}
+
+// Adds a KernelFunction that calls Forward() for `kernel`.
+void EmitForwarder(const Kernel& kernel, backends::cpu::Module& module) {
+  constexpr int kArity = 4;
+  LLVMValueRef function = module.BeginFunction(kernel.entry->symbol(), kArity);
+  const auto address = [&](auto* pointer) {
+    return LLVMConstIntToPtr(module.Index(reinterpret_cast<intptr_t>(pointer)),
+                             module.PointerType());
+  };
+  std::array<LLVMValueRef, kArity + 1> arguments = {address(&kernel)};
+  LLVMGetParams(function, &arguments[1]);
+  std::vector<LLVMTypeRef> types(arguments.size(), module.PointerType());
+  LLVMTypeRef nothing = LLVMGetReturnType(LLVMGlobalGetValueType(function));
+  LLVMBuildCall2(module.builder(), LLVMFunctionType(nothing, types.data(), types.size(), 0),
+                 address(Forward), arguments.data(), arguments.size(), "");
+  LLVMBuildRetVoid(module.builder());
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Artifact> ForwardKernels(v1::Artifact artifact, const std::string& guest) {
+  Guest& state = TheGuest();
+  const std::scoped_lock lock(state.mutex);
+  if (!state.socket.valid()) {
+    ASSIGN_OR_RETURN(state.socket, Start(guest));
+  }
+  const v1::Artifact& original = state.artifacts.emplace_back(artifact);
+  const backends::cpu::Target& host = backends::cpu::kTargets[0];
+  backends::cpu::Module module(host);
+  for (const v1::Plan::Step& step : original.plan().steps()) {
+    for (const v1::Plan::Kernel& entry : step.kernels()) {
+      EmitForwarder(state.kernels.emplace_back(Kernel{&original, &entry}), module);
+    }
+  }
+  ASSIGN_OR_RETURN(const std::string object, module.Generate(LLVMObjectFile));
+  ASSIGN_OR_RETURN(*artifact.mutable_code(),
+                   backends::cpu::LinkSharedObject(host.architecture, {object}, {}));
+  artifact.mutable_variant()->set_target(host.name);
+  return artifact;
+}
+
+}  // namespace stencild::emulation

@@ -1,0 +1,113 @@
+// Serves the kernel calls of wire.h on its standard input. With an argument, it prints the default
+// target of its processor instead. It needs only the C and C++ libraries, and so is quick to
+// cross-compile.
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <deque>
+#include <span>
+#include <string>
+
+#include "base/kernel_abi.h"
+#include "runtime/cpu/host.h"
+#include "tests/emulation/wire.h"
+
+namespace stencild::emulation {
+namespace {
+
+// A block's contents, between inaccessible pages. They keep their place within a page, so an array
+// that touches a guard page in the test touches one here.
+class Copy {
+ public:
+  Copy(Block block, const std::string& contents) : block_(block) {
+    const size_t page = sysconf(_SC_PAGESIZE);
+    const size_t offset = reinterpret_cast<uintptr_t>(block.start) % page;
+    const size_t usable = (offset + contents.size() + page - 1) / page * page;
+    mapped_ = usable + 2 * page;
+    mapping_ =
+        static_cast<char*>(mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (mapping_ == MAP_FAILED || mprotect(mapping_ + page, usable, PROT_READ | PROT_WRITE) != 0) {
+      throw std::bad_alloc();
+    }
+    contents_ = {mapping_ + page + offset, contents.size()};
+    std::ranges::copy(contents, contents_.begin());
+  }
+  Copy(const Copy&) = delete;
+  Copy& operator=(const Copy&) = delete;
+  ~Copy() { munmap(mapping_, mapped_); }
+
+  std::span<char> contents() const { return contents_; }
+
+  // Where an address of the test lies in this copy, or null if it does not.
+  char* Find(const char* address) const {
+    const bool inside = address >= block_.start && address < block_.stop;
+    return inside ? &contents_[address - block_.start] : nullptr;
+  }
+
+ private:
+  Block block_;
+  size_t mapped_;
+  char* mapping_;
+  std::span<char> contents_;
+};
+
+// Unloads the library that it loaded last.
+void* Load(const std::string& code) {
+  static void* library = nullptr;
+  if (library != nullptr) dlclose(library);
+  const int file = memfd_create("kernels", 0);
+  if (write(file, code.data(), code.size()) != code.size()) throw std::bad_alloc();
+  library = dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW | RTLD_LOCAL);
+  close(file);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  return library;
+}
+
+void Call(const Wire& wire, void* library) {
+  const auto symbol = wire.Receive<std::string>();
+  auto buffers = wire.Receive<std::vector<char*>>();
+  const auto geometry = wire.Receive<std::vector<Geometry>>();
+  const auto formulas = wire.Receive<std::vector<uint64_t>>();
+  const auto ranges = wire.Receive<std::vector<Interval>>();
+  std::deque<Copy> copies;
+  for (const Block block : wire.Receive<std::vector<Block>>()) {
+    copies.emplace_back(block, wire.Receive<std::string>());
+  }
+  for (char*& buffer : buffers) {
+    const auto copy = std::ranges::find_if(copies, [&](auto& c) { return c.Find(buffer); });
+    buffer = copy != copies.end() ? copy->Find(buffer) : nullptr;
+  }
+  const auto kernel = reinterpret_cast<KernelFunction>(dlsym(library, symbol.c_str()));
+  if (kernel == nullptr) throw std::runtime_error("there is no kernel " + symbol);
+  kernel(buffers.data(), geometry.data(), formulas.data(), ranges.data());
+  for (const Copy& copy : copies) wire.Send(copy.contents());
+}
+
+void Serve(const Wire& wire) {
+  void* library = nullptr;
+  while (wire.HasMore()) {
+    const auto target = wire.Receive<std::string>();
+    if (!runtime::cpu::HostRuns(target)) throw std::runtime_error("it cannot run " + target);
+    if (const auto code = wire.Receive<std::string>(); !code.empty()) library = Load(code);
+    Call(wire, library);
+  }
+}
+
+}  // namespace
+}  // namespace stencild::emulation
+
+int main(int argc, char** /*argv*/) try {
+  if (argc > 1) {
+    std::puts(stencild::runtime::cpu::HostTarget().c_str());
+  } else {
+    stencild::emulation::Serve(stencild::emulation::Wire(STDIN_FILENO));
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "the guest failed: %s\n", error.what());
+  return 1;
+}

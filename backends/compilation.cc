@@ -13,6 +13,7 @@
 #include "base/sha256.h"
 #include "base/status.h"
 #include "ir/canonical.h"
+#include "ir/printer.h"
 #include "ir/proto.h"
 #include "proto/conversions.h"
 
@@ -104,6 +105,18 @@ std::string Key(const ir::Program& program, const v1::Variant& variant,
                              "\n", variant.simd_width(), "\n", ir::Encode(program)));
 }
 
+absl::StatusOr<v1::Artifact> MakeArtifact(const Compilation& compilation, compiler::Trace trace) {
+  v1::Artifact artifact;
+  artifact.set_format_version(kArtifactFormatVersion);
+  *artifact.mutable_variant() = compilation.variant;
+  *artifact.mutable_signature() = ToProto(compilation.program.signature);
+  for (const ParameterId id : ir::Outputs(compilation.program)) artifact.add_outputs(id);
+  ASSIGN_OR_RETURN(const Backend* backend, FindBackend(compilation.variant.backend()));
+  trace.Note("input", [&] { return ir::Print(compilation.program); });
+  RETURN_IF_ERROR(backend->compile(compilation.program, artifact, trace));
+  return artifact;
+}
+
 }  // namespace
 
 std::vector<BackendInfo> ListBackends() {
@@ -146,14 +159,19 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
 }
 
 absl::StatusOr<std::string> Compile(const Compilation& compilation) {
-  v1::Artifact artifact;
-  artifact.set_format_version(kArtifactFormatVersion);
-  *artifact.mutable_variant() = compilation.variant;
-  *artifact.mutable_signature() = ToProto(compilation.program.signature);
-  for (const ParameterId id : ir::Outputs(compilation.program)) artifact.add_outputs(id);
-  ASSIGN_OR_RETURN(const Backend* backend, FindBackend(compilation.variant.backend()));
-  RETURN_IF_ERROR(backend->compile(compilation.program, artifact, {}));
+  ASSIGN_OR_RETURN(const v1::Artifact artifact, MakeArtifact(compilation, {}));
   return artifact.SerializeAsString();
+}
+
+absl::StatusOr<std::string> PrintStage(const Compilation& compilation, const std::string& stage) {
+  compiler::Listing listing;
+  listing.wanted = stage;
+  const absl::Status compiled = MakeArtifact(compilation, compiler::Trace(listing)).status();
+  // If a later stage has failed, this one may show why.
+  if (std::ranges::count(listing.stages, stage) != 0) return std::move(listing.text);
+  RETURN_IF_ERROR(compiled);
+  return Invalid("this compilation has no stage '", stage, "'; choose from ",
+                 absl::StrJoin(listing.stages, ", "));
 }
 
 }  // namespace stencild::backends

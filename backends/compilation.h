@@ -40,6 +40,10 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
 // this in a worker process. Thread-safe.
 absl::StatusOr<std::string> Compile(const Compilation& compilation);
 
+// Compiles likewise, and returns what `stage` has made, as text. If there is no such stage, the
+// error lists those that there are. Unlike an artifact, the text may hold the program's name.
+absl::StatusOr<std::string> PrintStage(const Compilation& compilation, const std::string& stage);
+
 }  // namespace stencild::backends
 
 #endif  // STENCILD_BACKENDS_COMPILATION_H_

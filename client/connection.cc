@@ -72,10 +72,12 @@ Connection::~Connection() {
 std::string Connection::address() const { return caller_->address().ToString(); }
 
 absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
-                                                   const v1::Variant& variant) {
+                                                   const v1::Variant& variant,
+                                                   const std::string& stage) {
   v1::CompileRequest request;
   *request.mutable_program() = program;
   *request.mutable_variant() = variant;
+  request.set_stage(stage);
   // gRPC would refuse it only once it is sent, and with the code that means a full queue.
   if (const size_t size = request.ByteSizeLong(); size > kMaxRequestBytes) {
     return Invalid("the program takes ", size, " bytes, and the limit is ", kMaxRequestBytes);

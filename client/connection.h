@@ -80,7 +80,9 @@ class Connection {
 
   std::string address() const;
 
-  absl::StatusOr<CompileReceipt> Compile(const v1::Program& program, const v1::Variant& variant);
+  // With a `stage`, the digest is not an artifact's, but that of the stage's result as text.
+  absl::StatusOr<CompileReceipt> Compile(const v1::Program& program, const v1::Variant& variant,
+                                         const std::string& stage = "");
 
   // The serialised artifact, checked against `digest`.
   absl::StatusOr<std::string> Fetch(const std::string& digest);

@@ -2,6 +2,7 @@
 
 #include "absl/strings/escaping.h"
 #include "backends/compilation.h"
+#include "base/sha256.h"
 #include "base/status.h"
 
 namespace stencild::server {
@@ -13,11 +14,18 @@ absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
   const std::string& name = request->program().name();
   const bool is_presentable = !name.empty() && name.size() <= kMaxNameBytes;
   const v1::Variant& variant = compilation.variant;
-  return Order{.key = compilation.key,
-               .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
-                                     " for ", variant.backend(),
-                                     variant.target().empty() ? "" : " ", variant.target()),
-               .request = request->SerializeAsString()};
+  Order order{.key = compilation.key,
+              .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
+                                    " for ", variant.backend(), variant.target().empty() ? "" : " ",
+                                    variant.target()),
+              .request = request->SerializeAsString()};
+  if (const std::string& stage = request->stage(); !stage.empty()) {
+    if (stage.size() > kMaxNameBytes)
+      return Invalid("a stage's name has at most ", kMaxNameBytes, " bytes");
+    order.key = Sha256(absl::StrCat(order.key, Sha256(name), stage));
+    absl::StrAppend(&order.label, ", as text after ", absl::Utf8SafeCEscape(stage));
+  }
+  return order;
 }
 
 absl::StatusOr<std::string> CompileOrder(const std::string& request) {
@@ -25,6 +33,7 @@ absl::StatusOr<std::string> CompileOrder(const std::string& request) {
   if (!message.ParseFromString(request)) return absl::InternalError("a worker's order is garbled");
   ASSIGN_OR_RETURN(const backends::Compilation compilation,
                    backends::Prepare(message.program(), message.variant()));
+  if (!message.stage().empty()) return backends::PrintStage(compilation, message.stage());
   return backends::Compile(compilation);
 }
 

@@ -15,7 +15,7 @@ namespace stencild::server {
 // Verifies the request. It consumes it, so that a call that waits holds no more than its order.
 absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request);
 
-// Turns Order::request into a serialised artifact.
+// Turns Order::request into a serialised artifact, or into the text of the stage that it names.
 absl::StatusOr<std::string> CompileOrder(const std::string& request);
 
 }  // namespace stencild::server

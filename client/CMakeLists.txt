@@ -10,4 +10,5 @@ stencild_library(client
   PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference
   PRIVATE stencild::elements stencild::service absl::random_random)
 
+add_subdirectory(explain)
 add_subdirectory(cli)

@@ -25,5 +25,5 @@ endif()
 stencild_executable(stencilctl
   SOURCES commands.cc device_choice.cc interruption.cc job_commands.cc local_run.cc main.cc
           progress_bar.cc recovery.cc remote_run.cc report.cc
-  LINK stencild::client stencild::elements stencild::file_arguments CLI11::CLI11
-       absl::random_random nlohmann_json::nlohmann_json)
+  LINK stencild::client stencild::elements stencild::explain stencild::file_arguments
+       CLI11::CLI11 absl::random_random nlohmann_json::nlohmann_json)

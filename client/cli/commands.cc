@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/file.h"
@@ -14,6 +15,8 @@
 #include "client/cli/report.h"
 #include "client/cli/results.h"
 #include "client/connection.h"
+#include "client/explain/forms.h"
+#include "client/explain/request.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
 
@@ -34,6 +37,25 @@ CompileOptions OwnOptions(const Flags& flags) {
   CompileOptions options = flags.compile;
   if (options.backend.empty()) options.backend = CompileOptions().backend;
   return options;
+}
+
+std::string ShowText(const Flags& flags, const std::string& text) {
+  return flags.json ? Dump({{"text", text}}) : text;
+}
+
+absl::StatusOr<explain::Sizes> ParseSizes(const std::vector<std::string>& uses) {
+  explain::Sizes sizes;
+  for (const std::string& use : uses) {
+    const size_t equals = use.rfind('=');
+    int64_t size = 0;
+    if (equals == std::string::npos || !absl::SimpleAtoi(use.substr(equals + 1), &size)) {
+      return Invalid("--size ", use, ": give a dimension and a whole number, as in K=80");
+    }
+    if (!sizes.emplace(use.substr(0, equals), size).second) {
+      return Invalid("--size ", use, ": that dimension has a size already");
+    }
+  }
+  return sizes;
 }
 
 // Says in both forms where `view` was saved.
@@ -125,10 +147,25 @@ absl::StatusOr<std::string> Run(const Flags& flags) {
   return flags.json ? Dump(json) : text;
 }
 
+absl::StatusOr<std::string> Explain(const Flags& flags) {
+  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
+  ASSIGN_OR_RETURN(const explain::Sizes sizes, ParseSizes(flags.sizes));
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
+  const CompileOptions options = OwnOptions(flags);
+  if (flags.stage) {
+    ASSIGN_OR_RETURN(const std::string text,
+                     explain::FetchStage(*connection, program, options, *flags.stage));
+    return ShowText(flags, text);
+  }
+  ASSIGN_OR_RETURN(const explain::Explanation explanation,
+                   explain::FetchExplanation(*connection, program, options, sizes));
+  if (flags.dot) return ShowText(flags, ToDot(explanation));
+  return flags.json ? explain::ToJson(explanation) : ToText(explanation);
+}
+
 absl::StatusOr<std::string> Print(const Flags& flags) {
   ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
-  const std::string text = ir::Print(program);
-  return flags.json ? Dump({{"text", text}}) : text;
+  return ShowText(flags, ir::Print(program));
 }
 
 absl::StatusOr<std::string> ShowStatistics(const Flags& flags) {

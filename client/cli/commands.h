@@ -3,6 +3,7 @@
 #ifndef STENCILD_CLIENT_CLI_COMMANDS_H_
 #define STENCILD_CLIENT_CLI_COMMANDS_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct Flags {
   // Its backend is empty unless one was asked for.
   CompileOptions compile = {.backend = ""};
   std::string artifact_file;
+  // Of `explain`. Each size is NAME=N.
+  std::vector<std::string> sizes;
+  std::optional<std::string> stage;
+  bool dot = false;
   ArgumentFlags arguments;
   bool remote = false;
   RemoteOptions remote_options;
@@ -34,6 +39,7 @@ using Command = absl::StatusOr<std::string>(const Flags& flags);
 
 absl::StatusOr<std::string> Compile(const Flags& flags);
 absl::StatusOr<std::string> Run(const Flags& flags);
+absl::StatusOr<std::string> Explain(const Flags& flags);
 absl::StatusOr<std::string> Print(const Flags& flags);
 absl::StatusOr<std::string> ShowStatistics(const Flags& flags);
 absl::StatusOr<std::string> ListBackends(const Flags& flags);

@@ -32,6 +32,15 @@ Example, for a thousand steps on the daemon's GPU:
   stencilctl run diffusion.stencil --remote --steps 1000 --swap h=h_next --series mass \
       --set rate=0.1 --in C2E2C=grid.nc --in h=start.nc --out h=end.nc)";
 
+constexpr const char* kExplainNotes = R"(
+The stages include input, lower, and llvm and assembly for a CPU, or cuda and ptx for CUDA. For a
+name that is unknown, the error lists them all.
+
+Examples:
+  stencilctl explain solver.stencil --size Cell=20480,K=80
+  stencilctl explain solver.stencil --dot | dot -Tsvg > solver.svg
+  stencilctl explain solver.stencil --backend cuda --target sm_90 --after ptx)";
+
 // CLI11 alone would read 010 as eight.
 const CLI::Validator kCount(
     [](const std::string& text) {
@@ -73,7 +82,7 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
       ->check(kCount);
 }
 
-void AddArtifactFlags(CLI::App& command, Flags& flags) {
+void AddLayoutFlag(CLI::App& command, Flags& flags) {
   const auto set_layout = [&flags](const std::string& name) {
     flags.compile.contiguous = name == "vertical" ? Contiguous::kVertical : Contiguous::kHorizontal;
   };
@@ -83,7 +92,24 @@ void AddArtifactFlags(CLI::App& command, Flags& flags) {
                                         "default, vertical for a CPU and horizontal for a GPU")
       ->check(CLI::IsMember({"vertical", "horizontal"}))
       ->type_name("WAY");
-  command.add_option("-o,--output", flags.artifact_file, "Save the artifact")->type_name("FILE");
+}
+
+void AddExplainFlags(CLI::App& command, Flags& flags) {
+  CLI::Option* size =
+      command.add_option("--size", flags.sizes, "The sizes of the dimensions, for totals of bytes")
+          ->type_name("Cell=N,K=N")
+          ->delimiter(',')
+          ->allow_extra_args(false);
+  CLI::Option* dot =
+      command.add_flag("--dot", flags.dot, "Print the flow of data instead, for Graphviz")
+          ->excludes(size);
+  command
+      .add_option_function<std::string>(
+          "--after", [&flags](const std::string& stage) { flags.stage = stage; },
+          "Print the IR or the code after this stage instead")
+      ->type_name("STAGE")
+      ->excludes(size, dot);
+  command.footer(kExplainNotes);
 }
 
 // Returns a function that adds a flag to `group`, for each use of which `uses` gets an entry.
@@ -192,7 +218,13 @@ int Main(int argc, char** argv) {
 
   CLI::App& compile = add(app, "compile", Compile, "Compile a program, or find it in the cache");
   AddCompileFlags(compile, flags);
-  AddArtifactFlags(compile, flags);
+  AddLayoutFlag(compile, flags);
+  compile.add_option("-o,--output", flags.artifact_file, "Save the artifact")->type_name("FILE");
+  CLI::App& explain =
+      add(app, "explain", Explain, "Show a program's kernels, temporaries and bytes moved");
+  AddCompileFlags(explain, flags);
+  AddLayoutFlag(explain, flags);
+  AddExplainFlags(explain, flags);
   CLI::App& run = add(app, "run", Run, "Run a program on .npy and NetCDF files, here or as a job");
   AddCompileFlags(run, flags);
   AddArgumentFlags(run, flags.arguments);

@@ -1,5 +1,6 @@
 #include "client/python/native/daemon.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -7,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "client/explain/forms.h"
+#include "client/explain/request.h"
 #include "client/python/native/call.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
@@ -26,6 +29,11 @@ absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address) {
   absl::StatusOr<std::shared_ptr<Connection>> connection = Connection::Open(address);
   if (!connection.ok()) return absl::UnavailableError(connection.status().message());
   return connection;
+}
+
+// A source file that is quoted need not be UTF-8.
+nb::object Decode(const std::string& text) {
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
 }
 
 }  // namespace
@@ -56,6 +64,10 @@ void BindDaemon(nb::module_& module) {
   nb::class_<KernelUsage>(module, "KernelUsage")
       .def_ro("registers", &KernelUsage::registers)
       .def_ro("spill_bytes", &KernelUsage::spill_bytes);
+  nb::class_<explain::Explanation>(module, "Explanation")
+      .def("text", [](const explain::Explanation& self) { return Decode(ToText(self)); })
+      .def("json", explain::ToJson)
+      .def("dot", explain::ToDot);
   nb::class_<Daemon>(module, "Daemon")
       .def("__init__",
            [](Daemon* self, const std::string& address) {
@@ -70,6 +82,21 @@ void BindDaemon(nb::module_& module) {
       .def("kernels",
            [](const Daemon& self, const CompileReceipt& receipt) {
              return Unwrap(WithoutGil([&] { return FetchKernelUsage(*self.connection, receipt); }));
+           })
+      .def("explain",
+           [](const Daemon& self, const ir::Program& program, nb::handle given,
+              const explain::Sizes& sizes) {
+             const CompileOptions options = ToCompileOptions(given);
+             return Unwrap(WithoutGil([&] {
+               return explain::FetchExplanation(*self.connection, program, options, sizes);
+             }));
+           })
+      .def("stage",
+           [](const Daemon& self, const ir::Program& program, nb::handle given,
+              const std::string& stage) {
+             const CompileOptions options = ToCompileOptions(given);
+             return Unwrap(WithoutGil(
+                 [&] { return explain::FetchStage(*self.connection, program, options, stage); }));
            })
       .def("load", [](const Daemon& self, const ir::Program& program, nb::handle given) {
         const CompileOptions options = ToCompileOptions(given);

@@ -13,6 +13,7 @@ from stencild._errors import (
     ProgramError,
     ResourceError,
 )
+from stencild._explanation import Explanation
 from stencild._native import Field, invalidate_tables
 from stencild._options import Options
 from stencild._stencil import Stencil, compile, compile_file
@@ -24,6 +25,7 @@ __all__ = [
     "DaemonError",
     "DataLossError",
     "Error",
+    "Explanation",
     "Field",
     "NotFoundError",
     "Options",

@@ -3,11 +3,12 @@
 import copy
 import os
 import pathlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from stencild import _native
 from stencild._errors import ArgumentError
+from stencild._explanation import Explanation
 from stencild._options import Options, daemon_for
 
 
@@ -17,6 +18,7 @@ class Stencil:
     def __init__(self, program: _native.Program, options: Options) -> None:
         self._loaded = daemon_for(options).load(program, options)
         self._parameters = tuple(program.parameters)
+        self._options = options
         self._on_gpu = options.backend == "cuda"
         self._run: Callable[[tuple[object, ...]], None] = self._loaded.run
 
@@ -55,6 +57,13 @@ class Stencil:
         # This keeps the stream alive, which its handle would not.
         bound._run = lambda arguments: self._loaded.run_on(_handle_of(stream), arguments)
         return bound
+
+    def explain(self, sizes: Mapping[str, int] | None = None) -> Explanation:
+        """Its kernels, its temporaries, and the bytes that it moves.
+
+        With `sizes`, by the names of the dimensions, there are also totals of those bytes.
+        """
+        return Explanation(self._loaded.program, self._options, sizes or {})
 
     def __str__(self) -> str:
         """The program in the text form."""

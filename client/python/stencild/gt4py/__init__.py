@@ -11,9 +11,10 @@ from gt4py.next.backend import Backend
 from stencild._options import Options
 from stencild.gt4py._allocator import CpuAllocator, GpuAllocator
 from stencild.gt4py._executor import Executor
+from stencild.gt4py._explain import explain
 from stencild.gt4py._transforms import TRANSFORMS
 
-__all__ = ["cpu", "gpu", "make_backend", "reference"]
+__all__ = ["cpu", "explain", "gpu", "make_backend", "reference"]
 
 
 def make_backend(options: Options) -> Backend[Any]:

@@ -1,0 +1,63 @@
+#include "client/explain/wording.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace stencild::explain {
+namespace {
+
+using absl::StrCat;
+
+std::string BaseName(const std::string& file) { return file.substr(file.rfind('/') + 1); }
+
+}  // namespace
+
+std::string Counted(size_t count, absl::string_view one, absl::string_view several) {
+  return StrCat(count, " ", count == 1 ? one : several);
+}
+
+Names Work(const Kernel& kernel) {
+  const Fused& fused = kernel.fused;
+  Names parts;
+  for (const auto& [dimension, backward] : fused.scans) {
+    parts.push_back(StrCat(backward ? "a backward" : "a forward", " scan along ", dimension));
+  }
+  if (kernel.reduces) parts.emplace_back("a reduction over the domain");
+  if (fused.operations > 0) {
+    parts.push_back(Counted(fused.operations, "operation", "operations"));
+    if (fused.repeated > 0) parts.back() += StrCat(" (", fused.repeated, " recomputed)");
+  }
+  if (!fused.shifts.empty())
+    parts.push_back("shifts along " + absl::StrJoin(fused.shifts, " and "));
+  if (!fused.gathers.empty()) {
+    parts.push_back("gathers through " + absl::StrJoin(fused.gathers, " and "));
+  }
+  if (parts.empty()) parts.emplace_back(kernel.reads.empty() ? "a fill" : "a copy");
+  return parts;
+}
+
+Names SourceLines(const Fused& fused) {
+  Names files;
+  for (const auto& [file, lines] : fused.lines) {
+    std::string& text = files.emplace_back(BaseName(file));
+    for (const int line : lines) {
+      if (!lines.contains(line - 1)) {
+        absl::StrAppend(&text, line == *lines.begin() ? ":" : ",", line);
+      } else if (!lines.contains(line + 1)) {
+        absl::StrAppend(&text, "-", line);
+      }
+    }
+  }
+  return files;
+}
+
+std::string TypeOf(const Temporary& temporary) {
+  return StrCat(temporary.type, "[", absl::StrJoin(temporary.dimensions, ", "), "]");
+}
+
+std::string Brief(const Place& place) {
+  if (place.line == 0) return "an unknown line";
+  return StrCat(BaseName(place.file), ":", place.line, ":", place.column);
+}
+
+}  // namespace stencild::explain

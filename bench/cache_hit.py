@@ -30,12 +30,14 @@ FRONT_END = "GT4Py"
 # Where control passes to stencild, and where it passes back.
 _STAGES: list[tuple[str, object, str]] = [
     ("Lower", _transforms, "lower"),
-    ("Connect and look up", _executor.Executor, "__call__"),
+    ("Connect", _transforms, "connect_ahead"),
+    ("Connect", _executor, "daemon_for"),
+    ("Fetch and load", _executor.Executor, "__call__"),
     ("Fetch and load", _executor.Artifact, "load"),
     ("First call", _executor.Executable, "__call__"),
     (FRONT_END, foast_to_gtir, "foast_to_gtir"),
 ]
-OUR_STAGES = [stage for stage, _, _ in _STAGES if stage != FRONT_END]
+OUR_STAGES = list(dict.fromkeys(stage for stage, _, _ in _STAGES if stage != FRONT_END))
 
 # Seconds, by stage.
 type Sample = dict[str, float]
@@ -68,6 +70,7 @@ def measure(args: argparse.Namespace) -> Findings:
     note = paragraph(
         f"The median of {SAMPLES} new processes for each program, with a running daemon, on "
         f"{CELLS} cells. The time runs from the decorated program to the end of its first call. "
+        "A thread connects while GT4Py's front end runs, so only what is waited for counts. "
         f"Imports come before it, and stencild's takes {rounded(1e3 * imported)} ms."
     )
     targets = []

@@ -19,6 +19,7 @@ import stencild.gt4py
 from programs import PROGRAMS
 from recipes import Grid
 from stencild.gt4py._lowering import Lowered
+from stencild.gt4py._transforms import TRANSFORMS
 
 
 def load(name: str) -> Any:
@@ -68,7 +69,9 @@ class Case:
 
         backend: Any = stencild.gt4py.cpu
         with mock.patch.object(config, "BUILD_JOBS_MODE", config.BuildJobsMode.SERIAL):
-            self.compile(program, dataclasses.replace(backend, executor=keep))
+            self.compile(
+                program, dataclasses.replace(backend, transforms=TRANSFORMS, executor=keep)
+            )
         return found[0]
 
     def _connect(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peers-on-all", action="store_true", help="on graupel too")
     parser.add_argument("--cells", type=positive, default=20_000)
     parser.add_argument("--levels", type=positive, default=80)
-    parser.add_argument("--nodes", type=positive, default=300, help="of the smaller programs")
+    parser.add_argument("--nodes", type=positive, default=200, help="of the smaller programs")
     parser.add_argument("--threads", type=positive, default=2)
     parser.add_argument("--rounds", type=positive, default=7, help="turns of each contender")
     parser.add_argument("--output", type=pathlib.Path, default=OUTPUT, help="a folder")

@@ -1,12 +1,14 @@
 """How a program is compiled, and by which daemon."""
 
+import contextlib
 import dataclasses
 import functools
 import os
+import threading
 from typing import Literal
 
 from stencild import _native
-from stencild._errors import ProgramError
+from stencild._errors import Error, ProgramError
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -57,13 +59,39 @@ def _is_count(value: object) -> bool:
     return type(value) is int and 0 <= value < 2**31
 
 
+# An address, and the cache folder, which selects the per-user daemon.
+type _Destination = tuple[str, str | None]
+
+_connecting: dict[_Destination, threading.Thread] = {}
+
+
 def daemon_for(options: Options) -> _native.Daemon:
     """The connection that `options` and the environment ask for, opened on first use."""
+    destination = _destination(options)
+    if destination in _connecting:
+        _connecting[destination].join()
+    return _connect(destination)
+
+
+def connect_ahead(options: Options) -> None:
+    """Open that connection in the background. `daemon_for` reports whatever goes wrong."""
+
+    def connect() -> None:
+        with contextlib.suppress(Error):
+            _connect(destination)
+
+    destination = _destination(options)
+    if destination not in _connecting:
+        thread = threading.Thread(target=connect, name="stencild-connect")
+        thread.start()
+        _connecting[destination] = thread
+
+
+def _destination(options: Options) -> _Destination:
     address = options.address or os.environ.get("STENCILD_ADDRESS", "")
-    return _connect(address, os.environ.get("STENCILD_CACHE_DIR"))
+    return address, os.environ.get("STENCILD_CACHE_DIR")
 
 
 @functools.cache
-def _connect(address: str, _cache_dir: str | None) -> _native.Daemon:
-    # The cache folder is in the key because it selects the per-user daemon.
-    return _native.Daemon(address)
+def _connect(destination: _Destination) -> _native.Daemon:
+    return _native.Daemon(destination[0])

@@ -202,3 +202,9 @@ def test_refuses_what_is_not_supported_by_name():
     stencil = im.lambda_("it")(im.list_get(im.cast_(im.deref("it"), "int32"), im.deref("it")))
     with pytest.raises(stencild.ProgramError, match="a computed index is not supported"):
         run_gtir(im.as_fieldop(stencil)("x"))
+
+
+def test_a_daemon_that_is_connected_to_ahead_is_reported_missing_by_the_call(tmp_path):
+    lost = make_backend(stencild.Options(address=f"unix:{tmp_path}/none"))
+    with pytest.raises(stencild.DaemonError, match="no stencild answers"):
+        call(mark.with_backend(lost))

@@ -12,7 +12,7 @@ from stencild._options import Options
 from stencild.gt4py._allocator import CpuAllocator, GpuAllocator
 from stencild.gt4py._executor import Executor
 from stencild.gt4py._explain import explain
-from stencild.gt4py._transforms import TRANSFORMS
+from stencild.gt4py._transforms import transforms_for
 
 __all__ = ["cpu", "explain", "gpu", "make_backend", "reference"]
 
@@ -25,7 +25,7 @@ def make_backend(options: Options) -> Backend[Any]:
         name="stencild_gpu" if on_gpu else f"stencild_{options.backend}",
         executor=Executor(options),
         allocator=allocator(options.layout or ("horizontal" if on_gpu else "vertical")),
-        transforms=TRANSFORMS,
+        transforms=transforms_for(options),
     )
 
 

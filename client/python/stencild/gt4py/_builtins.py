@@ -67,6 +67,8 @@ def call(graph: Graph, name: str, arguments: list[Any]) -> Any:
 
 
 def _operate(graph: Graph, operator: str, operands: list[Any]) -> Value | Region:
+    if set(map(type, operands)) == {Value}:
+        return graph.apply(operator, *operands)
     match operator, *operands:
         case _, Axis() as axis, Value() as bound:
             return _compare(graph, operator, axis, bound)
@@ -145,11 +147,11 @@ def _list_get(graph: Graph, index: Any, neighbours: Any) -> Any:
 
 
 def _named_range(_graph: Graph, axis: Any, start: Any, stop: Any) -> Interval:
-    return Interval(
-        expect(Axis, axis).dimension,
-        None if start == itir.InfinityLiteral.NEGATIVE else expect(Value, start),
-        None if stop == itir.InfinityLiteral.POSITIVE else expect(Value, stop),
-    )
+    def end(given: Any, unbounded: itir.InfinityLiteral) -> Value | None:
+        return None if not isinstance(given, Value) and given == unbounded else expect(Value, given)
+
+    ends = end(start, itir.InfinityLiteral.NEGATIVE), end(stop, itir.InfinityLiteral.POSITIVE)
+    return Interval(expect(Axis, axis).dimension, *ends)
 
 
 def _domain(_graph: Graph, *intervals: Any) -> Intersection:

@@ -2,6 +2,8 @@
 
 GTIR nests deeper than Python may recurse. So a method that would call itself yields the call
 instead, and `_finish` sends the result back.
+
+Nodes are told apart by `type(node) is`, since their metaclass makes `isinstance` ten times slower.
 """
 
 import dataclasses
@@ -42,7 +44,7 @@ _CURRIED = {
 _REDUCTIONS = {Builtin(name) for name in ("plus", "minimum", "maximum")}
 
 
-@dataclasses.dataclass(frozen=True, slots=True, eq=False)
+@dataclasses.dataclass(slots=True, eq=False)
 class _Closure:
     function: itir.Lambda | itir.FunctionDefinition
     scope: Scope
@@ -70,7 +72,29 @@ def _finish(steps: _Steps) -> Any:
 def _bind(scope: Scope, parameters: Sequence[itir.Sym], arguments: Sequence[Any]) -> Scope:
     if len(parameters) != len(arguments):
         raise ProgramError(f"a function of {len(parameters)} arguments is given {len(arguments)}")
-    return scope | {each.id: value for each, value in zip(parameters, arguments, strict=True)}
+    inner = scope.copy()
+    for i, parameter in enumerate(parameters):
+        inner[parameter.id] = arguments[i]
+    return inner
+
+
+def _argument_of(expression: itir.Expr, function: str) -> itir.Expr | None:
+    """`x`, if `expression` is `function(x)`."""
+    if type(expression) is itir.FunCall and len(expression.args) == 1:
+        callee = expression.fun
+        if type(callee) is itir.SymRef and callee.id == function:
+            return expression.args[0]
+    return None
+
+
+def _stencil_of(callee: itir.Expr) -> itir.Lambda | None:
+    stencil = _argument_of(callee, "as_fieldop")
+    return stencil if type(stencil) is itir.Lambda else None
+
+
+def _dereferenced(expression: itir.Expr) -> str | None:
+    iterator = _argument_of(expression, "deref")
+    return iterator.id if type(iterator) is itir.SymRef else None
 
 
 def _moved(iterator: Any, moves: tuple[Move, ...]) -> Any:
@@ -101,41 +125,83 @@ class Evaluator:
             self._graph.builder.set_location(location.filename, location.line, location.column)
 
     def _evaluate(self, expression: itir.Expr, scope: Scope, is_body: bool = False) -> _Steps:
-        if not isinstance(expression, itir.FunCall):
-            return self._atom(expression, scope)
+        while type(expression) is itir.FunCall:
+            callee = expression.fun
+            stencil = _stencil_of(callee)
+            function: Any
+            if stencil is not None:
+                function = self._operator_of(stencil, scope) or stencil
+            elif type(callee) is itir.Lambda:
+                function = callee
+            elif type(callee) is itir.FunCall:
+                function = yield self._evaluate(callee, scope)
+            else:
+                function = self._atom(callee, scope)
 
-        function = yield self._evaluate(expression.fun, scope)
-        arguments: list[Any] = []
-        for argument in expression.args:
-            arguments.append((yield self._evaluate(argument, scope)))
-            if len(arguments) == 1 and function == Builtin("if_"):
-                known = self._graph.known(expect(Value, arguments[0]))
-                if known is not None:
-                    return (yield self._evaluate(expression.args[1 if known else 2], scope))
+            name = function.name if type(function) is Builtin else None
+            arguments: list[Any] = []
+            for argument in expression.args:
+                if type(argument) is itir.FunCall:
+                    arguments.append((yield self._evaluate(argument, scope)))
+                else:
+                    arguments.append(self._atom(argument, scope))
+                if name == "if_" and len(arguments) == 1:
+                    known = self._graph.known(expect(Value, arguments[0]))
+                    if known is not None:
+                        return (yield self._evaluate(expression.args[1 if known else 2], scope))
 
-        # GT4Py gives an operator's body the place of the whole definition.
-        self.locate((expression.args[0] if is_body and arguments else expression).location)
-        return (yield self._call(function, arguments))
+            # GT4Py gives an operator's body the place of the whole definition.
+            self.locate((expression.args[0] if is_body and arguments else expression).location)
+            if name is not None and name != "deref":
+                return self._call_builtin(name, arguments)
+            if type(function) is not itir.Lambda:
+                return (yield from self._call(function, arguments))
+
+            # A lambda that is called on the spot only names values, so its body takes its place.
+            if stencil is not None:
+                arguments = [Iterator(each) for each in arguments]
+            scope = _bind(scope, function.params, arguments)
+            expression, is_body = function.expr, False
+        return self._atom(expression, scope)
+
+    def _operator_of(self, stencil: itir.Lambda, scope: Scope) -> Builtin | None:
+        """`plus` for `λ(a, b) → plus(·a, ·b)`, and likewise for each pointwise operator.
+
+        Most stencils have this form. They need no iterators, since a value stands for a field and
+        its points alike.
+        """
+        body = stencil.expr
+        if type(body) is not itir.FunCall or type(body.fun) is not itir.SymRef:
+            return None
+        name = body.fun.id
+        if name not in _builtins.OPERATORS or name in scope or body.location is not None:
+            return None
+        if list(map(_dereferenced, body.args)) != [each.id for each in stencil.params]:
+            return None
+        function = self._function(name)
+        return function if type(function) is Builtin else None
 
     def _atom(self, expression: itir.Expr, scope: Scope) -> Any:
-        match expression:
-            case itir.SymRef(id=name):
-                return scope[name] if name in scope else self._function(name)
-            case itir.Lambda():
-                return _Closure(expression, scope)
-            case itir.Literal(value=text):
-                type_ = type_name(expression.type)
-                if type_ == "bool":
-                    return self._graph.constant(text == "True", type_)
-                return self._graph.constant(float(text) if type_[0] == "f" else int(text), type_)
-            case itir.OffsetLiteral(value=offset):
-                return offset if isinstance(offset, str) else self._graph.constant(offset, "i64")
-            case itir.AxisLiteral():
-                return Axis(self._dimension(expression))
-            case itir.CartesianOffset(domain=domain, codomain=codomain):
-                return Direction(self._dimension(domain), self._dimension(codomain))
-            case itir.InfinityLiteral():
-                return expression
+        if type(expression) is itir.SymRef:
+            name = expression.id
+            return scope[name] if name in scope else self._function(name)
+        if type(expression) is itir.Lambda:
+            return _Closure(expression, scope)
+        if type(expression) is itir.Literal:
+            text, type_ = expression.value, type_name(expression.type)
+            if type_ == "bool":
+                return self._graph.constant(text == "True", type_)
+            return self._graph.constant(float(text) if type_[0] == "f" else int(text), type_)
+        if type(expression) is itir.OffsetLiteral:
+            offset = expression.value
+            return offset if isinstance(offset, str) else self._graph.constant(offset, "i64")
+        if type(expression) is itir.AxisLiteral:
+            return Axis(self._dimension(expression))
+        if type(expression) is itir.CartesianOffset:
+            domain, codomain = expression.domain, expression.codomain
+            return Direction(self._dimension(domain), self._dimension(codomain))
+        if type(expression) is itir.InfinityLiteral:
+            return expression
         raise ProgramError(f"GTIR's {type(expression).__name__} is not supported")
 
     def _dimension(self, axis: itir.AxisLiteral) -> int:
@@ -148,22 +214,25 @@ class Evaluator:
         return self._functions[name]
 
     def _call(self, function: Any, arguments: list[Any]) -> _Steps:
-        match function, arguments:
-            case _Closure(), _:
-                return (yield self._call_closure(function, arguments))
-            case _Curried(name, settings), _:
-                return (yield self._call_curried(name, settings, arguments))
-            case Builtin(name), _ if name in _CURRIED:
-                return _Curried(name, tuple(arguments))
-            case Builtin("deref"), [iterator]:
-                return (yield self._deref(iterator))
-            case Builtin("can_deref"), [iterator]:
+        if isinstance(function, _Closure):
+            return (yield from self._call_closure(function, arguments))
+        if isinstance(function, _Curried):
+            return (yield self._call_curried(function.name, function.settings, arguments))
+        if not isinstance(function, Builtin):
+            raise ProgramError(f"a {type(function).__name__} cannot be called")
+        if function.name == "deref" and len(arguments) == 1:
+            return (yield from self._deref(arguments[0]))
+        return self._call_builtin(function.name, arguments)
+
+    def _call_builtin(self, name: str, arguments: list[Any]) -> Any:
+        if name in _CURRIED:
+            return _Curried(name, tuple(arguments))
+        match name, arguments:
+            case "can_deref", [iterator]:
                 return self._can_deref(iterator)
-            case Builtin("neighbors"), [offset, iterator]:
+            case "neighbors", [offset, iterator]:
                 return self._neighbours(expect(str, offset), iterator)
-            case Builtin(name), _:
-                return _builtins.call(self._graph, name, arguments)
-        raise ProgramError(f"a {type(function).__name__} cannot be called")
+        return _builtins.call(self._graph, name, arguments)
 
     def _call_closure(self, closure: _Closure, arguments: list[Any]) -> _Steps:
         # Remembering calls keeps an operator that calls another twice, at each of many levels, from
@@ -175,7 +244,7 @@ class Evaluator:
         scans = self._scans
         function = closure.function
         scope = _bind(closure.scope, function.params, arguments)
-        is_body = isinstance(function, itir.FunctionDefinition)
+        is_body = type(function) is itir.FunctionDefinition
         result = yield self._evaluate(function.expr, scope, is_body)
         if self._scans == scans:
             self._calls[call] = result
@@ -216,6 +285,8 @@ class Evaluator:
 
     def _follow(self, field: Any, moves: Sequence[Move]) -> Any:
         """At each point, `field` where `moves` lead. The last move is nearest to the field."""
+        if not moves and isinstance(field, Value):
+            return field
         if not all(self._graph.builder.is_uniform(move.amount.node) for move in moves[1:]):
             raise ProgramError("a dynamic offset after another shift is not supported")
 

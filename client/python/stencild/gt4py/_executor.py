@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gt4py.next import common
+from gt4py.next import common, config
 from gt4py.next.instrumentation import metrics
 
 from stencild import _native
@@ -72,7 +72,7 @@ class Executable:
 
 @dataclasses.dataclass(frozen=True)
 class Artifact:
-    """A program that is in the daemon's cache. Should it be evicted, loading compiles it again."""
+    """A program to load. Unless the daemon's cache has it, loading compiles it."""
 
     lowered: Lowered
     options: Options
@@ -89,9 +89,16 @@ class Executor:
 
     def __call__(self, inp: Any) -> Artifact:
         lowered: Lowered = inp.data
-        if options := _for_this_process(self.options):
+        # Loading compiles too, and without a build pool it comes next.
+        loads_next = builds_serially() and lowered.source.lower is not None
+        if not loads_next and (options := _for_this_process(self.options)):
             daemon_for(options).compile(lowered.program, options)
         return Artifact(lowered, self.options)
+
+
+def builds_serially() -> bool:
+    """Whether GT4Py compiles and loads in the calling thread, and not in a pool."""
+    return config.BUILD_JOBS_MODE is config.BuildJobsMode.SERIAL or config.BUILD_JOBS <= 0
 
 
 def _for_this_process(options: Options) -> Options | None:

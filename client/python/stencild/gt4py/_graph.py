@@ -47,10 +47,12 @@ def _reduction_start(operator: str, type_: str) -> float:
 
 def _slots_of(values: Sequence[Value]) -> Slots | None:
     lists = [value.slots for value in values if value.slots is not None]
+    if not lists:
+        return None
     if len({each.dimension for each in lists}) > 1:
         offsets = " and ".join(sorted({each.offset for each in lists}))
         raise ProgramError(f"lists of neighbours along {offsets} cannot be combined")
-    return max(lists, key=lambda each: each.gathered, default=None)
+    return max(lists, key=lambda each: each.gathered)
 
 
 class Graph:
@@ -76,13 +78,16 @@ class Graph:
 
     def apply(self, operator: str, *operands: Value) -> Value:
         """A pointwise operator, on its operands in their common type."""
-        types = [self.type_of(each) for each in operands]
+        types = [self.builder.type_of(each.node) for each in operands]
         common = _common_type(types)
         if operator in _FLOAT_FUNCTIONS and common[0] != "f":
             common = "f64"
         elif operator == "power" and types[0][0] == "f":
             common = types[0]
-        result = self._apply(operator, [self.cast(each, common) for each in operands])
+        if types.count(common) == len(types):
+            result = self._apply(operator, operands)
+        else:
+            result = self._apply(operator, [self.cast(each, common) for each in operands])
         return self.cast(result, types[0]) if operator == "power" else result
 
     def select(self, condition: Value, then: Value, otherwise: Value) -> Value:
@@ -184,7 +189,7 @@ class Graph:
     def _apply(self, operator: str, operands: Sequence[Value]) -> Value:
         node = self.builder.apply(operator, [each.node for each in operands])
         unfolded = None
-        if any(each.unfolded is not None for each in operands) and self.builder.is_uniform(node):
+        if self.builder.is_uniform(node) and any(each.unfolded is not None for each in operands):
             unfolded = self.builder.apply(operator, [each.at_launch for each in operands])
         return Value(node, _slots_of(operands), unfolded)
 

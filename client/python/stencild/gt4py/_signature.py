@@ -19,12 +19,13 @@ TYPES = {
     **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
     **{f"float{bits}": f"f{bits}" for bits in (32, 64)},
 }
+_KINDS = {ts.ScalarKind[theirs.upper()]: ours for theirs, ours in TYPES.items()}
 
 
 def type_name(type_: ts.TypeSpec) -> str:
-    if not isinstance(type_, ts.ScalarType) or type_.shape or type_.kind.name.lower() not in TYPES:
+    if not isinstance(type_, ts.ScalarType) or type_.shape or type_.kind not in _KINDS:
         raise ProgramError(f"values of the type '{type_}' are not supported")
-    return TYPES[type_.kind.name.lower()]
+    return _KINDS[type_.kind]
 
 
 def _is_table(offset: Any) -> bool:

@@ -30,6 +30,8 @@ from gt4py.next.ffront.past_passes import linters
 from gt4py.next.iterator import ir as itir
 from gt4py.next.otf import arguments
 
+from stencild._options import Options, connect_ahead
+from stencild.gt4py._executor import builds_serially
 from stencild.gt4py._lowering import Lowered, lower
 
 # GT4Py's pair of a program in some form, `data`, and its `args`. The class moves between releases.
@@ -126,3 +128,19 @@ TRANSFORMS = _Transforms(
     past_lint=_lint,
     field_view_prog_args_transform=past_process_args.transform_program_args_factory(cached=False),
 )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _ConnectingTransforms(_Transforms):
+    options: Options
+
+    def __call__(self, inp: _Stage) -> _Stage:
+        # A pool connects by itself, and until this process has connected, its forks still can.
+        if builds_serially():
+            connect_ahead(self.options)
+        return super().__call__(inp)
+
+
+def transforms_for(options: Options) -> _Transforms:
+    """TRANSFORMS, during which the daemon is connected to, and started if need be."""
+    return _ConnectingTransforms(**vars(TRANSFORMS), options=options)

@@ -18,7 +18,8 @@ class Slots:
     gathered: bool = False
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+# Never changed. It is not frozen, because that makes a class three times slower to construct.
+@dataclasses.dataclass(slots=True, unsafe_hash=True)
 class Value:
     """A node of the IR. It stands for a whole field, and equally for that field at one point."""
 
@@ -54,7 +55,7 @@ class Move:
     amount: Value
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(slots=True, unsafe_hash=True)
 class Iterator:
     """A field, or a tuple of them, seen from each point after `moves`."""
 

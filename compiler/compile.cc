@@ -1,13 +1,16 @@
 #include "compiler/compile.h"
 
 #include "base/status.h"
+#include "compiler/branches.h"
 #include "compiler/check_reads.h"
 #include "compiler/contract.h"
 #include "compiler/domains.h"
+#include "compiler/groups.h"
 #include "compiler/lower.h"
 #include "compiler/print.h"
 #include "compiler/schedule.h"
 #include "compiler/simplify.h"
+#include "compiler/sink_levels.h"
 #include "ir/printer.h"
 
 namespace stencild::compiler {
@@ -21,15 +24,27 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
 
   const Domains domains = InferDomains(program);
   trace.Note("domains", [&] { return Print(program, domains); });
-  const Schedule schedule = Fuse(program, domains, options.fusion);
+  const LoopOrder order(program.signature, layout);
+  Fusion fusion = options.fusion;
+  fusion.in_tiles = !options.for_gpu;
+  fusion.strided_scans = !options.for_gpu && order.LevelsAreContiguous();
+  const Schedule schedule = Fuse(program, domains, fusion);
   trace.Note("fuse", [&] { return Print(program, schedule); });
-  ASSIGN_OR_RETURN(LoopProgram loops,
-                   Lower(program, domains, schedule, layout, options.parallel_reductions));
+  ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout,
+                                            /*parallel_reductions=*/options.for_gpu));
   trace.Note("lower", [&] { return Print(program, loops); });
   if (options.fused_multiply_add) {
     for (Kernel& kernel : loops.kernels) kernel = ContractProducts(std::move(kernel));
     trace.Note("contract", [&] { return Print(program, loops); });
   }
+  if (options.for_gpu) return loops;
+
+  loops = SinkLevels(std::move(loops), program.signature);
+  trace.Note("sink", [&] { return Print(program, loops); });
+  for (Kernel& kernel : loops.kernels) kernel = FindBranches(std::move(kernel));
+  trace.Note("branch", [&] { return Print(program, loops); });
+  loops = GroupColumns(std::move(loops), program.signature, order);
+  trace.Note("group", [&] { return Print(program, loops); });
   return loops;
 }
 
@@ -43,7 +58,9 @@ void ReportTo(const CheckedProgram& checked, v1::Plan& plan) {
   }
   for (v1::Plan::Step& step : *plan.mutable_steps()) {
     for (v1::Plan::Read& read : *step.mutable_reads()) restore(read);
-    for (const BufferId result : step.results()) restore(*plan.mutable_buffers(result));
+  }
+  for (v1::Plan::Buffer& buffer : *plan.mutable_buffers()) {
+    if (buffer.kind() != v1::Plan::Buffer::ARGUMENT) restore(buffer);
   }
 }
 

@@ -15,9 +15,9 @@ struct Options {
   Layout layout;
   bool check_reads = false;
   bool fused_multiply_add = false;
-  // Makes a whole-domain reduction one kernel with a `reduction`, and not a fold for each
-  // dimension.
-  bool parallel_reductions = false;
+  // For a GPU, each kernel stands alone and has no branches, and a whole-domain reduction is one
+  // kernel with a `reduction`. For a CPU, that is a fold for each dimension.
+  bool for_gpu = false;
   Fusion fusion;
 };
 

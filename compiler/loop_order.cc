@@ -30,7 +30,17 @@ std::vector<DimensionId> LoopOrder::operator()(ir::DimensionSet dimensions) cons
                       kind(id) == DimensionKind::kVertical, id);
   });
   std::rotate(innermost, innermost + 1, order.end());
+  if (kind(order.back()) == DimensionKind::kHorizontal && votes_[order.back()] > 0) {
+    std::reverse(order.begin(), order.end() - 1);
+  }
   return order;
+}
+
+bool LoopOrder::LevelsAreContiguous() const {
+  const ir::DimensionSet all = ir::DimensionsOfKind(signature_, DimensionKind::kHorizontal) |
+                               ir::DimensionsOfKind(signature_, DimensionKind::kVertical);
+  return !all.empty() &&
+         signature_.dimensions[(*this)(all).back()].kind == DimensionKind::kVertical;
 }
 
 }  // namespace stencild::compiler

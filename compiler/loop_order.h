@@ -15,8 +15,12 @@ class LoopOrder {
  public:
   LoopOrder(const Signature& signature, const Layout& layout);
 
-  // From the outermost: horizontal, local, vertical, and last the one most often contiguous.
+  // From the outermost: horizontal, local, vertical, and last the one most often contiguous. If
+  // that is horizontal, the others come in reverse, as in Fortran.
   std::vector<DimensionId> operator()(ir::DimensionSet dimensions) const;
+
+  // Whether a vertical dimension has won the vote.
+  bool LevelsAreContiguous() const;
 
  private:
   const Signature& signature_;

@@ -65,6 +65,35 @@ std::vector<Value*> Roots(Kernel& kernel) {
   return roots;
 }
 
+std::vector<bool> VariesAcrossLanes(const Kernel& kernel) {
+  std::vector<bool> varies(kernel.instructions.size());
+  if (kernel.loops.empty()) return varies;
+  for (Value value = 0; value < varies.size(); ++value) {
+    const Instruction& instruction = kernel.instructions[value];
+    varies[value] = instruction.kind == InstructionKind::kCarry ||
+                    (instruction.kind == InstructionKind::kCoordinate &&
+                     instruction.id == kernel.loops.back()) ||
+                    std::ranges::any_of(instruction.operands,
+                                        [&](Value operand) -> bool { return varies[operand]; });
+  }
+  return varies;
+}
+
+std::vector<int> Depths(const Kernel& kernel) {
+  const int sweep_depth = static_cast<int>(kernel.loops.size()) + 1;
+  std::vector<int> depths;
+  for (const Instruction& instruction : kernel.instructions) {
+    int depth = instruction.kind == InstructionKind::kCarry ? sweep_depth : 0;
+    if (instruction.kind == InstructionKind::kCoordinate) {
+      const auto loop = std::ranges::find(kernel.loops, instruction.id);
+      depth = static_cast<int>(loop - kernel.loops.begin()) + 1;
+    }
+    for (const Value operand : instruction.operands) depth = std::max(depth, depths[operand]);
+    depths.push_back(depth);
+  }
+  return depths;
+}
+
 std::vector<bool> VariesInSweep(const Kernel& kernel) {
   std::vector<bool> varies;
   for (const Instruction& instruction : kernel.instructions) {
@@ -87,7 +116,12 @@ std::string Print(const LoopProgram& program) {
     }
     if (kernel.reduction) StrAppend(&out, "; reduce with ", Name(*kernel.reduction));
     out += "\n";
+    auto branch = kernel.branches.begin();
     for (Value value = 0; value < kernel.instructions.size(); ++value) {
+      for (; branch != kernel.branches.end() && branch->first == value; ++branch) {
+        StrAppend(&out, "  up to %", branch->end - 1, ", if any lane has ",
+                  branch->holds ? "%" : "not %", branch->condition, ":\n");
+      }
       const Instruction& instruction = kernel.instructions[value];
       StrAppend(&out, "  %", value, ": ", Name(instruction.type), " = ", Describe(instruction),
                 "\n");

@@ -76,8 +76,18 @@ struct Sweep {
   DimensionId dimension = kNone;
   bool backward = false;
   std::vector<Value> updates;
-  // A scan stores at every step. A fold stores its carries once, after the last.
+  // A scan stores at every step, and may carry nothing. A fold stores its carries once, after the
+  // last.
   bool folds = false;
+};
+
+// Instructions of the innermost loop that matter only where `condition` equals `holds`. If it does
+// in no lane they may be skipped, and then stand for one, which is safe to divide by.
+struct Branch {
+  Value first = kNone;
+  Value end = kNone;
+  Value condition = kNone;
+  bool holds = true;
 };
 
 struct Kernel {
@@ -91,6 +101,10 @@ struct Kernel {
   // Operands come first, and none is dead.
   std::vector<Instruction> instructions;
   std::vector<Store> stores;
+  // They nest. They are in the order of their first instructions, and an outer one comes first.
+  std::vector<Branch> branches;
+
+  int depth() const { return static_cast<int>(loops.size()) + (sweep ? 1 : 0); }
 };
 
 struct LoopProgram {
@@ -107,6 +121,14 @@ std::vector<Value*> Roots(Kernel& kernel);
 
 // For each instruction, whether its value changes from one step of the sweep to the next.
 std::vector<bool> VariesInSweep(const Kernel& kernel);
+
+// For each instruction, whether its value changes along the innermost parallel loop.
+std::vector<bool> VariesAcrossLanes(const Kernel& kernel);
+
+// How many loops must lie around each instruction, where the sweep counts as the last. Every load
+// is safe and none is disturbed by the kernel's stores, so each instruction can run in the
+// outermost loop that has its operands.
+std::vector<int> Depths(const Kernel& kernel);
 
 // The kernels as text, for people.
 std::string Print(const LoopProgram& program);

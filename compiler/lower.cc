@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -17,12 +18,6 @@ namespace {
 using ir::DimensionSet;
 using ir::NodeId;
 using Buffer = v1::Plan::Buffer;
-
-DimensionSet DimensionsOf(const ir::Assignment& assignment) {
-  DimensionSet dimensions;
-  for (const ir::Range& range : assignment.domain) dimensions = dimensions.With(range.dimension);
-  return dimensions;
-}
 
 class Lowering {
  public:
@@ -47,6 +42,7 @@ class Lowering {
       if (schedule[i].empty()) continue;
       RETURN_IF_ERROR(LowerStatement(program_.statements[i], domains_.statements[i], schedule[i]));
     }
+    OrientScanResults();
     return std::move(result_);
   }
 
@@ -74,9 +70,10 @@ class Lowering {
       buffer.set_node(assignment.value);
     }
     for (const Stage& stage : stages) {
-      if (stage.temporary != kNone) {
-        const bool is_scan = program_.nodes[stage.temporary].kind == ir::NodeKind::kScan;
-        RETURN_IF_ERROR(is_scan ? LowerScan(stage.temporary) : LowerTemporary(stage.temporary));
+      if (!stage.temporaries.empty()) {
+        const auto [first, reason] = stage.temporaries[0];
+        RETURN_IF_ERROR(reason == Buffer::SCAN_RESULT ? LowerScan(first)
+                                                      : LowerTemporaries(stage.temporaries));
       } else if (const int i = stage.assignments[0]; statement.assignments[i].reduction) {
         RETURN_IF_ERROR(
             LowerReduction(statement.assignments[i], domains.assignments[i], step_->results(i)));
@@ -94,19 +91,35 @@ class Lowering {
       ASSIGN_OR_RETURN(const Value value, draft.values.Lower(statement.assignments[i].value));
       AddStore(draft, step_->results(i), value);
     }
-    Emit(draft, DimensionsOf(statement.assignments[members[0]]), region);
+    Emit(draft, statement.assignments[members[0]].dimensions(), region);
     return absl::OkStatus();
   }
 
-  absl::Status LowerTemporary(NodeId id) {
-    const ir::Node& node = program_.nodes[id];
-    const RegionId region = domains_.nodes[id].region;
+  // Each is computed wherever any of them is needed, which is safe because all loads are.
+  absl::Status LowerTemporaries(const std::vector<Temporary>& members) {
+    const DimensionSet dimensions = program_.nodes[members[0].node].dimensions;
+    const RegionId region = RegionOfAll(members);
     Draft draft(*this);
-    ASSIGN_OR_RETURN(const Value value, draft.values.Lower(id));
-    temporaries_[id] = AddTemporary(node.type, node.dimensions, region);
-    AddStore(draft, temporaries_[id], value);
-    Emit(draft, node.dimensions, region);
+    for (const Temporary& member : members) {
+      ASSIGN_OR_RETURN(const Value value, draft.values.Lower(member.node));
+      AddStore(draft, AddTemporary(member, dimensions, region), value);
+    }
+    // Only later kernels can load them.
+    for (int i = 0; i < members.size(); ++i) {
+      temporaries_[members[i].node] = draft.kernel.stores[i].buffer;
+    }
+    Emit(draft, dimensions, region);
     return absl::OkStatus();
+  }
+
+  RegionId RegionOfAll(const std::vector<Temporary>& members) {
+    std::set<RegionId> parts;
+    for (const Temporary& member : members) parts.insert(domains_.nodes[member.node].region);
+    if (parts.size() == 1) return *parts.begin();
+    v1::Plan::Region& region = *result_.plan.add_regions();
+    region.set_kind(v1::Plan::Region::UNION);
+    region.mutable_operands()->Add(parts.begin(), parts.end());
+    return result_.plan.regions_size() - 1;
   }
 
   absl::Status LowerScan(NodeId id) {
@@ -124,7 +137,7 @@ class Lowering {
     }
     for (const NodeId result : scan_results_[id]) {
       const ir::Node& node = program_.nodes[result];
-      temporaries_[result] = AddTemporary(node.type, scan.dimensions, region);
+      temporaries_[result] = AddTemporary({result, Buffer::SCAN_RESULT}, scan.dimensions, region);
       AddStore(draft, temporaries_[result], sweep.updates[*node.index]);
     }
     Emit(draft, scan.dimensions.Without(scan.dimension), region).set_sweep_region(region);
@@ -137,7 +150,7 @@ class Lowering {
     ASSIGN_OR_RETURN(const Value term, draft.values.Lower(assignment.value));
     draft.kernel.reduction = assignment.reduction;
     AddStore(draft, result, term);
-    Emit(draft, DimensionsOf(assignment), result_.plan.buffers(result).region())
+    Emit(draft, assignment.dimensions(), result_.plan.buffers(result).region())
         .set_sweep_region(domain);
     return absl::OkStatus();
   }
@@ -147,7 +160,7 @@ class Lowering {
   absl::Status LowerFolds(const ir::Assignment& assignment, RegionId domain, BufferId result) {
     const ScalarType type = program_.nodes[assignment.value].type;
     BufferId partial = kNone;
-    for (DimensionSet left = DimensionsOf(assignment); !left.empty();) {
+    for (DimensionSet left = assignment.dimensions(); !left.empty();) {
       const DimensionId along = left.ids().back();
       left = left.Without(along);
       Draft draft(*this);
@@ -160,7 +173,8 @@ class Lowering {
       draft.kernel.sweep = {.dimension = along,
                             .updates = {builder.Apply(*assignment.reduction, {total, term})},
                             .folds = true};
-      partial = left.empty() ? result : AddTemporary(type, left, domain);
+      partial =
+          left.empty() ? result : AddTemporary({assignment.value, Buffer::PARTIAL}, left, domain);
       AddStore(draft, partial, total);
       Emit(draft, left, result_.plan.buffers(partial).region()).set_sweep_region(domain);
     }
@@ -177,11 +191,13 @@ class Lowering {
     return buffer;
   }
 
-  BufferId AddTemporary(ScalarType type, DimensionSet dimensions, RegionId region) {
+  BufferId AddTemporary(const Temporary& temporary, DimensionSet dimensions, RegionId region) {
     const std::vector<DimensionId> order = order_(dimensions);
     Buffer& buffer = *result_.plan.add_buffers();
     buffer.set_kind(Buffer::TEMPORARY);
-    buffer.set_type(ToProto(type));
+    buffer.set_type(ToProto(program_.nodes[temporary.node].type));
+    buffer.set_node(temporary.node);
+    buffer.set_reason(temporary.reason);
     buffer.mutable_dimensions()->Add(order.begin(), order.end());
     if (!order.empty()) buffer.set_contiguous(order.back());
     buffer.set_region(region);
@@ -215,18 +231,19 @@ class Lowering {
     entry.set_reduces(kernel.reduction.has_value());
     entry.set_cost(static_cast<int>(kernel.instructions.size()));
 
+    const std::vector<bool> varies = VariesAcrossLanes(kernel);
     std::map<BufferId, bool> all_pointwise;
     for (const Instruction& load : kernel.instructions) {
       if (load.kind != InstructionKind::kLoad) continue;
       all_pointwise.try_emplace(load.id, true).first->second &= IsOwnPoint(kernel, load);
-      NoteContiguity(kernel, load.id, load.operands);
+      NoteContiguity(varies, load.id, load.operands);
     }
     for (const auto& [buffer, pointwise] : all_pointwise) {
       (pointwise ? entry.mutable_pointwise_loads() : entry.mutable_other_loads())->Add(buffer);
     }
     for (const Store& store : kernel.stores) {
       entry.add_stores(store.buffer);
-      NoteContiguity(kernel, store.buffer, store.coordinates);
+      NoteContiguity(varies, store.buffer, store.coordinates);
     }
     result_.kernels.push_back(std::move(kernel));
     return entry;
@@ -239,15 +256,38 @@ class Lowering {
                               });
   }
 
-  // The plan asks for a stride of one only where the innermost loop steps along it. Any other
+  // The plan asks for a stride of one only where the innermost loop moves along it. Any other
   // argument can then have any strides without needing another binary.
-  void NoteContiguity(const Kernel& kernel, BufferId id, absl::Span<const Value> coordinates) {
+  void NoteContiguity(const std::vector<bool>& varies, BufferId id,
+                      absl::Span<const Value> coordinates) {
     Buffer& buffer = *result_.plan.mutable_buffers(id);
-    if (buffer.kind() == Buffer::TEMPORARY || kernel.loops.empty()) return;
+    if (buffer.kind() == Buffer::TEMPORARY) return;
     for (int axis = 0; axis < coordinates.size(); ++axis) {
-      if (buffer.dimensions(axis) == layout_[buffer.parameter()] &&
-          OffsetAlong(kernel, coordinates[axis], kernel.loops.back())) {
+      if (buffer.dimensions(axis) == layout_[buffer.parameter()] && varies[coordinates[axis]]) {
         buffer.set_contiguous(buffer.dimensions(axis));
+      }
+    }
+  }
+
+  // A scan's result is contiguous along the innermost loop of its kernels, if they agree on one. So
+  // one scan hands its results to the next in whole vectors.
+  void OrientScanResults() {
+    std::map<BufferId, DimensionSet> innermost;
+    for (const Kernel& kernel : result_.kernels) {
+      if (kernel.loops.empty()) continue;
+      const auto note = [&](BufferId id) {
+        innermost[id] = innermost[id].With(kernel.loops.back());
+      };
+      for (const Store& store : kernel.stores) note(store.buffer);
+      for (const Instruction& load : kernel.instructions) {
+        if (load.kind == InstructionKind::kLoad) note(load.id);
+      }
+    }
+    for (const auto& [id, dimensions] : innermost) {
+      Buffer& buffer = *result_.plan.mutable_buffers(id);
+      if (buffer.reason() == Buffer::SCAN_RESULT && dimensions.size() == 1 &&
+          std::ranges::count(buffer.dimensions(), dimensions.ids()[0]) != 0) {
+        buffer.set_contiguous(dimensions.ids()[0]);
       }
     }
   }

@@ -101,7 +101,7 @@ std::string Print(const ir::Program& program, const Schedule& schedule) {
   for (int i = 0; i < schedule.size(); ++i) {
     for (const Stage& stage : schedule[i]) {
       StrAppend(&out, "statement ", i, ":");
-      if (stage.temporary != kNone) StrAppend(&out, " t", stage.temporary);
+      for (const Temporary& temporary : stage.temporaries) StrAppend(&out, " t", temporary.node);
       for (const int k : stage.assignments) {
         const ParameterId target = program.statements[i].assignments[k].target;
         StrAppend(&out, " ", program.signature.parameters[target].name);
@@ -127,7 +127,13 @@ std::string Print(const ir::Program& program, const LoopProgram& loops) {
                   ? ""
                   : " " + signature.parameters[buffer.parameter()].name,
               ": ", Name(static_cast<ScalarType>(buffer.type())), "[",
-              List(buffer.dimensions(), "d"), "]\n");
+              List(buffer.dimensions(), "d"), buffer.in_tile() ? "] in a tile\n" : "]\n");
+  }
+  int first = 0;
+  for (const Plan::Group& group : loops.plan.groups()) {
+    StrAppend(&out, "group of kernels ", first, " to ", first + group.kernels() - 1, ": tiles [",
+              List(group.dimensions(), "d"), "] of at least [", List(group.tile(), ""), "]\n");
+    first += group.kernels();
   }
   return StrCat(out, "\n", Print(loops));
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -11,11 +13,20 @@
 namespace stencild::compiler {
 namespace {
 
+using ir::DimensionSet;
 using ir::Node;
 using ir::NodeId;
 using ir::NodeKind;
+using Buffer = v1::Plan::Buffer;
 
 constexpr int64_t kHighestCost = 1'000'000;
+
+// What a temporary costs if it stays in a tile, and if the tile needs a halo for it.
+constexpr int kCostInTile = 16;
+constexpr int kCostWithHalo = 48;
+
+// A value without columns that costs this much is not computed again for each.
+constexpr int kCostOfEveryColumn = 8;
 
 // More places than this change no decision.
 constexpr size_t kMostPlaces = 2 * size_t{Fusion().temporary_cost};
@@ -47,11 +58,37 @@ std::vector<int64_t> Costs(const ir::Program& program) {
   return costs;
 }
 
+// For each value, whether it takes more from memory than one level of one column.
+std::vector<bool> LoadsSeveral(const ir::Program& program, DimensionSet vertical) {
+  std::vector<int> loads;
+  std::vector<bool> several;
+  for (const Node& node : program.nodes) {
+    int count = node.kind == NodeKind::kGather || node.kind == NodeKind::kReduce ? 2 : 0;
+    for (const NodeId operand : node.operands) count += loads[operand];
+    if (node.kind == NodeKind::kParameter || node.kind == NodeKind::kScanResult) count = 1;
+    if ((node.dimensions & vertical).empty() || (node.dimensions - vertical).empty()) count = 0;
+    loads.push_back(std::min(count, 2));
+    several.push_back(count > 1);
+  }
+  return several;
+}
+
+// A stage of higher rank runs earlier. Those of one wave can be in one column group.
+struct Rank {
+  int wave = 0;
+  int level = 0;
+
+  auto operator<=>(const Rank&) const = default;
+};
+
 // Stands for where a value is evaluated: in which stage, and how far from that stage's own point.
 // The ways there are hashed, so that shifts which cancel lead to the same place.
 struct Place {
+  Rank rank;
   int stage = 0;
-  uint64_t horizontal = 0;
+  // Horizontally: by ways that only a call knows, and then by constant shifts.
+  uint64_t far = 0;
+  uint64_t near = 0;
   uint64_t vertical = 0;
 
   auto operator<=>(const Place&) const = default;
@@ -68,35 +105,55 @@ uint64_t Mix(uint64_t a, uint64_t b) {
 class Scheduler {
  public:
   Scheduler(const ir::Program& program, const Domains& domains, const Fusion& fusion)
-      : program_(program), domains_(domains), fusion_(fusion), costs_(Costs(program)) {}
+      : program_(program),
+        domains_(domains),
+        fusion_(fusion),
+        horizontal_(ir::DimensionsOfKind(program.signature, DimensionKind::kHorizontal)),
+        vertical_(ir::DimensionsOfKind(program.signature, DimensionKind::kVertical)),
+        costs_(Costs(program)),
+        loads_several_(LoadsSeveral(program, vertical_)),
+        feeds_scan_(program.nodes.size()) {}
 
   std::vector<Stage> Run(int statement_id) {
     const ir::Statement& statement = program_.statements[statement_id];
-    std::vector<Stage> results = GroupAssignments(statement, domains_.statements[statement_id]);
-    int next_stage = 0;
-    for (const Stage& stage : results) {
-      for (const int i : stage.assignments) Visit(statement.assignments[i].value, {next_stage});
-      ++next_stage;
+    drafts_.clear();
+    open_stages_.clear();
+    for (Stage& stage : GroupAssignments(statement, domains_.statements[statement_id])) {
+      for (const int i : stage.assignments) {
+        Visit(statement.assignments[i].value, {.stage = static_cast<int>(drafts_.size())});
+      }
+      const DimensionSet dimensions = statement.assignments[stage.assignments[0]].dimensions();
+      drafts_.push_back({std::move(stage), dimensions});
     }
 
     // Every consumer comes before its operands, so a node's places are complete when it is reached.
-    std::vector<Stage> stages;
     for (NodeId id = statement.end_node - 1; id >= statement.first_node; --id) {
       auto entry = places_.extract(id);
       if (entry.empty()) continue;
       std::set<Place>& places = entry.mapped();
-      if (NeedsMemory(id, std::ssize(places))) {
-        stages.push_back({.temporary = id});
-        places = {Place{next_stage++}};
+      if (const std::optional<Buffer::Reason> reason = ReasonToStore(id, places)) {
+        places = {Store({id, *reason}, places)};
       }
       for (const Place& place : places) VisitOperands(id, place);
     }
-    std::ranges::reverse(stages);
-    stages.insert(stages.end(), results.begin(), results.end());
+
+    std::multimap<Rank, Stage, std::greater<>> in_order;
+    for (Draft& draft : drafts_) {
+      std::ranges::reverse(draft.stage.temporaries);
+      in_order.emplace(draft.rank, std::move(draft.stage));
+    }
+    std::vector<Stage> stages;
+    for (auto& [rank, stage] : in_order) stages.push_back(std::move(stage));
     return stages;
   }
 
  private:
+  struct Draft {
+    Stage stage;
+    DimensionSet dimensions;
+    Rank rank;
+  };
+
   std::vector<Stage> GroupAssignments(const ir::Statement& statement,
                                       const Domains::OfStatement& domains) const {
     std::vector<Stage> stages;
@@ -115,55 +172,107 @@ class Scheduler {
     return stages;
   }
 
-  bool NeedsMemory(NodeId id, int64_t places) const {
-    const Node& node = program_.nodes[id];
-    if (node.kind == NodeKind::kScan) return true;
-    if (node.carried || !domains_.nodes[id].unbounded.empty()) return false;
-    const int64_t recomputing = (places - 1) * costs_[id];
-    const int64_t storing = fusion_.temporary_cost + places;
-    return recomputing > storing;
+  // Whether `id`, if it were stored, would be loaded at `place` from outside the tile.
+  bool IsFar(NodeId id, const Place& place) const {
+    return place.far != 0 || (program_.nodes[id].dimensions & horizontal_) !=
+                                 (drafts_[place.stage].dimensions & horizontal_);
   }
 
-  bool IsVertical(DimensionId id) const {
-    return program_.signature.dimensions[id].kind == DimensionKind::kVertical;
+  std::optional<Buffer::Reason> ReasonToStore(NodeId id, const std::set<Place>& places) const {
+    const Node& node = program_.nodes[id];
+    if (node.kind == NodeKind::kScan) return Buffer::SCAN_RESULT;
+    if (node.carried || !domains_.nodes[id].unbounded.empty()) return std::nullopt;
+    const auto any = [&](auto predicate) { return std::ranges::any_of(places, predicate); };
+    const bool far = any([&](const Place& place) { return IsFar(id, place); });
+    const bool near = any([](const Place& place) { return place.near != 0; });
+
+    int64_t storing = fusion_.temporary_cost;
+    if (fusion_.in_tiles) {
+      if (!far) storing = near ? kCostWithHalo : kCostInTile;
+      const bool has_columns = !(node.dimensions & horizontal_).empty();
+      if (far && !has_columns && costs_[id] >= kCostOfEveryColumn &&
+          !(node.dimensions & vertical_).empty()) {
+        return Buffer::SHARED;
+      }
+    }
+    if (fusion_.strided_scans && feeds_scan_[id] && loads_several_[id]) return Buffer::SCAN_INPUT;
+    const int64_t count = std::ssize(places);
+    if ((count - 1) * costs_[id] <= storing + count) return std::nullopt;
+    if (any([](const Place& place) { return place.far != 0; })) return Buffer::GATHERED;
+    return near ? Buffer::SHIFTED : Buffer::SHARED;
+  }
+
+  // The lowest rank from which `id` can serve all of `places`.
+  Rank RankFor(NodeId id, const std::set<Place>& places) const {
+    if (!fusion_.in_tiles) return {.wave = static_cast<int>(drafts_.size())};
+    const Node& node = program_.nodes[id];
+    Rank rank;
+    for (const Place& place : places) {
+      // A stage that stores other values can store one more that it has in a register.
+      const auto open = open_stages_.find({place.rank, node.dimensions});
+      const bool at_hand = node.kind != NodeKind::kScan && open != open_stages_.end() &&
+                           place == Place{place.rank, open->second};
+      rank = std::max(rank, IsFar(id, place) ? Rank{place.rank.wave + 1, 0}
+                            : at_hand        ? place.rank
+                                             : Rank{place.rank.wave, place.rank.level + 1});
+    }
+    return rank;
+  }
+
+  // Gives `temporary` a stage, and returns that stage's own point.
+  Place Store(const Temporary& temporary, const std::set<Place>& places) {
+    const Node& node = program_.nodes[temporary.node];
+    Place own{RankFor(temporary.node, places), static_cast<int>(drafts_.size())};
+    if (node.kind != NodeKind::kScan) {
+      own.stage = open_stages_.try_emplace({own.rank, node.dimensions}, own.stage).first->second;
+    }
+    if (own.stage == drafts_.size()) drafts_.push_back({{}, node.dimensions, own.rank});
+    drafts_[own.stage].stage.temporaries.push_back(temporary);
+    return own;
   }
 
   void Visit(NodeId id, Place place) {
     const Node& node = program_.nodes[id];
     if (node.uniform) return;
     // A move along a dimension that the value lacks does not make it another value.
-    const std::vector<DimensionId> dimensions = node.dimensions.ids();
-    const auto verticals = std::ranges::count_if(dimensions, [&](int d) { return IsVertical(d); });
-    if (verticals == 0) place.vertical = 0;
-    if (verticals == std::ssize(dimensions)) place.horizontal = 0;
-    if (std::set<Place>& places = places_[id]; places.size() < kMostPlaces) places.insert(place);
+    if ((node.dimensions & vertical_).empty()) place.vertical = 0;
+    if ((node.dimensions - vertical_).empty()) place.far = place.near = 0;
+    std::set<Place>& places = places_[id];
+    places.insert(place);
+    // The highest rank stays, so that a scan still comes before all its consumers.
+    if (places.size() > kMostPlaces) places.erase(places.begin());
   }
 
   void VisitOperands(NodeId id, const Place& place) {
     const Node& node = program_.nodes[id];
+    if (node.carried || node.kind == NodeKind::kScan) {
+      for (const NodeId operand : node.operands) feeds_scan_[operand] = true;
+    }
     for (int i = 1; i < node.operands.size(); ++i) Visit(node.operands[i], place);
     if (node.operands.empty()) return;
 
     Place moved = place;
-    const auto way_along = [&](DimensionId dimension) -> uint64_t& {
-      return IsVertical(dimension) ? moved.vertical : moved.horizontal;
+    const auto way_along = [&](DimensionId dimension, bool is_constant = false) -> uint64_t& {
+      return vertical_.Has(dimension) ? moved.vertical : is_constant ? moved.near : moved.far;
     };
+    const uint64_t horizontal = place.far + place.near;
     if (node.kind == NodeKind::kGather) {
       const Parameter& table = program_.signature.parameters[node.parameter];
+      const bool is_vertical = vertical_.Has(table.target);
+      if (!is_vertical) moved.near = 0;
       for (int slot = 0; slot < program_.signature.dimensions[table.slots()].size; ++slot) {
         if (node.index.value_or(slot) != slot) continue;
-        way_along(table.target) = Mix(place.horizontal + place.vertical * IsVertical(table.target),
-                                      Mix(node.parameter, slot));
+        way_along(table.target) =
+            Mix(horizontal + place.vertical * is_vertical, Mix(node.parameter, slot));
         Visit(node.operands[0], moved);
       }
       return;
     }
-    if (node.kind == NodeKind::kShift) {
-      way_along(node.dimension) += node.operands.size() == 2
-                                       ? Mix(node.operands[1], place.horizontal + place.vertical)
-                                       : *node.index * Mix(node.dimension, 0);
-    } else if (node.kind == NodeKind::kSlice &&
-               program_.signature.dimensions[node.dimension].kind != DimensionKind::kLocal) {
+    if (node.kind == NodeKind::kShift && node.operands.size() == 2) {
+      way_along(node.dimension) += Mix(node.operands[1], horizontal + place.vertical);
+    } else if (node.kind == NodeKind::kShift) {
+      way_along(node.dimension, true) += *node.index * Mix(node.dimension, 0);
+    } else if (node.kind == NodeKind::kSlice && (horizontal_ | vertical_).Has(node.dimension)) {
       way_along(node.dimension) += Mix(node.dimension, *node.index);
     }
     Visit(node.operands[0], moved);
@@ -172,7 +281,17 @@ class Scheduler {
   const ir::Program& program_;
   const Domains& domains_;
   const Fusion fusion_;
+  const DimensionSet horizontal_;
+  const DimensionSet vertical_;
+  // By node.
   const std::vector<int64_t> costs_;
+  const std::vector<bool> loads_several_;
+  std::vector<bool> feeds_scan_;
+
+  // Of the current statement.
+  std::vector<Draft> drafts_;
+  // The stages that can take more temporaries.
+  std::map<std::pair<Rank, DimensionSet>, int> open_stages_;
   absl::flat_hash_map<NodeId, std::set<Place>> places_;
 };
 

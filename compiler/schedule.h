@@ -12,10 +12,16 @@
 
 namespace stencild::compiler {
 
+struct Temporary {
+  ir::NodeId node = kNone;
+  v1::Plan::Buffer::Reason reason = v1::Plan::Buffer::NO_REASON;
+};
+
+// The work of one kernel. It has either temporaries or assignments.
 struct Stage {
-  // A scan, or a value that is cheaper to store than to compute again. Or kNone, and then the
-  // stage makes `assignments`: places in its statement's list, all with one domain.
-  ir::NodeId temporary = kNone;
+  // One scan, or values with the same dimensions that are cheaper to store than to compute again.
+  std::vector<Temporary> temporaries;
+  // Places in the statement's list, all with one domain.
   std::vector<int> assignments;
 };
 
@@ -27,6 +33,11 @@ struct Fusion {
   // Costs count simple instructions. Sending a value through memory costs about this many.
   int temporary_cost = 96;
   int most_assignments = std::numeric_limits<int>::max();
+  // The kernels will run in column groups. A temporary that stays in its tile is then cheap, and
+  // temporaries share kernels.
+  bool in_tiles = false;
+  // A scan's vectors will run across the contiguous dimension, which makes each of its loads dear.
+  bool strided_scans = false;
 };
 
 Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion);

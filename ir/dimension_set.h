@@ -2,6 +2,7 @@
 #define STENCILD_IR_DIMENSION_SET_H_
 
 #include <bit>
+#include <compare>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -36,7 +37,8 @@ class DimensionSet {
     return ids;
   }
 
-  bool operator==(const DimensionSet&) const = default;
+  // The order is arbitrary, and serves sorted containers.
+  auto operator<=>(const DimensionSet&) const = default;
 
  private:
   static_assert(kMaxDimensions <= 64);
@@ -49,6 +51,14 @@ class DimensionSet {
 
   uint64_t bits_ = 0;
 };
+
+inline DimensionSet DimensionsOfKind(const Signature& signature, DimensionKind kind) {
+  DimensionSet set;
+  for (DimensionId id = 0; id < signature.dimensions.size(); ++id) {
+    if (signature.dimensions[id].kind == kind) set = set.With(id);
+  }
+  return set;
+}
 
 }  // namespace stencild::ir
 

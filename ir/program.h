@@ -36,6 +36,12 @@ struct Assignment {
   std::vector<Range> domain;
   // kAdd, kMinimum or kMaximum reduces the value over the domain into a field without dimensions.
   std::optional<Operator> reduction;
+
+  DimensionSet dimensions() const {
+    DimensionSet set;
+    for (const Range& range : domain) set = set.With(range.dimension);
+    return set;
+  }
 };
 
 // A kIf governs the statements up to its kElse or kEnd.

@@ -19,6 +19,12 @@ std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Step& step
                                 absl::Span<const Argument> arguments,
                                 absl::Span<const Region> regions);
 
+// Whether `kernels`, which belong to `steps` and are one column group, leave each other's tiles
+// alone: all memory that they write is used only in its own columns, under whatever name.
+bool TilesAreIndependent(const v1::Plan& plan, absl::Span<const v1::Plan::Step* const> steps,
+                         absl::Span<const v1::Plan::Kernel* const> kernels,
+                         absl::Span<const Argument> arguments, absl::Span<const Region> regions);
+
 }  // namespace stencild::runtime
 
 #endif  // STENCILD_RUNTIME_HAZARDS_H_

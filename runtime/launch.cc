@@ -1,45 +1,21 @@
 #include "runtime/launch.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "base/access_error.h"
 #include "base/status.h"
 #include "runtime/hazards.h"
 #include "runtime/view.h"
+#include "runtime/workspace_layout.h"
 
 namespace stencild::runtime {
 namespace {
 
 using Buffer = v1::Plan::Buffer;
 
-// A GPU's, which is twice a CPU's.
-constexpr int64_t kCacheLine = 128;
 constexpr int64_t kMaxBufferBytes = int64_t{1} << 42;
-
-// Hands out the lowest gap that fits, so that temporaries reuse the memory of those that have died.
-class Workspace {
- public:
-  int64_t Take(int64_t bytes) {
-    bytes = (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
-    int64_t offset = 0;
-    for (const auto& [start, stop] : taken_) {
-      if (offset + bytes <= start) break;
-      offset = stop;
-    }
-    taken_[offset] = offset + bytes;
-    size_ = std::max(size_, offset + bytes);
-    return offset;
-  }
-  void Release(int64_t offset) { taken_.erase(offset); }
-  void ReleaseAll() { taken_.clear(); }
-  int64_t size() const { return size_; }
-
- private:
-  std::map<int64_t, int64_t> taken_;
-  int64_t size_ = 0;
-};
 
 Geometry GeometryOf(const Array& array) {
   Geometry geometry;
@@ -47,6 +23,15 @@ Geometry GeometryOf(const Array& array) {
     geometry[i] = {array.axes[i].start, array.axes[i].size, array.axes[i].stride};
   }
   return geometry;
+}
+
+// It has no address.
+Array ArrayWith(const Buffer& buffer, const Geometry& geometry) {
+  Array array{.type = static_cast<ScalarType>(buffer.type())};
+  for (int i = 0; i < buffer.dimensions_size(); ++i) {
+    array.axes.push_back({"", geometry[i].start, geometry[i].size, geometry[i].stride});
+  }
+  return array;
 }
 
 // A dense array without an address, for the points of `buffer` in `box`.
@@ -91,7 +76,13 @@ class Planner {
       launch_.places[id].argument = buffer.parameter();
       launch_.geometry[id] = GeometryOf(*array);
     }
-    for (const v1::Plan::Step& step : plan_.steps()) RETURN_IF_ERROR(PlanStep(step));
+    ListKernels();
+    int first = 0;
+    for (const v1::Plan::Group& group : plan_.groups()) {
+      RETURN_IF_ERROR(PlanGroup(first, first + group.kernels(), CutsOf(group, first)));
+      first += group.kernels();
+    }
+    if (plan_.groups().empty()) RETURN_IF_ERROR(PlanGroup(0, std::ssize(kernels_), {}));
     launch_.workspace_bytes = workspace_.size();
     return std::move(launch_);
   }
@@ -132,47 +123,70 @@ class Planner {
     return absl::OkStatus();
   }
 
-  absl::Status PlanStep(const v1::Plan::Step& step) {
-    Launch::Step& planned = launch_.steps.emplace_back();
-    for (const int id : ResultsToStage(plan_, step, arguments_, regions_)) {
-      const Buffer& result = plan_.buffers(id);
-      ASSIGN_OR_RETURN(Array staged, MoveToWorkspace(id));
-      planned.copies.push_back(
-          {id, std::move(staged),
-           Clip(ArrayOf(result.parameter()), result, *regions_[result.region()].hull)});
-    }
-
-    // For each temporary, the last kernel that touches it.
-    std::map<int, const v1::Plan::Kernel*> last_user;
-    const auto for_each_temporary = [&](const v1::Plan::Kernel& kernel, const auto& visit) {
-      for (const auto* ids : {&kernel.stores(), &kernel.pointwise_loads(), &kernel.other_loads()}) {
-        for (const int id : *ids) {
-          if (plan_.buffers(id).kind() == Buffer::TEMPORARY) visit(id);
-        }
+  // Numbers the kernels, and finds how long each buffer in the workspace lives.
+  void ListKernels() {
+    lives_.resize(plan_.buffers_size());
+    for (const v1::Plan::Step& step : plan_.steps()) {
+      for (const v1::Plan::Kernel& kernel : step.kernels()) {
+        const auto index = static_cast<int>(kernels_.size());
+        for (const int id : kernel.stores()) lives_[id] = {index, index + 1};
+        for (const int id : kernel.pointwise_loads()) lives_[id].stop = index + 1;
+        for (const int id : kernel.other_loads()) lives_[id].stop = index + 1;
+        kernels_.push_back(&kernel);
+        steps_.push_back(&step);
       }
-    };
-    for (const v1::Plan::Kernel& kernel : step.kernels()) {
-      for_each_temporary(kernel, [&](int id) { last_user[id] = &kernel; });
+      for (const int id : ResultsToStage(plan_, step, arguments_, regions_)) {
+        staged_.insert(id);
+        lives_[id].stop = std::ssize(kernels_);
+      }
     }
-    for (const v1::Plan::Kernel& kernel : step.kernels()) {
-      RETURN_IF_ERROR(PlanKernel(kernel, planned));
-      for_each_temporary(kernel, [&](int id) {
-        const std::optional<int64_t> offset = launch_.places[id].workspace_offset;
-        if (last_user[id] == &kernel && offset) workspace_.Release(*offset);
-      });
+  }
+
+  Cuts CutsOf(const v1::Plan::Group& group, int first) const {
+    const Interval members = {first, first + group.kernels()};
+    const auto kernels = absl::MakeSpan(kernels_).subspan(first, group.kernels());
+    std::vector<const v1::Plan::Step*> steps(steps_.begin() + first, steps_.begin() + members.stop);
+    steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
+
+    Cuts cuts = CutIntoTiles(group, kernels, regions_);
+    if (cuts.empty() || !TilesAreIndependent(plan_, steps, kernels, arguments_, regions_))
+      return {};
+    // A staged result is copied either tile by tile or all at once.
+    for (const v1::Plan::Step* step : steps) {
+      for (const int id : step->results()) {
+        const bool is_cut_off =
+            !members.Contains(lives_[id]) && !Intersection(members, lives_[id]).empty();
+        if (staged_.contains(id) && is_cut_off) return {};
+      }
     }
-    workspace_.ReleaseAll();
+    return cuts;
+  }
+
+  absl::Status PlanGroup(int first, int64_t end, Cuts cuts) {
+    Launch::Group& group = launch_.groups.emplace_back();
+    group.cuts = std::move(cuts);
+    tile_ = {};
+    for (int index = first; index < end; ++index) {
+      if (index == first || steps_[index] != steps_[index - 1]) group.steps.emplace_back();
+      RETURN_IF_ERROR(PlanKernel(index, group));
+      if (index + 1 == steps_.size() || steps_[index] != steps_[index + 1]) {
+        PlanCopies(*steps_[index], group.steps.back());
+      }
+      tile_.ReleaseUpTo(index + 1);
+      // The next tile needs again all that the group's first kernel needed.
+      if (group.cuts.empty() || index + 1 == end) workspace_.ReleaseUpTo(index + 1);
+    }
+    launch_.tile_bytes = std::max(launch_.tile_bytes, tile_.size());
     return absl::OkStatus();
   }
 
-  absl::Status PlanKernel(const v1::Plan::Kernel& kernel, Launch::Step& step) {
-    const int index = kernels_seen_++;
+  absl::Status PlanKernel(int index, Launch::Group& group) {
+    const v1::Plan::Kernel& kernel = *kernels_[index];
     const std::optional<Box>& box = regions_[kernel.region()].hull;
     if (!box) return absl::OkStatus();
-    Launch::Kernel& planned = step.kernels.emplace_back();
+    Launch::Kernel& planned = group.steps.back().kernels.emplace_back();
     planned.index = index;
-    planned.parallel_loops = kernel.loops_size();
-    planned.cost = kernel.cost();
+    planned.entry = &kernel;
     const auto swept = [&](DimensionId dimension) {
       const std::optional<Box>& hull = regions_[kernel.sweep_region()].hull;
       return hull ? (*hull)[dimension] : Interval{0, 0};
@@ -182,29 +196,57 @@ class Planner {
     }
     if (kernel.has_sweep()) planned.ranges.push_back(swept(kernel.sweep()));
     for (const int id : kernel.stores()) {
-      if (plan_.buffers(id).kind() == Buffer::TEMPORARY)
-        RETURN_IF_ERROR(MoveToWorkspace(id).status());
+      if (plan_.buffers(id).kind() == Buffer::TEMPORARY || staged_.contains(id)) {
+        RETURN_IF_ERROR(MoveToWorkspace(id, kernel, group));
+      }
     }
     return absl::OkStatus();
   }
 
-  // Requires: the buffer's region is not empty.
-  absl::StatusOr<Array> MoveToWorkspace(int id) {
+  void PlanCopies(const v1::Plan::Step& step, Launch::Step& planned) const {
+    for (const int id : step.results()) {
+      if (!staged_.contains(id)) continue;
+      const Buffer& result = plan_.buffers(id);
+      planned.copies.push_back(
+          {id, ArrayWith(result, launch_.geometry[id]),
+           Clip(ArrayOf(result.parameter()), result, *regions_[result.region()].hull)});
+    }
+  }
+
+  // Requires: the buffer's region is not empty, and `writer` stores it.
+  absl::Status MoveToWorkspace(int id, const v1::Plan::Kernel& writer, Launch::Group& group) {
     const Buffer& buffer = plan_.buffers(id);
-    ASSIGN_OR_RETURN(Array array, DenseShape(buffer, *regions_[buffer.region()].hull));
+    const bool in_tile = !group.cuts.empty() && (buffer.in_tile() || staged_.contains(id));
+    Box box = *regions_[buffer.region()].hull;
+    for (int i = 0; in_tile && i < group.cuts.size(); ++i) {
+      const Cut& cut = group.cuts[i];
+      box[cut.dimension] = {-writer.halo_before(i), cut.size + writer.halo_after(i)};
+    }
+    ASSIGN_OR_RETURN(const Array array, DenseShape(buffer, box));
     int64_t bytes = SizeOf(array.type);
     for (const Axis& axis : array.axes) bytes *= axis.size;
-    launch_.places[id] = {.workspace_offset = workspace_.Take(bytes)};
     launch_.geometry[id] = GeometryOf(array);
-    return array;
+    launch_.places[id] = {};
+    if (in_tile) {
+      group.in_tile.emplace_back(id, tile_.Take(bytes, lives_[id].stop));
+    } else {
+      launch_.places[id].workspace_offset = workspace_.Take(bytes, lives_[id].stop);
+    }
+    return absl::OkStatus();
   }
 
   const v1::Plan& plan_;
   const Signature& signature_;
   absl::Span<const Argument> arguments_;
   absl::Span<const Region> regions_;
-  Workspace workspace_;
-  int kernels_seen_ = 0;
+  // By kernel.
+  std::vector<const v1::Plan::Kernel*> kernels_;
+  std::vector<const v1::Plan::Step*> steps_;
+  // For each temporary and each staged result, the kernels during which it holds values.
+  std::vector<Interval> lives_;
+  absl::flat_hash_set<int> staged_;
+  WorkspaceLayout workspace_;
+  WorkspaceLayout tile_;
   Launch launch_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -15,6 +16,7 @@
 #include "base/kernel_abi.h"
 #include "base/signature.h"
 #include "runtime/regions.h"
+#include "runtime/tiles.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {
@@ -23,11 +25,9 @@ struct Launch {
   struct Kernel {
     // Counts the kernels of all the plan's steps.
     int index = 0;
+    const v1::Plan::Kernel* entry = nullptr;
     // Of the parallel loops, and then of the sweep.
     absl::InlinedVector<Interval, kMaxRank> ranges;
-    int parallel_loops = 0;
-    // Instructions for each point.
-    int cost = 0;
   };
   // A result that waits in the workspace. `from` lacks its address, which is that of `buffer`.
   struct Copy {
@@ -40,22 +40,34 @@ struct Launch {
     std::vector<Kernel> kernels;
     std::vector<Copy> copies;
   };
-  // A buffer lies in an argument, in the workspace, or nowhere if it is empty.
+  struct Group {
+    // A step of the plan may begin in one group and end in another.
+    std::vector<Step> steps;
+    // If there are none, each kernel runs on its whole range before the next.
+    Cuts cuts;
+    // The buffers that cover only a tile, with their offsets in a thread's memory. Their geometry
+    // is that for a tile which starts at zero.
+    std::vector<std::pair<int, int64_t>> in_tile;
+  };
+  // A buffer lies in an argument, in the workspace, or nowhere if it is empty or in a tile.
   struct Place {
     ParameterId argument = kNone;
     std::optional<int64_t> workspace_offset;
   };
 
-  std::vector<Step> steps;
+  std::vector<Group> groups;
   // By buffer.
   std::vector<Place> places;
   std::vector<Geometry> geometry;
   int64_t workspace_bytes = 0;
+  // What each thread needs besides.
+  int64_t tile_bytes = 0;
 };
 
 // Fails with OUT_OF_RANGE if the call would write outside a buffer, or is sure to read outside one.
 //
-// Requires: `arguments` come from Bind(), and `regions` from EvaluateRegions().
+// Requires: `arguments` come from Bind(), and `regions` from EvaluateRegions(). The result
+// refers to `plan`.
 absl::StatusOr<Launch> PlanLaunch(const v1::Plan& plan, const Signature& signature,
                                   absl::Span<const Argument> arguments,
                                   absl::Span<const Region> regions);

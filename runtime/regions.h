@@ -16,7 +16,7 @@
 namespace stencild::runtime {
 
 // An interval for each dimension of the program. None is empty.
-using Box = absl::InlinedVector<Interval, 6>;
+using Box = absl::InlinedVector<Interval, kMaxRank>;
 
 // A set of points is no box, so it is bounded from both sides.
 struct Region {

@@ -71,17 +71,20 @@ absl::InlinedVector<int, kMaxRank> AxesByStride(const Array& array) {
   return order;
 }
 
+void Narrow(Array& array, int axis, Interval interval) {
+  Axis& along = array.axes[axis];
+  const Interval kept = Intersection(along.interval(), interval);
+  if (!kept.empty() && !array.empty()) {
+    const int64_t offset = (kept.start - along.start) * along.stride;
+    array.data = static_cast<char*>(array.data) + offset * SizeOf(array.type);
+  }
+  along.start = kept.start;
+  along.size = kept.size();
+}
+
 Array Clip(const Array& array, const v1::Plan::Buffer& buffer, const Box& box) {
   Array part = array;
-  int64_t offset = 0;
-  for (int i = 0; i < part.axes.size(); ++i) {
-    Axis& axis = part.axes[i];
-    const Interval kept = Intersection(axis.interval(), box[buffer.dimensions(i)]);
-    if (!kept.empty()) offset += (kept.start - axis.start) * axis.stride;
-    axis.start = kept.start;
-    axis.size = kept.size();
-  }
-  if (!part.empty()) part.data = static_cast<char*>(array.data) + offset * SizeOf(array.type);
+  for (int i = 0; i < part.axes.size(); ++i) Narrow(part, i, box[buffer.dimensions(i)]);
   return part;
 }
 

@@ -15,6 +15,9 @@ Interval Bytes(const Array& array);
 // The places of the axes, from the one with the longest stride.
 absl::InlinedVector<int, kMaxRank> AxesByStride(const Array& array);
 
+// Leaves `array` the indices along `axis` that lie in `interval`.
+void Narrow(Array& array, int axis, Interval interval);
+
 // The part of `array`, which is one of `buffer`'s shape, that lies in `box`.
 Array Clip(const Array& array, const v1::Plan::Buffer& buffer, const Box& box);
 

@@ -35,11 +35,13 @@ struct Setting {
   int simd_width = 0;
   // Even if the arguments do not need them.
   bool wide_offsets = false;
+  // If not zero, each extent of a column group's tiles, so that a small domain has several.
+  int tile = 0;
 
   friend std::ostream& operator<<(std::ostream& out, const Setting& setting) {
     out << setting.backend << ' ' << setting.target;
     for (const int extent : setting.work_group) out << " x" << extent;
-    return out << ", width " << setting.simd_width;
+    return out << ", width " << setting.simd_width << ", tile " << setting.tile;
   }
 };
 

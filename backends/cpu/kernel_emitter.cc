@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "backends/cpu/control_flow.h"
+#include "backends/cpu/lanes.h"
 #include "backends/cpu/memory.h"
 #include "backends/cpu/operators.h"
+#include "backends/cpu/prefetch.h"
+#include "base/arithmetic.h"
 
 namespace stencild::backends::cpu {
 namespace {
 
+using compiler::Branch;
 using compiler::Instruction;
 using compiler::InstructionKind;
 using compiler::Kernel;
@@ -18,36 +22,25 @@ using compiler::Value;
 // The parameters of a KernelFunction.
 enum Argument { kBuffers, kGeometry, kFormulas, kRanges, kArity };
 
-// How many loops must lie around each instruction. Every load is safe and none is disturbed by the
-// kernel's stores, so each instruction can run in the outermost loop that has its operands.
-std::vector<int> Depths(const Kernel& kernel) {
-  const int sweep_depth = static_cast<int>(kernel.loops.size()) + 1;
-  std::vector<int> depths;
-  for (const Instruction& instruction : kernel.instructions) {
-    int depth = instruction.kind == InstructionKind::kCarry ? sweep_depth : 0;
-    if (instruction.kind == InstructionKind::kCoordinate) {
-      const auto loop = std::ranges::find(kernel.loops, instruction.id);
-      depth = static_cast<int>(loop - kernel.loops.begin()) + 1;
-    }
-    for (const Value operand : instruction.operands) depth = std::max(depth, depths[operand]);
-    depths.push_back(depth);
+// For each instruction, the last that uses it. The stores and the sweep come after all of them.
+std::vector<Value> LastUses(Kernel kernel) {
+  const auto end = static_cast<Value>(kernel.instructions.size());
+  std::vector<Value> last(end);
+  for (Value value = 0; value < end; ++value) {
+    for (const Value operand : kernel.instructions[value].operands) last[operand] = value;
   }
-  return depths;
+  for (const Value* root : Roots(kernel)) last[*root] = end;
+  return last;
 }
 
-// As many as fill a register with the kernel's widest floats.
-int LaneCount(const Kernel& kernel, const Target& target) {
-  const auto uses = [&](ScalarType type) {
-    return std::ranges::count(kernel.instructions, type, &Instruction::type) != 0;
-  };
-  return target.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
-}
-
-class KernelEmitter {
+class KernelEmitter : ControlFlow {
  public:
   KernelEmitter(const Kernel& kernel, const v1::Plan& plan, Module& module)
-      : kernel_(kernel),
+      : ControlFlow(module),
+        kernel_(kernel),
+        plan_(plan),
         lane_count_(LaneCount(kernel, module.target())),
+        last_uses_(LastUses(kernel)),
         module_(module),
         builder_(module.builder()),
         function_(module.BeginFunction(kernel.symbol, kArity)),
@@ -57,7 +50,7 @@ class KernelEmitter {
                  .depths = Depths(kernel)} {}
 
   void Emit() {
-    for (int i = 0; i < kernel_.loops.size() + (kernel_.sweep ? 1 : 0); ++i) {
+    for (int i = 0; i < kernel_.depth(); ++i) {
       ranges_.push_back({Word(kRanges, 2 * i), Word(kRanges, 2 * i + 1)});
     }
     if (!kernel_.loops.empty()) interior_ = Interior(ranges_[kernel_.loops.size() - 1]);
@@ -76,48 +69,15 @@ class KernelEmitter {
                                  index);
   }
 
-  LLVMValueRef Less(LLVMValueRef a, LLVMValueRef b) {
-    return LLVMBuildICmp(builder_, LLVMIntSLT, a, b, "");
-  }
-  LLVMValueRef Plus(LLVMValueRef a, int64_t n) {
-    return LLVMBuildNSWAdd(builder_, a, module_.Index(n), "");
-  }
-  LLVMValueRef NewVariable(LLVMValueRef initial) {
-    LLVMValueRef variable = module_.NewVariable(LLVMTypeOf(initial));
-    LLVMBuildStore(builder_, initial, variable);
-    return variable;
-  }
-  LLVMValueRef Get(LLVMValueRef variable) {
-    return LLVMBuildLoad2(builder_, LLVMGetAllocatedType(variable), variable, "");
-  }
-
-  void If(LLVMValueRef condition, absl::FunctionRef<void()> body) {
-    LLVMBasicBlockRef then = module_.NewBlock();
-    LLVMBasicBlockRef after = module_.NewBlock();
-    LLVMBuildCondBr(builder_, condition, then, after);
-    module_.MoveTo(then);
-    body();
-    LLVMBuildBr(builder_, after);
-    module_.MoveTo(after);
-  }
-
-  // do { body(counter); counter += step; } while (counter < stop);
-  void Repeat(LLVMValueRef counter, int step, LLVMValueRef stop,
-              absl::FunctionRef<void(LLVMValueRef)> body) {
-    LLVMBasicBlockRef top = module_.NewBlock();
-    LLVMBuildBr(builder_, top);
-    module_.MoveTo(top);
-    body(Get(counter));
-    LLVMBuildStore(builder_, Plus(Get(counter), step), counter);
-    LLVMBasicBlockRef after = module_.NewBlock();
-    LLVMBuildCondBr(builder_, Less(Get(counter), stop), top, after);
-    module_.MoveTo(after);
-  }
-
   // All that lies inside `depth` parallel loops, the last of which is at `coordinate`.
   void EmitInside(int depth, LLVMValueRef coordinate) {
-    EmitInstructions(depth, coordinate);
     const int loops_left = static_cast<int>(kernel_.loops.size()) - depth;
+    if (loops_left == 1 && depth > 0) {
+      // Only prefetches use any of this, and LLVM drops the rest.
+      EmitInstructions(depth, Plus(coordinate, kColumnsAhead));
+      ahead_ = emitted_;
+    }
+    EmitInstructions(depth, coordinate);
     if (loops_left > 1) {
       Repeat(NewVariable(ranges_[depth].start), 1, ranges_[depth].stop,
              [&](LLVMValueRef index) { EmitInside(depth + 1, index); });
@@ -137,6 +97,7 @@ class KernelEmitter {
       LLVMValueRef ramp = module_.Ramp(first, count);
       emitted_.lanes = {count, first,
                         is_edge ? Less(ramp, module_.Splat(range.stop, count)) : nullptr};
+      ahead_.lanes = emitted_.lanes;
       EmitInside(depth + 1, ramp);
     };
     If(Less(interior_.start, interior_.stop), [&] {
@@ -153,7 +114,7 @@ class KernelEmitter {
     If(Less(Get(counter), range.stop), [&] {
       Repeat(counter, 0, range.stop, [&](LLVMValueRef first) {
         emit_body(first, true);
-        LLVMBuildStore(builder_, past_interior(Plus(first, count)), counter);
+        Set(counter, past_interior(Plus(first, count)));
       });
     });
   }
@@ -189,15 +150,14 @@ class KernelEmitter {
       Repeat(NewVariable(range.start), 1, range.stop, [&](LLVMValueRef step) {
         EmitInstructions(depth + 1, sweep.backward ? LLVMBuildSub(builder_, ends, step, "") : step);
         for (int i = 0; i < carries_.size(); ++i) {
-          if (carries_[i] != nullptr)
-            LLVMBuildStore(builder_, widened(sweep.updates[i]), carries_[i]);
+          if (carries_[i] != nullptr) Set(carries_[i], widened(sweep.updates[i]));
         }
         if (!sweep.folds) EmitStores();
       });
     });
     if (!sweep.folds) return;
     for (const compiler::Store& store : kernel_.stores) {
-      emitted_.values[store.value] = EmitInstruction(store.value, nullptr);
+      emitted_.values[store.value] = EmitInstruction(store.value);
     }
     EmitStores();
   }
@@ -207,13 +167,63 @@ class KernelEmitter {
   }
 
   void EmitInstructions(int depth, LLVMValueRef coordinate) {
-    for (Value value = 0; value < kernel_.instructions.size(); ++value) {
-      if (emitted_.depths[value] == depth)
-        emitted_.values[value] = EmitInstruction(value, coordinate);
+    const auto end = static_cast<Value>(kernel_.instructions.size());
+    const bool is_innermost = depth == kernel_.depth();
+    for (Value value = 0; value < end; ++value) {
+      const bool is_coordinate = kernel_.instructions[value].kind == InstructionKind::kCoordinate;
+      if (emitted_.depths[value] != depth || (is_innermost && !is_coordinate)) continue;
+      emitted_.values[value] = is_coordinate ? coordinate : EmitInstruction(value);
+    }
+    if (!is_innermost) return;
+    absl::Span<const Branch> branches = kernel_.branches;
+    EmitBlock(0, end, branches);
+  }
+
+  // Emits the innermost loop's instructions among [value, end), and takes the branches there off
+  // the front of `branches`.
+  void EmitBlock(Value value, Value end, absl::Span<const Branch>& branches) {
+    EmitPrefetches(value, end, branches);
+    while (value < end) {
+      if (branches.empty() || branches[0].first != value) {
+        if (emitted_.depths[value] == kernel_.depth())
+          emitted_.values[value] = EmitInstruction(value);
+        ++value;
+        continue;
+      }
+      const Branch branch = branches[0];
+      branches.remove_prefix(1);
+      LLVMValueRef needed = emitted_.values[branch.condition];
+      if (!branch.holds) needed = LLVMBuildNot(builder_, needed, "");
+      const Paths paths = If(Any(needed), [&] { EmitBlock(value, branch.end, branches); });
+      for (; value < branch.end; ++value) {
+        if (last_uses_[value] < branch.end) continue;
+        LLVMValueRef& result = emitted_.values[value];
+        LLVMValueRef one = module_.Constant(Cast(1, kernel_.instructions[value].type));
+        result = Merge(paths, result, module_.Splat(one, Module::LanesOf(result)));
+      }
     }
   }
 
-  LLVMValueRef EmitInstruction(Value value, LLVMValueRef coordinate) {
+  // They come first in their block, since LLVM moves no load past one.
+  void EmitPrefetches(Value value, Value end, absl::Span<const Branch> branches) {
+    Prefetcher prefetcher(module_, memory_, kernel_, plan_, emitted_, ahead_);
+    if (branches.size() == kernel_.branches.size()) {
+      for (const compiler::Store& store : kernel_.stores) {
+        prefetcher.Add(store.buffer, store.coordinates);
+      }
+    }
+    while (value < end) {
+      const auto* const inner = std::ranges::lower_bound(branches, value, {}, &Branch::first);
+      if (inner != branches.end() && inner->first == value) {
+        value = inner->end;
+        continue;
+      }
+      const Instruction& load = kernel_.instructions[value++];
+      if (load.kind == InstructionKind::kLoad) prefetcher.Add(load.id, load.operands);
+    }
+  }
+
+  LLVMValueRef EmitInstruction(Value value) {
     const Instruction& instruction = kernel_.instructions[value];
     switch (instruction.kind) {
       case InstructionKind::kConstant:
@@ -221,7 +231,7 @@ class KernelEmitter {
       case InstructionKind::kFormula:
         return FromBits(Word(kFormulas, instruction.id), instruction.type);
       case InstructionKind::kCoordinate:
-        return coordinate;
+        return emitted_.values[value];
       case InstructionKind::kLoad:
         return memory_.Load(instruction, emitted_);
       case InstructionKind::kCarry:
@@ -257,12 +267,16 @@ class KernelEmitter {
   }
 
   const Kernel& kernel_;
+  const v1::Plan& plan_;
   const int lane_count_;
+  const std::vector<Value> last_uses_;
   Module& module_;
   LLVMBuilderRef builder_;
   LLVMValueRef function_;
   Memory memory_;
   Emitted emitted_;
+  // As it will be kColumnsAhead turns later, in the loop around the vector loop.
+  Emitted ahead_;
   // Of each loop, and then of the sweep.
   std::vector<Range> ranges_;
   // The part of the vector loop's range that needs no masks.

@@ -14,20 +14,6 @@ using compiler::Instruction;
 using compiler::InstructionKind;
 using compiler::Value;
 
-std::vector<bool> VariesAcrossLanes(const compiler::Kernel& kernel) {
-  std::vector<bool> varies(kernel.instructions.size());
-  if (kernel.loops.empty()) return varies;
-  for (Value value = 0; value < varies.size(); ++value) {
-    const Instruction& instruction = kernel.instructions[value];
-    varies[value] = instruction.kind == InstructionKind::kCarry ||
-                    (instruction.kind == InstructionKind::kCoordinate &&
-                     instruction.id == kernel.loops.back()) ||
-                    std::ranges::any_of(instruction.operands,
-                                        [&](Value operand) -> bool { return varies[operand]; });
-  }
-  return varies;
-}
-
 Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan,
                LLVMValueRef buffers, LLVMValueRef geometry)
     : module_(module), kernel_(kernel), plan_(plan), varies_(VariesAcrossLanes(kernel)) {
@@ -46,11 +32,13 @@ Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& p
         return module.LoadInvariant(i64, geometry, (extent + member) / sizeof(int64_t));
       };
       LLVMValueRef size = load(offsetof(Extent, size));
+      const bool is_contiguous = plan.buffers(id).has_contiguous() &&
+                                 plan.buffers(id).contiguous() == plan.buffers(id).dimensions(axis);
       buffer.axes.push_back(
           {.start = load(offsetof(Extent, start)),
            .size = size,
            .last = module.CallIntrinsic("llvm.usub.sat", {i64}, {size, module.Index(1)}),
-           .stride = load(offsetof(Extent, stride))});
+           .stride = is_contiguous ? module.Index(1) : load(offsetof(Extent, stride))});
     }
   }
 }
@@ -85,45 +73,56 @@ void Memory::NarrowToInterior(LLVMValueRef& start, LLVMValueRef& stop) {
   }
 }
 
+bool Memory::IsScattered(BufferId id, absl::Span<const Value> coordinates) const {
+  return !RunOf(id, coordinates) &&
+         std::ranges::any_of(coordinates, [&](Value x) -> bool { return varies_[x]; });
+}
+
+LLVMValueRef Memory::Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements) {
+  return LLVMBuildGEP2(module_.builder(), module_.MemoryType(buffer.type), address, &elements, 1,
+                       "");
+}
+
 LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
-                             const Emitted& emitted, bool clamp) {
+                             const Emitted& emitted, int lane, bool clamp) {
   LLVMBuilderRef builder = module_.builder();
   const Buffer& buffer = buffers_.at(id);
   const std::optional<Run> run = RunOf(id, coordinates);
   LLVMValueRef address = buffer.data;
-  const auto advance = [&](LLVMValueRef elements) {
-    address = LLVMBuildGEP2(builder, module_.MemoryType(buffer.type), address, &elements, 1, "");
-  };
-  if (run) advance(LLVMBuildSub(builder, module_.Index(0), buffer.axes[run->axis].start, ""));
+  if (run)
+    address = Advance(buffer, address, LLVMBuildNeg(builder, buffer.axes[run->axis].start, ""));
 
-  // The coordinates of outer loops go first, so that their part of the sum can be hoisted.
+  // What the lanes share goes first, and in that the outer loops, so that most of the sum is
+  // either hoisted or computed once.
   std::vector<int> order(coordinates.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int axis) { return emitted.depths[coordinates[axis]]; });
+  std::ranges::sort(order, {}, [&](int axis) {
+    const Value coordinate = coordinates[axis];
+    return std::tuple(!run && varies_[coordinate], emitted.depths[coordinate], axis);
+  });
   for (const int i : order) {
     if (run && run->axis == i) {
-      advance(module_.Index(run->offset));
-      advance(emitted.lanes.first);
+      address = Advance(buffer, address, module_.Index(run->offset));
+      address = Advance(buffer, address, emitted.lanes.first);
       continue;
     }
-    LLVMValueRef coordinate = emitted.values[coordinates[i]];
-    const auto splat = [&](LLVMValueRef x) {
-      return module_.Splat(x, Module::LanesOf(coordinate));
-    };
     // Read as unsigned, an index before the start lies beyond the end, so one clamp serves both.
     const Axis& axis = buffer.axes[i];
-    LLVMValueRef index = LLVMBuildSub(builder, coordinate, splat(axis.start), "");
-    if (clamp) {
-      index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, splat(axis.last)});
-    }
-    advance(LLVMBuildMul(builder, index, splat(axis.stride), ""));
+    LLVMValueRef index =
+        LLVMBuildSub(builder, InLane(coordinates[i], emitted, lane), axis.start, "");
+    if (clamp) index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, axis.last});
+    address = Advance(buffer, address, LLVMBuildMul(builder, index, axis.stride, ""));
   }
   return address;
 }
 
-LLVMValueRef Memory::ActiveLanes(const Lanes& lanes) {
-  return lanes.active != nullptr ? lanes.active
-                                 : LLVMConstAllOnes(module_.Type(ScalarType::kBool, lanes.count));
+LLVMValueRef Memory::InLane(Value coordinate, const Emitted& emitted, int lane) {
+  LLVMBuilderRef builder = module_.builder();
+  if (!varies_[coordinate]) return emitted.values[coordinate];
+  if (const auto offset = compiler::OffsetAlong(kernel_, coordinate, kernel_.loops.back())) {
+    return LLVMBuildAdd(builder, emitted.lanes.first, module_.Index(*offset + lane), "");
+  }
+  return LLVMBuildExtractElement(builder, emitted.values[coordinate], module_.Index(lane), "");
 }
 
 LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
@@ -131,14 +130,24 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
   const Lanes& lanes = emitted.lanes;
   const Buffer& buffer = buffers_.at(load.id);
   const std::optional<Run> run = RunOf(load.id, load.operands);
-  LLVMValueRef address = Address(load.id, load.operands, emitted, /*clamp=*/true);
-  const bool scattered = Module::LanesOf(address) > 1;
+  const bool scattered = IsScattered(load.id, load.operands);
   LLVMTypeRef type = module_.MemoryType(buffer.type, run || scattered ? lanes.count : 1);
+  const auto read = [&](LLVMTypeRef what, LLVMValueRef address) {
+    LLVMValueRef value = LLVMBuildLoad2(builder, what, address, "");
+    LLVMSetAlignment(value, SizeOf(buffer.type));
+    return value;
+  };
+  LLVMValueRef address = Address(load.id, load.operands, emitted);
 
   LLVMValueRef value = nullptr;
   if (scattered) {
-    value = module_.CallIntrinsic("llvm.masked.gather", {type, LLVMTypeOf(address)},
-                                  {address, ActiveLanes({lanes.count}), LLVMGetPoison(type)});
+    // Gather instructions are slower than this on many processors, and most lack them.
+    value = LLVMGetPoison(type);
+    for (int lane = 0; lane < lanes.count; ++lane) {
+      if (lane > 0) address = Address(load.id, load.operands, emitted, lane);
+      value = LLVMBuildInsertElement(builder, value, read(module_.MemoryType(buffer.type), address),
+                                     module_.Index(lane), "");
+    }
   } else if (run && lanes.active != nullptr) {
     const Axis& axis = buffer.axes[run->axis];
     LLVMValueRef first =
@@ -149,28 +158,44 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
     value = module_.CallIntrinsic("llvm.masked.load", {type, LLVMTypeOf(address)},
                                   {address, inside, LLVMConstNull(type)});
   } else {
-    value = LLVMBuildLoad2(builder, type, address, "");
-    LLVMSetAlignment(value, SizeOf(buffer.type));
+    value = read(type, address);
   }
   if (buffer.type != ScalarType::kBool) return value;
   return LLVMBuildICmp(builder, LLVMIntNE, value, LLVMConstNull(type), "");
 }
 
 void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
+  LLVMBuilderRef builder = module_.builder();
   const Lanes& lanes = emitted.lanes;
   const ScalarType type = buffers_.at(store.buffer).type;
-  LLVMValueRef address = Address(store.buffer, store.coordinates, emitted, /*clamp=*/false);
-  LLVMValueRef value = LLVMBuildZExtOrBitCast(
-      module_.builder(), module_.Splat(emitted.values[store.value], lanes.count),
-      module_.MemoryType(type, lanes.count), "");
-  const bool scattered = Module::LanesOf(address) > 1;
-  if (scattered || lanes.active != nullptr) {
-    module_.CallIntrinsic(scattered ? "llvm.masked.scatter" : "llvm.masked.store",
-                          {LLVMTypeOf(value), LLVMTypeOf(address)},
-                          {value, address, ActiveLanes(lanes)});
-  } else {
-    LLVMSetAlignment(LLVMBuildStore(module_.builder(), value, address), SizeOf(type));
+  const auto write = [&](LLVMValueRef what, LLVMValueRef address) {
+    LLVMSetAlignment(LLVMBuildStore(builder, what, address), SizeOf(type));
+  };
+  const auto address_of = [&](int lane) {
+    return Address(store.buffer, store.coordinates, emitted, lane, /*clamp=*/false);
+  };
+  LLVMValueRef value =
+      LLVMBuildZExtOrBitCast(builder, module_.Splat(emitted.values[store.value], lanes.count),
+                             module_.MemoryType(type, lanes.count), "");
+
+  if (IsScattered(store.buffer, store.coordinates)) {
+    // The lanes past the range write where the first does, before it.
+    LLVMValueRef first = address_of(0);
+    for (int lane = lanes.count - 1; lane >= 0; --lane) {
+      LLVMValueRef index = module_.Index(lane);
+      LLVMValueRef address = address_of(lane);
+      if (lanes.active != nullptr) {
+        address = LLVMBuildSelect(
+            builder, LLVMBuildExtractElement(builder, lanes.active, index, ""), address, first, "");
+      }
+      write(LLVMBuildExtractElement(builder, value, index, ""), address);
+    }
+    return;
   }
+  LLVMValueRef address = address_of(0);
+  if (lanes.active == nullptr) return write(value, address);
+  module_.CallIntrinsic("llvm.masked.store", {LLVMTypeOf(value), LLVMTypeOf(address)},
+                        {value, address, lanes.active});
 }
 
 }  // namespace stencild::backends::cpu

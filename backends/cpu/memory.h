@@ -1,7 +1,8 @@
 // A kernel's loads and stores.
 //
-// A buffer that is contiguous along the vector loop gets whole-vector accesses. Every other
-// coordinate of a load is clamped to the buffer, so no table, offset or bound can lead outside it.
+// A buffer that is contiguous along the vector loop gets whole-vector accesses, and any other is
+// accessed lane by lane. Every other coordinate of a load is clamped to the buffer, so no table,
+// offset or bound can lead outside it.
 
 #ifndef STENCILD_BACKENDS_CPU_MEMORY_H_
 #define STENCILD_BACKENDS_CPU_MEMORY_H_
@@ -47,6 +48,10 @@ class Memory {
   LLVMValueRef Load(const compiler::Instruction& load, const Emitted& emitted);
   void Store(const compiler::Store& store, const Emitted& emitted);
 
+  // Of the element that `lane` accesses. That of a run is never clamped.
+  LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
+                       const Emitted& emitted, int lane = 0, bool clamp = true);
+
  private:
   struct Axis {
     LLVMValueRef start;
@@ -67,10 +72,9 @@ class Memory {
 
   std::optional<Run> RunOf(compiler::BufferId id,
                            absl::Span<const compiler::Value> coordinates) const;
-  // One pointer if the lanes share an element or form a run, and otherwise one for each lane.
-  LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
-                       const Emitted& emitted, bool clamp);
-  LLVMValueRef ActiveLanes(const Lanes& lanes);
+  bool IsScattered(compiler::BufferId id, absl::Span<const compiler::Value> coordinates) const;
+  LLVMValueRef InLane(compiler::Value coordinate, const Emitted& emitted, int lane);
+  LLVMValueRef Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements);
 
   Module& module_;
   const compiler::Kernel& kernel_;
@@ -79,9 +83,6 @@ class Memory {
   // By instruction: whether it changes along the vector loop.
   std::vector<bool> varies_;
 };
-
-// For each instruction, whether it changes along the kernel's innermost parallel loop.
-std::vector<bool> VariesAcrossLanes(const compiler::Kernel& kernel);
 
 }  // namespace stencild::backends::cpu
 

@@ -72,7 +72,7 @@ absl::StatusOr<compiler::LoopProgram> CompileWithin(int budget, const ir::Progra
                                                     const v1::Variant& variant,
                                                     compiler::Trace trace) {
   compiler::Options options = compiler::OptionsOf(variant);
-  options.parallel_reductions = true;
+  options.for_gpu = true;
   compiler::LoopProgram best;
   compiler::Options best_options;
   int lowest = std::numeric_limits<int>::max();

@@ -5,13 +5,13 @@
 
 #include "base/kernel_abi.h"
 #include "base/status.h"
+#include "runtime/cpu/group.h"
 #include "runtime/cpu/host.h"
 #include "runtime/cpu/shared_object.h"
 #include "runtime/cpu/threads.h"
 #include "runtime/formulas.h"
 #include "runtime/launch.h"
 #include "runtime/launch_cache.h"
-#include "runtime/view.h"
 
 namespace stencild::runtime::cpu {
 namespace {
@@ -53,27 +53,17 @@ class CpuExecutable final : public Executable {
       return PlanLaunch(plan(), signature(), arguments,
                         EvaluateRegions(plan(), signature(), arguments, formulas));
     }));
-    ASSIGN_OR_RETURN(char* workspace, Workspace(launch->workspace_bytes));
+    ASSIGN_OR_RETURN(char* workspace,
+                     Workspace(launch->workspace_bytes + MostThreads() * launch->tile_bytes));
     static uint64_t element_of_empty_buffers = 0;
     const std::vector<char*> addresses =
         Addresses(*launch, arguments, workspace, &element_of_empty_buffers);
     std::vector<uint64_t> bits(formulas.size());
     std::ranges::transform(formulas, bits.begin(), &Scalar::bits);
 
-    for (const Launch::Step& step : launch->steps) {
-      for (const Launch::Kernel& kernel : step.kernels) {
-        ParallelFor(kernel.ranges, kernel.parallel_loops, kernel.cost,
-                    [&](absl::Span<const Interval> piece) {
-                      kernels_[kernel.index](addresses.data(), launch->geometry.data(), bits.data(),
-                                             piece.data());
-                    });
-      }
-      for (const Launch::Copy& copy : step.copies) {
-        Array from = copy.from;
-        from.data = addresses[copy.buffer];
-        Copy(from, copy.to);
-      }
-    }
+    const Call call{plan(),    *launch, kernels_,
+                    addresses, bits,    workspace + launch->workspace_bytes};
+    for (const Launch::Group& group : launch->groups) RunGroup(call, group);
     return absl::OkStatus();
   }
 

@@ -35,13 +35,19 @@ int LoopToCut(absl::Span<const Interval> loops, int threads) {
 
 }  // namespace
 
-void ParallelFor(absl::Span<const Interval> ranges, int parallel, int cost,
-                 absl::FunctionRef<void(absl::Span<const Interval>)> body) {
-  double work = cost;
-  for (const Interval range : ranges) work *= static_cast<double>(range.size());
-  const int threads = omp_get_max_threads();
-  if (parallel == 0 || threads == 1 || work < kLeastParallelWork || lost_threads)
-    return body(ranges);
+int MostThreads() { return lost_threads ? 1 : omp_get_max_threads(); }
+
+double Work(absl::Span<const Interval> ranges, double cost) {
+  for (const Interval range : ranges) cost *= static_cast<double>(range.size());
+  return cost;
+}
+
+void ParallelFor(absl::Span<const Interval> ranges, int parallel, double cost,
+                 absl::FunctionRef<void(absl::Span<const Interval>, int)> body) {
+  const int threads = MostThreads();
+  if (parallel == 0 || threads == 1 || Work(ranges, cost) < kLeastParallelWork) {
+    return body(ranges, 0);
+  }
   WatchForFork();
 
   const int cut = LoopToCut(ranges.first(parallel), threads);
@@ -54,7 +60,7 @@ void ParallelFor(absl::Span<const Interval> ranges, int parallel, int cost,
     };
     absl::InlinedVector<Interval, kMaxRank> piece(ranges.begin(), ranges.end());
     piece[cut] = {boundary(omp_get_thread_num()), boundary(omp_get_thread_num() + 1)};
-    if (!piece[cut].empty()) body(piece);
+    if (!piece[cut].empty()) body(piece, omp_get_thread_num());
   }
 }
 

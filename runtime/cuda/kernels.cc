@@ -77,7 +77,8 @@ absl::Status Kernels::EnqueueSteps(const Launch& launch, absl::Span<const Argume
                .formulas = formulas,
                .partials = workspace + launch.workspace_bytes};
   const Queue queue = {stream, call.partials + partials_bytes_};
-  for (const Launch::Step& step : launch.steps) {
+  // A GPU's plan has no column groups, so one holds all its steps.
+  for (const Launch::Step& step : launch.groups.front().steps) {
     for (const Launch::Kernel& kernel : step.kernels) {
       call.ranges = kernel.ranges;
       RETURN_IF_ERROR(EnqueueKernel(kernels_[kernel.index], call, queue));

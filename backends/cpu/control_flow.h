@@ -1,0 +1,87 @@
+// Variables, branches and loops in the function that a Module is building.
+
+#ifndef STENCILD_BACKENDS_CPU_CONTROL_FLOW_H_
+#define STENCILD_BACKENDS_CPU_CONTROL_FLOW_H_
+
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "backends/cpu/module.h"
+
+namespace stencild::backends::cpu {
+
+class ControlFlow {
+ public:
+  explicit ControlFlow(Module& module) : module_(module), builder_(module.builder()) {}
+
+  LLVMValueRef Less(LLVMValueRef a, LLVMValueRef b) {
+    return LLVMBuildICmp(builder_, LLVMIntSLT, a, b, "");
+  }
+  LLVMValueRef Plus(LLVMValueRef a, int64_t n) {
+    return LLVMBuildNSWAdd(builder_, a, module_.Index(n), "");
+  }
+
+  // Whether `condition` holds in some lane.
+  LLVMValueRef Any(LLVMValueRef condition) {
+    if (Module::LanesOf(condition) == 1) return condition;
+    return module_.CallIntrinsic("llvm.vector.reduce.or", {LLVMTypeOf(condition)}, {condition});
+  }
+
+  LLVMValueRef NewVariable(LLVMValueRef initial) {
+    LLVMValueRef variable = module_.NewVariable(LLVMTypeOf(initial));
+    Set(variable, initial);
+    return variable;
+  }
+  LLVMValueRef Get(LLVMValueRef variable) {
+    return LLVMBuildLoad2(builder_, LLVMGetAllocatedType(variable), variable, "");
+  }
+  void Set(LLVMValueRef variable, LLVMValueRef value) { LLVMBuildStore(builder_, value, variable); }
+
+  // The two blocks from which control reaches the end of an If().
+  struct Paths {
+    LLVMBasicBlockRef taken;
+    LLVMBasicBlockRef skipped;
+  };
+
+  Paths If(LLVMValueRef condition, absl::FunctionRef<void()> body) {
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(builder_);
+    LLVMBasicBlockRef then = module_.NewBlock();
+    LLVMBasicBlockRef after = module_.NewBlock();
+    LLVMBuildCondBr(builder_, condition, then, after);
+    module_.MoveTo(then);
+    body();
+    const Paths paths{LLVMGetInsertBlock(builder_), before};
+    LLVMBuildBr(builder_, after);
+    module_.MoveTo(after);
+    return paths;
+  }
+
+  // Requires: nothing but other merges has been built since the If().
+  LLVMValueRef Merge(Paths paths, LLVMValueRef if_taken, LLVMValueRef if_skipped) {
+    LLVMValueRef merged = LLVMBuildPhi(builder_, LLVMTypeOf(if_taken), "");
+    LLVMAddIncoming(merged, &if_taken, &paths.taken, 1);
+    LLVMAddIncoming(merged, &if_skipped, &paths.skipped, 1);
+    return merged;
+  }
+
+  // do { body(counter); counter += step; } while (counter < stop);
+  void Repeat(LLVMValueRef counter, int step, LLVMValueRef stop,
+              absl::FunctionRef<void(LLVMValueRef)> body) {
+    LLVMBasicBlockRef top = module_.NewBlock();
+    LLVMBuildBr(builder_, top);
+    module_.MoveTo(top);
+    body(Get(counter));
+    Set(counter, Plus(Get(counter), step));
+    LLVMBasicBlockRef after = module_.NewBlock();
+    LLVMBuildCondBr(builder_, Less(Get(counter), stop), top, after);
+    module_.MoveTo(after);
+  }
+
+ private:
+  Module& module_;
+  LLVMBuilderRef builder_;
+};
+
+}  // namespace stencild::backends::cpu
+
+#endif  // STENCILD_BACKENDS_CPU_CONTROL_FLOW_H_

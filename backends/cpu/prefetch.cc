@@ -1,0 +1,72 @@
+#include "backends/cpu/prefetch.h"
+
+#include <algorithm>
+
+namespace stencild::backends::cpu {
+namespace {
+
+using compiler::Value;
+
+constexpr int kCacheLine = 64;
+
+// How far ahead to ask, in bytes: along a stream that the innermost loop follows, and along one of
+// the many that a sweep takes turns on.
+constexpr int kAlongALoop = 20 * kCacheLine;
+constexpr int kAcrossASweep = 2 * kCacheLine;
+
+}  // namespace
+
+void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates) {
+  const v1::Plan::Buffer& buffer = plan_.buffers(id);
+  const int depth = kernel_.depth();
+  if (depth < 2 || (kernel_.sweep && kernel_.sweep->folds)) return;
+  if (buffer.in_tile() || !buffer.has_contiguous() || coordinates.size() < 2) return;
+  const DimensionId innermost = kernel_.sweep ? kernel_.sweep->dimension : kernel_.loops.back();
+  const DimensionId enclosing = kernel_.loops[depth - 2];
+
+  // The stream of an access leaves out its moves along those two loops.
+  const auto own = [&](DimensionId dimension) {
+    const compiler::Store& store = kernel_.stores[0];
+    const auto& dimensions = plan_.buffers(store.buffer).dimensions();
+    return store.coordinates[std::ranges::find(dimensions, dimension) - dimensions.begin()];
+  };
+  std::vector<Value> stream(coordinates.begin(), coordinates.end());
+  int along_innermost = 0;
+  bool is_gathered = false;
+  for (int axis = 0; axis < stream.size(); ++axis) {
+    const int loop = now_.depths[stream[axis]];
+    if (loop == depth) {
+      if ((buffer.dimensions(axis) == buffer.contiguous()) == kernel_.sweep.has_value()) return;
+      stream[axis] = own(innermost);
+      ++along_innermost;
+    } else if (OffsetAlong(kernel_, stream[axis], enclosing)) {
+      stream[axis] = own(enclosing);
+    } else if (loop == depth - 1) {
+      is_gathered = true;
+    }
+  }
+  if (along_innermost != 1 || !streams_.emplace(id, stream).second) return;
+
+  const int element_bytes = SizeOf(static_cast<ScalarType>(buffer.type()));
+  if (kernel_.sweep) {
+    Emit(memory_.Address(id, stream, now_), kAcrossASweep, element_bytes);
+  } else if (is_gathered) {
+    Emit(memory_.Address(id, stream, ahead_), 0, element_bytes);
+  } else {
+    Emit(memory_.Address(id, stream, now_), kAlongALoop, element_bytes);
+  }
+}
+
+void Prefetcher::Emit(LLVMValueRef address, int bytes_ahead, int element_bytes) {
+  const auto number = [&](int32_t n) { return module_.Constant(n); };
+  for (int done = 0; done < now_.lanes.count * element_bytes; done += kCacheLine) {
+    LLVMValueRef distance = module_.Index(bytes_ahead + done);
+    LLVMValueRef line =
+        LLVMBuildGEP2(module_.builder(), module_.Type(ScalarType::kU8), address, &distance, 1, "");
+    // To be read, into every cache, as data.
+    module_.CallIntrinsic("llvm.prefetch", {module_.PointerType()},
+                          {line, number(0), number(3), number(1)});
+  }
+}
+
+}  // namespace stencild::backends::cpu

@@ -1,0 +1,143 @@
+#include "runtime/cpu/group.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "runtime/cpu/threads.h"
+#include "runtime/view.h"
+
+namespace stencild::runtime::cpu {
+namespace {
+
+using Ranges = absl::InlinedVector<Interval, kMaxRank>;
+
+int PlaceOf(DimensionId dimension, absl::Span<const DimensionId> dimensions) {
+  return static_cast<int>(std::ranges::find(dimensions, dimension) - dimensions.begin());
+}
+
+void RunKernel(const Call& call, const Launch::Kernel& kernel, char* const* addresses,
+               const Geometry* geometry, absl::Span<const Interval> ranges) {
+  const KernelFunction function = call.kernels[kernel.index];
+  const int block = kernel.entry->sweep_block();
+  if (block == 0) return function(addresses, geometry, call.formulas.data(), ranges.data());
+
+  // Blocks of equal size, as far as may be.
+  const Interval sweep = ranges.back();
+  Ranges piece(ranges.begin(), ranges.end());
+  piece.back().stop = sweep.start;
+  for (int64_t left = (sweep.size() + block - 1) / block; left > 0; --left) {
+    const int64_t start = piece.back().stop;
+    piece.back() = {start, start + (sweep.stop - start) / left};
+    function(addresses, geometry, call.formulas.data(), piece.data());
+  }
+}
+
+void RunWhole(const Call& call, const Launch::Group& group) {
+  for (const Launch::Step& step : group.steps) {
+    for (const Launch::Kernel& kernel : step.kernels) {
+      ParallelFor(kernel.ranges, kernel.entry->loops_size(), kernel.entry->cost(),
+                  [&](absl::Span<const Interval> piece, int /*thread*/) {
+                    RunKernel(call, kernel, call.addresses.data(), call.launch.geometry.data(),
+                              piece);
+                  });
+    }
+    for (const Launch::Copy& copy : step.copies) {
+      Array from = copy.from;
+      from.data = call.addresses[copy.buffer];
+      Copy(from, copy.to);
+    }
+  }
+}
+
+// One thread's way through the tiles. Its buffers in the tile keep their memory, and their indices
+// move from tile to tile.
+class TileRunner {
+ public:
+  TileRunner(const Call& call, const Launch::Group& group, int thread)
+      : call_(call),
+        group_(group),
+        addresses_(call.addresses.begin(), call.addresses.end()),
+        geometry_(call.launch.geometry),
+        tile_(group.cuts.size()) {
+    for (const auto& [id, offset] : group.in_tile) {
+      addresses_[id] = call.tile_memory + thread * call.launch.tile_bytes + offset;
+    }
+  }
+
+  // Tiles are numbered with the last cut varying fastest.
+  void Run(int64_t number) {
+    for (auto i = static_cast<int>(tile_.size()) - 1; i >= 0; --i) {
+      const Cut& cut = group_.cuts[i];
+      const int64_t start = cut.range.start + number % cut.count() * cut.size;
+      number /= cut.count();
+      tile_[i] = {start, start + cut.size};
+      for (const auto& [id, offset] : group_.in_tile) {
+        const int axis = PlaceOf(cut.dimension, call_.plan.buffers(id).dimensions());
+        geometry_[id][axis].start = call_.launch.geometry[id][axis].start + start;
+      }
+    }
+    for (const Launch::Step& step : group_.steps) {
+      for (const Launch::Kernel& kernel : step.kernels) RunOnTile(kernel);
+      for (const Launch::Copy& copy : step.copies) CopyTile(copy);
+    }
+  }
+
+ private:
+  void RunOnTile(const Launch::Kernel& kernel) {
+    const v1::Plan::Kernel& entry = *kernel.entry;
+    Ranges ranges = kernel.ranges;
+    for (int i = 0; i < tile_.size(); ++i) {
+      Interval& range = ranges[PlaceOf(group_.cuts[i].dimension, entry.loops())];
+      range = Intersection(
+          range, {tile_[i].start - entry.halo_before(i), tile_[i].stop + entry.halo_after(i)});
+      if (range.empty()) return;
+    }
+    RunKernel(call_, kernel, addresses_.data(), geometry_.data(), ranges);
+  }
+
+  void CopyTile(const Launch::Copy& copy) {
+    Array from = copy.from;
+    from.data = addresses_[copy.buffer];
+    Array to = copy.to;
+    for (int i = 0; i < tile_.size(); ++i) {
+      const int axis =
+          PlaceOf(group_.cuts[i].dimension, call_.plan.buffers(copy.buffer).dimensions());
+      from.axes[axis].start = tile_[i].start;
+      Narrow(to, axis, tile_[i]);
+      Narrow(from, axis, to.axes[axis].interval());
+    }
+    Copy(from, to);
+  }
+
+  const Call& call_;
+  const Launch::Group& group_;
+  std::vector<char*> addresses_;
+  std::vector<Geometry> geometry_;
+  // For each cut.
+  Ranges tile_;
+};
+
+void RunInTiles(const Call& call, const Launch::Group& group) {
+  int64_t tiles = 1;
+  for (const Cut& cut : group.cuts) tiles *= cut.count();
+  double work = 0;
+  for (const Launch::Step& step : group.steps) {
+    for (const Launch::Kernel& kernel : step.kernels) {
+      work += Work(kernel.ranges, kernel.entry->cost());
+    }
+  }
+  ParallelFor({{0, tiles}}, 1, work / static_cast<double>(tiles),
+              [&](absl::Span<const Interval> piece, int thread) {
+                TileRunner runner(call, group, thread);
+                for (int64_t tile = piece[0].start; tile < piece[0].stop; ++tile) runner.Run(tile);
+              });
+}
+
+}  // namespace
+
+void RunGroup(const Call& call, const Launch::Group& group) {
+  (group.cuts.empty() ? RunWhole : RunInTiles)(call, group);
+}
+
+}  // namespace stencild::runtime::cpu

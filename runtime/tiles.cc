@@ -1,0 +1,76 @@
+#include "runtime/tiles.h"
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+
+namespace stencild::runtime {
+namespace {
+
+// So that tiles can be counted in 64 bits.
+constexpr double kMostColumns = 0x1p60;
+
+// What a group's kernels visit.
+struct Extents {
+  // The sum over the kernels.
+  double columns = 0;
+  // The most points that a kernel has in one column.
+  double height = 1;
+};
+
+// Also widens each cut's range to that of the kernels.
+Extents Measure(absl::Span<const v1::Plan::Kernel* const> kernels, absl::Span<const Region> regions,
+                Cuts& cuts) {
+  Extents extents;
+  for (const v1::Plan::Kernel* kernel : kernels) {
+    const std::optional<Box>& box = regions[kernel->region()].hull;
+    if (!box) continue;
+    double columns = 1;
+    double height = 1;
+    for (const DimensionId dimension : kernel->loops()) {
+      auto* const cut = std::ranges::find(cuts, dimension, &Cut::dimension);
+      if (cut != cuts.end()) cut->range = Hull(cut->range, (*box)[dimension]);
+      (cut != cuts.end() ? columns : height) *= static_cast<double>((*box)[dimension].size());
+    }
+    if (const std::optional<Box>& swept = regions[kernel->sweep_region()].hull;
+        kernel->has_sweep() && swept) {
+      height *= static_cast<double>((*swept)[kernel->sweep()].size());
+    }
+    extents.columns += columns;
+    extents.height = std::max(extents.height, height);
+  }
+  return extents;
+}
+
+}  // namespace
+
+Cuts CutIntoTiles(const v1::Plan::Group& group, absl::Span<const v1::Plan::Kernel* const> kernels,
+                  absl::Span<const Region> regions) {
+  Cuts cuts;
+  for (int i = 0; i < group.dimensions_size(); ++i) {
+    cuts.push_back({group.dimensions(i), {0, 0}, group.tile(i)});
+  }
+  const Extents extents = Measure(kernels, regions, cuts);
+  if (cuts.empty() || extents.columns == 0) return {};
+
+  // A tile that is too small grows, from its last dimension to its first.
+  double points = extents.height;
+  double spanned = 1;
+  for (Cut& cut : cuts) {
+    cut.size = std::min(cut.size, cut.range.size());
+    points *= static_cast<double>(cut.size);
+    spanned *= static_cast<double>(cut.range.size());
+  }
+  for (Cut& cut : std::views::reverse(cuts)) {
+    const auto factor = static_cast<int64_t>(std::max(1.0, group.tile_points() / points));
+    const int64_t grown = std::min(cut.size * factor, cut.range.size());
+    points *= static_cast<double>(grown) / static_cast<double>(cut.size);
+    cut.size = grown;
+  }
+
+  const bool is_one = std::ranges::all_of(cuts, [](const Cut& cut) { return cut.count() == 1; });
+  if (is_one || spanned > std::min(2 * extents.columns, kMostColumns)) return {};
+  return cuts;
+}
+
+}  // namespace stencild::runtime

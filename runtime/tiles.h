@@ -1,0 +1,35 @@
+// Whether a column group runs tile by tile in one call, and on which tiles.
+
+#ifndef STENCILD_RUNTIME_TILES_H_
+#define STENCILD_RUNTIME_TILES_H_
+
+#include <cstdint>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
+#include "base/interval.h"
+#include "base/signature.h"
+#include "runtime/regions.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::runtime {
+
+// One dimension of a group, cut into tiles of `size` from the start of `range`.
+struct Cut {
+  DimensionId dimension = kNone;
+  Interval range;
+  int64_t size = 0;
+
+  int64_t count() const { return (range.size() + size - 1) / size; }
+};
+
+using Cuts = absl::InlinedVector<Cut, 2>;
+
+// One for each dimension of `group`, whose kernels are `kernels`. There are none if one tile would
+// hold everything, or if the kernels' ranges lie so far apart that most tiles would be empty.
+Cuts CutIntoTiles(const v1::Plan::Group& group, absl::Span<const v1::Plan::Kernel* const> kernels,
+                  absl::Span<const Region> regions);
+
+}  // namespace stencild::runtime
+
+#endif  // STENCILD_RUNTIME_TILES_H_

@@ -31,7 +31,11 @@ std::vector<DimensionId> LoopOrder::operator()(ir::DimensionSet dimensions) cons
   });
   std::rotate(innermost, innermost + 1, order.end());
   if (kind(order.back()) == DimensionKind::kHorizontal && votes_[order.back()] > 0) {
-    std::reverse(order.begin(), order.end() - 1);
+    const auto others =
+        std::ranges::find_if(order, [&](int id) { return kind(id) != DimensionKind::kHorizontal; });
+    const auto horizontals = std::min(others, order.end() - 1);
+    std::reverse(order.begin(), horizontals);
+    std::rotate(order.begin(), horizontals, order.end() - 1);
   }
   return order;
 }

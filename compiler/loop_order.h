@@ -16,7 +16,7 @@ class LoopOrder {
   LoopOrder(const Signature& signature, const Layout& layout);
 
   // From the outermost: horizontal, local, vertical, and last the one most often contiguous. If
-  // that is horizontal, the others come in reverse, as in Fortran.
+  // that is horizontal, the order is Fortran's: local, vertical, and the horizontals from the last.
   std::vector<DimensionId> operator()(ir::DimensionSet dimensions) const;
 
   // Whether a vertical dimension has won the vote.

@@ -64,8 +64,8 @@ TEST(GpuSchedule, AThreadTakesFourLevelsAndLoadsItsNeighboursOnceAndUnconditiona
 TEST(GpuSchedule, AThreadsPointsLieAlongTheDimensionInWhichTheyShareLoads) {
   const Source source = Emit(R"(stencil f(x: f64[I, J, K], y: f64[I, J, K]) {
                                   y = x[I + 1] + x[I - 1] + x[J + 1] + x[J - 1] - 4 * x; })");
-  EXPECT_THAT(First(source).loops(), ElementsAre(kJ, kK, kI));
-  EXPECT_THAT(First(source).grid().tile(), ElementsAre(16, 1, 64));
+  EXPECT_THAT(First(source).loops(), ElementsAre(kK, kJ, kI));
+  EXPECT_THAT(First(source).grid().tile(), ElementsAre(1, 16, 64));
   EXPECT_THAT(After(" = p.address0[", source), SizeIs(3 * 4 + 2));
 }
 

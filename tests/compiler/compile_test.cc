@@ -24,9 +24,22 @@ ir::Program WithBody(const std::string& body) {
                    body + "}");
 }
 
-LoopProgram Loops(const std::string& body) {
+LoopProgram Loops(const std::string& body, Layout (*layout)(const Signature&) = VerticalLayout) {
   const ir::Program program = WithBody(body);
-  return Unwrap(Compile(program, {.layout = VerticalLayout(program.signature)}));
+  return Unwrap(Compile(program, {.layout = layout(program.signature)}));
+}
+
+// How many kernels each group has.
+std::vector<int> Groups(const LoopProgram& program) {
+  std::vector<int> sizes;
+  for (const v1::Plan::Group& group : program.plan.groups()) sizes.push_back(group.kernels());
+  return sizes;
+}
+
+int WholeTemporaries(const LoopProgram& program) {
+  return std::ranges::count_if(program.plan.buffers(), [](const v1::Plan::Buffer& buffer) {
+    return buffer.kind() == v1::Plan::Buffer::TEMPORARY && !buffer.in_tile();
+  });
 }
 
 int Count(const LoopProgram& program, auto predicate) {
@@ -80,6 +93,92 @@ TEST(Fusion, GrowsLinearlyWhenEachLevelUsesTheLastTwice) {
   EXPECT_LT(size(60), 3 * size(30));
 }
 
+TEST(Fusion, ComputesOnceWhatOutputsWithDifferentDomainsShare) {
+  const LoopProgram program = Loops(R"(
+    let a = exp(area * u);
+    let b = log(v);
+    u[Vertex = 0:9] = a + b, v[Vertex = 3:7] = a - b;)");
+  EXPECT_EQ(Count(program, Operator::kExp), 1);
+  EXPECT_EQ(Count(program, Operator::kLog), 1);
+  EXPECT_THAT(Groups(program), ElementsAre(3));
+}
+
+TEST(Fusion, ComputesAProfileOnceForAllColumns) {
+  const LoopProgram program = Loops("u = v * exp(f64(index(K)));");
+  ASSERT_THAT(program.kernels, SizeIs(2));
+  EXPECT_THAT(program.kernels[0].loops, ElementsAre(kK));
+}
+
+TEST(Fusion, KeepsGathersOutOfAScanThatRunsAcrossTheContiguousDimension) {
+  const std::string body =
+      "let div = sum_over(e[V2E], V2E); let s = scan forward K (c = 0.0) { yield c + div; }; u = "
+      "s;";
+  EXPECT_THAT(Loops(body).kernels, SizeIs(3));
+  EXPECT_THAT(Loops(body, HorizontalLayout).kernels, SizeIs(2));
+}
+
+TEST(ColumnGroups, HoldBothSweepsOfASolveAndTheStatementsAroundIt) {
+  const LoopProgram program = Loops(R"(
+    v = sum_over(e[V2E], V2E);
+    let down = scan forward K (c = 0.0) { yield c * u + v[K - 1]; };
+    let up = scan backward K (c = 0.0) { yield c + down; };
+    u[K = 1:9] = up, v[K = 2:5] = up[K + 1];)");
+  EXPECT_THAT(Groups(program), SizeIs(1));
+  EXPECT_EQ(WholeTemporaries(program), 0);
+}
+
+TEST(ColumnGroups, EndWhereOtherColumnsAreRead) {
+  EXPECT_THAT(Groups(Loops("g = f; f = g[K + 1];")), ElementsAre(2));
+  EXPECT_THAT(Groups(Loops("g = f; f = g[I + 1];")), ElementsAre(1, 1));
+  EXPECT_THAT(Groups(Loops("g = f[I + 1]; f = g;")), ElementsAre(1, 1));
+  EXPECT_EQ(WholeTemporaries(Loops("u = sum_over(exp(log(e))[V2E], V2E);")), 1);
+}
+
+TEST(ColumnGroups, GiveAShiftedTemporaryAHalo) {
+  const LoopProgram program = Loops("let x = exp(log(f)); g = x[I - 1] + x[J + 2];");
+  EXPECT_THAT(Groups(program), ElementsAre(2));
+  EXPECT_EQ(WholeTemporaries(program), 0);
+  EXPECT_THAT(program.plan.steps(0).kernels(0).halo_before(), ElementsAre(1, 0));
+  EXPECT_THAT(program.plan.steps(0).kernels(0).halo_after(), ElementsAre(0, 2));
+}
+
+// The operators that the first kernel's branches hold, by branch.
+std::vector<std::vector<Operator>> Branches(const std::string& body) {
+  const Kernel kernel = Loops(body).kernels[0];
+  std::vector<std::vector<Operator>> branches;
+  for (const Branch& branch : kernel.branches) {
+    branches.emplace_back();
+    for (Value value = branch.first; value < branch.end; ++value) {
+      const Instruction& instruction = kernel.instructions[value];
+      if (instruction.kind == InstructionKind::kApply) branches.back().push_back(instruction.op);
+    }
+  }
+  return branches;
+}
+
+TEST(Branches, HoldWhatOnlyOneSideNeeds) {
+  EXPECT_THAT(Branches("g = where(f > 0, exp(sin(f)), log(sin(f)));"),
+              ElementsAre(ElementsAre(Operator::kExp), ElementsAre(Operator::kLog)));
+  EXPECT_THAT(Branches("let x = exp(f); g = where(f > 0, x, 0) + x;"), IsEmpty());
+}
+
+TEST(Branches, ServeEverySelectWithTheSameCondition) {
+  EXPECT_THAT(Branches("let x = exp(f); g = where(f > 0, x, 0) + where(f > 0, -x, 1);"),
+              ElementsAre(ElementsAre(Operator::kExp)));
+}
+
+TEST(Branches, AreWorthLessWorkInARegionThanBehindATestOfData) {
+  EXPECT_THAT(Branches("g = concat_where(K = 0:3, 1 / f, 0);"), SizeIs(1));
+  EXPECT_THAT(Branches("g = where(g > 0, 1 / f, 0);"), IsEmpty());
+}
+
+TEST(SinkLevels, LooksUpNeighboursOnceForSeveralLevelsOfContiguousColumns) {
+  const Kernel gather = Loops("u = sum_over(e[V2E], V2E);", HorizontalLayout).kernels[0];
+  EXPECT_THAT(gather.loops, ElementsAre(kVertex));
+  EXPECT_EQ(gather.sweep.value_or(Sweep()).dimension, kK);
+  EXPECT_THAT(Loops("u = v;", HorizontalLayout).kernels[0].loops, ElementsAre(kK, kVertex));
+}
+
 TEST(Lowering, MasksASumOnceForEachNeighbour) {
   EXPECT_EQ(Count(Loops("u = sum_over(2 * e[V2E], V2E);"), Operator::kSelect), 3);
 }
@@ -100,7 +199,7 @@ TEST(Lowering, PutsTheContiguousDimensionInnermost) {
     return Unwrap(Compile(program, {layout})).kernels[0].loops;
   };
   EXPECT_THAT(loops(VerticalLayout(program.signature)), ElementsAre(kI, kJ, kK));
-  EXPECT_EQ(loops(HorizontalLayout(program.signature)).back(), kI);
+  EXPECT_THAT(loops(HorizontalLayout(program.signature)), ElementsAre(kK, kJ, kI));
 }
 
 TEST(Lowering, AsksForNoStrideThatItDoesNotUse) {

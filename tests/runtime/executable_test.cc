@@ -74,6 +74,7 @@ TEST(Launch, StagesAResultOnlyWhereItMust) {
     const absl::InlinedVector<Axis, 4> axes = {Span(0, 10), Span(0, 8)};
     return Plan("stencil f(x: f64[Cell, K], y: f64[Cell, K]) {" + body + "}",
                 {View(x, axes), View(second, axes)})
+        .groups.back()
         .steps[0]
         .copies.size();
   };
@@ -93,6 +94,49 @@ TEST(Launch, ReusesTheMemoryOfDeadTemporaries) {
   Doubles x(800);
   EXPECT_EQ(Plan("stencil f(x: f64[K]) {" + body + "x = s; }", {View(x)}).workspace_bytes,
             2 * 800 * 8);
+}
+
+// Plans `body` on `cells` columns of 80 levels. `y` starts `apart` columns after `x` in memory.
+Launch PlanColumns(const std::string& body, int64_t cells, int64_t apart) {
+  Doubles memory(80 * (cells + apart));
+  const Array x = View(memory, {Span(0, cells), Span(0, 80)});
+  Array y = x;
+  y.data = memory.data() + 80 * apart;
+  return Plan("stencil f(x: f64[Cell, K], y: f64[Cell, K]) {" + body + "}", {x, y});
+}
+
+constexpr const char* kTwoScans = R"(
+  let down = scan forward K (c = 0.0) { yield c + x; };
+  let up = scan backward K (c = 0.0) { yield c + down; };
+  y = up;)";
+
+TEST(Launch, NeedsNoMoreMemoryForMoreColumnsOfAScan) {
+  const Launch small = PlanColumns(kTwoScans, 100, 100);
+  const Launch large = PlanColumns(kTwoScans, 10'000, 10'000);
+  EXPECT_EQ(large.workspace_bytes, 0);
+  EXPECT_GT(large.tile_bytes, 0);
+  EXPECT_EQ(large.tile_bytes, small.tile_bytes);
+}
+
+TEST(Launch, DoesWithoutTilesIfOneCouldOverwriteAnother) {
+  EXPECT_FALSE(PlanColumns(kTwoScans, 100, 0).groups[0].cuts.empty());
+  EXPECT_TRUE(PlanColumns(kTwoScans, 100, 1).groups[0].cuts.empty());
+}
+
+TEST(Launch, StagesAVerticalShiftInPlaceOneTileAtATime) {
+  const Launch launch = PlanColumns("x[K = 1:] = x[K - 1];", 10'000, 0);
+  EXPECT_EQ(launch.groups[0].steps[0].copies.size(), 1);
+  EXPECT_EQ(launch.workspace_bytes, 0);
+}
+
+TEST(Launch, VisitsNoTilesBetweenRangesThatLieFarApart) {
+  Doubles x(100);
+  Doubles y(100);
+  constexpr int64_t kFar = int64_t{1} << 50;
+  const Launch launch = Plan("stencil f(x: f64[Cell], y: f64[Cell]) { x = 1; y = 2; }",
+                             {View(x), View(y, {Span(kFar, kFar + 100)})});
+  ASSERT_EQ(launch.groups.size(), 1);
+  EXPECT_TRUE(launch.groups[0].cuts.empty());
 }
 
 TEST(Executable, BlamesTheShiftThatLeavesTheBuffer) {

@@ -1,0 +1,139 @@
+// Tiles, branches and blocks of levels change no bit. These programs are dearer, and their domains
+// larger, than the random ones.
+
+#include <algorithm>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "tests/in_process.h"
+#include "tests/status_matchers.h"
+
+namespace stencild {
+namespace {
+
+constexpr int64_t kSide = 23;
+constexpr int64_t kVertices = 601;
+constexpr int64_t kLevels = 37;
+
+// The same numbers in either layout.
+class Fields {
+ public:
+  explicit Fields(bool levels_contiguous) : levels_contiguous_(levels_contiguous) {
+    std::mt19937 random(1);
+    const auto fill = [&](auto& values, int64_t count, int low, int high) {
+      values.resize(count);
+      std::ranges::generate(values,
+                            [&] { return low + static_cast<int>(random() % (high - low)); });
+    };
+    for (auto* plane : {&f_, &g_}) fill(*plane, kSide * kSide * kLevels, 1, 100);
+    for (auto* mesh : {&e_, &u_, &v_}) fill(*mesh, kVertices * kLevels, 1, 100);
+    fill(n_, kVertices * kLevels, -1, 2);
+    fill(table_, kVertices * 3, -1, kVertices);
+  }
+
+  // With `in_place`, `v` is `u`.
+  std::vector<Argument> Arguments(bool in_place) {
+    return {
+        Shaped(f_, {kSide, kSide, kLevels}),    Shaped(g_, {kSide, kSide, kLevels}),
+        Shaped(e_, {kVertices, kLevels}),       Shaped(n_, {kVertices, kLevels}),
+        Shaped(u_, {kVertices, kLevels}),       Shaped(in_place ? u_ : v_, {kVertices, kLevels}),
+        Shaped(table_, {kVertices, int64_t{3}})};
+  }
+
+  bool operator==(const Fields&) const = default;
+
+ private:
+  template <typename T>
+  Array Shaped(std::vector<T>& values, std::vector<int64_t> sizes) const {
+    if (!levels_contiguous_) std::ranges::reverse(sizes);
+    absl::InlinedVector<Axis, 4> axes;
+    for (const int64_t size : sizes) axes.push_back(Span(0, size));
+    Array array = View(values, axes);
+    if (!levels_contiguous_) std::ranges::reverse(array.axes);
+    return array;
+  }
+
+  bool levels_contiguous_;
+  std::vector<double> f_, g_, e_, u_, v_;
+  std::vector<int32_t> n_, table_;
+};
+
+void ExpectTheReferencesResults(const std::string& body) {
+  const ir::Program program = ParseTest(R"(
+    stencil test(f: f64[I, J, K], g: f64[I, J, K], e: f64[Edge, K], n: i32[Vertex, K],
+                 u: f64[Vertex, K], v: f64[Vertex, K], V2E: i32[Vertex, V2E] -> Edge skip -1) {)" +
+                                        body + "}");
+  for (const bool levels_contiguous : {true, false}) {
+    for (const bool in_place : {false, true}) {
+      Fields expected(levels_contiguous);
+      ASSERT_OK(RunProgram(program, {.backend = "reference"}, expected.Arguments(in_place)));
+      EXPECT_FALSE(expected == Fields(levels_contiguous));
+      for (const int tile : {0, 3}) {
+        Fields actual(levels_contiguous);
+        ASSERT_OK(RunProgram(program, {.fused_multiply_add = false, .tile = tile},
+                             actual.Arguments(in_place)));
+        EXPECT_TRUE(actual == expected) << "levels contiguous " << levels_contiguous
+                                        << ", in place " << in_place << ", tile " << tile;
+      }
+    }
+  }
+}
+
+// An expression in `x` that rounds alike everywhere, and is dear enough to store or to skip.
+std::string Dear(std::string x) {
+  for (int i = 0; i < 4; ++i) x = absl::StrCat("sqrt(", i + 2, " / (", x, " + 1))");
+  return x;
+}
+
+TEST(ColumnGroups, SolveAcrossStatementsAndUnequalDomains) {
+  ExpectTheReferencesResults(R"(
+    v[Vertex = 2:590] = sum_over(e[V2E], V2E) + u;
+    let rhs = v * u[K - 1] + v[K + 1];
+    let q, w = scan forward K (q = 0.0, w = 0.0) {
+      let scale = 1 / (4 + u - q);
+      yield scale, (rhs - w) * scale;
+    };
+    let x = scan backward K (x = 0.0) { yield w - q * x; };
+    u[Vertex = 7:600, K = 1:36] = x, v[Vertex = 0:333, K = 2:30] = x[K + 1] - v[K - 1];)");
+}
+
+TEST(ColumnGroups, ShiftLevelsInPlace) {
+  ExpectTheReferencesResults("u[K = 1:] = u[K - 1] + v, v[K = :36] = v[K + 1]; v = v * u;");
+}
+
+TEST(ColumnGroups, ComputeHalosOfHalos) {
+  ExpectTheReferencesResults(
+      absl::StrCat("let a = ", Dear("f"), ";", "let b = ", Dear("a[I - 1] + a[J + 2] + a"), ";",
+                   "g[I = 2:22, J = 1:21] = b[I + 1] - b[J - 1] * b[I - 1];", "f = g + f;"));
+}
+
+TEST(ColumnGroups, ShareATemporaryWithALaterGroup) {
+  ExpectTheReferencesResults(absl::StrCat(
+      "let a = ", Dear("u"), "; let b = ", Dear("a + a[K + 1]"), ";",
+      "v[Vertex = 9:600, K = :36] = a * b[Vertex - 9] + b[Vertex + 1], u[K = :9] = b;"));
+}
+
+TEST(Branches, NestAndResume) {
+  ExpectTheReferencesResults(absl::StrCat("let a = ", Dear("u"), "; let b = where(v > 90, ",
+                                          Dear("a + v"), ", a);", "let c = where(u > 80, b, 0);",
+                                          "u = where(u > 80, ", Dear("c + a"),
+                                          ", c), v = concat_where(K = 5:11, ", Dear("v"), ", 1);"));
+}
+
+TEST(Branches, LeaveNoDivisorZero) {
+  ExpectTheReferencesResults(R"(
+    let divisor = i64(u) % 7;
+    let a = concat_where(K = :2, 1000 // divisor + 999 // divisor, 0);
+    v = f64(concat_where(K = :2, a // divisor, a));)");
+}
+
+TEST(Branches, SkipOffsetFieldsOutsideTheirRegion) {
+  ExpectTheReferencesResults(R"(
+    let near = sum_over(e[V2E], V2E);
+    v = concat_where(K = 20:36, near[K + n] - u[K + n], concat_where(Vertex = 100:, near, 0));)");
+}
+
+}  // namespace
+}  // namespace stencild

@@ -45,7 +45,8 @@ class Graph {
       const std::string node = AddNode(names, kField, outside_);
       for (const int reader : readers) StrAppend(&edges_, "  ", node, " -> kernel", reader, ";\n");
     }
-    return StrCat("digraph {\n  ", Label({explanation_.program}), ";\n  labelloc=t;\n",
+    return StrCat("digraph {\n  ", Label({explanation_.program}),
+                  ";\n  labelloc=t;\n  newrank=true;\n",
                   "  fontname=Helvetica;\n  node [fontname=Helvetica, fontsize=11];\n", clusters_,
                   outside_, edges_, "}\n");
   }

@@ -35,7 +35,8 @@ condition count. Halos do not, nor do the reads that a cache makes before it wri
 absl::string_view Why(Buffer::Reason reason) {
   switch (reason) {
     case Buffer::SHARED:
-      return "that are costly, and are needed at several levels or by several kernels";
+      return "that are costly, and are needed at several levels, by several kernels or by every "
+             "column";
     case Buffer::SHIFTED:
       return "that are costly, and are needed in neighbouring columns";
     case Buffer::GATHERED:
@@ -55,7 +56,10 @@ std::string Amount(int64_t bytes) {
   if (bytes < 1000) return StrCat(bytes, " B");
   auto amount = static_cast<double>(bytes) / 1000;
   absl::string_view prefixes = "kMGTPE";
-  for (; amount >= 999.95; amount /= 1000) prefixes.remove_prefix(1);
+  while (amount >= 999.95) {
+    amount /= 1000;
+    prefixes.remove_prefix(1);
+  }
   return absl::StrFormat("%.1f %cB", amount, prefixes.front());
 }
 
@@ -66,7 +70,8 @@ std::string PointOf(const Names& dimensions) {
 // Those with the most dimensions come first, since they weigh the most.
 std::vector<std::pair<Names, int64_t>> Terms(const Traffic& traffic) {
   std::vector<std::pair<Names, int64_t>> terms(traffic.per_point.begin(), traffic.per_point.end());
-  std::ranges::stable_sort(terms, std::greater(), [](const auto& x) { return x.first.size(); });
+  std::ranges::sort(terms, {},
+                    [](const auto& x) { return std::pair(-std::ssize(x.first), x.first); });
   return terms;
 }
 
@@ -176,11 +181,19 @@ class Report {
       lines = absl::StrSplit(ir::NormalizeText(ReadFile(place.file).value_or("")), '\n');
     }
     if (place.line < 1 || place.line > lines.size()) return "";
-    const absl::string_view line = absl::StripAsciiWhitespace(lines[place.line - 1]);
-    if (line.size() <= kLongestQuote) return std::string(line);
+    const auto stripped = [&](int number) {
+      return std::string(number < 1 ? "" : absl::StripAsciiWhitespace(lines[number - 1]));
+    };
+    std::string line = stripped(place.line);
+    // The name of a long expression is often on the line above it.
+    if (const std::string above = stripped(place.line - 1);
+        above.ends_with("= (") || above.ends_with('=')) {
+      line = StrCat(above, " ", line, line.ends_with(';') ? "" : " ...");
+    }
+    if (line.size() <= kLongestQuote) return line;
     // Cutting at a space keeps every character whole.
     const size_t space = line.rfind(' ', kLongestQuote);
-    return space == absl::string_view::npos ? "" : StrCat(line.substr(0, space), " ...");
+    return space == std::string::npos ? "" : StrCat(line.substr(0, space), " ...");
   }
 
   void WriteTraffic() {

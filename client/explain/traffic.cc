@@ -30,7 +30,8 @@ DimensionSet Extent(const Buffer& buffer, const SurveyedKernel& kernel) {
 void Count(const Buffer& buffer, DimensionSet extent, const Signature& signature,
            Traffic& traffic) {
   std::vector<DimensionId> ids = extent.ids();
-  std::ranges::stable_sort(ids, {}, [&](DimensionId id) { return signature.dimensions[id].kind; });
+  std::ranges::sort(ids, {},
+                    [&](DimensionId id) { return std::pair(signature.dimensions[id].kind, id); });
   int64_t bytes = SizeOf(static_cast<ScalarType>(buffer.type()));
   Names names;
   for (const DimensionId id : ids) {

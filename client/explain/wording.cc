@@ -1,5 +1,8 @@
 #include "client/explain/wording.h"
 
+#include <iterator>
+#include <set>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -9,6 +12,12 @@ namespace {
 using absl::StrCat;
 
 std::string BaseName(const std::string& file) { return file.substr(file.rfind('/') + 1); }
+
+// "a, b and c". Requires: there is at least one.
+std::string Enumerate(const std::set<std::string>& names) {
+  const auto last = std::prev(names.end());
+  return StrCat(absl::StrJoin(names.begin(), last, ", "), names.size() > 1 ? " and " : "", *last);
+}
 
 }  // namespace
 
@@ -27,28 +36,26 @@ Names Work(const Kernel& kernel) {
     parts.push_back(Counted(fused.operations, "operation", "operations"));
     if (fused.repeated > 0) parts.back() += StrCat(" (", fused.repeated, " recomputed)");
   }
-  if (!fused.shifts.empty())
-    parts.push_back("shifts along " + absl::StrJoin(fused.shifts, " and "));
+  if (!fused.shifts.empty()) parts.push_back("shifts along " + Enumerate(fused.shifts));
   if (!fused.gathers.empty()) {
-    parts.push_back("gathers through " + absl::StrJoin(fused.gathers, " and "));
+    parts.push_back("gathers through " + Enumerate(fused.gathers));
   }
   if (parts.empty()) parts.emplace_back(kernel.reads.empty() ? "a fill" : "a copy");
   return parts;
 }
 
 Names SourceLines(const Fused& fused) {
-  Names files;
+  Names runs;
   for (const auto& [file, lines] : fused.lines) {
-    std::string& text = files.emplace_back(BaseName(file));
     for (const int line : lines) {
       if (!lines.contains(line - 1)) {
-        absl::StrAppend(&text, line == *lines.begin() ? ":" : ",", line);
+        runs.push_back(StrCat(line == *lines.begin() ? BaseName(file) + ":" : "", line));
       } else if (!lines.contains(line + 1)) {
-        absl::StrAppend(&text, "-", line);
+        absl::StrAppend(&runs.back(), "-", line);
       }
     }
   }
-  return files;
+  return runs;
 }
 
 std::string TypeOf(const Temporary& temporary) {

@@ -17,7 +17,7 @@ std::string Counted(size_t count, absl::string_view one, absl::string_view sever
 // "a forward scan along K", "12 operations", "gathers through C2E", and so on.
 Names Work(const Kernel& kernel);
 
-// For each file, "solver.py:12-15,20".
+// Runs of lines, where the first of each file names it: "solver.py:12-15", "20".
 Names SourceLines(const Fused& fused);
 
 // "f64[Cell, K]".

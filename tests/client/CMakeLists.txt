@@ -2,6 +2,8 @@ stencild_test(client_test
   SOURCES elements_test.cc file_arguments_test.cc jobs_test.cc locations_test.cc npy_test.cc
   LINK stencild::client stencild::elements stencild::file_arguments stencild::service)
 
+stencild_test(explain_test SOURCES explain_test.cc LINK stencild::explain stencild::in_process)
+
 if(STENCILD_NETCDF)
   find_program(NCGEN ncgen REQUIRED)
   find_program(NCDUMP ncdump REQUIRED)

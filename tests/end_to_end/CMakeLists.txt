@@ -6,7 +6,8 @@ set_target_properties(outdated_daemon PROPERTIES
 
 stencild_test(end_to_end_test
   SOURCES daemon_test.cc processes.cc protocol_test.cc stencilctl_test.cc
-          job_client_test.cc stencilctl_steps_test.cc user_daemon_test.cc
+          job_client_test.cc stencilctl_explain_test.cc stencilctl_steps_test.cc
+          user_daemon_test.cc
   LINK stencild::client stencild::file_arguments stencild::service stencild::stand_in
        nlohmann_json::nlohmann_json)
 add_dependencies(end_to_end_test outdated_daemon stencild stencild_job_demo stencilctl)

@@ -6,16 +6,18 @@
 #include "base/status.h"
 #include "client/python/native/scalars.h"
 #include "client/python/native/table_ids.h"
+#include "client/python/native/weak_map.h"
 
 namespace stencild::python {
 namespace {
 
 namespace nb = nanobind;
 
-// The attributes of a GT4Py field. Making the strings on each call would double its cost.
+// The attributes of a GT4Py field. Making the strings on each call would be slow.
 struct Attributes {
   nb::handle ndarray = PyUnicode_InternFromString("ndarray");
   nb::handle domain = PyUnicode_InternFromString("domain");
+  nb::handle buffer_info = PyUnicode_InternFromString("__gt_buffer_info__");
   nb::handle dims = PyUnicode_InternFromString("dims");
   nb::handle ranges = PyUnicode_InternFromString("ranges");
   nb::handle value = PyUnicode_InternFromString("value");
@@ -44,24 +46,45 @@ absl::Status Label(const Field& field, Array& array) {
   return absl::OkStatus();
 }
 
-// Takes the names and ranges of the axes from a GT4Py domain.
-absl::Status Label(nb::handle domain, Array& array, std::vector<nb::object>& names) {
-  const nb::tuple dimensions(nb::getattr(domain, Attribute().dims));
-  const nb::tuple ranges(nb::getattr(domain, Attribute().ranges));
-  if (dimensions.size() != array.axes.size() || ranges.size() != array.axes.size()) {
+// One dimension of a GT4Py domain.
+struct NamedRange {
+  std::string name;
+  Interval range;
+};
+
+using Domain = std::vector<NamedRange>;
+
+// GT4Py's domains are immutable, and reading one costs more than all else that a field needs.
+// The result lives as long as `object`.
+absl::StatusOr<const Domain*> ReadDomain(nb::handle object) {
+  if (const Domain* known = WeakMap<Domain>::Find(object)) return known;
+  const nb::tuple dimensions(nb::getattr(object, Attribute().dims));
+  const nb::tuple ranges(nb::getattr(object, Attribute().ranges));
+  if (dimensions.size() != ranges.size() || !WeakMap<Domain>::CanHold(object)) {
+    return Invalid("its domain, a ", nb::inst_name(object).c_str(), ", is not one of GT4Py's");
+  }
+  Domain domain(dimensions.size());
+  for (size_t i = 0; i < domain.size(); ++i) {
+    auto& [name, range] = domain[i];
+    name = nb::str(nb::getattr(dimensions[i], Attribute().value)).c_str();
+    if (!nb::try_cast(nb::getattr(ranges[i], Attribute().start), range.start) ||
+        !nb::try_cast(nb::getattr(ranges[i], Attribute().stop), range.stop)) {
+      return Invalid("its range along ", name, " is not finite");
+    }
+  }
+  return &WeakMap<Domain>::Insert(object, std::move(domain));
+}
+
+absl::Status Label(const Domain& domain, Array& array) {
+  if (domain.size() != array.axes.size()) {
     return Invalid("the array has ", array.axes.size(), " axes, but its domain has ",
-                   dimensions.size());
+                   domain.size());
   }
   for (size_t i = 0; i < array.axes.size(); ++i) {
     Axis& axis = array.axes[i];
-    names.push_back(nb::getattr(dimensions[i], Attribute().value));
-    axis.name = nb::cast<const char*>(names.back());
-    int64_t stop = 0;
-    if (!nb::try_cast(nb::getattr(ranges[i], Attribute().start), axis.start) ||
-        !nb::try_cast(nb::getattr(ranges[i], Attribute().stop), stop)) {
-      return Invalid("its range along ", axis.name, " is not finite");
-    }
-    const int64_t size = stop - axis.start;
+    axis.name = domain[i].name;
+    axis.start = domain[i].range.start;
+    const int64_t size = domain[i].range.stop - axis.start;
     if (size == axis.size) continue;
     if (axis.size != 1) {
       return Invalid("its domain has ", size, " points along ", axis.name, ", but its array has ",
@@ -90,22 +113,32 @@ char KindOf(nb::dlpack::dtype dtype) {
   }
 }
 
-// An array, and what labels its axes.
+// An array, and what labels its axes: a Field, a GT4Py domain, or neither.
 struct Parts {
   nb::object owner;
   const Field* field = nullptr;
-  bool has_domain = false;
+  nb::object domain;
 };
 
+// GT4Py's fields cache this property unless their array can be replaced.
+bool KeepsItsArray(nb::handle field) {
+  const nb::object property = nb::getattr(field.type(), Attribute().buffer_info, nb::none());
+  return absl::string_view(Py_TYPE(property.ptr())->tp_name) == "cached_property";
+}
+
 Parts PartsOf(nb::handle object) {
+  if (const Parts* known = WeakMap<Parts>::Find(object)) return *known;
+  if (PyObject_CheckBuffer(object.ptr()) != 0) return {.owner = nb::borrow(object)};
   if (nb::isinstance<Field>(object)) {
     const Field* field = nb::inst_ptr<Field>(object);
     return {.owner = field->array, .field = field};
   }
-  if (PyObject_CheckBuffer(object.ptr()) != 0) return {.owner = nb::borrow(object)};
-  nb::object owner = nb::getattr(object, Attribute().ndarray, object);
-  const bool has_domain = !owner.is(object);
-  return {.owner = std::move(owner), .has_domain = has_domain};
+  Parts parts = {.owner = nb::getattr(object, Attribute().ndarray, object)};
+  if (parts.owner.is(object)) return parts;
+  parts.domain = nb::getattr(object, Attribute().domain);
+  if (KeepsItsArray(object) && WeakMap<Parts>::CanHold(object))
+    WeakMap<Parts>::Insert(object, parts);
+  return parts;
 }
 
 absl::Status About(const Parameter& parameter, const absl::Status& status) {
@@ -124,6 +157,7 @@ absl::Status Arguments::Convert(const Signature& signature, const nb::tuple& obj
     return Invalid("expected ", count, " arguments, not ", objects.size());
   arguments_.reserve(count);
   buffers_.reserve(count);
+  domains_.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     const Parameter& parameter = signature.parameters[i];
     const GpuOffer* offer = i < offers_.size() && offers_[i] ? &*offers_[i] : nullptr;
@@ -162,12 +196,16 @@ absl::Status Arguments::Append(const Parameter& parameter, nb::handle object,
     return absl::OkStatus();
   }
 
-  const auto [owner, field, has_domain] = PartsOf(object);
+  const auto [owner, field, domain] = PartsOf(object);
   ASSIGN_OR_RETURN(Array array,
                    offer != nullptr ? BorrowFromGpu(owner, *offer) : BorrowFromHost(owner));
   if (parameter.kind == ParameterKind::kTable) array.contents_id = TableId(owner);
   if (field != nullptr) RETURN_IF_ERROR(Label(*field, array));
-  if (has_domain) RETURN_IF_ERROR(Label(nb::getattr(object, Attribute().domain), array, names_));
+  if (domain.is_valid()) {
+    domains_.push_back(domain);
+    ASSIGN_OR_RETURN(const Domain* ranges, ReadDomain(domain));
+    RETURN_IF_ERROR(Label(*ranges, array));
+  }
   arguments_.emplace_back(std::move(array));
   return absl::OkStatus();
 }

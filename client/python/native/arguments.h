@@ -69,8 +69,8 @@ class Arguments {
   // Never reallocated, since a Py_buffer may point into itself.
   std::vector<Py_buffer> buffers_;
   std::vector<nanobind::ndarray<nanobind::ro>> tensors_;
-  // Own the names of axes.
-  std::vector<nanobind::object> names_;
+  // The names of axes live as long as these.
+  std::vector<nanobind::object> domains_;
 };
 
 }  // namespace stencild::python

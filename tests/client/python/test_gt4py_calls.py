@@ -3,6 +3,7 @@
 import gc
 import pickle
 import sys
+import weakref
 
 import gt4py.next as gtx
 import numpy as np
@@ -208,3 +209,32 @@ def test_a_daemon_that_is_connected_to_ahead_is_reported_missing_by_the_call(tmp
     lost = make_backend(stencild.Options(address=f"unix:{tmp_path}/none"))
     with pytest.raises(stencild.DaemonError, match="no stencild answers"):
         call(mark.with_backend(lost))
+
+
+def test_a_domain_is_not_mistaken_for_a_dead_one_at_its_address():
+    number = stencild.compile(
+        "horizontal Vertex; stencil s(out: i32[Vertex]) { out = index(Vertex); }"
+    )
+    for start in range(20):
+        out = gtx.zeros({Vertex: (start, start + 2)}, np.int32)
+        number(out)
+        assert out.asnumpy().tolist() == [start, start + 1]
+        del out
+
+
+def test_a_field_is_read_anew_if_its_array_can_be_replaced_and_no_array_is_kept_alive():
+    class Swapping:
+        domain = gtx.domain({Vertex: 2})
+
+    fill = stencild.compile("horizontal Vertex; stencil s(out: f64[Vertex]) { out = 1; }")
+    swapping = Swapping()
+    for array in np.zeros((2, 2)):
+        swapping.ndarray = array
+        fill(swapping)
+        assert array.tolist() == [1, 1]
+
+    out = gtx.zeros({Vertex: 2})
+    fill(out)
+    memory = weakref.ref(out.ndarray)
+    del out
+    assert memory() is None

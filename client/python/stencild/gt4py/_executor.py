@@ -9,6 +9,7 @@ import os
 import re
 import weakref
 from collections.abc import Mapping, Sequence
+from operator import call, is_
 from typing import Any, NamedTuple
 
 from gt4py.next import common, config
@@ -55,7 +56,8 @@ class Executable:
         self, /, *args: Any, offset_provider: Mapping[str, common.NeighborTable], **kwargs: Any
     ) -> None:
         lowered, stencil, known = self._current
-        if [id(each()) for each in known] != list(map(id, offset_provider.values())):
+        tables = offset_provider.values()
+        if len(known) != len(tables) or not all(map(is_, map(call, known), tables)):
             lowered, stencil, _ = self._suit(offset_provider)
         if kwargs:
             args += tuple(kwargs[name] for name in lowered.parameters[len(args) :])

@@ -148,7 +148,7 @@ class Signature:
 
     def tables(self) -> tuple[str, ...]:
         """The offsets whose tables the program takes, in order."""
-        return tuple(self._tables)
+        return tuple(map(str, self._tables))
 
     def _skip_value(self, offset: str) -> int | None:
         value = self._provider[offset].skip_value

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import pathlib
 
 import numpy as np
 import pytest
@@ -124,3 +125,20 @@ def test_fields_that_are_unused_or_touched_on_three_levels_move_no_bytes():
 def test_each_shape_is_a_program_that_grows(shape):
     small, large = (len(str(stencild.compile(shape(nodes)))) for nodes in (12, 48))
     assert large > 1.5 * small
+
+
+def test_a_run_of_the_model_in_which_dace_compiles_is_not_taken_for_warm(tmp_path, monkeypatch):
+    monkeypatch.setattr(peer_cache, "ROOT", tmp_path)
+    runs = iter(["cold", "warm", "warm again"])
+
+    def run(backend, scratch, environment):
+        build = pathlib.Path(environment["GT4PY_BUILD_CACHE_DIR"], ".gt4py_cache", "program")
+        build.mkdir(parents=True, exist_ok=True)
+        return next(runs), {}
+
+    monkeypatch.setattr(compare_model, "_run", run)
+    first, _, cold = compare_model._run_dace_warm(tmp_path)
+    assert (first, cold.kept_from) == ("warm", None)
+    second, _, kept = compare_model._run_dace_warm(tmp_path)
+    assert (second, kept.seconds) == ("warm again", cold.seconds)
+    assert kept.kept_from

@@ -8,12 +8,13 @@
 #include <array>
 #include <cerrno>
 #include <deque>
-#include <future>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "backends/cpu/parallel.h"
 #include "base/file.h"
 #include "base/status.h"
 
@@ -28,10 +29,13 @@ absl::StatusOr<std::string> RunLld(const std::vector<std::string>& inputs,
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "cannot make a pipe");
   const FileDescriptor read_end(ends[0]);
+  absl::StatusOr<std::string> output;
   // It waits for the write end to close, and so must outlive it.
-  std::future<absl::StatusOr<std::string>> output;
+  std::optional<Thread> reader(std::in_place, [&] { output = ReadAll(read_end.get()); });
   FileDescriptor write_end(ends[1]);
-  output = std::async(std::launch::async, ReadAll, read_end.get());
+  if (!reader->started()) {
+    return absl::FailedPreconditionError("the linker has no memory or permission for a thread");
+  }
 
   const std::string output_path = write_end.path();
   options.insert(options.begin(),
@@ -51,7 +55,8 @@ absl::StatusOr<std::string> RunLld(const std::vector<std::string>& inputs,
     return absl::InternalError("the linker failed: " + errors);
   }
   write_end = FileDescriptor();
-  return output.get();
+  reader.reset();
+  return output;
 }
 
 // Linking with an empty library of the right name records the dependency.

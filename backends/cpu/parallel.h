@@ -1,11 +1,32 @@
 #ifndef STENCILD_BACKENDS_CPU_PARALLEL_H_
 #define STENCILD_BACKENDS_CPU_PARALLEL_H_
 
+#include <pthread.h>
+
 #include <cstddef>
+#include <functional>
 
 #include "absl/functional/function_ref.h"
 
 namespace stencild::backends::cpu {
+
+// Runs `body`, and waits for it when destroyed. A stack counts against a worker's memory limit, so
+// this has a fixed one. std::thread follows `ulimit -s`, which clusters often set to gigabytes.
+class Thread {
+ public:
+  explicit Thread(std::function<void()> body);
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  ~Thread();
+
+  // If not, the system refused another thread, and `body` never runs.
+  bool started() const { return started_; }
+
+ private:
+  std::function<void()> body_;
+  pthread_t handle_{};
+  bool started_ = false;
+};
 
 // Calls `task` with 0 to `count` - 1, starting them in that order, and waits for all. It uses this
 // thread and a few more, if the process has the cores for them and may create them.

@@ -3,7 +3,6 @@
 #include <llvm/Config/llvm-config.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 #include <string>
 #include <utility>
@@ -36,8 +35,10 @@ std::vector<Batch> MakeBatches(const std::vector<compiler::Kernel>& kernels) {
     all.push_back(&kernel);
     total += kernel.instructions.size();
   }
-  std::ranges::stable_sort(all, std::greater(),
-                           [](const auto* kernel) { return kernel->instructions.size(); });
+  // The addresses break ties by the order of `kernels`.
+  std::ranges::sort(all, {}, [](const compiler::Kernel* kernel) {
+    return std::pair(-std::ssize(kernel->instructions), kernel);
+  });
   const size_t enough = std::max(kBatchInstructions, total / kMostBatches + 1);
   std::vector<Batch> batches(1);
   size_t instructions = 0;

@@ -9,10 +9,11 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   return()
 endif()
 
-# Runs the CPU's share of the backends' tests, and some random programs, on `target`.
+# Runs the CPU's share of the backends' tests, and some random programs, on `target`. It leaves out
+# most of those with large programs or arrays, which take long.
 function(test_on target first_seed)
   add_test(NAME Backends/${target}
-    COMMAND backends_test --gtest_filter=*/cpu:Cpu.Gives*)
+    COMMAND backends_test --gtest_filter=*/cpu:Cpu.Gives*:Branches.Nest*-Column.Takes*)
   add_test(NAME RandomPrograms/${target} COMMAND random_test --gtest_filter=*OnTheCpu)
   set(variables STENCILD_TEST_TARGET=${target} ${ARGN})
   set_property(TEST Backends/${target} RandomPrograms/${target} PROPERTY ENVIRONMENT

@@ -1,11 +1,13 @@
 #include "tests/emulation/forwarding.h"
 
 #include <spawn.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <deque>
 #include <mutex>
 #include <span>
@@ -22,15 +24,19 @@
 namespace stencild::emulation {
 namespace {
 
+// Only the pages that are touched take memory.
+constexpr int64_t kSharedBytes = int64_t{1} << 30;
+
 struct Kernel {
   const v1::Artifact* artifact;
   const v1::Plan::Kernel* entry;
 };
 
 struct Guest {
-  // Held for a whole call, which copies memory that the calls of other threads write.
+  // Held for a whole call.
   std::mutex mutex;
   FileDescriptor socket;
+  char* shared = nullptr;
   const v1::Artifact* loaded = nullptr;
   // The forwarding code holds their addresses, so they are never freed.
   std::deque<v1::Artifact> artifacts;
@@ -42,8 +48,17 @@ Guest& TheGuest() {
   return *guest;
 }
 
+absl::StatusOr<FileDescriptor> SharedFile() {
+  FileDescriptor file(memfd_create("buffers", MFD_CLOEXEC));
+  if (file.valid() && ftruncate(file.get(), kSharedBytes) == 0) return file;
+  return absl::ErrnoToStatus(errno, "cannot create the shared file");
+}
+
 // The guest ends when this process closes the socket.
-absl::StatusOr<FileDescriptor> Start(const std::string& command) {
+absl::Status Start(const std::string& command, Guest& guest) {
+  ASSIGN_OR_RETURN(const FileDescriptor file, SharedFile());
+  void* shared = mmap(nullptr, kSharedBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (shared == MAP_FAILED) return absl::ErrnoToStatus(errno, "cannot map the shared file");
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return absl::ErrnoToStatus(errno, "cannot create a socket");
@@ -53,13 +68,16 @@ absl::StatusOr<FileDescriptor> Start(const std::string& command) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, theirs.get(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, file.get(), kSharedFile);
   std::array<std::string, 3> words = {"/bin/sh", "-c", command};
   const std::array<char*, 4> argv = {words[0].data(), words[1].data(), words[2].data(), nullptr};
   pid_t child = 0;
   const int error = posix_spawn(&child, argv[0], &files, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) return absl::ErrnoToStatus(error, "cannot start " + command);
-  return ours;
+  guest.socket = std::move(ours);
+  guest.shared = static_cast<char*>(shared);
+  return absl::OkStatus();
 }
 
 Block BlockOf(const v1::Plan::Buffer& buffer, char* data, const Geometry& geometry) {
@@ -90,6 +108,28 @@ std::vector<Block> BlocksOf(const Kernel& kernel, char* const* buffers, const Ge
   return merged;
 }
 
+void PlaceInSharedFile(std::vector<Block>& blocks) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  int64_t end = 0;
+  for (Block& block : blocks) {
+    block.offset = (end / page + 1) * page + reinterpret_cast<intptr_t>(block.start) % page;
+    end = block.offset + block.size();
+  }
+  if (end > kSharedBytes) throw std::length_error("the buffers are too large for the guest");
+}
+
+// The other bytes may be read-only, or the runtime may have written them on another thread since.
+void CopyChanges(const std::string& before, const char* after, char* to) {
+  constexpr size_t kChunk = 512;
+  for (size_t start = 0; start < before.size(); start += kChunk) {
+    const size_t stop = std::min(start + kChunk, before.size());
+    if (std::memcmp(&before[start], after + start, stop - start) == 0) continue;
+    for (size_t i = start; i < stop; ++i) {
+      if (before[i] != after[i]) to[i] = after[i];
+    }
+  }
+}
+
 // No exception can pass through the generated code, so one ends the process with its message.
 void Forward(const Kernel* kernel, char* const* buffers, const Geometry* geometry,
              const uint64_t* formulas, const Interval* ranges) {
@@ -105,13 +145,16 @@ void Forward(const Kernel* kernel, char* const* buffers, const Geometry* geometr
   wire.Send(std::span(geometry, artifact.plan().buffers_size()));
   wire.Send(std::span(formulas, artifact.plan().formulas_size()));
   wire.Send(std::span(ranges, entry.loops_size() + (entry.has_sweep() ? 1 : 0)));
-  const std::vector<Block> blocks = BlocksOf(*kernel, buffers, geometry);
-  wire.Send(blocks);
-  for (const Block block : blocks) wire.Send(std::span(block.start, block.stop));
+  std::vector<Block> blocks = BlocksOf(*kernel, buffers, geometry);
+  PlaceInSharedFile(blocks);
+  std::vector<std::string> before;
   for (const Block block : blocks) {
-    // An input may be read-only.
-    const auto after = wire.Receive<std::string>();
-    if (!std::equal(after.begin(), after.end(), block.start)) std::ranges::copy(after, block.start);
+    std::ranges::copy(before.emplace_back(block.start, block.stop), guest.shared + block.offset);
+  }
+  wire.Send(blocks);
+  wire.Receive<std::string>();
+  for (int i = 0; i < blocks.size(); ++i) {
+    CopyChanges(before[i], guest.shared + blocks[i].offset, blocks[i].start);
   }
 }
 
@@ -137,9 +180,7 @@ void EmitForwarder(const Kernel& kernel, backends::cpu::Module& module) {
 absl::StatusOr<v1::Artifact> ForwardKernels(v1::Artifact artifact, const std::string& guest) {
   Guest& state = TheGuest();
   const std::scoped_lock lock(state.mutex);
-  if (!state.socket.valid()) {
-    ASSIGN_OR_RETURN(state.socket, Start(guest));
-  }
+  if (!state.socket.valid()) RETURN_IF_ERROR(Start(guest, state));
   const v1::Artifact& original = state.artifacts.emplace_back(artifact);
   const backends::cpu::Target& host = backends::cpu::kTargets[0];
   backends::cpu::Module module(host);

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <deque>
-#include <span>
 #include <string>
 
 #include "base/kernel_abi.h"
@@ -19,28 +18,26 @@
 namespace stencild::emulation {
 namespace {
 
-// A block's contents, between inaccessible pages. They keep their place within a page, so an array
-// that touches a guard page in the test touches one here.
+// A block's copy in the shared file, mapped between inaccessible pages.
 class Copy {
  public:
-  Copy(Block block, const std::string& contents) : block_(block) {
-    const size_t page = sysconf(_SC_PAGESIZE);
-    const size_t offset = reinterpret_cast<uintptr_t>(block.start) % page;
-    const size_t usable = (offset + contents.size() + page - 1) / page * page;
+  explicit Copy(Block block) : block_(block) {
+    const int64_t page = sysconf(_SC_PAGESIZE);
+    const int64_t before = block.offset % page;
+    const int64_t usable = (before + block.size() + page - 1) / page * page;
     mapped_ = usable + 2 * page;
     mapping_ =
         static_cast<char*>(mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    if (mapping_ == MAP_FAILED || mprotect(mapping_ + page, usable, PROT_READ | PROT_WRITE) != 0) {
+    if (mapping_ == MAP_FAILED ||
+        mmap(mapping_ + page, usable, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, kSharedFile,
+             block.offset - before) == MAP_FAILED) {
       throw std::bad_alloc();
     }
-    contents_ = {mapping_ + page + offset, contents.size()};
-    std::ranges::copy(contents, contents_.begin());
+    contents_ = mapping_ + page + before;
   }
   Copy(const Copy&) = delete;
   Copy& operator=(const Copy&) = delete;
   ~Copy() { munmap(mapping_, mapped_); }
-
-  std::span<char> contents() const { return contents_; }
 
   // Where an address of the test lies in this copy, or null if it does not.
   char* Find(const char* address) const {
@@ -52,7 +49,7 @@ class Copy {
   Block block_;
   size_t mapped_;
   char* mapping_;
-  std::span<char> contents_;
+  char* contents_;
 };
 
 // Unloads the library that it loaded last.
@@ -74,9 +71,7 @@ void Call(const Wire& wire, void* library) {
   const auto formulas = wire.Receive<std::vector<uint64_t>>();
   const auto ranges = wire.Receive<std::vector<Interval>>();
   std::deque<Copy> copies;
-  for (const Block block : wire.Receive<std::vector<Block>>()) {
-    copies.emplace_back(block, wire.Receive<std::string>());
-  }
+  for (const Block block : wire.Receive<std::vector<Block>>()) copies.emplace_back(block);
   for (char*& buffer : buffers) {
     const auto copy = std::ranges::find_if(copies, [&](auto& c) { return c.Find(buffer); });
     buffer = copy != copies.end() ? copy->Find(buffer) : nullptr;
@@ -84,7 +79,7 @@ void Call(const Wire& wire, void* library) {
   const auto kernel = reinterpret_cast<KernelFunction>(dlsym(library, symbol.c_str()));
   if (kernel == nullptr) throw std::runtime_error("there is no kernel " + symbol);
   kernel(buffers.data(), geometry.data(), formulas.data(), ranges.data());
-  for (const Copy& copy : copies) wire.Send(copy.contents());
+  wire.Send(std::string());
 }
 
 void Serve(const Wire& wire) {

@@ -4,8 +4,8 @@
 // A call is these messages, in order:
 //   the target, and the shared object, which is empty if it is that of the last call;
 //   the kernel's symbol, and the four arrays of a KernelFunction;
-//   the blocks of memory that the kernel may touch, and then the contents of each.
-// The reply is the contents of each block after the call.
+//   the blocks of memory that the kernel may touch.
+// The reply is empty. The blocks' contents travel both ways in a file that both ends map.
 
 #ifndef STENCILD_TESTS_EMULATION_WIRE_H_
 #define STENCILD_TESTS_EMULATION_WIRE_H_
@@ -19,10 +19,18 @@
 
 namespace stencild::emulation {
 
+// The guest's descriptor of the shared file.
+inline constexpr int kSharedFile = 3;
+
 // Memory of the test's process. No two blocks of a call overlap.
 struct Block {
   char* start;
   char* stop;
+  // Of its copy in the shared file, on pages of its own. It keeps its place within a page, so an
+  // array that touches a guard page in the test touches one in the guest.
+  int64_t offset = 0;
+
+  int64_t size() const { return stop - start; }
 };
 
 // Its calls throw if the other end is gone.

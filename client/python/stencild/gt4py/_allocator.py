@@ -4,6 +4,7 @@ import abc
 import contextlib
 import dataclasses
 import importlib
+import itertools
 import math
 import mmap
 from collections.abc import Sequence
@@ -20,6 +21,10 @@ type _Ints = tuple[int, ...]
 
 # From this size on, a field is sure to contain a whole huge page.
 _LARGE_BYTES = 4 << 20
+
+# Fields that all start a page would compete, element by element, for the same few lines of each
+# cache. So each starts at the next of these, which cover the lines of 64 KiB in large strides.
+_STAGGERS = itertools.cycle(64 * (67 * n % 1024) for n in range(1024))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,14 +126,15 @@ class GpuAllocator(_DenseAllocator):
 
 
 def _on_huge_pages(size: int) -> Any:
+    stagger = next(_STAGGERS)
     try:
-        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+        pages = mmap.mmap(-1, stagger + size, flags=mmap.MAP_PRIVATE)
     except OSError as error:
         raise MemoryError(f"cannot allocate {size >> 20} MiB for a field") from error
     # A kernel without transparent huge pages refuses the advice.
     with contextlib.suppress(OSError):
         pages.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(pages, np.uint8)
+    return np.frombuffer(pages, np.uint8, offset=stagger)
 
 
 def _cupy() -> Any:

@@ -22,6 +22,9 @@ struct Extent {
 // at one readable element, which is where a clamped load ends up.
 using Geometry = std::array<Extent, kMaxRank>;
 
+// A kernel may read this much before and after a temporary that is not empty.
+inline constexpr int kBytesAroundTemporaries = 4096;
+
 // `buffers` and `geometry` have an entry for each of the plan's buffers, and `formulas` has the
 // bits of each formula. `ranges` has an entry for each loop from the outermost, and then
 // for the sweep. Only the sweep may be empty.

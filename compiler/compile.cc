@@ -30,8 +30,7 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
   fusion.strided_scans = !options.for_gpu && order.LevelsAreContiguous();
   const Schedule schedule = Fuse(program, domains, fusion);
   trace.Note("fuse", [&] { return Print(program, schedule); });
-  ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout,
-                                            /*parallel_reductions=*/options.for_gpu));
+  ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout, options.for_gpu));
   trace.Note("lower", [&] { return Print(program, loops); });
   if (options.fused_multiply_add) {
     for (Kernel& kernel : loops.kernels) kernel = ContractProducts(std::move(kernel));

@@ -175,7 +175,7 @@ class Grouper {
     const bool by_levels = order_.LevelsAreContiguous();
     entry.mutable_tile()->Resize(entry.dimensions_size(), group_.has_halo ? 8 : 1);
     entry.set_tile(entry.tile_size() - 1, by_levels ? 16 : 128);
-    entry.set_tile_points(group_.kernels == 1 ? 32'768 : 512);
+    entry.set_tile_points(group_.kernels == 1 ? 32'768 : 2560);
   }
 
   const std::vector<Kernel>& kernels_;

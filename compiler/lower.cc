@@ -21,12 +21,11 @@ using Buffer = v1::Plan::Buffer;
 
 class Lowering {
  public:
-  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout,
-           bool parallel_reductions)
+  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout, bool for_gpu)
       : program_(program),
         domains_(domains),
         layout_(layout),
-        parallel_reductions_(parallel_reductions),
+        for_gpu_(for_gpu),
         order_(program.signature, layout),
         result_{.plan = domains.plan} {}
 
@@ -51,7 +50,7 @@ class Lowering {
   struct Draft {
     explicit Draft(Lowering& lowering)
         : values(lowering.program_, lowering.domains_, lowering.temporaries_, lowering.result_.plan,
-                 builder) {}
+                 lowering.for_gpu_, builder) {}
 
     KernelBuilder builder;
     ValueLowering values;
@@ -145,7 +144,7 @@ class Lowering {
   }
 
   absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
-    if (!parallel_reductions_) return LowerFolds(assignment, domain, result);
+    if (!for_gpu_) return LowerFolds(assignment, domain, result);
     Draft draft(*this);
     ASSIGN_OR_RETURN(const Value term, draft.values.Lower(assignment.value));
     draft.kernel.reduction = assignment.reduction;
@@ -295,7 +294,7 @@ class Lowering {
   const ir::Program& program_;
   const Domains& domains_;
   const Layout& layout_;
-  const bool parallel_reductions_;
+  const bool for_gpu_;
   const LoopOrder order_;
   LoopProgram result_;
   v1::Plan::Step* step_ = nullptr;
@@ -306,9 +305,8 @@ class Lowering {
 }  // namespace
 
 absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
-                                  const Schedule& schedule, const Layout& layout,
-                                  bool parallel_reductions) {
-  return Lowering(program, domains, layout, parallel_reductions).Run(schedule);
+                                  const Schedule& schedule, const Layout& layout, bool for_gpu) {
+  return Lowering(program, domains, layout, for_gpu).Run(schedule);
 }
 
 }  // namespace stencild::compiler

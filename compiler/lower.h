@@ -12,8 +12,7 @@ namespace stencild::compiler {
 
 // Turns each stage into kernels, and completes the plan with their buffers and steps.
 absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
-                                  const Schedule& schedule, const Layout& layout,
-                                  bool parallel_reductions);
+                                  const Schedule& schedule, const Layout& layout, bool for_gpu);
 
 }  // namespace stencild::compiler
 

@@ -85,8 +85,8 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
       return operand_at(point.With(node.source_dimension, moved));
     }
     case kGather:
-      return operand_at(point.With(program_.signature.parameters[node.parameter].target,
-                                   builder_.Cast(Entry(node, point), ScalarType::kI64)));
+      return operand_at(
+          point.With(program_.signature.parameters[node.parameter].target, Neighbour(node, point)));
     case kSlice:
       return operand_at(point.With(node.dimension, builder_.Constant(*node.index)));
     case kReduce:
@@ -150,6 +150,18 @@ Value ValueLowering::Entry(const Node& node, const Point& point) {
   if (!node.index) return Load(node.parameter, point);
   const DimensionId slots = program_.signature.parameters[node.parameter].slots();
   return Load(node.parameter, point.With(slots, builder_.Constant(*node.index)));
+}
+
+// What is loaded at a missing neighbour does not matter. A CPU is slower in a column whose loads
+// leave their buffers, so it loads at the row's first neighbour again.
+Value ValueLowering::Neighbour(const Node& gather, const Point& point) {
+  Value entry = Entry(gather, point);
+  if (!for_gpu_) {
+    const DimensionId slots = program_.signature.parameters[gather.parameter].slots();
+    const Value first = Load(gather.parameter, point.With(slots, builder_.Constant(int64_t{0})));
+    entry = builder_.Select(IsPresent(gather, point), entry, first);
+  }
+  return builder_.Cast(entry, ScalarType::kI64);
 }
 
 Value ValueLowering::IsPresent(const Node& node, const Point& point) {

@@ -20,11 +20,12 @@ class ValueLowering {
   // `temporaries` gives the buffer of each node that an earlier kernel has stored.
   ValueLowering(const ir::Program& program, const Domains& domains,
                 const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries, const v1::Plan& plan,
-                KernelBuilder& builder)
+                bool for_gpu, KernelBuilder& builder)
       : program_(program),
         domains_(domains),
         temporaries_(temporaries),
         plan_(plan),
+        for_gpu_(for_gpu),
         builder_(builder) {}
 
   // The value of `node` at the kernel's own point. Fails if the kernel grows too large.
@@ -63,6 +64,7 @@ class ValueLowering {
 
   Value Load(BufferId buffer, const Point& point);
   Value Entry(const ir::Node& node, const Point& point);
+  Value Neighbour(const ir::Node& gather, const Point& point);
   Value IsPresent(const ir::Node& node, const Point& point);
   Point AtSlot(const ir::Node& reduce, const Point& point, int slot);
   Value IsInside(const ir::Node& concat, const Evaluation& evaluation);
@@ -71,6 +73,7 @@ class ValueLowering {
   const Domains& domains_;
   const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries_;
   const v1::Plan& plan_;
+  const bool for_gpu_;
   KernelBuilder& builder_;
   absl::flat_hash_map<ir::NodeId, Value> carries_;
   absl::flat_hash_map<std::pair<ir::NodeId, Point>, Value> known_;

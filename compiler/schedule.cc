@@ -31,7 +31,9 @@ constexpr int kCostOfEveryColumn = 8;
 // More places than this change no decision.
 constexpr size_t kMostPlaces = 2 * size_t{Fusion().temporary_cost};
 
-int64_t OwnCost(const Node& node) {
+int64_t OwnCost(const Node& node, const Fusion& fusion) {
+  // On a CPU, each is one more stream to find, test and prefetch in every column.
+  if (node.kind == NodeKind::kGather && fusion.in_tiles) return 16;
   if (node.kind == NodeKind::kShift || node.kind == NodeKind::kSlice ||
       node.kind == NodeKind::kBroadcast) {
     return 0;
@@ -46,10 +48,10 @@ int64_t OwnCost(const Node& node) {
 
 // What it takes to compute each value from the arguments and the results of scans. A value that
 // is reached twice counts twice, as it does when a shift or a gather lies on one of the ways.
-std::vector<int64_t> Costs(const ir::Program& program) {
+std::vector<int64_t> Costs(const ir::Program& program, const Fusion& fusion) {
   std::vector<int64_t> costs;
   for (const Node& node : program.nodes) {
-    int64_t cost = OwnCost(node);
+    int64_t cost = OwnCost(node, fusion);
     for (const NodeId operand : node.operands) cost += costs[operand];
     if (node.kind == NodeKind::kReduce) cost *= program.signature.dimensions[node.dimension].size;
     if (node.uniform || node.kind == NodeKind::kScan) cost = 0;
@@ -110,7 +112,7 @@ class Scheduler {
         fusion_(fusion),
         horizontal_(ir::DimensionsOfKind(program.signature, DimensionKind::kHorizontal)),
         vertical_(ir::DimensionsOfKind(program.signature, DimensionKind::kVertical)),
-        costs_(Costs(program)),
+        costs_(Costs(program, fusion)),
         loads_several_(LoadsSeveral(program, vertical_)),
         feeds_scan_(program.nodes.size()) {}
 

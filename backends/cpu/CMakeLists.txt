@@ -11,7 +11,7 @@ foreach(configuration IN LISTS llvm_configurations)
 endforeach()
 
 stencild_library(cpu
-  SOURCES cpu.cc kernel_emitter.cc lanes.cc linker.cc memory.cc module.cc operators.cc parallel.cc
+  SOURCES cpu.cc interior.cc kernel_emitter.cc lanes.cc linker.cc memory.cc module.cc operators.cc parallel.cc
           prefetch.cc
   PUBLIC stencild::compiler
   PRIVATE lldELF lldCommon LLVM)

@@ -4,6 +4,7 @@
 #define STENCILD_BACKENDS_CPU_CONTROL_FLOW_H_
 
 #include <cstdint>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "backends/cpu/module.h"
@@ -54,6 +55,23 @@ class ControlFlow {
     LLVMBuildBr(builder_, after);
     module_.MoveTo(after);
     return paths;
+  }
+
+  // The code of `likely` is laid out, and given registers, as if it nearly always ran.
+  void IfElse(LLVMValueRef condition, absl::FunctionRef<void()> likely,
+              absl::FunctionRef<void()> otherwise) {
+    LLVMBasicBlockRef then = module_.NewBlock();
+    LLVMBasicBlockRef other = module_.NewBlock();
+    LLVMBasicBlockRef after = module_.NewBlock();
+    LLVMValueRef expected = module_.CallIntrinsic("llvm.expect", {LLVMTypeOf(condition)},
+                                                  {condition, module_.Constant(true)});
+    LLVMBuildCondBr(builder_, expected, then, other);
+    for (const auto& [block, body] : {std::pair(then, likely), std::pair(other, otherwise)}) {
+      module_.MoveTo(block);
+      body();
+      LLVMBuildBr(builder_, after);
+    }
+    module_.MoveTo(after);
   }
 
   // Requires: nothing but other merges has been built since the If().

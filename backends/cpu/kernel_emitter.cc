@@ -1,9 +1,11 @@
 #include "backends/cpu/kernel_emitter.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "backends/cpu/control_flow.h"
+#include "backends/cpu/interior.h"
 #include "backends/cpu/lanes.h"
 #include "backends/cpu/memory.h"
 #include "backends/cpu/operators.h"
@@ -39,7 +41,7 @@ class KernelEmitter : ControlFlow {
       : ControlFlow(module),
         kernel_(kernel),
         plan_(plan),
-        lane_count_(LaneCount(kernel, module.target())),
+        lane_count_(LaneCount(kernel, plan, module.target())),
         last_uses_(LastUses(kernel)),
         module_(module),
         builder_(module.builder()),
@@ -53,17 +55,17 @@ class KernelEmitter : ControlFlow {
     for (int i = 0; i < kernel_.depth(); ++i) {
       ranges_.push_back({Word(kRanges, 2 * i), Word(kRanges, 2 * i + 1)});
     }
-    if (!kernel_.loops.empty()) interior_ = Interior(ranges_[kernel_.loops.size() - 1]);
+    if (kernel_.loops.size() > 1 && !kernel_.sweep) {
+      inner_columns_.emplace(module_, kernel_, memory_, emitted_, ranges_.back(), lane_count_);
+    } else if (!kernel_.loops.empty()) {
+      interior_ =
+          WholeVectors(module_, kernel_, memory_, ranges_[kernel_.loops.size() - 1], lane_count_);
+    }
     EmitInside(0, nullptr);
     LLVMBuildRetVoid(builder_);
   }
 
  private:
-  struct Range {
-    LLVMValueRef start;
-    LLVMValueRef stop;
-  };
-
   LLVMValueRef Word(Argument array, int index) {
     return module_.LoadInvariant(module_.Type(ScalarType::kI64), LLVMGetParam(function_, array),
                                  index);
@@ -72,7 +74,9 @@ class KernelEmitter : ControlFlow {
   // All that lies inside `depth` parallel loops, the last of which is at `coordinate`.
   void EmitInside(int depth, LLVMValueRef coordinate) {
     const int loops_left = static_cast<int>(kernel_.loops.size()) - depth;
-    if (loops_left == 1 && depth > 0) {
+    // No test has covered the loads of an outer loop.
+    if (loops_left > 0) emitted_.lanes = {};
+    if (loops_left == 1 && inner_columns_) {
       // Only prefetches use any of this, and LLVM drops the rest.
       EmitInstructions(depth, Plus(coordinate, kColumnsAhead));
       ahead_ = emitted_;
@@ -82,27 +86,55 @@ class KernelEmitter : ControlFlow {
       Repeat(NewVariable(ranges_[depth].start), 1, ranges_[depth].stop,
              [&](LLVMValueRef index) { EmitInside(depth + 1, index); });
     } else if (loops_left == 1) {
-      EmitVectorLoop(depth);
+      inner_columns_ ? EmitColumn(depth, *inner_columns_) : EmitVectorLoop(depth);
     } else if (kernel_.sweep) {
       EmitSweep(depth);
+    } else if (emitted_.lanes.loads == Lanes::Loads::kUnclamped) {
+      EmitStoresOfInnerColumn();
     } else {
       EmitStores();
     }
   }
 
+  // The lanes from `first` on that lie in `range`.
+  LLVMValueRef Active(LLVMValueRef first, Range range) {
+    return Less(module_.Ramp(first, lane_count_), module_.Splat(range.stop, lane_count_));
+  }
+
+  // One turn of the vector loop, which is the one inside `depth` others.
+  void EmitVector(int depth, LLVMValueRef first, Lanes::Loads loads) {
+    LLVMValueRef active = loads == Lanes::Loads::kMasked ? Active(first, ranges_[depth]) : nullptr;
+    ahead_.lanes = emitted_.lanes = {lane_count_, first, active, loads};
+    EmitInside(depth + 1, module_.Ramp(first, lane_count_));
+  }
+
+  void EmitColumn(int depth, const InnerColumns& inner) {
+    const Range range = ranges_[depth];
+    const auto loop = [&](Lanes::Loads loads) {
+      Repeat(NewVariable(range.start), lane_count_, range.stop,
+             [&](LLVMValueRef first) { EmitVector(depth, first, loads); });
+    };
+    IfElse(
+        inner.Holds(emitted_), [&] { loop(Lanes::Loads::kUnclamped); },
+        [&] { loop(Lanes::Loads::kMasked); });
+  }
+
+  void EmitStoresOfInnerColumn() {
+    Lanes& lanes = emitted_.lanes;
+    IfElse(
+        Less(Plus(lanes.first, lanes.count - 1), ranges_.back().stop), [&] { EmitStores(); },
+        [&] {
+          lanes.active = Active(lanes.first, ranges_.back());
+          EmitStores();
+        });
+  }
+
   void EmitVectorLoop(int depth) {
     const int count = lane_count_;
     const Range range = ranges_[depth];
-    const auto emit_body = [&](LLVMValueRef first, bool is_edge) {
-      LLVMValueRef ramp = module_.Ramp(first, count);
-      emitted_.lanes = {count, first,
-                        is_edge ? Less(ramp, module_.Splat(range.stop, count)) : nullptr};
-      ahead_.lanes = emitted_.lanes;
-      EmitInside(depth + 1, ramp);
-    };
     If(Less(interior_.start, interior_.stop), [&] {
       Repeat(NewVariable(interior_.start), count, interior_.stop,
-             [&](LLVMValueRef first) { emit_body(first, false); });
+             [&](LLVMValueRef first) { EmitVector(depth, first, Lanes::Loads::kWhole); });
     });
     // One loop takes the vectors before and after the interior. It has a guard of its own, so that
     // what is hoisted out of it costs nothing when there are none.
@@ -113,24 +145,10 @@ class KernelEmitter : ControlFlow {
     LLVMValueRef counter = NewVariable(past_interior(range.start));
     If(Less(Get(counter), range.stop), [&] {
       Repeat(counter, 0, range.stop, [&](LLVMValueRef first) {
-        emit_body(first, true);
+        EmitVector(depth, first, Lanes::Loads::kMasked);
         Set(counter, past_interior(Plus(first, count)));
       });
     });
-  }
-
-  // The whole vectors, counted from the start of `range`, that need no mask.
-  Range Interior(Range range) {
-    Range safe = range;
-    memory_.NarrowToInterior(safe.start, safe.stop);
-    const auto round_down = [&](LLVMValueRef at) {
-      LLVMValueRef steps = LLVMBuildSub(builder_, at, range.start, "");
-      return LLVMBuildAdd(builder_, range.start,
-                          LLVMBuildAnd(builder_, steps, module_.Index(-lane_count_), ""), "");
-    };
-    LLVMValueRef start = round_down(Plus(safe.start, lane_count_ - 1));
-    return {start, module_.CallIntrinsic("llvm.smax", {LLVMTypeOf(start)},
-                                         {start, round_down(safe.stop)})};
   }
 
   void EmitSweep(int depth) {
@@ -279,7 +297,8 @@ class KernelEmitter : ControlFlow {
   Emitted ahead_;
   // Of each loop, and then of the sweep.
   std::vector<Range> ranges_;
-  // The part of the vector loop's range that needs no masks.
+  // What needs no masks: some of the columns, or else a part of the vector loop's range.
+  std::optional<InnerColumns> inner_columns_;
   Range interior_{};
   // The variable of each carry that is used.
   std::vector<LLVMValueRef> carries_;

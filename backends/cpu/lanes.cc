@@ -1,8 +1,11 @@
 #include "backends/cpu/lanes.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
+#include "base/arithmetic.h"
+#include "base/interval.h"
 namespace stencild::backends::cpu {
 namespace {
 
@@ -13,8 +16,9 @@ using compiler::InstructionKind;
 // instructions takes fewer cycles than this.
 constexpr int kLongChain = 200;
 
-// A scan with more instructions than this has enough to do while it waits for its carries.
-constexpr int kBusyScan = 100;
+// A loop with more instructions than this has enough to do while it waits for its carries, and
+// spends little of its time on counting and on pointers.
+constexpr int kBusyLoop = 100;
 
 // Roughly, in cycles.
 int Latency(const Instruction& instruction) {
@@ -25,9 +29,27 @@ int Latency(const Instruction& instruction) {
   return IsFloat(instruction.type) ? 3 : 1;
 }
 
+// That of the vector loop, if the kernel's results have constant bounds along it.
+std::optional<int64_t> KnownLength(const compiler::Kernel& kernel, const v1::Plan& plan) {
+  const v1::Plan::Region* region = &plan.regions(plan.buffers(kernel.stores[0].buffer).region());
+  for (; region->kind() == v1::Plan::Region::INSIDE; region = &plan.regions(region->operands(0))) {
+    const v1::Plan::Formula& start = plan.formulas(region->start());
+    const v1::Plan::Formula& stop = plan.formulas(region->stop());
+    if (region->dimension() == kernel.loops.back() && start.kind() == v1::Node::CONSTANT &&
+        stop.kind() == v1::Node::CONSTANT) {
+      const auto index = [](const v1::Plan::Formula& x) {
+        return ToIndex(Scalar::FromBits(static_cast<ScalarType>(x.type()), x.bits()));
+      };
+      return Interval::Clamped(index(start), index(stop)).size();
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-int LaneCount(const compiler::Kernel& kernel, const Target& target) {
+int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
+  if (kernel.loops.empty()) return 1;
   const std::vector<int> depths = Depths(kernel);
   // Of the innermost loop.
   std::vector<int64_t> ready;
@@ -47,17 +69,17 @@ int LaneCount(const compiler::Kernel& kernel, const Target& target) {
     ++instructions;
   }
 
-  // Registers side by side are independent, so one runs while the other waits.
-  int registers = 1;
-  const bool carries = kernel.sweep && !kernel.sweep->updates.empty();
-  if (carries && instructions < kBusyScan) registers = 2;
-  if (longest_chain > kLongChain && 2 * longest_chain > cycles) registers = 4;
-
   const auto uses = [&](ScalarType type) {
     return std::ranges::count(kernel.instructions, type, &Instruction::type) != 0;
   };
-  const int element_bytes = uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8;
-  return registers * target.vector_bytes / element_bytes;
+  const int one = target.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
+
+  // Registers side by side are independent, so one runs while another waits.
+  if (longest_chain > kLongChain && 2 * longest_chain > cycles) return 4 * one;
+  if (instructions >= kBusyLoop) return one;
+  if (kernel.sweep && !kernel.sweep->updates.empty()) return 2 * one;
+  const std::optional<int64_t> length = KnownLength(kernel, plan);
+  return length && *length % (int64_t{2} * one) == 0 ? 2 * one : one;
 }
 
 }  // namespace stencild::backends::cpu

@@ -8,7 +8,7 @@ namespace stencild::backends::cpu {
 
 // How many points the kernel's vector loop takes at once: a power of two of registers, full of its
 // widest floats. The choice changes no result.
-int LaneCount(const compiler::Kernel& kernel, const Target& target);
+int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target);
 
 }  // namespace stencild::backends::cpu
 

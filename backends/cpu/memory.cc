@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <tuple>
 
 #include "base/kernel_abi.h"
@@ -25,6 +24,7 @@ Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& p
   LLVMTypeRef i64 = module.Type(ScalarType::kI64);
   for (auto& [id, buffer] : buffers_) {
     buffer.type = static_cast<ScalarType>(plan.buffers(id).type());
+    buffer.is_temporary = plan.buffers(id).kind() == v1::Plan::Buffer::TEMPORARY;
     buffer.data = module.LoadInvariant(module.PointerType(), buffers, id);
     for (int axis = 0; axis < plan.buffers(id).dimensions_size(); ++axis) {
       const size_t extent = id * sizeof(Geometry) + axis * sizeof(Extent);
@@ -41,36 +41,56 @@ Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& p
            .stride = is_contiguous ? module.Index(1) : load(offsetof(Extent, stride))});
     }
   }
+  FindHulls();
+}
+
+void Memory::FindHulls() {
+  for (const Instruction& load : kernel_.instructions) {
+    if (load.kind != InstructionKind::kLoad) continue;
+    const std::optional<int> along = AxisOfLanes(load.id, load.operands);
+    if (!along || RunOf(load.id, load.operands)) continue;
+    const Axis& axis = buffers_.at(load.id).axes[*along];
+    const Range own = {axis.start, LLVMBuildAdd(module_.builder(), axis.start, axis.size, "")};
+    Range& hull = hulls_.try_emplace(load.operands[*along], own).first->second;
+    LLVMTypeRef type = LLVMTypeOf(own.start);
+    hull = {module_.CallIntrinsic("llvm.smin", {type}, {hull.start, own.start}),
+            module_.CallIntrinsic("llvm.smax", {type}, {hull.stop, own.stop})};
+  }
+}
+
+std::optional<int> Memory::AxisOfLanes(BufferId id, absl::Span<const Value> coordinates) const {
+  const v1::Plan::Buffer& buffer = plan_.buffers(id);
+  std::optional<int> along;
+  for (int axis = 0; axis < coordinates.size(); ++axis) {
+    if (!varies_[coordinates[axis]]) continue;
+    if (!buffer.has_contiguous() || buffer.contiguous() != buffer.dimensions(axis)) {
+      return std::nullopt;
+    }
+    along = axis;
+  }
+  return along;
 }
 
 std::optional<Memory::Run> Memory::RunOf(BufferId id, absl::Span<const Value> coordinates) const {
-  const v1::Plan::Buffer& buffer = plan_.buffers(id);
-  std::optional<Run> run;
-  for (int axis = 0; axis < coordinates.size(); ++axis) {
-    if (!varies_[coordinates[axis]]) continue;
-    const std::optional<int64_t> offset =
-        compiler::OffsetAlong(kernel_, coordinates[axis], kernel_.loops.back());
-    if (!offset || !buffer.has_contiguous() || buffer.contiguous() != buffer.dimensions(axis)) {
-      return std::nullopt;
-    }
-    run = {axis, *offset};
-  }
-  return run;
+  const std::optional<int> axis = AxisOfLanes(id, coordinates);
+  if (!axis) return std::nullopt;
+  const std::optional<int64_t> offset =
+      compiler::OffsetAlong(kernel_, coordinates[*axis], kernel_.loops.back());
+  return offset ? std::optional(Run{*axis, *offset}) : std::nullopt;
 }
 
-void Memory::NarrowToInterior(LLVMValueRef& start, LLVMValueRef& stop) {
-  LLVMBuilderRef builder = module_.builder();
-  std::set<std::tuple<BufferId, int64_t>> seen;
-  for (const Instruction& load : kernel_.instructions) {
-    if (load.kind != InstructionKind::kLoad) continue;
-    const std::optional<Run> run = RunOf(load.id, load.operands);
-    if (!run || !seen.emplace(load.id, run->offset).second) continue;
-    const Axis& axis = buffers_.at(load.id).axes[run->axis];
-    LLVMValueRef first = LLVMBuildSub(builder, axis.start, module_.Index(run->offset), "");
-    LLVMValueRef end = LLVMBuildAdd(builder, first, axis.size, "");
-    start = module_.CallIntrinsic("llvm.smax", {LLVMTypeOf(start)}, {start, first});
-    stop = module_.CallIntrinsic("llvm.smin", {LLVMTypeOf(stop)}, {stop, end});
+std::optional<int> Memory::AxisAcrossColumns(BufferId id, absl::Span<const Value> coordinates,
+                                             const Emitted& emitted) const {
+  const int along = AxisOfLanes(id, coordinates).value_or(kNone);
+  std::optional<int> across;
+  int deepest = 0;
+  for (int axis = 0; along != kNone && axis < coordinates.size(); ++axis) {
+    const int depth = emitted.depths[coordinates[axis]];
+    if (axis == along || depth <= deepest) continue;
+    deepest = depth;
+    across = axis;
   }
+  return across;
 }
 
 bool Memory::IsScattered(BufferId id, absl::Span<const Value> coordinates) const {
@@ -88,9 +108,15 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
   LLVMBuilderRef builder = module_.builder();
   const Buffer& buffer = buffers_.at(id);
   const std::optional<Run> run = RunOf(id, coordinates);
+  const bool is_inner = emitted.lanes.loads == Lanes::Loads::kUnclamped;
+  // The axis that is not clamped to this buffer's own range, if any.
+  const int along = run || (is_inner && AxisAcrossColumns(id, coordinates, emitted))
+                        ? AxisOfLanes(id, coordinates).value_or(kNone)
+                        : kNone;
   LLVMValueRef address = buffer.data;
-  if (run)
-    address = Advance(buffer, address, LLVMBuildNeg(builder, buffer.axes[run->axis].start, ""));
+  if (along != kNone) {
+    address = Advance(buffer, address, LLVMBuildNeg(builder, buffer.axes[along].start, ""));
+  }
 
   // What the lanes share goes first, and in that the outer loops, so that most of the sum is
   // either hoisted or computed once.
@@ -106,14 +132,32 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
       address = Advance(buffer, address, emitted.lanes.first);
       continue;
     }
+    if (along == i) {
+      address = Advance(buffer, address, InHull(coordinates[i], emitted, lane));
+      continue;
+    }
     // Read as unsigned, an index before the start lies beyond the end, so one clamp serves both.
     const Axis& axis = buffer.axes[i];
     LLVMValueRef index =
         LLVMBuildSub(builder, InLane(coordinates[i], emitted, lane), axis.start, "");
-    if (clamp) index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, axis.last});
+    if (clamp && (!is_inner || varies_[coordinates[i]])) {
+      index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, axis.last});
+    }
     address = Advance(buffer, address, LLVMBuildMul(builder, index, axis.stride, ""));
   }
   return address;
+}
+
+LLVMValueRef Memory::InHull(Value coordinate, const Emitted& emitted, int lane) {
+  LLVMValueRef index = emitted.values[coordinate];
+  const auto bound = [&](const char* intrinsic, LLVMValueRef limit) {
+    index = module_.CallIntrinsic(intrinsic, {LLVMTypeOf(index)},
+                                  {index, module_.Splat(limit, emitted.lanes.count)});
+  };
+  const Range hull = HullOf(coordinate);
+  bound("llvm.smax", hull.start);
+  bound("llvm.smin", LLVMBuildSub(module_.builder(), hull.stop, module_.Index(1), ""));
+  return LLVMBuildExtractElement(module_.builder(), index, module_.Index(lane), "");
 }
 
 LLVMValueRef Memory::InLane(Value coordinate, const Emitted& emitted, int lane) {
@@ -148,7 +192,9 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
       value = LLVMBuildInsertElement(builder, value, read(module_.MemoryType(buffer.type), address),
                                      module_.Index(lane), "");
     }
-  } else if (run && lanes.active != nullptr) {
+  } else if (run && (lanes.loads == Lanes::Loads::kMasked ||
+                     (lanes.loads == Lanes::Loads::kUnclamped &&
+                      !AxisAcrossColumns(load.id, load.operands, emitted)))) {
     const Axis& axis = buffer.axes[run->axis];
     LLVMValueRef first =
         LLVMBuildSub(builder, LLVMBuildAdd(builder, lanes.first, module_.Index(run->offset), ""),

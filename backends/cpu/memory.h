@@ -1,8 +1,8 @@
 // A kernel's loads and stores.
 //
 // A buffer that is contiguous along the vector loop gets whole-vector accesses, and any other is
-// accessed lane by lane. Every other coordinate of a load is clamped to the buffer, so no table,
-// offset or bound can lead outside it.
+// accessed lane by lane. Each coordinate of a load is clamped or masked to the buffer, unless a
+// test of interior.h has covered it, so no table, offset or bound can lead outside.
 
 #ifndef STENCILD_BACKENDS_CPU_MEMORY_H_
 #define STENCILD_BACKENDS_CPU_MEMORY_H_
@@ -17,14 +17,27 @@
 
 namespace stencild::backends::cpu {
 
+// The indices [start, stop).
+struct Range {
+  LLVMValueRef start = nullptr;
+  LLVMValueRef stop = nullptr;
+};
+
 // Where the vector loop is.
 struct Lanes {
   int count = 1;
   // The coordinate of the first lane.
   LLVMValueRef first = nullptr;
-  // The lanes that lie in the kernel's range. Null in the interior, where all of them do and every
-  // whole-vector load lies within its buffer.
+  // The lanes that lie in the kernel's range, if some may not.
   LLVMValueRef active = nullptr;
+
+  enum class Loads {
+    kMasked,
+    // Within WholeVectors().
+    kWhole,
+    // In one of the InnerColumns.
+    kUnclamped,
+  } loads = Loads::kWhole;
 };
 
 // What a kernel's code has computed so far.
@@ -38,21 +51,6 @@ struct Emitted {
 
 class Memory {
  public:
-  // Emits the loads of the pointers and extents, from the arguments of those names.
-  Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan, LLVMValueRef buffers,
-         LLVMValueRef geometry);
-
-  // Narrows [start, stop) along the vector loop to where no whole-vector load leaves its buffer.
-  void NarrowToInterior(LLVMValueRef& start, LLVMValueRef& stop);
-
-  LLVMValueRef Load(const compiler::Instruction& load, const Emitted& emitted);
-  void Store(const compiler::Store& store, const Emitted& emitted);
-
-  // Of the element that `lane` accesses. That of a run is never clamped.
-  LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
-                       const Emitted& emitted, int lane = 0, bool clamp = true);
-
- private:
   struct Axis {
     LLVMValueRef start;
     LLVMValueRef size;
@@ -61,6 +59,7 @@ class Memory {
   };
   struct Buffer {
     ScalarType type;
+    bool is_temporary;
     LLVMValueRef data;
     std::vector<Axis> axes;
   };
@@ -70,9 +69,37 @@ class Memory {
     int64_t offset;
   };
 
+  // Emits the loads of the pointers and extents, from the arguments of those names.
+  Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan, LLVMValueRef buffers,
+         LLVMValueRef geometry);
+
+  const Buffer& buffer(compiler::BufferId id) const { return buffers_.at(id); }
   std::optional<Run> RunOf(compiler::BufferId id,
                            absl::Span<const compiler::Value> coordinates) const;
+  // The contiguous axis, if the lanes differ along it alone. They do in a run, and with an offset
+  // field.
+  std::optional<int> AxisOfLanes(compiler::BufferId id,
+                                 absl::Span<const compiler::Value> coordinates) const;
+  // If there is such an axis, and the access moves from one column to the next, the axis along
+  // which it moves.
+  std::optional<int> AxisAcrossColumns(compiler::BufferId id,
+                                       absl::Span<const compiler::Value> coordinates,
+                                       const Emitted& emitted) const;
+  // Of all the buffers that have `coordinate` on their AxisOfLanes(). In an inner column they share
+  // one clamp to this, unless they are runs.
+  Range HullOf(compiler::Value coordinate) const { return hulls_.at(coordinate); }
+
+  LLVMValueRef Load(const compiler::Instruction& load, const Emitted& emitted);
+  void Store(const compiler::Store& store, const Emitted& emitted);
+
+  // Of the element that `lane` accesses. That of a run is never clamped.
+  LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
+                       const Emitted& emitted, int lane = 0, bool clamp = true);
+
+ private:
+  void FindHulls();
   bool IsScattered(compiler::BufferId id, absl::Span<const compiler::Value> coordinates) const;
+  LLVMValueRef InHull(compiler::Value coordinate, const Emitted& emitted, int lane);
   LLVMValueRef InLane(compiler::Value coordinate, const Emitted& emitted, int lane);
   LLVMValueRef Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements);
 
@@ -80,6 +107,7 @@ class Memory {
   const compiler::Kernel& kernel_;
   const v1::Plan& plan_;
   std::map<compiler::BufferId, Buffer> buffers_;
+  std::map<compiler::Value, Range> hulls_;
   // By instruction: whether it changes along the vector loop.
   std::vector<bool> varies_;
 };

@@ -19,7 +19,7 @@ namespace {
 // The emitter has vectorised and hoisted already. What is left is to tidy the arithmetic of
 // addresses, and the code then runs as fast as after -O3.
 constexpr const char* kPasses =
-    "function(mem2reg,early-cse,loop-mssa(licm),instcombine<no-verify-fixpoint>)";
+    "function(lower-expect,mem2reg,early-cse,loop-mssa(licm),instcombine<no-verify-fixpoint>)";
 
 template <typename T>
 std::unique_ptr<T, void (*)(T*)> Own(T* pointer, void (*dispose)(T*)) {

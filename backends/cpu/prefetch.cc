@@ -9,9 +9,7 @@ using compiler::Value;
 
 constexpr int kCacheLine = 64;
 
-// How far ahead to ask, in bytes: along a stream that the innermost loop follows, and along one of
-// the many that a sweep takes turns on.
-constexpr int kAlongALoop = 20 * kCacheLine;
+// A sweep takes turns on many short streams. This is how far ahead it asks in each, in bytes.
 constexpr int kAcrossASweep = 2 * kCacheLine;
 
 }  // namespace
@@ -32,17 +30,13 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
   };
   std::vector<Value> stream(coordinates.begin(), coordinates.end());
   int along_innermost = 0;
-  bool is_gathered = false;
   for (int axis = 0; axis < stream.size(); ++axis) {
-    const int loop = now_.depths[stream[axis]];
-    if (loop == depth) {
+    if (now_.depths[stream[axis]] == depth) {
       if ((buffer.dimensions(axis) == buffer.contiguous()) == kernel_.sweep.has_value()) return;
       stream[axis] = own(innermost);
       ++along_innermost;
     } else if (OffsetAlong(kernel_, stream[axis], enclosing)) {
       stream[axis] = own(enclosing);
-    } else if (loop == depth - 1) {
-      is_gathered = true;
     }
   }
   if (along_innermost != 1 || !streams_.emplace(id, stream).second) return;
@@ -50,10 +44,8 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
   const int element_bytes = SizeOf(static_cast<ScalarType>(buffer.type()));
   if (kernel_.sweep) {
     Emit(memory_.Address(id, stream, now_), kAcrossASweep, element_bytes);
-  } else if (is_gathered) {
-    Emit(memory_.Address(id, stream, ahead_), 0, element_bytes);
   } else {
-    Emit(memory_.Address(id, stream, now_), kAlongALoop, element_bytes);
+    Emit(memory_.Address(id, stream, ahead_), 0, element_bytes);
   }
 }
 

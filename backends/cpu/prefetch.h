@@ -15,7 +15,7 @@
 
 namespace stencild::backends::cpu {
 
-// How many turns of the loop around the innermost one the neighbours are looked up in advance.
+// How many turns of the loop around the innermost one its streams are asked for in advance.
 inline constexpr int kColumnsAhead = 2;
 
 // For one block of a kernel's innermost loop.

@@ -20,6 +20,7 @@ namespace {
 absl::StatusOr<char*> Workspace(int64_t bytes) {
   thread_local std::unique_ptr<char, decltype(&std::free)> memory(nullptr, std::free);
   thread_local int64_t capacity = 0;
+  bytes += int64_t{2} * kBytesAroundTemporaries;
   if (bytes > capacity) {
     memory.reset();
     memory.reset(static_cast<char*>(std::aligned_alloc(64, bytes)));
@@ -29,7 +30,7 @@ absl::StatusOr<char*> Workspace(int64_t bytes) {
     return absl::ResourceExhaustedError(
         absl::StrCat("cannot allocate ", bytes >> 20, " MiB for temporary fields"));
   }
-  return memory.get();
+  return memory.get() + kBytesAroundTemporaries;
 }
 
 class CpuExecutable final : public Executable {

@@ -180,7 +180,8 @@ TEST(SinkLevels, LooksUpNeighboursOnceForSeveralLevelsOfContiguousColumns) {
 }
 
 TEST(Lowering, MasksASumOnceForEachNeighbour) {
-  EXPECT_EQ(Count(Loops("u = sum_over(2 * e[V2E], V2E);"), Operator::kSelect), 3);
+  // Two more put the first neighbour in the place of a missing one.
+  EXPECT_EQ(Count(Loops("u = sum_over(2 * e[V2E], V2E);"), Operator::kSelect), 3 + 2);
 }
 
 TEST(Lowering, TurnsASmallPowerIntoProducts) {

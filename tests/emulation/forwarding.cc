@@ -87,7 +87,9 @@ Block BlockOf(const v1::Plan::Buffer& buffer, char* data, const Geometry& geomet
     const int64_t reach = std::max<int64_t>(extent.size - 1, 0) * extent.stride * element;
     (reach < 0 ? block.start : block.stop) += reach;
   }
-  return block;
+  const bool is_empty = buffer.dimensions_size() > 0 && geometry[0].size == 0;
+  if (buffer.kind() != v1::Plan::Buffer::TEMPORARY || is_empty) return block;
+  return {block.start - kBytesAroundTemporaries, block.stop + kBytesAroundTemporaries};
 }
 
 // Buffers that overlap share a block, so that they overlap in the guest too.

@@ -41,6 +41,8 @@ _CURRIED = {
     *("as_fieldop", "lift", "shift", "reduce", "scan"),
     *("map_list", "map_tuple", "tree_map_tuple"),
 }
+# `yield from` is faster than a trip through `_finish`, but recurses. It does so only this deep.
+_MOST_NESTED = 16
 _REDUCTIONS = {Builtin(name) for name in ("plus", "minimum", "maximum")}
 
 
@@ -124,25 +126,29 @@ class Evaluator:
             self.location = location
             self._graph.builder.set_location(location.filename, location.line, location.column)
 
-    def _evaluate(self, expression: itir.Expr, scope: Scope, is_body: bool = False) -> _Steps:
+    def _evaluate(
+        self, expression: itir.Expr, scope: Scope, is_body: bool = False, depth: int = 1
+    ) -> _Steps:
         while type(expression) is itir.FunCall:
             callee = expression.fun
-            stencil = _stencil_of(callee)
             function: Any
-            if stencil is not None:
-                function = self._operator_of(stencil, scope) or stencil
-            elif type(callee) is itir.Lambda:
-                function = callee
-            elif type(callee) is itir.FunCall:
-                function = yield self._evaluate(callee, scope)
+            stencil = None
+            if type(callee) is itir.FunCall:
+                if (stencil := _stencil_of(callee)) is not None:
+                    function = self._operator_of(stencil, scope) or stencil
+                else:
+                    function = yield self._evaluate(callee, scope)
             else:
-                function = self._atom(callee, scope)
+                function = callee if type(callee) is itir.Lambda else self._atom(callee, scope)
 
             name = function.name if type(function) is Builtin else None
             arguments: list[Any] = []
             for argument in expression.args:
-                if type(argument) is itir.FunCall:
-                    arguments.append((yield self._evaluate(argument, scope)))
+                if type(argument) is itir.SymRef and argument.id in scope:
+                    arguments.append(scope[argument.id])
+                elif type(argument) is itir.FunCall:
+                    steps = self._evaluate(argument, scope, depth=(depth + 1) % _MOST_NESTED)
+                    arguments.append((yield from steps) if depth else (yield steps))
                 else:
                     arguments.append(self._atom(argument, scope))
                 if name == "if_" and len(arguments) == 1:
@@ -227,11 +233,10 @@ class Evaluator:
     def _call_builtin(self, name: str, arguments: list[Any]) -> Any:
         if name in _CURRIED:
             return _Curried(name, tuple(arguments))
-        match name, arguments:
-            case "can_deref", [iterator]:
-                return self._can_deref(iterator)
-            case "neighbors", [offset, iterator]:
-                return self._neighbours(expect(str, offset), iterator)
+        if name == "can_deref" and len(arguments) == 1:
+            return self._can_deref(arguments[0])
+        if name == "neighbors" and len(arguments) == 2:
+            return self._neighbours(expect(str, arguments[0]), arguments[1])
         return _builtins.call(self._graph, name, arguments)
 
     def _call_closure(self, closure: _Closure, arguments: list[Any]) -> _Steps:

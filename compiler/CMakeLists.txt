@@ -1,4 +1,5 @@
 stencild_library(compiler
-  SOURCES branches.cc check_reads.cc compile.cc contract.cc domains.cc groups.cc kernel_builder.cc loop_order.cc loops.cc
-          lower.cc lower_value.cc print.cc schedule.cc simplify.cc sink_levels.cc unroll.cc
+  SOURCES branches.cc check_reads.cc compile.cc contract.cc costs.cc domains.cc groups.cc
+          kernel_builder.cc loop_order.cc loops.cc lower.cc lower_value.cc print.cc schedule.cc
+          simplify.cc sink_levels.cc unroll.cc
   PUBLIC stencild::ir)

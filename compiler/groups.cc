@@ -18,6 +18,15 @@ constexpr int kMostKernels = 64;
 // Beyond this, a tile would be mostly halo.
 constexpr int64_t kWidestHalo = 4;
 
+// A tile's fields should fit the second-level cache together. Where columns are contiguous, its
+// rows must also be long enough to stream, and a halo needs a tile that is wide in every direction.
+constexpr int kTileColumns = 16;
+constexpr int kContiguousTileColumns = 128;
+constexpr int kRowsWithHalo = 8;
+constexpr int kTilePoints = 2560;
+// A kernel on its own has nothing to hand on.
+constexpr int kLoneTilePoints = 32'768;
+
 // How far around a tile something lies: before and after it along its first dimension, and so on.
 using Halo = std::vector<int64_t>;
 
@@ -169,13 +178,11 @@ class Grouper {
     group_ = {};
   }
 
-  // A tile's fields should fit the second-level cache together. Where columns are contiguous, its
-  // rows must also be long enough to stream. A kernel on its own has nothing to hand on.
   void ChooseTile(v1::Plan::Group& entry) const {
     const bool by_levels = order_.LevelsAreContiguous();
-    entry.mutable_tile()->Resize(entry.dimensions_size(), group_.has_halo ? 8 : 1);
-    entry.set_tile(entry.tile_size() - 1, by_levels ? 16 : 128);
-    entry.set_tile_points(group_.kernels == 1 ? 32'768 : 2560);
+    entry.mutable_tile()->Resize(entry.dimensions_size(), group_.has_halo ? kRowsWithHalo : 1);
+    entry.set_tile(entry.tile_size() - 1, by_levels ? kTileColumns : kContiguousTileColumns);
+    entry.set_tile_points(group_.kernels == 1 ? kLoneTilePoints : kTilePoints);
   }
 
   const std::vector<Kernel>& kernels_;

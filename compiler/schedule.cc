@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "compiler/costs.h"
 
 namespace stencild::compiler {
 namespace {
@@ -19,7 +20,8 @@ using ir::NodeId;
 using ir::NodeKind;
 using Buffer = v1::Plan::Buffer;
 
-constexpr int64_t kHighestCost = 1'000'000;
+// On a CPU, each gather is one more stream to find, test and prefetch in every column.
+constexpr int kCostOfAGather = 16;
 
 // What a temporary costs if it stays in a tile, and if the tile needs a halo for it.
 constexpr int kCostInTile = 16;
@@ -30,50 +32,6 @@ constexpr int kCostOfEveryColumn = 8;
 
 // More places than this change no decision.
 constexpr size_t kMostPlaces = 2 * size_t{Fusion().temporary_cost};
-
-int64_t OwnCost(const Node& node, const Fusion& fusion) {
-  // On a CPU, each is one more stream to find, test and prefetch in every column.
-  if (node.kind == NodeKind::kGather && fusion.in_tiles) return 16;
-  if (node.kind == NodeKind::kShift || node.kind == NodeKind::kSlice ||
-      node.kind == NodeKind::kBroadcast) {
-    return 0;
-  }
-  if (node.kind != NodeKind::kApply) return 1;
-  if (IsTranscendental(node.op, node.type)) return 30;
-  using enum Operator;
-  const bool divides = node.op == kDivide || node.op == kFloorDivide || node.op == kModulo ||
-                       node.op == kFmod || node.op == kSqrt;
-  return divides ? 8 : 1;
-}
-
-// What it takes to compute each value from the arguments and the results of scans. A value that
-// is reached twice counts twice, as it does when a shift or a gather lies on one of the ways.
-std::vector<int64_t> Costs(const ir::Program& program, const Fusion& fusion) {
-  std::vector<int64_t> costs;
-  for (const Node& node : program.nodes) {
-    int64_t cost = OwnCost(node, fusion);
-    for (const NodeId operand : node.operands) cost += costs[operand];
-    if (node.kind == NodeKind::kReduce) cost *= program.signature.dimensions[node.dimension].size;
-    if (node.uniform || node.kind == NodeKind::kScan) cost = 0;
-    costs.push_back(std::min(cost, kHighestCost));
-  }
-  return costs;
-}
-
-// For each value, whether it takes more from memory than one level of one column.
-std::vector<bool> LoadsSeveral(const ir::Program& program, DimensionSet vertical) {
-  std::vector<int> loads;
-  std::vector<bool> several;
-  for (const Node& node : program.nodes) {
-    int count = node.kind == NodeKind::kGather || node.kind == NodeKind::kReduce ? 2 : 0;
-    for (const NodeId operand : node.operands) count += loads[operand];
-    if (node.kind == NodeKind::kParameter || node.kind == NodeKind::kScanResult) count = 1;
-    if ((node.dimensions & vertical).empty() || (node.dimensions - vertical).empty()) count = 0;
-    loads.push_back(std::min(count, 2));
-    several.push_back(count > 1);
-  }
-  return several;
-}
 
 // A stage of higher rank runs earlier. Those of one wave can be in one column group.
 struct Rank {
@@ -112,8 +70,8 @@ class Scheduler {
         fusion_(fusion),
         horizontal_(ir::DimensionsOfKind(program.signature, DimensionKind::kHorizontal)),
         vertical_(ir::DimensionsOfKind(program.signature, DimensionKind::kVertical)),
-        costs_(Costs(program, fusion)),
-        loads_several_(LoadsSeveral(program, vertical_)),
+        costs_(Costs(program, fusion.in_tiles ? kCostOfAGather : 1)),
+        loads_several_(LoadsSeveral(program)),
         feeds_scan_(program.nodes.size()) {}
 
   std::vector<Stage> Run(int statement_id) {

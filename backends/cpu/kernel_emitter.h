@@ -8,8 +8,8 @@ namespace stencild::backends::cpu {
 
 // Adds `kernel` to `module`, as a KernelFunction whose innermost parallel loop runs on vectors.
 //
-// That loop's body is emitted twice. The interior runs without masks, and the edge takes the few
-// vectors that reach past the range or past a buffer. Both do the same arithmetic, so a point's
+// That loop's body is emitted twice: without masks for the interior, and with them for the little
+// that could reach past the range or past a buffer. Both do the same arithmetic, so a point's
 // value does not depend on which of them computes it.
 void EmitKernel(const compiler::Kernel& kernel, const v1::Plan& plan, Module& module);
 

@@ -13,9 +13,10 @@
 namespace stencild {
 namespace {
 
-constexpr int64_t kSide = 23;
-constexpr int64_t kVertices = 601;
+constexpr int64_t kSide = 19;
+constexpr int64_t kVertices = 141;
 constexpr int64_t kLevels = 37;
+constexpr int64_t kPlanes = 3;
 
 // The same numbers in either layout.
 class Fields {
@@ -27,7 +28,7 @@ class Fields {
       std::ranges::generate(values,
                             [&] { return low + static_cast<int>(random() % (high - low)); });
     };
-    for (auto* plane : {&f_, &g_}) fill(*plane, kSide * kSide * kLevels, 1, 100);
+    for (auto* plane : {&f_, &g_}) fill(*plane, kSide * kSide * kPlanes, 1, 100);
     for (auto* mesh : {&e_, &u_, &v_}) fill(*mesh, kVertices * kLevels, 1, 100);
     fill(n_, kVertices * kLevels, -1, 2);
     fill(table_, kVertices * 3, -1, kVertices);
@@ -36,7 +37,7 @@ class Fields {
   // With `in_place`, `v` is `u`.
   std::vector<Argument> Arguments(bool in_place) {
     return {
-        Shaped(f_, {kSide, kSide, kLevels}),    Shaped(g_, {kSide, kSide, kLevels}),
+        Shaped(f_, {kSide, kSide, kPlanes}),    Shaped(g_, {kSide, kSide, kPlanes}),
         Shaped(e_, {kVertices, kLevels}),       Shaped(n_, {kVertices, kLevels}),
         Shaped(u_, {kVertices, kLevels}),       Shaped(in_place ? u_ : v_, {kVertices, kLevels}),
         Shaped(table_, {kVertices, int64_t{3}})};
@@ -89,14 +90,14 @@ std::string Dear(std::string x) {
 
 TEST(ColumnGroups, SolveAcrossStatementsAndUnequalDomains) {
   ExpectTheReferencesResults(R"(
-    v[Vertex = 2:590] = sum_over(e[V2E], V2E) + u;
+    v[Vertex = 2:130] = sum_over(e[V2E], V2E) + u;
     let rhs = v * u[K - 1] + v[K + 1];
     let q, w = scan forward K (q = 0.0, w = 0.0) {
       let scale = 1 / (4 + u - q);
       yield scale, (rhs - w) * scale;
     };
     let x = scan backward K (x = 0.0) { yield w - q * x; };
-    u[Vertex = 7:600, K = 1:36] = x, v[Vertex = 0:333, K = 2:30] = x[K + 1] - v[K - 1];)");
+    u[Vertex = 7:140, K = 1:36] = x, v[Vertex = 0:77, K = 2:30] = x[K + 1] - v[K - 1];)");
 }
 
 TEST(ColumnGroups, ShiftLevelsInPlace) {
@@ -106,13 +107,13 @@ TEST(ColumnGroups, ShiftLevelsInPlace) {
 TEST(ColumnGroups, ComputeHalosOfHalos) {
   ExpectTheReferencesResults(
       absl::StrCat("let a = ", Dear("f"), ";", "let b = ", Dear("a[I - 1] + a[J + 2] + a"), ";",
-                   "g[I = 2:22, J = 1:21] = b[I + 1] - b[J - 1] * b[I - 1];", "f = g + f;"));
+                   "g[I = 2:18, J = 1:16] = b[I + 1] - b[J - 1] * b[I - 1];", "f = g + f;"));
 }
 
 TEST(ColumnGroups, ShareATemporaryWithALaterGroup) {
   ExpectTheReferencesResults(absl::StrCat(
       "let a = ", Dear("u"), "; let b = ", Dear("a + a[K + 1]"), ";",
-      "v[Vertex = 9:600, K = :36] = a * b[Vertex - 9] + b[Vertex + 1], u[K = :9] = b;"));
+      "v[Vertex = 9:140, K = :36] = a * b[Vertex - 9] + b[Vertex + 1], u[K = :9] = b;"));
 }
 
 TEST(Branches, NestAndResume) {

@@ -1,0 +1,180 @@
+#include "backends/cpu/instruction_emitter.h"
+
+#include <algorithm>
+
+#include "backends/cpu/operators.h"
+#include "backends/cpu/prefetch.h"
+#include "base/arithmetic.h"
+
+namespace stencild::backends::cpu {
+namespace {
+
+using compiler::Branch;
+using compiler::Instruction;
+using compiler::InstructionKind;
+using compiler::Kernel;
+using compiler::Value;
+
+// For each instruction, the last that uses it. The stores and the sweep come after all of them.
+std::vector<Value> LastUses(Kernel kernel) {
+  const auto end = static_cast<Value>(kernel.instructions.size());
+  std::vector<Value> last(end);
+  for (Value value = 0; value < end; ++value) {
+    for (const Value operand : kernel.instructions[value].operands) last[operand] = value;
+  }
+  for (const Value* root : Roots(kernel)) last[*root] = end;
+  return last;
+}
+
+}  // namespace
+
+InstructionEmitter::InstructionEmitter(const Kernel& kernel, const v1::Plan& plan, Module& module,
+                                       Memory& memory, LLVMValueRef formulas)
+    : ControlFlow(module),
+      kernel_(kernel),
+      plan_(plan),
+      last_uses_(LastUses(kernel)),
+      module_(module),
+      builder_(module.builder()),
+      memory_(memory),
+      formulas_(formulas),
+      emitted_{.values = std::vector<LLVMValueRef>(kernel.instructions.size()),
+               .depths = Depths(kernel)} {}
+
+void InstructionEmitter::LookAhead(int depth, LLVMValueRef coordinate) {
+  // Only prefetches use any of this, and LLVM drops the rest.
+  EmitAt(depth, Plus(coordinate, kColumnsAhead));
+  ahead_ = emitted_;
+}
+
+void InstructionEmitter::StartCarries(const compiler::Sweep& sweep) {
+  carries_.assign(sweep.updates.size(), nullptr);
+  for (const Instruction& carry : kernel_.instructions) {
+    if (carry.kind == InstructionKind::kCarry) {
+      carries_[carry.id] = NewVariable(InEveryLane(carry.operands[0]));
+    }
+  }
+}
+
+void InstructionEmitter::UpdateCarries(const compiler::Sweep& sweep) {
+  for (int i = 0; i < carries_.size(); ++i) {
+    if (carries_[i] != nullptr) Set(carries_[i], InEveryLane(sweep.updates[i]));
+  }
+}
+
+void InstructionEmitter::EmitStores() {
+  for (const compiler::Store& store : kernel_.stores) {
+    // A fold stores what its carries hold after the last step.
+    if (kernel_.sweep && kernel_.sweep->folds) {
+      emitted_.values[store.value] = EmitInstruction(store.value);
+    }
+    memory_.Store(store, emitted_);
+  }
+}
+
+LLVMValueRef InstructionEmitter::InEveryLane(Value value) {
+  return module_.Splat(emitted_.values[value], emitted_.lanes.count);
+}
+
+void InstructionEmitter::EmitAt(int depth, LLVMValueRef coordinate) {
+  const auto end = static_cast<Value>(kernel_.instructions.size());
+  const bool is_innermost = depth == kernel_.depth();
+  for (Value value = 0; value < end; ++value) {
+    const bool is_coordinate = kernel_.instructions[value].kind == InstructionKind::kCoordinate;
+    if (emitted_.depths[value] != depth || (is_innermost && !is_coordinate)) continue;
+    emitted_.values[value] = is_coordinate ? coordinate : EmitInstruction(value);
+  }
+  if (!is_innermost) return;
+  absl::Span<const Branch> branches = kernel_.branches;
+  EmitBlock(0, end, branches);
+}
+
+// Emits the innermost loop's instructions among [value, end), and takes the branches there off
+// the front of `branches`.
+void InstructionEmitter::EmitBlock(Value value, Value end, absl::Span<const Branch>& branches) {
+  EmitPrefetches(value, end, branches);
+  while (value < end) {
+    if (branches.empty() || branches[0].first != value) {
+      if (emitted_.depths[value] == kernel_.depth()) {
+        emitted_.values[value] = EmitInstruction(value);
+      }
+      ++value;
+      continue;
+    }
+    const Branch branch = branches[0];
+    branches.remove_prefix(1);
+    LLVMValueRef needed = emitted_.values[branch.condition];
+    if (!branch.holds) needed = LLVMBuildNot(builder_, needed, "");
+    const Paths paths = If(Any(needed), [&] { EmitBlock(value, branch.end, branches); });
+    for (; value < branch.end; ++value) {
+      if (last_uses_[value] < branch.end) continue;
+      LLVMValueRef& result = emitted_.values[value];
+      LLVMValueRef one = module_.Constant(Cast(1, kernel_.instructions[value].type));
+      result = Merge(paths, result, module_.Splat(one, Module::LanesOf(result)));
+    }
+  }
+}
+
+// They come first in their block, since LLVM moves no load past one.
+void InstructionEmitter::EmitPrefetches(Value value, Value end, absl::Span<const Branch> branches) {
+  Prefetcher prefetcher(module_, memory_, kernel_, plan_, emitted_, ahead_);
+  if (branches.size() == kernel_.branches.size()) {
+    for (const compiler::Store& store : kernel_.stores) {
+      prefetcher.Add(store.buffer, store.coordinates);
+    }
+  }
+  while (value < end) {
+    const auto* const inner = std::ranges::lower_bound(branches, value, {}, &Branch::first);
+    if (inner != branches.end() && inner->first == value) {
+      value = inner->end;
+      continue;
+    }
+    const Instruction& load = kernel_.instructions[value++];
+    if (load.kind == InstructionKind::kLoad) prefetcher.Add(load.id, load.operands);
+  }
+}
+
+LLVMValueRef InstructionEmitter::EmitInstruction(Value value) {
+  const Instruction& instruction = kernel_.instructions[value];
+  switch (instruction.kind) {
+    case InstructionKind::kConstant:
+      return module_.Constant(instruction.constant());
+    case InstructionKind::kFormula:
+      return FromBits(
+          module_.LoadInvariant(module_.Type(ScalarType::kI64), formulas_, instruction.id),
+          instruction.type);
+    case InstructionKind::kCoordinate:
+      return emitted_.values[value];
+    case InstructionKind::kLoad:
+      return memory_.Load(instruction, emitted_);
+    case InstructionKind::kCarry:
+      return Get(carries_[instruction.id]);
+    case InstructionKind::kMultiplyAdd: {
+      const std::vector<LLVMValueRef> operands = Operands(instruction.operands);
+      return module_.CallIntrinsic("llvm.fma", {LLVMTypeOf(operands[0])}, operands);
+    }
+    case InstructionKind::kApply:
+      break;
+  }
+  return EmitOperator(module_, instruction.op, kernel_.instructions[instruction.operands[0]].type,
+                      instruction.type, Operands(instruction.operands));
+}
+
+LLVMValueRef InstructionEmitter::FromBits(LLVMValueRef bits, ScalarType type) {
+  LLVMTypeRef narrow = module_.Type(type == ScalarType::kF32   ? ScalarType::kU32
+                                    : type == ScalarType::kF64 ? ScalarType::kU64
+                                                               : type);
+  return LLVMBuildBitCast(builder_, LLVMBuildTruncOrBitCast(builder_, bits, narrow, ""),
+                          module_.Type(type), "");
+}
+
+// As vectors if any of them is one.
+std::vector<LLVMValueRef> InstructionEmitter::Operands(absl::Span<const Value> values) {
+  int lanes = 1;
+  for (const Value value : values) lanes = std::max(lanes, Module::LanesOf(emitted_.values[value]));
+  std::vector<LLVMValueRef> operands;
+  for (const Value value : values) operands.push_back(module_.Splat(emitted_.values[value], lanes));
+  return operands;
+}
+
+}  // namespace stencild::backends::cpu

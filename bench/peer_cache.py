@@ -5,6 +5,8 @@ import importlib.metadata
 import json
 import os
 import pathlib
+import platform
+import re
 import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[1] / "build-peers"
@@ -15,10 +17,24 @@ def _folder(backend: str) -> pathlib.Path:
     return ROOT / "-".join((backend, *versions))
 
 
+def processor() -> str:
+    info = pathlib.Path("/proc/cpuinfo").read_text()
+    names = re.findall(r"(?m)^(?:model name|cpu family|model)\s*: (.*)", info)
+    if len(names) < 3:
+        return platform.machine()
+    family, model, name = names[:3]
+    return f"{name}, family {family}, model {model}"
+
+
 def environment(backend: str) -> dict[str, str]:
     """The variables with which a process that has yet to import GT4Py builds in the cache."""
     folder = _folder(backend)
     folder.mkdir(parents=True, exist_ok=True)
+    record = folder / "processor.txt"
+    if not record.exists():
+        record.write_text(processor())
+    if record.read_text() != processor():
+        raise SystemExit(f"{folder} was built for {record.read_text()}; delete it to start anew")
     return {"GT4PY_BUILD_CACHE_LIFETIME": "persistent", "GT4PY_BUILD_CACHE_DIR": str(folder)}
 
 

@@ -10,11 +10,10 @@ import importlib.metadata
 import json
 import os
 import pathlib
-import platform
-import re
 import sys
 import time
 
+import peer_cache
 import programs
 from findings import Findings, paragraph, targets_table
 from flags import positive
@@ -61,11 +60,10 @@ def set_environment(threads: int) -> None:
 
 
 def describe_run(args: argparse.Namespace) -> str:
-    models = re.findall(r"model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())
     versions = (f"{each} {importlib.metadata.version(each)}" for each in ("gt4py", "dace"))
     return (
         f"{args.cells:,} cells, {args.levels} levels and {args.threads} threads, on "
-        f"{os.cpu_count()} CPUs ({models[0] if models else platform.machine()}), with "
+        f"{os.cpu_count()} CPUs ({peer_cache.processor()}), with "
         f"{' and '.join(versions)}, at {time.strftime('%Y-%m-%d %H:%M')}."
     )
 

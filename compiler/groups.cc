@@ -24,6 +24,9 @@ constexpr int kTileColumns = 16;
 constexpr int kContiguousTileColumns = 128;
 constexpr int kRowsWithHalo = 8;
 constexpr int kTilePoints = 2560;
+// Where a field is read in several rows of a grid, a narrow tile keeps those in the cache.
+constexpr int kRowsWithShifts = 16;
+constexpr int kColumnsWithShifts = 128;
 // A kernel on its own has nothing to hand on.
 constexpr int kLoneTilePoints = 32'768;
 
@@ -86,6 +89,7 @@ class Grouper {
     std::vector<DimensionId> dimensions;
     int kernels = 0;
     bool has_halo = false;
+    bool reads_other_rows = false;
     Loads loads;
     std::set<BufferId> stores;
   };
@@ -165,6 +169,7 @@ class Grouper {
     for (const auto& [id, reach] : loads.all()) {
       group_.loads.Add(id, reach);
       if (!StaysInTile(reach)) entry.add_far_loads(id);
+      group_.reads_other_rows |= reach && reach->size() > 2 && (*reach)[0] + (*reach)[1] > 0;
     }
   }
 
@@ -182,6 +187,10 @@ class Grouper {
     const bool by_levels = order_.LevelsAreContiguous();
     entry.mutable_tile()->Resize(entry.dimensions_size(), group_.has_halo ? kRowsWithHalo : 1);
     entry.set_tile(entry.tile_size() - 1, by_levels ? kTileColumns : kContiguousTileColumns);
+    if (by_levels && group_.reads_other_rows && !group_.has_halo) {
+      entry.set_tile(0, kRowsWithShifts);
+      entry.set_tile(entry.tile_size() - 1, kColumnsWithShifts);
+    }
     entry.set_tile_points(group_.kernels == 1 ? kLoneTilePoints : kTilePoints);
   }
 

@@ -83,7 +83,7 @@ class Scheduler {
         Visit(statement.assignments[i].value, {.stage = static_cast<int>(drafts_.size())});
       }
       const DimensionSet dimensions = statement.assignments[stage.assignments[0]].dimensions();
-      drafts_.push_back({std::move(stage), dimensions});
+      drafts_.push_back({std::move(stage), {dimensions, {}, uint64_t{1} << (drafts_.size() % 64)}});
     }
 
     // Every consumer comes before its operands, so a node's places are complete when it is reached.
@@ -100,7 +100,7 @@ class Scheduler {
     std::multimap<Rank, Stage, std::greater<>> in_order;
     for (Draft& draft : drafts_) {
       std::ranges::reverse(draft.stage.temporaries);
-      in_order.emplace(draft.rank, std::move(draft.stage));
+      in_order.emplace(draft.key.rank, std::move(draft.stage));
     }
     std::vector<Stage> stages;
     for (auto& [rank, stage] : in_order) stages.push_back(std::move(stage));
@@ -108,10 +108,18 @@ class Scheduler {
   }
 
  private:
-  struct Draft {
-    Stage stage;
+  // Temporaries with equal keys share a stage, and are all computed wherever one is needed.
+  struct Key {
     DimensionSet dimensions;
     Rank rank;
+    // A bit for each stage of assignments that it works for, whose domains may lie far apart.
+    uint64_t serves = 0;
+
+    auto operator<=>(const Key&) const = default;
+  };
+  struct Draft {
+    Stage stage;
+    Key key;
   };
 
   std::vector<Stage> GroupAssignments(const ir::Statement& statement,
@@ -135,7 +143,7 @@ class Scheduler {
   // Whether `id`, if it were stored, would be loaded at `place` from outside the tile.
   bool IsFar(NodeId id, const Place& place) const {
     return place.far != 0 || (program_.nodes[id].dimensions & horizontal_) !=
-                                 (drafts_[place.stage].dimensions & horizontal_);
+                                 (drafts_[place.stage].key.dimensions & horizontal_);
   }
 
   std::optional<Buffer::Reason> ReasonToStore(NodeId id, const std::set<Place>& places) const {
@@ -163,13 +171,13 @@ class Scheduler {
   }
 
   // The lowest rank from which `id` can serve all of `places`.
-  Rank RankFor(NodeId id, const std::set<Place>& places) const {
+  Rank RankFor(NodeId id, const std::set<Place>& places, uint64_t serves) const {
     if (!fusion_.in_tiles) return {.wave = static_cast<int>(drafts_.size())};
     const Node& node = program_.nodes[id];
     Rank rank;
     for (const Place& place : places) {
       // A stage that stores other values can store one more that it has in a register.
-      const auto open = open_stages_.find({place.rank, node.dimensions});
+      const auto open = open_stages_.find({node.dimensions, place.rank, serves});
       const bool at_hand = node.kind != NodeKind::kScan && open != open_stages_.end() &&
                            place == Place{place.rank, open->second};
       rank = std::max(rank, IsFar(id, place) ? Rank{place.rank.wave + 1, 0}
@@ -182,11 +190,13 @@ class Scheduler {
   // Gives `temporary` a stage, and returns that stage's own point.
   Place Store(const Temporary& temporary, const std::set<Place>& places) {
     const Node& node = program_.nodes[temporary.node];
-    Place own{RankFor(temporary.node, places), static_cast<int>(drafts_.size())};
-    if (node.kind != NodeKind::kScan) {
-      own.stage = open_stages_.try_emplace({own.rank, node.dimensions}, own.stage).first->second;
-    }
-    if (own.stage == drafts_.size()) drafts_.push_back({{}, node.dimensions, own.rank});
+    Key key{node.dimensions};
+    for (const Place& place : places) key.serves |= drafts_[place.stage].key.serves;
+    key.rank = RankFor(temporary.node, places, key.serves);
+    Place own{key.rank, static_cast<int>(drafts_.size())};
+    if (node.kind != NodeKind::kScan)
+      own.stage = open_stages_.try_emplace(key, own.stage).first->second;
+    if (own.stage == drafts_.size()) drafts_.push_back({{}, key});
     drafts_[own.stage].stage.temporaries.push_back(temporary);
     return own;
   }
@@ -251,7 +261,7 @@ class Scheduler {
   // Of the current statement.
   std::vector<Draft> drafts_;
   // The stages that can take more temporaries.
-  std::map<std::pair<Rank, DimensionSet>, int> open_stages_;
+  std::map<Key, int> open_stages_;
   absl::flat_hash_map<NodeId, std::set<Place>> places_;
 };
 

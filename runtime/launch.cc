@@ -182,19 +182,20 @@ class Planner {
 
   absl::Status PlanKernel(int index, Launch::Group& group) {
     const v1::Plan::Kernel& kernel = *kernels_[index];
-    const std::optional<Box>& box = regions_[kernel.region()].hull;
-    if (!box) return absl::OkStatus();
-    Launch::Kernel& planned = group.steps.back().kernels.emplace_back();
-    planned.index = index;
-    planned.entry = &kernel;
+    if (!regions_[kernel.region()].hull) return absl::OkStatus();
     const auto swept = [&](DimensionId dimension) {
       const std::optional<Box>& hull = regions_[kernel.sweep_region()].hull;
       return hull ? (*hull)[dimension] : Interval{0, 0};
     };
-    for (const DimensionId dimension : kernel.loops()) {
-      planned.ranges.push_back(kernel.reduces() ? swept(dimension) : (*box)[dimension]);
+    for (const Box& box : BoxesToVisit(kernel, regions_)) {
+      Launch::Kernel& planned = group.steps.back().kernels.emplace_back();
+      planned.index = index;
+      planned.entry = &kernel;
+      for (const DimensionId dimension : kernel.loops()) {
+        planned.ranges.push_back(kernel.reduces() ? swept(dimension) : box[dimension]);
+      }
+      if (kernel.has_sweep()) planned.ranges.push_back(swept(kernel.sweep()));
     }
-    if (kernel.has_sweep()) planned.ranges.push_back(swept(kernel.sweep()));
     for (const int id : kernel.stores()) {
       if (plan_.buffers(id).kind() == Buffer::TEMPORARY || staged_.contains(id)) {
         RETURN_IF_ERROR(MoveToWorkspace(id, kernel, group));

@@ -36,7 +36,7 @@ struct Launch {
     Array to;
   };
   struct Step {
-    // Those that have points to visit.
+    // One entry for each box that a kernel visits.
     std::vector<Kernel> kernels;
     std::vector<Copy> copies;
   };

@@ -16,6 +16,9 @@ using Recipe = v1::Plan::Region;
 // bad read through to the kernels, which clamp it, but never refuses a good call.
 constexpr size_t kMostCertainBoxes = 16;
 
+// Beyond this many parts, the hull stands for them.
+constexpr size_t kMostParts = 8;
+
 bool Contains(const Box& outer, const Box& inner) {
   return std::ranges::equal(outer, inner, [](Interval a, Interval b) { return a.Contains(b); });
 }
@@ -45,6 +48,12 @@ void AddCertain(Region& region, Region::Certain part) {
   if (std::ranges::any_of(region.certain, covers)) return;
   if (region.certain.size() >= kMostCertainBoxes) KeepOutermost(region.certain);
   region.certain.push_back(std::move(part));
+}
+
+void AddPart(std::vector<Box>& parts, const Box& box) {
+  if (std::ranges::any_of(parts, [&](const Box& other) { return Contains(other, box); })) return;
+  std::erase_if(parts, [&](const Box& other) { return Contains(box, other); });
+  parts.push_back(box);
 }
 
 // From the lowest entry of `table` on those rows and slots to past the highest.
@@ -82,16 +91,27 @@ class Evaluator {
       region.hull = Box(signature_.dimensions.size());
       region.certain = {{*region.hull}};
     }
+    // A scan runs on its whole hull, and the parts of a gather would each take a pass over its
+    // table.
+    const auto keeps_parts = [&] {
+      return recipe.kind() != Recipe::EVERYWHERE && recipe.kind() != Recipe::SWEEP &&
+             recipe.kind() != Recipe::GATHER && region.parts.size() <= kMostParts;
+    };
     for (const int operand : recipe.operands()) {
       const Region& from = regions_[operand];
       if (!from.hull) continue;
       Move(recipe, *from.hull, nullptr, [&](const Box& box) { Widen(region.hull, box); });
+      for (const Box& part : from.parts) {
+        if (keeps_parts())
+          Move(recipe, part, nullptr, [&](const Box& box) { AddPart(region.parts, box); });
+      }
       for (const auto& [certain, node] : from.certain) {
         const int blamed = recipe.has_node() ? recipe.node() : node;
         Move(recipe, certain, &*from.hull,
              [&](const Box& box) { AddCertain(region, {box, blamed}); });
       }
     }
+    if (region.hull && !keeps_parts()) region.parts = {*region.hull};
     return region;
   }
 
@@ -174,6 +194,23 @@ class Evaluator {
 };
 
 }  // namespace
+
+absl::Span<const Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
+                                   absl::Span<const Region> regions) {
+  const Region& region = regions[kernel.region()];
+  if (!region.hull) return {};
+  const auto points = [&](const Box& box) {
+    double count = 1;
+    for (const DimensionId d : kernel.loops()) count *= static_cast<double>(box[d].size());
+    return count;
+  };
+  double in_parts = 0;
+  for (const Box& part : region.parts) in_parts += points(part);
+  // The hull gives a scan its range.
+  const bool is_scan = kernel.has_sweep() && kernel.sweep_block() == 0;
+  if (!is_scan && 2 * in_parts < points(*region.hull)) return region.parts;
+  return {&*region.hull, 1};
+}
 
 std::vector<Region> EvaluateRegions(const v1::Plan& plan, const Signature& signature,
                                     absl::Span<const Argument> arguments,

@@ -26,11 +26,18 @@ struct Region {
     int node = kNone;
   };
 
-  // Holds every point that may matter. Kernels run on it, and temporaries cover it.
+  // Holds every point that may matter. Temporaries cover it.
   std::optional<Box> hull;
+  // A few boxes, which may overlap, that together hold the same points.
+  std::vector<Box> parts;
   // Points that are sure to matter. Only these can get a call refused.
   std::vector<Certain> certain;
 };
+
+// Where `kernel` runs: on its region's hull, or on the parts if they are much less, as two strips
+// along different edges are.
+absl::Span<const Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
+                                   absl::Span<const Region> regions);
 
 // Requires: `arguments` come from Bind(), and `formulas` from EvaluateFormulas().
 std::vector<Region> EvaluateRegions(const v1::Plan& plan, const Signature& signature,

@@ -23,21 +23,19 @@ Extents Measure(absl::Span<const v1::Plan::Kernel* const> kernels, absl::Span<co
                 Cuts& cuts) {
   Extents extents;
   for (const v1::Plan::Kernel* kernel : kernels) {
-    const std::optional<Box>& box = regions[kernel->region()].hull;
-    if (!box) continue;
-    double columns = 1;
-    double height = 1;
-    for (const DimensionId dimension : kernel->loops()) {
-      auto* const cut = std::ranges::find(cuts, dimension, &Cut::dimension);
-      if (cut != cuts.end()) cut->range = Hull(cut->range, (*box)[dimension]);
-      (cut != cuts.end() ? columns : height) *= static_cast<double>((*box)[dimension].size());
+    const std::optional<Box>& swept = regions[kernel->sweep_region()].hull;
+    const int64_t steps = kernel->has_sweep() && swept ? (*swept)[kernel->sweep()].size() : 1;
+    for (const Box& box : BoxesToVisit(*kernel, regions)) {
+      double columns = 1;
+      auto height = static_cast<double>(steps);
+      for (const DimensionId dimension : kernel->loops()) {
+        auto* const cut = std::ranges::find(cuts, dimension, &Cut::dimension);
+        if (cut != cuts.end()) cut->range = Hull(cut->range, box[dimension]);
+        (cut != cuts.end() ? columns : height) *= static_cast<double>(box[dimension].size());
+      }
+      extents.columns += columns;
+      extents.height = std::max(extents.height, height);
     }
-    if (const std::optional<Box>& swept = regions[kernel->sweep_region()].hull;
-        kernel->has_sweep() && swept) {
-      height *= static_cast<double>((*swept)[kernel->sweep()].size());
-    }
-    extents.columns += columns;
-    extents.height = std::max(extents.height, height);
   }
   return extents;
 }

@@ -55,11 +55,21 @@ void RunWhole(const Call& call, const Launch::Group& group) {
 class TileRunner {
  public:
   TileRunner(const Call& call, const Launch::Group& group, int thread)
-      : call_(call),
-        group_(group),
-        addresses_(call.addresses.begin(), call.addresses.end()),
-        geometry_(call.launch.geometry),
-        tile_(group.cuts.size()) {
+      : call_(call), group_(group), tile_(group.cuts.size()) {
+    // Only the group's own entries are copied, so that a call of many groups takes linear time.
+    addresses_.resize(std::max(addresses_.size(), call.addresses.size()));
+    geometry_.resize(addresses_.size());
+    for (const Launch::Step& step : group.steps) {
+      for (const Launch::Kernel& kernel : step.kernels) {
+        const v1::Plan::Kernel& entry = *kernel.entry;
+        for (const auto* ids : {&entry.stores(), &entry.pointwise_loads(), &entry.other_loads()}) {
+          for (const int id : *ids) {
+            addresses_[id] = call.addresses[id];
+            geometry_[id] = call.launch.geometry[id];
+          }
+        }
+      }
+    }
     for (const auto& [id, offset] : group.in_tile) {
       addresses_[id] = call.tile_memory + thread * call.launch.tile_bytes + offset;
     }
@@ -112,8 +122,9 @@ class TileRunner {
 
   const Call& call_;
   const Launch::Group& group_;
-  std::vector<char*> addresses_;
-  std::vector<Geometry> geometry_;
+  // By buffer.
+  static inline thread_local std::vector<char*> addresses_;
+  static inline thread_local std::vector<Geometry> geometry_;
   // For each cut.
   Ranges tile_;
 };

@@ -14,7 +14,7 @@ namespace stencild {
 namespace {
 
 constexpr int64_t kSide = 19;
-constexpr int64_t kVertices = 141;
+constexpr int64_t kVertices = 401;
 constexpr int64_t kLevels = 37;
 constexpr int64_t kPlanes = 3;
 
@@ -90,14 +90,14 @@ std::string Dear(std::string x) {
 
 TEST(ColumnGroups, SolveAcrossStatementsAndUnequalDomains) {
   ExpectTheReferencesResults(R"(
-    v[Vertex = 2:130] = sum_over(e[V2E], V2E) + u;
+    v[Vertex = 2:390] = sum_over(e[V2E], V2E) + u;
     let rhs = v * u[K - 1] + v[K + 1];
     let q, w = scan forward K (q = 0.0, w = 0.0) {
       let scale = 1 / (4 + u - q);
       yield scale, (rhs - w) * scale;
     };
     let x = scan backward K (x = 0.0) { yield w - q * x; };
-    u[Vertex = 7:140, K = 1:36] = x, v[Vertex = 0:77, K = 2:30] = x[K + 1] - v[K - 1];)");
+    u[Vertex = 7:400, K = 1:36] = x, v[Vertex = 0:177, K = 2:30] = x[K + 1] - v[K - 1];)");
 }
 
 TEST(ColumnGroups, ShiftLevelsInPlace) {
@@ -113,7 +113,13 @@ TEST(ColumnGroups, ComputeHalosOfHalos) {
 TEST(ColumnGroups, ShareATemporaryWithALaterGroup) {
   ExpectTheReferencesResults(absl::StrCat(
       "let a = ", Dear("u"), "; let b = ", Dear("a + a[K + 1]"), ";",
-      "v[Vertex = 9:140, K = :36] = a * b[Vertex - 9] + b[Vertex + 1], u[K = :9] = b;"));
+      "v[Vertex = 9:400, K = :36] = a * b[Vertex - 9] + b[Vertex + 1], u[K = :9] = b;"));
+}
+
+TEST(ColumnGroups, ShareATemporaryBetweenStrips) {
+  ExpectTheReferencesResults(absl::StrCat("let a = ", Dear("f"), "; let b = ", Dear("u"), ";",
+                                          "g[I = 0:2] = a, g[J = 17:18] = a[J + 1] + a,",
+                                          "v[K = 0:1] = b, v[K = 35:37] = b[K - 1];"));
 }
 
 TEST(Branches, NestAndResume) {

@@ -142,6 +142,11 @@ TEST(ColumnGroups, GiveAShiftedTemporaryAHalo) {
   EXPECT_THAT(program.plan.steps(0).kernels(0).halo_after(), ElementsAre(0, 2));
 }
 
+TEST(ColumnGroups, CutAGridBothWaysIfRowsShareTheirLoads) {
+  EXPECT_GT(Loops("g = f[I - 1] + f[I + 1];").plan.groups(0).tile(0), 1);
+  EXPECT_EQ(Loops("g = f[J - 1] + f[J + 1];").plan.groups(0).tile(0), 1);
+}
+
 // The operators that the first kernel's branches hold, by branch.
 std::vector<std::vector<Operator>> Branches(const std::string& body) {
   const Kernel kernel = Loops(body).kernels[0];

@@ -139,6 +139,35 @@ TEST(Launch, VisitsNoTilesBetweenRangesThatLieFarApart) {
   EXPECT_TRUE(launch.groups[0].cuts.empty());
 }
 
+int64_t PointsVisited(const Launch& launch) {
+  int64_t total = 0;
+  for (const Launch::Group& group : launch.groups) {
+    for (const Launch::Kernel& kernel : group.steps[0].kernels) {
+      int64_t points = 1;
+      for (const Interval range : kernel.ranges) points *= range.size();
+      total += points;
+    }
+  }
+  return total;
+}
+
+TEST(Launch, ComputesATemporaryOnlyOnTheStripsThatNeedIt) {
+  const std::string body = "let t = exp(x); y[Cell = 0:1] = t, y[K = 0:1] = t;";
+  EXPECT_EQ(PointsVisited(PlanColumns(body, 1000, 1000)), 2 * (80 + 1000));
+}
+
+TEST(Launch, SpansNoTemporaryBetweenOutputsThatLieFarApart) {
+  Doubles x(90);
+  constexpr int64_t kFar = int64_t{1} << 50;
+  const Array near = View(x, {Span(0, 10), Span(0, 9)});
+  const Array far = View(x, {Span(kFar, kFar + 10), Span(0, 9)});
+  const Launch launch = Plan(R"(stencil f(x: f64[Cell, K], y: f64[Cell, K]) {
+                                  let t = exp(x); let u = log(y);
+                                  x[K = 1:] = t[K - 1] + t, y[K = 1:] = u[K - 1] + u; })",
+                             {near, far});
+  EXPECT_EQ(PointsVisited(launch), 2 * (90 + 80));
+}
+
 TEST(Executable, BlamesTheShiftThatLeavesTheBuffer) {
   const ir::Program program =
       ParseTest("stencil f(x: f64[K], y: f64[K]) {\ny = x +\n   x[K - 1]; }");

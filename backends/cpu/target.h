@@ -28,7 +28,7 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {.name = "x86-64-v2", .processor = "x86-64-v2", .has_fused_multiply_add = false},
     {.name = "x86-64-v3", .processor = "x86-64-v3", .vector_bytes = 32},
     {.name = "x86-64-v4", .processor = "x86-64-v4", .vector_bytes = 64},
-    // On AArch64, glibc has no libmvec before 2.38, and no pow in it before 2.40.
+    // On AArch64, only a recent glibc has a libmvec.
     {.name = "armv8-a",
      .architecture = Architecture::kAArch64,
      .processor = "generic",

@@ -1,6 +1,7 @@
 """The figures of compare.py, and how they stand against the project's targets."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 from statistics import geometric_mean, median
 from typing import Any
@@ -19,9 +20,6 @@ HORIZONTAL_SPEEDUP = 1.5
 SHARE_OF_TRIAD = 0.6
 COLD_SPEEDUP = 50
 GRAUPEL_COLD_SECONDS = 10
-# It divides by the square of a sum that cancels at some points, so that the peers' own results are
-# 2e-12 apart. The limit is ten times that.
-OWN_MAX_ERRORS = {"hydro_corr": 2e-11}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,13 +128,15 @@ def _speed(rows: Rows) -> Iterator[Target]:
 
 
 def _agreement(rows: Rows) -> Iterator[Target]:
-    if errors := [row.error for name, row in rows.items() if name not in OWN_MAX_ERRORS]:
+    # Where sums cancel, a last bit grows, and the peers themselves are further apart than that.
+    sensitive = {name: row for name, row in rows.items() if row.peers_error > MAX_ERROR}
+    if errors := [row.error for name, row in rows.items() if name not in sensitive]:
         goal = f"results agree to {MAX_ERROR:.0e}"
         yield Target(max(errors) <= MAX_ERROR, goal, f"{max(errors):.1e}")
-    for name, limit in OWN_MAX_ERRORS.items():
-        if name in rows:
-            goal = f"results of {name}, whose sums cancel, agree to {limit:.0e}"
-            yield Target(rows[name].error <= limit, goal, f"{rows[name].error:.1e}")
+    for name, row in sensitive.items():
+        goal = f"{name} within twice the peers' distance from each other"
+        figure = f"{row.error:.1e} against {row.peers_error:.1e}"
+        yield Target(row.error <= 2 * row.peers_error < math.inf, goal, figure)
 
 
 def _run_time(rows: Rows) -> Iterator[str]:

@@ -1,9 +1,11 @@
 #include "compiler/loops.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/arithmetic.h"
 
 namespace stencild::compiler {
 namespace {
@@ -51,6 +53,32 @@ std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionI
   // Anything larger came from a dynamic offset, and arithmetic on it could overflow.
   if (!along || offset <= -kUnbounded || offset >= kUnbounded) return std::nullopt;
   return offset;
+}
+
+std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, DimensionId dimension) {
+  int64_t offset = 0;
+  const auto without_constant = [&](Value x) {
+    const Instruction& sum = kernel.instructions[x];
+    if (!sum.Is(Operator::kAdd) && !sum.Is(Operator::kSubtract)) return x;
+    const Instruction& term = kernel.instructions[sum.operands[1]];
+    if (term.kind != InstructionKind::kConstant) return x;
+    const int64_t n = ToIndex(term.constant());
+    if (n < -Displaced::kNearby || n > Displaced::kNearby) return x;
+    offset += sum.Is(Operator::kAdd) ? n : -n;
+    return sum.operands[0];
+  };
+  const Instruction& sum = kernel.instructions[without_constant(value)];
+  if (!sum.Is(Operator::kAdd)) return std::nullopt;
+  const std::optional<int64_t> along = OffsetAlong(kernel, sum.operands[0], dimension);
+  if (!along || std::abs(*along) > Displaced::kNearby) return std::nullopt;
+
+  Value distance = sum.operands[1];
+  if (const Instruction& cast = kernel.instructions[distance];
+      cast.Is(Operator::kCast) && kernel.instructions[cast.operands[0]].type == ScalarType::kI32) {
+    distance = cast.operands[0];
+  }
+  distance = without_constant(distance);
+  return Displaced{distance, offset + *along};
 }
 
 std::vector<Value*> Roots(Kernel& kernel) {

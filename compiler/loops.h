@@ -116,6 +116,18 @@ struct LoopProgram {
 // The n for which `value` is the coordinate along `dimension` plus n, if there is one.
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
 
+// A coordinate that is the one along some dimension, plus `distance`, plus `offset`. The last two
+// may have been added in 32 bits, which makes no difference while `distance` is below kNearby.
+struct Displaced {
+  static constexpr int64_t kNearby = int64_t{1} << 29;
+
+  // An i32 or an i64.
+  Value distance = kNone;
+  int64_t offset = 0;
+};
+
+std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, DimensionId dimension);
+
 // Where the stores and the sweep refer to values.
 std::vector<Value*> Roots(Kernel& kernel);
 

@@ -71,15 +71,22 @@ InnerColumns::InnerColumns(Module& module, const compiler::Kernel& kernel, const
   Indices math(module);
   LLVMValueRef end =
       math.RoundDown(math.Add(range.stop, math.Number(lanes - 1)), range.start, lanes);
+  FindDistances(kernel, memory, range);
   // How far a load reaches past its column, less what may be read around its buffer in any case.
   const auto overshoot = [&](const Instruction& load) {
     const Memory::Buffer& buffer = memory.buffer(load.id);
     const int along = memory.AxisOfLanes(load.id, load.operands).value_or(0);
     const Memory::Axis& axis = buffer.axes[along];
-    const std::optional<Memory::Run> run = memory.RunOf(load.id, load.operands);
-    const Range read = run ? Range{math.Add(range.start, math.Number(run->offset)),
-                                   math.Add(end, math.Number(run->offset))}
-                           : memory.HullOf(load.operands[along]);
+    Range read = {range.start, end};
+    const auto move = [&](Range by) {
+      read = {math.Add(read.start, by.start), math.Add(read.stop, by.stop)};
+    };
+    if (const auto run = memory.RunOf(load.id, load.operands)) {
+      move({math.Number(run->offset), math.Number(run->offset)});
+    } else if (const auto displaced = memory.DisplacedOf(load.id, load.operands)) {
+      move({math.Number(displaced->offset), math.Number(displaced->offset)});
+      move(distances_.at(displaced->distance));
+    }
     LLVMValueRef reach = math.Max(math.Subtract(axis.start, read.start),
                                   math.Subtract(read.stop, math.Add(axis.start, axis.size)));
     const int slack = buffer.is_temporary ? kBytesAroundTemporaries / SizeOf(buffer.type) : 0;
@@ -103,9 +110,32 @@ InnerColumns::InnerColumns(Module& module, const compiler::Kernel& kernel, const
   }
 }
 
+void InnerColumns::FindDistances(const compiler::Kernel& kernel, const Memory& memory,
+                                 Range range) {
+  Indices math(module_);
+  for (const Instruction& load : kernel.instructions) {
+    if (load.kind != InstructionKind::kLoad) continue;
+    const std::optional<compiler::Displaced> displaced = memory.DisplacedOf(load.id, load.operands);
+    if (!displaced) continue;
+    const Memory::Axis& axis =
+        memory.buffer(load.id).axes[memory.AxisOfLanes(load.id, load.operands).value_or(0)];
+    LLVMValueRef first = math.Subtract(axis.start, math.Number(displaced->offset));
+    const Range useful = {math.Subtract(first, range.stop),
+                          math.Subtract(math.Add(first, axis.size), range.start)};
+    Range& hull = distances_.try_emplace(displaced->distance, useful).first->second;
+    hull = {math.Min(hull.start, useful.start), math.Max(hull.stop, useful.stop)};
+  }
+}
+
 LLVMValueRef InnerColumns::Holds(const Emitted& emitted) const {
   Indices math(module_);
   LLVMValueRef holds = module_.Constant(true);
+  for (const auto& [distance, range] : distances_) {
+    LLVMValueRef farthest = math.Max(math.Subtract(math.Number(0), range.start), range.stop);
+    LLVMValueRef is_nearby = LLVMBuildICmp(module_.builder(), LLVMIntSLT, farthest,
+                                           math.Number(compiler::Displaced::kNearby), "");
+    holds = LLVMBuildAnd(module_.builder(), holds, is_nearby, "");
+  }
   for (const auto& [coordinate, range] : allowed_) {
     // Read as unsigned, an index before the start lies beyond the end.
     LLVMValueRef inside =

@@ -31,8 +31,15 @@ class InnerColumns {
   // Whether the column of `emitted` may use Lanes::Loads::kUnclamped.
   LLVMValueRef Holds(const Emitted& emitted) const;
 
+  // For each distance of a displaced load, the values with which some such load stays in its
+  // buffer. The stop is among them.
+  const std::map<compiler::Value, Range>& distances() const { return distances_; }
+
  private:
+  void FindDistances(const compiler::Kernel& kernel, const Memory& memory, Range range);
+
   Module& module_;
+  std::map<compiler::Value, Range> distances_;
   // For each coordinate that is fixed in a column, the range that all its loads allow. The key
   // starts with the coordinate's depth, so that the tests of outer loops can be hoisted.
   std::map<std::pair<int, compiler::Value>, Range> allowed_;

@@ -80,7 +80,8 @@ class KernelEmitter : ControlFlow {
   // One turn of the vector loop, which is the one inside `depth` others.
   void EmitVector(int depth, LLVMValueRef first, Lanes::Loads loads) {
     LLVMValueRef active = loads == Lanes::Loads::kMasked ? Active(first, ranges_[depth]) : nullptr;
-    point_.set_lanes({lane_count_, first, active, loads});
+    point_.set_lanes({lane_count_, first, active, loads,
+                      inner_columns_ ? &inner_columns_->distances() : nullptr});
     EmitInside(depth + 1, module_.Ramp(first, lane_count_));
   }
 

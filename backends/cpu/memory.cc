@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "backends/cpu/control_flow.h"
 #include "base/kernel_abi.h"
 
 namespace stencild::backends::cpu {
@@ -41,21 +42,6 @@ Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& p
            .stride = is_contiguous ? module.Index(1) : load(offsetof(Extent, stride))});
     }
   }
-  FindHulls();
-}
-
-void Memory::FindHulls() {
-  for (const Instruction& load : kernel_.instructions) {
-    if (load.kind != InstructionKind::kLoad) continue;
-    const std::optional<int> along = AxisOfLanes(load.id, load.operands);
-    if (!along || RunOf(load.id, load.operands)) continue;
-    const Axis& axis = buffers_.at(load.id).axes[*along];
-    const Range own = {axis.start, LLVMBuildAdd(module_.builder(), axis.start, axis.size, "")};
-    Range& hull = hulls_.try_emplace(load.operands[*along], own).first->second;
-    LLVMTypeRef type = LLVMTypeOf(own.start);
-    hull = {module_.CallIntrinsic("llvm.smin", {type}, {hull.start, own.start}),
-            module_.CallIntrinsic("llvm.smax", {type}, {hull.stop, own.stop})};
-  }
 }
 
 std::optional<int> Memory::AxisOfLanes(BufferId id, absl::Span<const Value> coordinates) const {
@@ -79,12 +65,20 @@ std::optional<Memory::Run> Memory::RunOf(BufferId id, absl::Span<const Value> co
   return offset ? std::optional(Run{*axis, *offset}) : std::nullopt;
 }
 
+std::optional<compiler::Displaced> Memory::DisplacedOf(BufferId id,
+                                                       absl::Span<const Value> coordinates) const {
+  const std::optional<int> axis = AxisOfLanes(id, coordinates);
+  if (!axis || RunOf(id, coordinates)) return std::nullopt;
+  return DisplacedAlong(kernel_, coordinates[*axis], kernel_.loops.back());
+}
+
 std::optional<int> Memory::AxisAcrossColumns(BufferId id, absl::Span<const Value> coordinates,
                                              const Emitted& emitted) const {
+  if (!RunOf(id, coordinates) && !DisplacedOf(id, coordinates)) return std::nullopt;
   const int along = AxisOfLanes(id, coordinates).value_or(kNone);
   std::optional<int> across;
   int deepest = 0;
-  for (int axis = 0; along != kNone && axis < coordinates.size(); ++axis) {
+  for (int axis = 0; axis < coordinates.size(); ++axis) {
     const int depth = emitted.depths[coordinates[axis]];
     if (axis == along || depth <= deepest) continue;
     deepest = depth;
@@ -109,13 +103,19 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
   const Buffer& buffer = buffers_.at(id);
   const std::optional<Run> run = RunOf(id, coordinates);
   const bool is_inner = emitted.lanes.loads == Lanes::Loads::kUnclamped;
+  compiler::Displaced displaced;
+  if (is_inner && AxisAcrossColumns(id, coordinates, emitted)) {
+    displaced = DisplacedOf(id, coordinates).value_or(displaced);
+  }
+  const bool is_displaced = displaced.distance != kNone;
   // The axis that is not clamped to this buffer's own range, if any.
-  const int along = run || (is_inner && AxisAcrossColumns(id, coordinates, emitted))
-                        ? AxisOfLanes(id, coordinates).value_or(kNone)
-                        : kNone;
+  const int along = run || is_displaced ? AxisOfLanes(id, coordinates).value_or(kNone) : kNone;
   LLVMValueRef address = buffer.data;
   if (along != kNone) {
     address = Advance(buffer, address, LLVMBuildNeg(builder, buffer.axes[along].start, ""));
+  }
+  if (is_displaced) {
+    address = Advance(buffer, address, emitted.lanes.distances->at(displaced.distance).start);
   }
 
   // What the lanes share goes first, and in that the outer loops, so that most of the sum is
@@ -133,7 +133,9 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
       continue;
     }
     if (along == i) {
-      address = Advance(buffer, address, InHull(coordinates[i], emitted, lane));
+      address = Advance(buffer, address, emitted.lanes.first);
+      address = Advance(buffer, address, ClampedDistance(displaced.distance, emitted, lane));
+      address = Advance(buffer, address, module_.Index(displaced.offset + lane));
       continue;
     }
     // Read as unsigned, an index before the start lies beyond the end, so one clamp serves both.
@@ -148,16 +150,27 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
   return address;
 }
 
-LLVMValueRef Memory::InHull(Value coordinate, const Emitted& emitted, int lane) {
-  LLVMValueRef index = emitted.values[coordinate];
-  const auto bound = [&](const char* intrinsic, LLVMValueRef limit) {
-    index = module_.CallIntrinsic(intrinsic, {LLVMTypeOf(index)},
-                                  {index, module_.Splat(limit, emitted.lanes.count)});
-  };
-  const Range hull = HullOf(coordinate);
-  bound("llvm.smax", hull.start);
-  bound("llvm.smin", LLVMBuildSub(module_.builder(), hull.stop, module_.Index(1), ""));
-  return LLVMBuildExtractElement(module_.builder(), index, module_.Index(lane), "");
+// Counted from the start of its range. All the loads that a distance moves share this.
+LLVMValueRef Memory::ClampedDistance(Value distance, const Emitted& emitted, int lane) {
+  LLVMBuilderRef builder = module_.builder();
+  const Instruction& source = kernel_.instructions[distance];
+  LLVMValueRef value = nullptr;
+  if (source.kind == InstructionKind::kLoad && RunOf(source.id, source.operands) &&
+      AxisAcrossColumns(source.id, source.operands, emitted)) {
+    // Loading a lane again is cheaper than taking it out of a register.
+    LLVMValueRef first = Address(source.id, source.operands, emitted);
+    value = LLVMBuildLoad2(builder, module_.Type(source.type),
+                           Advance(buffers_.at(source.id), first, module_.Index(lane)), "");
+    LLVMSetAlignment(value, SizeOf(source.type));
+  } else {
+    value = InLane(distance, emitted, lane);
+  }
+  const Range range = emitted.lanes.distances->at(distance);
+  LLVMTypeRef i64 = LLVMTypeOf(range.start);
+  return module_.CallIntrinsic(
+      "llvm.umin", {i64},
+      {LLVMBuildSub(builder, LLVMBuildSExtOrBitCast(builder, value, i64, ""), range.start, ""),
+       LLVMBuildSub(builder, range.stop, range.start, "")});
 }
 
 LLVMValueRef Memory::InLane(Value coordinate, const Emitted& emitted, int lane) {
@@ -167,6 +180,17 @@ LLVMValueRef Memory::InLane(Value coordinate, const Emitted& emitted, int lane) 
     return LLVMBuildAdd(builder, emitted.lanes.first, module_.Index(*offset + lane), "");
   }
   return LLVMBuildExtractElement(builder, emitted.values[coordinate], module_.Index(lane), "");
+}
+
+LLVMValueRef Memory::ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Axis& axis,
+                                int64_t offset, const Lanes& lanes) {
+  LLVMBuilderRef builder = module_.builder();
+  LLVMValueRef first = LLVMBuildSub(
+      builder, LLVMBuildAdd(builder, lanes.first, module_.Index(offset), ""), axis.start, "");
+  LLVMValueRef inside = LLVMBuildICmp(builder, LLVMIntULT, module_.Ramp(first, lanes.count),
+                                      module_.Splat(axis.size, lanes.count), "");
+  return module_.CallIntrinsic("llvm.masked.load", {type, LLVMTypeOf(address)},
+                               {address, inside, LLVMConstNull(type)});
 }
 
 LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
@@ -192,17 +216,22 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
       value = LLVMBuildInsertElement(builder, value, read(module_.MemoryType(buffer.type), address),
                                      module_.Index(lane), "");
     }
-  } else if (run && (lanes.loads == Lanes::Loads::kMasked ||
-                     (lanes.loads == Lanes::Loads::kUnclamped &&
-                      !AxisAcrossColumns(load.id, load.operands, emitted)))) {
+  } else if (run && lanes.loads == Lanes::Loads::kMasked) {
+    value = ReadMasked(type, address, buffer.axes[run->axis], run->offset, lanes);
+  } else if (run && lanes.loads == Lanes::Loads::kUnclamped &&
+             !AxisAcrossColumns(load.id, load.operands, emitted)) {
+    // A profile has no next column to reach into.
     const Axis& axis = buffer.axes[run->axis];
-    LLVMValueRef first =
-        LLVMBuildSub(builder, LLVMBuildAdd(builder, lanes.first, module_.Index(run->offset), ""),
-                     axis.start, "");
-    LLVMValueRef inside = LLVMBuildICmp(builder, LLVMIntULT, module_.Ramp(first, lanes.count),
-                                        module_.Splat(axis.size, lanes.count), "");
-    value = module_.CallIntrinsic("llvm.masked.load", {type, LLVMTypeOf(address)},
-                                  {address, inside, LLVMConstNull(type)});
+    ControlFlow flow(module_);
+    LLVMValueRef first = LLVMBuildSub(builder, flow.Plus(lanes.first, run->offset), axis.start, "");
+    LLVMValueRef room = module_.CallIntrinsic("llvm.usub.sat", {LLVMTypeOf(first)},
+                                              {axis.size, module_.Index(lanes.count - 1)});
+    LLVMValueRef result = module_.NewVariable(type);
+    flow.IfElse(
+        LLVMBuildICmp(builder, LLVMIntULT, first, room, ""),
+        [&] { flow.Set(result, read(type, address)); },
+        [&] { flow.Set(result, ReadMasked(type, address, axis, run->offset, lanes)); });
+    value = flow.Get(result);
   } else {
     value = read(type, address);
   }

@@ -38,6 +38,8 @@ struct Lanes {
     // In one of the InnerColumns.
     kUnclamped,
   } loads = Loads::kWhole;
+  // With kUnclamped: for each distance of a displaced load, the range to clamp it to.
+  const std::map<compiler::Value, Range>* distances = nullptr;
 };
 
 // What a kernel's code has computed so far.
@@ -80,14 +82,14 @@ class Memory {
   // field.
   std::optional<int> AxisOfLanes(compiler::BufferId id,
                                  absl::Span<const compiler::Value> coordinates) const;
-  // If there is such an axis, and the access moves from one column to the next, the axis along
+  // Of an access that an offset field moves along that axis.
+  std::optional<compiler::Displaced> DisplacedOf(
+      compiler::BufferId id, absl::Span<const compiler::Value> coordinates) const;
+  // If the access is a run or displaced, and moves from one column to the next, the axis along
   // which it moves.
   std::optional<int> AxisAcrossColumns(compiler::BufferId id,
                                        absl::Span<const compiler::Value> coordinates,
                                        const Emitted& emitted) const;
-  // Of all the buffers that have `coordinate` on their AxisOfLanes(). In an inner column they share
-  // one clamp to this, unless they are runs.
-  Range HullOf(compiler::Value coordinate) const { return hulls_.at(coordinate); }
 
   LLVMValueRef Load(const compiler::Instruction& load, const Emitted& emitted);
   void Store(const compiler::Store& store, const Emitted& emitted);
@@ -97,17 +99,17 @@ class Memory {
                        const Emitted& emitted, int lane = 0, bool clamp = true);
 
  private:
-  void FindHulls();
   bool IsScattered(compiler::BufferId id, absl::Span<const compiler::Value> coordinates) const;
-  LLVMValueRef InHull(compiler::Value coordinate, const Emitted& emitted, int lane);
+  LLVMValueRef ClampedDistance(compiler::Value distance, const Emitted& emitted, int lane);
   LLVMValueRef InLane(compiler::Value coordinate, const Emitted& emitted, int lane);
+  LLVMValueRef ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Axis& axis, int64_t offset,
+                          const Lanes& lanes);
   LLVMValueRef Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements);
 
   Module& module_;
   const compiler::Kernel& kernel_;
   const v1::Plan& plan_;
   std::map<compiler::BufferId, Buffer> buffers_;
-  std::map<compiler::Value, Range> hulls_;
   // By instruction: whether it changes along the vector loop.
   std::vector<bool> varies_;
 };

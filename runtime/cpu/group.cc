@@ -1,6 +1,7 @@
 #include "runtime/cpu/group.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -37,7 +38,7 @@ void RunWhole(const Call& call, const Launch::Group& group) {
   for (const Launch::Step& step : group.steps) {
     for (const Launch::Kernel& kernel : step.kernels) {
       ParallelFor(kernel.ranges, kernel.entry->loops_size(), kernel.entry->cost(),
-                  [&](absl::Span<const Interval> piece, int /*thread*/) {
+                  [&](absl::Span<const Interval> piece) {
                     RunKernel(call, kernel, call.addresses.data(), call.launch.geometry.data(),
                               piece);
                   });
@@ -48,6 +49,12 @@ void RunWhole(const Call& call, const Launch::Group& group) {
       Copy(from, copy.to);
     }
   }
+}
+
+template <typename T>
+std::vector<T>& OfThisThread() {
+  thread_local std::vector<T> values;
+  return values;
 }
 
 // One thread's way through the tiles. Its buffers in the tile keep their memory, and their indices
@@ -122,9 +129,9 @@ class TileRunner {
 
   const Call& call_;
   const Launch::Group& group_;
-  // By buffer.
-  static inline thread_local std::vector<char*> addresses_;
-  static inline thread_local std::vector<Geometry> geometry_;
+  // By buffer. They belong to the thread.
+  std::vector<char*>& addresses_ = OfThisThread<char*>();
+  std::vector<Geometry>& geometry_ = OfThisThread<Geometry>();
   // For each cut.
   Ranges tile_;
 };
@@ -138,11 +145,10 @@ void RunInTiles(const Call& call, const Launch::Group& group) {
       work += Work(kernel.ranges, kernel.entry->cost());
     }
   }
-  ParallelFor({{0, tiles}}, 1, work / static_cast<double>(tiles),
-              [&](absl::Span<const Interval> piece, int thread) {
-                TileRunner runner(call, group, thread);
-                for (int64_t tile = piece[0].start; tile < piece[0].stop; ++tile) runner.Run(tile);
-              });
+  ShareOut(tiles, work / static_cast<double>(tiles), [&](NextPiece next, int thread) {
+    TileRunner runner(call, group, thread);
+    while (const std::optional<int64_t> tile = next()) runner.Run(*tile);
+  });
 }
 
 }  // namespace

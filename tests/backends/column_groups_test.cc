@@ -122,6 +122,14 @@ TEST(ColumnGroups, ShareATemporaryBetweenStrips) {
                                           "v[K = 0:1] = b, v[K = 35:37] = b[K - 1];"));
 }
 
+TEST(ColumnGroups, ReadAsFarAsAnOffsetFieldLeads) {
+  ExpectTheReferencesResults(R"(
+    let mirror = 35 - 2 * i32(index(K));
+    let near = sum_over(e[V2E], V2E);
+    let both = near[K + mirror] + u[K + (mirror + 1)] + u[K + n][K + 1] + u[K + (n - 1)];
+    v[K = 2:35] = where(n < 1, both, u[K + 1000 * (1 - n)]);)");
+}
+
 TEST(Branches, NestAndResume) {
   ExpectTheReferencesResults(absl::StrCat("let a = ", Dear("u"), "; let b = where(v > 90, ",
                                           Dear("a + v"), ", a);", "let c = where(u > 80, b, 0);",

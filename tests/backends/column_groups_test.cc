@@ -2,11 +2,11 @@
 // larger, than the random ones.
 
 #include <algorithm>
-#include <random>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "tests/backends/random/dice.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 
@@ -22,11 +22,10 @@ constexpr int64_t kPlanes = 3;
 class Fields {
  public:
   explicit Fields(bool levels_contiguous) : levels_contiguous_(levels_contiguous) {
-    std::mt19937 random(1);
+    random::Dice dice(1);
     const auto fill = [&](auto& values, int64_t count, int low, int high) {
       values.resize(count);
-      std::ranges::generate(values,
-                            [&] { return low + static_cast<int>(random() % (high - low)); });
+      std::ranges::generate(values, [&] { return dice.Between(low, high - 1); });
     };
     for (auto* plane : {&f_, &g_}) fill(*plane, kSide * kSide * kPlanes, 1, 100);
     for (auto* mesh : {&e_, &u_, &v_}) fill(*mesh, kVertices * kLevels, 1, 100);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "backends/cpu/window.h"
 #include "base/kernel_abi.h"
 
 namespace stencild::backends::cpu {
@@ -85,7 +86,10 @@ InnerColumns::InnerColumns(Module& module, const compiler::Kernel& kernel, const
       move({math.Number(run->offset), math.Number(run->offset)});
     } else if (const auto displaced = memory.DisplacedOf(load.id, load.operands)) {
       move({math.Number(displaced->offset), math.Number(displaced->offset)});
-      move(distances_.at(displaced->distance));
+      const Range distances = distances_.at(displaced->distance);
+      const int window = WindowMargin(module.target(), buffer.type, lanes);
+      move({math.Min(distances.start, math.Number(-window)),
+            math.Max(distances.stop, math.Number(window))});
     }
     LLVMValueRef reach = math.Max(math.Subtract(axis.start, read.start),
                                   math.Subtract(read.stop, math.Add(axis.start, axis.size)));

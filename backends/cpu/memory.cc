@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "backends/cpu/control_flow.h"
+#include "backends/cpu/window.h"
 #include "base/kernel_abi.h"
 
 namespace stencild::backends::cpu {
@@ -87,6 +88,14 @@ std::optional<int> Memory::AxisAcrossColumns(BufferId id, absl::Span<const Value
   return across;
 }
 
+std::optional<compiler::Displaced> Memory::InnerDisplacedOf(BufferId id,
+                                                            absl::Span<const Value> coordinates,
+                                                            const Emitted& emitted) const {
+  const bool is_inner = emitted.lanes.loads == Lanes::Loads::kUnclamped;
+  if (!is_inner || !AxisAcrossColumns(id, coordinates, emitted)) return std::nullopt;
+  return DisplacedOf(id, coordinates);
+}
+
 bool Memory::IsScattered(BufferId id, absl::Span<const Value> coordinates) const {
   return !RunOf(id, coordinates) &&
          std::ranges::any_of(coordinates, [&](Value x) -> bool { return varies_[x]; });
@@ -98,23 +107,22 @@ LLVMValueRef Memory::Advance(const Buffer& buffer, LLVMValueRef address, LLVMVal
 }
 
 LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
-                             const Emitted& emitted, int lane, bool clamp) {
+                             const Emitted& emitted, int lane, Indices indices) {
   LLVMBuilderRef builder = module_.builder();
   const Buffer& buffer = buffers_.at(id);
   const std::optional<Run> run = RunOf(id, coordinates);
   const bool is_inner = emitted.lanes.loads == Lanes::Loads::kUnclamped;
-  compiler::Displaced displaced;
-  if (is_inner && AxisAcrossColumns(id, coordinates, emitted)) {
-    displaced = DisplacedOf(id, coordinates).value_or(displaced);
-  }
+  const compiler::Displaced displaced =
+      InnerDisplacedOf(id, coordinates, emitted).value_or(compiler::Displaced());
   const bool is_displaced = displaced.distance != kNone;
+  const bool adds_distance = is_displaced && indices != Indices::kUndisplaced;
   // The axis that is not clamped to this buffer's own range, if any.
   const int along = run || is_displaced ? AxisOfLanes(id, coordinates).value_or(kNone) : kNone;
   LLVMValueRef address = buffer.data;
   if (along != kNone) {
     address = Advance(buffer, address, LLVMBuildNeg(builder, buffer.axes[along].start, ""));
   }
-  if (is_displaced) {
+  if (adds_distance) {
     address = Advance(buffer, address, emitted.lanes.distances->at(displaced.distance).start);
   }
 
@@ -134,7 +142,9 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
     }
     if (along == i) {
       address = Advance(buffer, address, emitted.lanes.first);
-      address = Advance(buffer, address, ClampedDistance(displaced.distance, emitted, lane));
+      if (adds_distance) {
+        address = Advance(buffer, address, ClampedDistance(displaced.distance, emitted, lane));
+      }
       address = Advance(buffer, address, module_.Index(displaced.offset + lane));
       continue;
     }
@@ -142,7 +152,7 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
     const Axis& axis = buffer.axes[i];
     LLVMValueRef index =
         LLVMBuildSub(builder, InLane(coordinates[i], emitted, lane), axis.start, "");
-    if (clamp && (!is_inner || varies_[coordinates[i]])) {
+    if (indices != Indices::kUnclamped && (!is_inner || varies_[coordinates[i]])) {
       index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, axis.last});
     }
     address = Advance(buffer, address, LLVMBuildMul(builder, index, axis.stride, ""));
@@ -193,6 +203,41 @@ LLVMValueRef Memory::ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Ax
                                {address, inside, LLVMConstNull(type)});
 }
 
+LLVMValueRef Memory::Read(const Buffer& buffer, LLVMValueRef address, int lanes) {
+  LLVMValueRef value =
+      LLVMBuildLoad2(module_.builder(), module_.MemoryType(buffer.type, lanes), address, "");
+  LLVMSetAlignment(value, SizeOf(buffer.type));
+  return value;
+}
+
+// Gather instructions are slower than this on many processors, and most lack them.
+LLVMValueRef Memory::ReadLanes(const Instruction& load, const Emitted& emitted) {
+  const Buffer& buffer = buffers_.at(load.id);
+  LLVMValueRef value = LLVMGetPoison(module_.MemoryType(buffer.type, emitted.lanes.count));
+  for (int lane = 0; lane < emitted.lanes.count; ++lane) {
+    LLVMValueRef element = Read(buffer, Address(load.id, load.operands, emitted, lane), 1);
+    value = LLVMBuildInsertElement(module_.builder(), value, element, module_.Index(lane), "");
+  }
+  return value;
+}
+
+LLVMValueRef Memory::ReadScattered(const Instruction& load, const Emitted& emitted) {
+  const ScalarType type = buffers_.at(load.id).type;
+  const int lanes = emitted.lanes.count;
+  const auto displaced = InnerDisplacedOf(load.id, load.operands, emitted);
+  if (!displaced || WindowMargin(module_.target(), type, lanes) == 0) {
+    return ReadLanes(load, emitted);
+  }
+  Windows windows(module_, type, module_.Splat(emitted.values[displaced->distance], lanes));
+  LLVMValueRef unmoved = Address(load.id, load.operands, emitted, 0, Indices::kUndisplaced);
+  ControlFlow flow(module_);
+  LLVMValueRef result = module_.NewVariable(module_.Type(type, lanes));
+  flow.IfElse(
+      windows.HoldAllLanes(), [&] { flow.Set(result, windows.Read(unmoved)); },
+      [&] { flow.Set(result, ReadLanes(load, emitted)); });
+  return flow.Get(result);
+}
+
 LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
   LLVMBuilderRef builder = module_.builder();
   const Lanes& lanes = emitted.lanes;
@@ -200,22 +245,11 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
   const std::optional<Run> run = RunOf(load.id, load.operands);
   const bool scattered = IsScattered(load.id, load.operands);
   LLVMTypeRef type = module_.MemoryType(buffer.type, run || scattered ? lanes.count : 1);
-  const auto read = [&](LLVMTypeRef what, LLVMValueRef address) {
-    LLVMValueRef value = LLVMBuildLoad2(builder, what, address, "");
-    LLVMSetAlignment(value, SizeOf(buffer.type));
-    return value;
-  };
   LLVMValueRef address = Address(load.id, load.operands, emitted);
 
   LLVMValueRef value = nullptr;
   if (scattered) {
-    // Gather instructions are slower than this on many processors, and most lack them.
-    value = LLVMGetPoison(type);
-    for (int lane = 0; lane < lanes.count; ++lane) {
-      if (lane > 0) address = Address(load.id, load.operands, emitted, lane);
-      value = LLVMBuildInsertElement(builder, value, read(module_.MemoryType(buffer.type), address),
-                                     module_.Index(lane), "");
-    }
+    value = ReadScattered(load, emitted);
   } else if (run && lanes.loads == Lanes::Loads::kMasked) {
     value = ReadMasked(type, address, buffer.axes[run->axis], run->offset, lanes);
   } else if (run && lanes.loads == Lanes::Loads::kUnclamped &&
@@ -229,11 +263,11 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
     LLVMValueRef result = module_.NewVariable(type);
     flow.IfElse(
         LLVMBuildICmp(builder, LLVMIntULT, first, room, ""),
-        [&] { flow.Set(result, read(type, address)); },
+        [&] { flow.Set(result, Read(buffer, address, lanes.count)); },
         [&] { flow.Set(result, ReadMasked(type, address, axis, run->offset, lanes)); });
     value = flow.Get(result);
   } else {
-    value = read(type, address);
+    value = Read(buffer, address, run ? lanes.count : 1);
   }
   if (buffer.type != ScalarType::kBool) return value;
   return LLVMBuildICmp(builder, LLVMIntNE, value, LLVMConstNull(type), "");
@@ -247,7 +281,7 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
     LLVMSetAlignment(LLVMBuildStore(builder, what, address), SizeOf(type));
   };
   const auto address_of = [&](int lane) {
-    return Address(store.buffer, store.coordinates, emitted, lane, /*clamp=*/false);
+    return Address(store.buffer, store.coordinates, emitted, lane, Indices::kUnclamped);
   };
   LLVMValueRef value =
       LLVMBuildZExtOrBitCast(builder, module_.Splat(emitted.values[store.value], lanes.count),

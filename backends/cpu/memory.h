@@ -94,14 +94,27 @@ class Memory {
   LLVMValueRef Load(const compiler::Instruction& load, const Emitted& emitted);
   void Store(const compiler::Store& store, const Emitted& emitted);
 
+  enum class Indices {
+    kClamped,
+    kUnclamped,
+    // Clamped, and as if the distance of a displaced load were zero.
+    kUndisplaced,
+  };
   // Of the element that `lane` accesses. That of a run is never clamped.
   LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
-                       const Emitted& emitted, int lane = 0, bool clamp = true);
+                       const Emitted& emitted, int lane = 0, Indices indices = Indices::kClamped);
 
  private:
+  // DisplacedOf(), where a test of InnerColumns covers the access.
+  std::optional<compiler::Displaced> InnerDisplacedOf(compiler::BufferId id,
+                                                      absl::Span<const compiler::Value> coordinates,
+                                                      const Emitted& emitted) const;
   bool IsScattered(compiler::BufferId id, absl::Span<const compiler::Value> coordinates) const;
   LLVMValueRef ClampedDistance(compiler::Value distance, const Emitted& emitted, int lane);
   LLVMValueRef InLane(compiler::Value coordinate, const Emitted& emitted, int lane);
+  LLVMValueRef Read(const Buffer& buffer, LLVMValueRef address, int lanes);
+  LLVMValueRef ReadLanes(const compiler::Instruction& load, const Emitted& emitted);
+  LLVMValueRef ReadScattered(const compiler::Instruction& load, const Emitted& emitted);
   LLVMValueRef ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Axis& axis, int64_t offset,
                           const Lanes& lanes);
   LLVMValueRef Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements);

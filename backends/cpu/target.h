@@ -18,6 +18,7 @@ struct Target {
   int vector_math_bytes = vector_bytes;
   bool has_rounding = true;
   bool has_fused_multiply_add = true;
+  bool has_avx512 = false;
 };
 
 inline constexpr auto kTargets = std::to_array<Target>({
@@ -27,7 +28,7 @@ inline constexpr auto kTargets = std::to_array<Target>({
      .has_fused_multiply_add = false},
     {.name = "x86-64-v2", .processor = "x86-64-v2", .has_fused_multiply_add = false},
     {.name = "x86-64-v3", .processor = "x86-64-v3", .vector_bytes = 32},
-    {.name = "x86-64-v4", .processor = "x86-64-v4", .vector_bytes = 64},
+    {.name = "x86-64-v4", .processor = "x86-64-v4", .vector_bytes = 64, .has_avx512 = true},
     // On AArch64, only a recent glibc has a libmvec.
     {.name = "armv8-a",
      .architecture = Architecture::kAArch64,

@@ -29,12 +29,12 @@ struct Compiled {
   std::string listing;
 };
 
-Compiled CompileMath(const std::string& target, const std::string& stage) {
+Compiled Compile(const std::string& text, const std::string& target, const std::string& stage) {
   v1::Artifact artifact;
   *artifact.mutable_variant() = ToVariant({.target = target});
-  const ir::Program program = ParseTest(kMath);
+  const ir::Program program = ParseTest(text);
   for (const Parameter& parameter : program.signature.parameters) {
-    artifact.mutable_variant()->add_layout(parameter.dimensions[0]);
+    artifact.mutable_variant()->add_layout(parameter.dimensions.back());
   }
   compiler::Listing listing;
   listing.wanted = stage;
@@ -43,9 +43,15 @@ Compiled CompileMath(const std::string& target, const std::string& stage) {
 }
 
 TEST(CpuTargets, Avx512UsesWholeRegistersAndMasks) {
-  EXPECT_THAT(CompileMath("x86-64-v4", "assembly").listing,
+  EXPECT_THAT(Compile(kMath, "x86-64-v4", "assembly").listing,
               AllOf(ContainsRegex("vfmadd[0-9]+pd[^\n]*%zmm"), ContainsRegex("%zmm[^\n]*\\{%k"),
                     HasSubstr("_ZGVeN8v_exp"), HasSubstr("_ZGVeN16vv_powf")));
+}
+
+TEST(CpuTargets, Avx512PicksMovedLevelsFromTwoRegisters) {
+  constexpr const char* kMoved =
+      "stencil f(x: f64[Cell, K], n: i32[Cell, K], y: f64[Cell, K]) { y = x[K + n]; }";
+  EXPECT_THAT(Compile(kMoved, "x86-64-v4", "assembly").listing, ContainsRegex("vperm[it]2(q|pd)"));
 }
 
 TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {
@@ -53,25 +59,25 @@ TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {
   for (const Target& target : kTargets) {
     if (target.architecture != Architecture::kX86) continue;
     // Loading binds every symbol, and runs none of the code.
-    EXPECT_OK(runtime::cpu::SharedObject::Load(CompileMath(target.name, "llvm").code).status());
+    EXPECT_OK(runtime::cpu::SharedObject::Load(Compile(kMath, target.name, "llvm").code).status());
   }
 }
 
 TEST(CpuTargets, AArch64UsesVectorsButNoLibmvec) {
   for (const char* target : {"armv8-a", "neoverse-v2"}) {
-    const Compiled compiled = CompileMath(target, "assembly");
+    const Compiled compiled = Compile(kMath, target, "assembly");
     EXPECT_THAT(compiled.listing, ContainsRegex("fmla\tv[0-9]+\\.2d"));
     EXPECT_THAT(compiled.code, Not(HasSubstr("libmvec")));
   }
 }
 
 TEST(CpuTargets, AListingShowsItsStageAndLeavesTheCodeAlone) {
-  const Compiled emitted = CompileMath("x86-64-v3", "llvm");
-  const Compiled optimized = CompileMath("x86-64-v3", "optimize");
+  const Compiled emitted = Compile(kMath, "x86-64-v3", "llvm");
+  const Compiled optimized = Compile(kMath, "x86-64-v3", "optimize");
   EXPECT_THAT(emitted.listing, HasSubstr("alloca"));
   EXPECT_THAT(optimized.listing, AllOf(HasSubstr("phi"), Not(HasSubstr("alloca"))));
   EXPECT_TRUE(emitted.code == optimized.code);
-  EXPECT_TRUE(emitted.code == CompileMath("x86-64-v3", "assembly").code);
+  EXPECT_TRUE(emitted.code == Compile(kMath, "x86-64-v3", "assembly").code);
 }
 
 }  // namespace

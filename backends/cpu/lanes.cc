@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/interval.h"
+
 namespace stencild::backends::cpu {
 namespace {
 
@@ -19,6 +20,9 @@ constexpr int kLongChain = 200;
 // A loop with more instructions than this has enough to do while it waits for its carries, and
 // spends little of its time on counting and on pointers.
 constexpr int kBusyLoop = 100;
+
+// With more lanes than fill this, a branch is seldom idle in all of them.
+constexpr int kMostBytes = 128;
 
 // Roughly, in cycles.
 int Latency(const Instruction& instruction) {
@@ -75,7 +79,9 @@ int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target
   const int one = target.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
 
   // Registers side by side are independent, so one runs while another waits.
-  if (longest_chain > kLongChain && 2 * longest_chain > cycles) return 4 * one;
+  if (longest_chain > kLongChain && 2 * longest_chain > cycles) {
+    return std::min(4, kMostBytes / target.vector_bytes) * one;
+  }
   if (instructions >= kBusyLoop) return one;
   if (kernel.sweep && !kernel.sweep->updates.empty()) return 2 * one;
   const std::optional<int64_t> length = KnownLength(kernel, plan);

@@ -16,9 +16,6 @@ namespace {
 constexpr auto kLevels =
     std::to_array<absl::string_view>({"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"});
 
-// Whether AVX-512 pays depends on the processor, so it has to be asked for.
-constexpr int kHighestDefault = 2;
-
 int HostLevel() {
   if (__builtin_cpu_supports("x86-64-v4")) return 3;
   if (__builtin_cpu_supports("x86-64-v3")) return 2;
@@ -28,8 +25,6 @@ int HostLevel() {
 #elif defined(__aarch64__)
 
 constexpr auto kLevels = std::to_array<absl::string_view>({"armv8-a", "neoverse-v2"});
-
-constexpr int kHighestDefault = 1;
 
 int HostLevel() {
   // The extensions of that core which LLVM may choose for arithmetic, loads and stores.
@@ -48,7 +43,7 @@ int HostLevel() {
 
 }  // namespace
 
-std::string HostTarget() { return std::string(kLevels[std::min(HostLevel(), kHighestDefault)]); }
+std::string HostTarget() { return std::string(kLevels[HostLevel()]); }
 
 bool HostRuns(absl::string_view target) {
   return std::ranges::find(kLevels, target) - kLevels.begin() <= HostLevel();

@@ -83,7 +83,7 @@ void CompareAll(Reductions reductions, Setting (*choose)(Dice&)) {
 
 TEST(RandomPrograms, GiveTheResultsOfTheReferenceOnTheCpu) {
   CompareAll(Reductions::kAny, [](Dice& dice) {
-    const std::string target = dice.Pick({"", "", "", "x86-64", "x86-64-v2", "x86-64-v4"});
+    const std::string target = dice.Pick({"", "", "", "x86-64", "x86-64-v2", "x86-64-v3"});
     return Setting{.target = runtime::cpu::HostRuns(target) ? target : "",
                    .tile = dice.Pick({0, 1, 2, 3, 5})};
   });

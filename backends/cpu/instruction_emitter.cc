@@ -20,7 +20,15 @@ std::vector<Value> LastUses(Kernel kernel) {
   const auto end = static_cast<Value>(kernel.instructions.size());
   std::vector<Value> last(end);
   for (Value value = 0; value < end; ++value) {
-    for (const Value operand : kernel.instructions[value].operands) last[operand] = value;
+    const Instruction& instruction = kernel.instructions[value];
+    for (const Value operand : instruction.operands) {
+      last[operand] = value;
+      if (instruction.kind != InstructionKind::kLoad || kernel.loops.empty()) continue;
+      // The address of a displaced load comes from the distance, and not from the coordinate.
+      if (const auto displaced = DisplacedAlong(kernel, operand, kernel.loops.back())) {
+        last[displaced->distance] = value;
+      }
+    }
   }
   for (const Value* root : Roots(kernel)) last[*root] = end;
   return last;

@@ -149,5 +149,14 @@ TEST(Branches, SkipOffsetFieldsOutsideTheirRegion) {
     v = concat_where(K = 20:36, near[K + n] - u[K + n], concat_where(Vertex = 100:, near, 0));)");
 }
 
+TEST(Branches, ShareADistanceWithALaterBranch) {
+  ExpectTheReferencesResults(R"(
+    let m = n * 2;
+    v[Vertex = :50, K = :35] =
+        concat_where(K = 2:, u[K + n] * v, 0) + concat_where(K = 2:, v[K + n] * u, 1);
+    u[Vertex = :50, K = :35] =
+        concat_where(K = 2:, u[K + m] * v, 0) + concat_where(K = 2:, v[K + m] * u, 1);)");
+}
+
 }  // namespace
 }  // namespace stencild

@@ -24,6 +24,9 @@ constexpr int kBusyLoop = 100;
 // With more lanes than fill this, a branch is seldom idle in all of them.
 constexpr int kMostBytes = 128;
 
+// The lanes of a sweep are columns, and a tile may have no more than this.
+constexpr int kMostLanesOfASweep = 16;
+
 // Roughly, in cycles.
 int Latency(const Instruction& instruction) {
   if (instruction.kind == InstructionKind::kMultiplyAdd) return 4;
@@ -50,10 +53,7 @@ std::optional<int64_t> KnownLength(const compiler::Kernel& kernel, const v1::Pla
   return std::nullopt;
 }
 
-}  // namespace
-
-int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
-  if (kernel.loops.empty()) return 1;
+int LanesThatKeepBusy(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
   const std::vector<int> depths = Depths(kernel);
   // Of the innermost loop.
   std::vector<int64_t> ready;
@@ -86,6 +86,14 @@ int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target
   if (kernel.sweep && !kernel.sweep->updates.empty()) return 2 * one;
   const std::optional<int64_t> length = KnownLength(kernel, plan);
   return length && *length % (int64_t{2} * one) == 0 ? 2 * one : one;
+}
+
+}  // namespace
+
+int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
+  if (kernel.loops.empty()) return 1;
+  const int lanes = LanesThatKeepBusy(kernel, plan, target);
+  return kernel.sweep ? std::min(lanes, kMostLanesOfASweep) : lanes;
 }
 
 }  // namespace stencild::backends::cpu

@@ -54,6 +54,16 @@ TEST(CpuTargets, Avx512PicksMovedLevelsFromTwoRegisters) {
   EXPECT_THAT(Compile(kMoved, "x86-64-v4", "assembly").listing, ContainsRegex("vperm[it]2(q|pd)"));
 }
 
+TEST(CpuTargets, AScanHasNoMoreLanesThanATileHasColumns) {
+  constexpr const char* kScan = R"(
+    stencil f(x: f32[Cell, K], y: f32[Cell, K]) {
+      let sums = scan forward K (c = f32(0)) { yield c * x + x; };
+      y = sums;
+    })";
+  EXPECT_THAT(Compile(kScan, "x86-64-v4", "llvm").listing,
+              AllOf(HasSubstr("<16 x float>"), Not(HasSubstr("<32 x float>"))));
+}
+
 TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {
   if (!runtime::cpu::HostRuns("x86-64")) GTEST_SKIP() << "this is another architecture";
   for (const Target& target : kTargets) {

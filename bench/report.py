@@ -1,7 +1,6 @@
 """The figures of compare.py, and how they stand against the project's targets."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 from statistics import geometric_mean, median
 from typing import Any
@@ -20,6 +19,8 @@ HORIZONTAL_SPEEDUP = 1.5
 SHARE_OF_TRIAD = 0.6
 COLD_SPEEDUP = 50
 GRAUPEL_COLD_SECONDS = 10
+# Rounding does not explain more than this, even where the peers differ as much.
+MAX_SENSITIVE_ERROR = 1e-9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,7 +137,7 @@ def _agreement(rows: Rows) -> Iterator[Target]:
     for name, row in sensitive.items():
         goal = f"{name} within twice the peers' distance from each other"
         figure = f"{row.error:.1e} against {row.peers_error:.1e}"
-        yield Target(row.error <= 2 * row.peers_error < math.inf, goal, figure)
+        yield Target(row.error <= 2 * row.peers_error <= MAX_SENSITIVE_ERROR, goal, figure)
 
 
 def _run_time(rows: Rows) -> Iterator[str]:

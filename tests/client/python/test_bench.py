@@ -61,7 +61,8 @@ def test_graupel_counts_towards_no_mean_and_satad_not_towards_the_bandwidth():
 def test_results_may_differ_more_only_where_the_peers_do():
     assert report.findings({"hdiff": row(error=3e-11, peers_error=2e-11)}).right
     assert not report.findings({"hdiff": row(error=5e-11, peers_error=2e-11)}).right
-    assert not report.findings({"hdiff": row(error=2e-12), "satad": row(peers_error=1e-9)}).right
+    assert not report.findings({"hdiff": row(error=0.1, peers_error=0.1)}).right
+    assert not report.findings({"hdiff": row(error=2e-12), "satad": row(peers_error=1e-10)}).right
 
 
 def test_a_nan_or_a_missing_output_never_agrees():

@@ -12,8 +12,10 @@ import pkgutil
 import tempfile
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from footprint import peak_mib
 
@@ -21,6 +23,15 @@ LEVELS = 35
 STEPS = 5
 SECONDS_PER_STEP = 300.0
 PROGNOSTIC_FIELDS = ("vn", "w", "rho", "exner", "theta_v")
+
+
+def _calm(wind: NDArray[Any]) -> None:
+    """Set a wind that is zero up to rounding to zero.
+
+    The flow starts along some edges. There the sign of the rounding error would pick the upwind
+    cell, and two backends that round differently would solve different problems.
+    """
+    wind[np.abs(wind) < 1e-12 * np.abs(wind).max()] = 0
 
 
 def main() -> None:
@@ -41,10 +52,12 @@ def main() -> None:
         backend = customize(None, named)
     logging.disable(logging.INFO)
 
-    spans = []
+    spans: list[tuple[float, float]] = []
 
     @contextlib.contextmanager
-    def timed() -> Iterator[None]:
+    def timed(state: Any) -> Iterator[None]:
+        if not spans:
+            _calm(state.vn.ndarray)
         began = time.perf_counter()
         yield
         spans.append((began, time.perf_counter()))

@@ -50,7 +50,7 @@ def simulate(args: argparse.Namespace, scratch: pathlib.Path) -> tuple[Any, Any]
     grid_generator.generate_grid(args.grid).to_netcdf(scratch / "grid.nc")
 
     @contextlib.contextmanager
-    def counted() -> Iterator[None]:
+    def counted(_state: Any) -> Iterator[None]:
         yield
         progress.update()
 

@@ -52,9 +52,12 @@ def simulate(
     setup: Any,
     grid_file: pathlib.Path,
     backend: Any,
-    around_step: Callable[[], AbstractContextManager[None]],
+    around_step: Callable[[Any], AbstractContextManager[None]],
 ) -> tuple[Any, Any]:
-    """Return the final prognostic state, and the factories of the fields that never change."""
+    """Return the final prognostic state, and the factories of the fields that never change.
+
+    `around_step` is given the prognostic state before each step.
+    """
     process = decomposition.get_process_properties(decomposition.get_runtype(with_mpi=False))
     grid = driver_utils.create_grid_manager(
         grid_file_path=grid_file,
@@ -67,7 +70,7 @@ def simulate(
     step = driver.Icon4pyDriver._integrate_one_time_step
 
     def wrapped_step(self: Any, **state: Any) -> None:
-        with around_step():
+        with around_step(state["prognostic_states"].current):
             step(self, **state)
 
     with mock.patch.object(driver.Icon4pyDriver, "_integrate_one_time_step", wrapped_step):

@@ -1,7 +1,8 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 stencild_library(base
-  SOURCES access_error.cc arithmetic.cc file.cc layout.cc operator.cc scalar.cc sha256.cc signature.cc
+  SOURCES access_error.cc arithmetic.cc file.cc layout.cc mounts.cc operator.cc scalar.cc sha256.cc
+          signature.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::span absl::status
          absl::statusor absl::str_format absl::strings absl::synchronization
   PRIVATE absl::cord OpenSSL::Crypto)

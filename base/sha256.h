@@ -10,6 +10,11 @@ namespace stencild {
 // The SHA-256 digest of `bytes`, as 64 lower-case hexadecimal digits.
 std::string Sha256(absl::string_view bytes);
 
+// Whether `text` has that form.
+inline bool IsSha256(absl::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == absl::string_view::npos;
+}
+
 }  // namespace stencild
 
 #endif  // STENCILD_BASE_SHA256_H_

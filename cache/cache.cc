@@ -42,6 +42,7 @@ absl::StatusOr<std::unique_ptr<Cache>> Cache::Open(CacheOptions options) {
     return Annotate(status, "cannot use the cache in " + cache->options_.folder);
   }
   cache->Report(status, "cannot write to it");
+  cache->trouble_ = status;
   return cache;
 }
 
@@ -73,18 +74,15 @@ std::string Cache::Put(absl::string_view key, std::string blob, absl::string_vie
   const std::string digest = Sha256(blob);
   const auto shared = std::make_shared<const std::string>(std::move(blob));
   const absl::MutexLock lock(&mutex_);
-  const auto insert = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) -> absl::Status {
-    // Each write finds out whether the disk has recovered.
-    if (!HasStore() || !store_->writable()) RETURN_IF_ERROR(Reopen());
-    return store_->Insert(key, digest, *shared, label);
-  };
-  const std::string action = absl::StrCat("cannot keep ", label);
-  if (const absl::Status status = insert();
-      !Succeeded(status, action) && absl::IsDataLoss(status)) {
-    Succeeded(insert(), action);
-  }
+  Insert(key, digest, *shared, label).IgnoreError();
   promised_.Hold(digest, shared, absl::Now());
   return digest;
+}
+
+absl::Status Cache::Keep(absl::string_view key, absl::string_view digest, absl::string_view blob,
+                         absl::string_view label) {
+  const absl::MutexLock lock(&mutex_);
+  return Insert(key, digest, blob, label);
 }
 
 SharedBlob Cache::Read(const std::string& digest) {
@@ -111,6 +109,56 @@ absl::StatusOr<int64_t> Cache::Clear() {
   Report(Reopen(), "cannot write to it");
   if (!status.ok()) return status;
   return entries;
+}
+
+absl::StatusOr<Usage> Cache::Trim(absl::Time time, int64_t bytes) {
+  const absl::MutexLock lock(&mutex_);
+  const auto trim = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) -> absl::StatusOr<Usage> {
+    if (!HasStore() || !store_->writable()) RETURN_IF_ERROR(Reopen());
+    ASSIGN_OR_RETURN(const Usage before, store_->Measure());
+    RETURN_IF_ERROR(store_->Trim(time, bytes));
+    ASSIGN_OR_RETURN(const Usage after, store_->Measure());
+    return Usage{before.entries - after.entries, before.bytes - after.bytes};
+  };
+  absl::StatusOr<Usage> removed = trim();
+  Succeeded(removed.status(), "cannot trim it");
+  return removed;
+}
+
+absl::StatusOr<Verification> Cache::Verify() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (!HasStore()) RETURN_IF_ERROR(Reopen());
+    const absl::Status status = store_->CheckIntegrity();
+    if (!Succeeded(status, "its check failed")) {
+      if (!absl::IsDataLoss(status)) return status;
+      return Verification{.database_damage = std::string(status.message())};
+    }
+  }
+  constexpr int kPage = 1000;
+  Verification verification;
+  for (std::string last_key;;) {
+    ASSIGN_OR_RETURN(const std::vector<Entry> entries, List(last_key, kPage));
+    if (entries.empty()) return verification;
+    last_key = entries.back().key;
+    for (const Entry& entry : entries) {
+      const absl::MutexLock lock(&mutex_);
+      if (!HasStore()) return absl::UnavailableError("its database cannot be opened");
+      // It may have been evicted since it was listed.
+      if (store_->DigestOf(entry.key).value_or(entry.digest) != entry.digest) continue;
+      if (ReadFromDisk(entry.digest) != nullptr) {
+        ++verification.intact;
+        continue;
+      }
+      ++verification.damaged;
+      if (store_ != nullptr) Succeeded(store_->Remove(entry.digest), "cannot remove an entry");
+    }
+  }
+}
+
+absl::Status Cache::trouble() const {
+  const absl::MutexLock lock(&mutex_);
+  return trouble_;
 }
 
 Usage Cache::Measure() {
@@ -175,8 +223,28 @@ bool Cache::HasStore() {
   return store_ != nullptr;
 }
 
+absl::Status Cache::Insert(absl::string_view key, absl::string_view digest, absl::string_view blob,
+                           absl::string_view label) {
+  const auto attempt = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    // Each write finds out whether the disk has recovered.
+    absl::Status status = HasStore() && store_->writable() ? absl::OkStatus() : Reopen();
+    if (status.ok()) status = store_->Insert(key, digest, blob, label);
+    Succeeded(status, absl::StrCat("cannot keep ", label));
+    return status;
+  };
+  absl::Status status = attempt();
+  if (absl::IsDataLoss(status)) status = attempt();
+  // A blob that is too large says nothing of the disk.
+  if (!absl::IsOutOfRange(status)) trouble_ = status;
+  return status;
+}
+
 SharedBlob Cache::ReadLocked(const std::string& digest) {
-  if (SharedBlob held = promised_.Find(digest)) return held;
+  SharedBlob held = promised_.Find(digest);
+  return held != nullptr ? held : ReadFromDisk(digest);
+}
+
+SharedBlob Cache::ReadFromDisk(const std::string& digest) {
   absl::StatusOr<std::optional<std::string>> found = store_->BlobOf(digest);
   if (!Succeeded(found.status(), "cannot read a blob")) return nullptr;
   std::optional<std::string>& blob = *found;

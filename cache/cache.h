@@ -48,6 +48,11 @@ class Cache {
   // Returns the digest of `blob`.
   std::string Put(absl::string_view key, std::string blob, absl::string_view label);
 
+  // Like Put(), but promises nothing, and fails if the blob cannot be kept. Requires: `digest` is
+  // the blob's.
+  absl::Status Keep(absl::string_view key, absl::string_view digest, absl::string_view blob,
+                    absl::string_view label);
+
   // Null unless there is a blob that has this digest.
   SharedBlob Read(const std::string& digest);
 
@@ -57,8 +62,19 @@ class Cache {
   // Returns how many entries there were. Promises are still kept.
   absl::StatusOr<int64_t> Clear();
 
+  // Removes what was last used before `time`, and then evicts down to `bytes`. Returns what went.
+  absl::StatusOr<Usage> Trim(absl::Time time, int64_t bytes);
+
+  // Reads all from disk, and removes what is damaged. Other callers wait while SQLite checks its
+  // file, and take turns with the blobs.
+  absl::StatusOr<Verification> Verify();
+
+  // Why the last attempt to open or write the database failed, if it did.
+  absl::Status trouble() const;
+
   // Zero while the database cannot be read.
   Usage Measure();
+  const std::string& folder() const { return options_.folder; }
   int64_t capacity() const { return options_.capacity; }
   int64_t faults() const;
 
@@ -71,7 +87,10 @@ class Cache {
   absl::Status SetAside() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Whether there is a store. One whose file was deleted is replaced first.
   bool HasStore() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Insert(absl::string_view key, absl::string_view digest, absl::string_view blob,
+                      absl::string_view label) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   SharedBlob ReadLocked(const std::string& digest) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  SharedBlob ReadFromDisk(const std::string& digest) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Returns status.ok(). Reports a failure, and replaces the store if that is damaged.
   bool Succeeded(const absl::Status& status, absl::string_view action)
@@ -87,6 +106,7 @@ class Cache {
   // Null while the database cannot be opened.
   std::unique_ptr<Store> store_ ABSL_GUARDED_BY(mutex_);
   HeldBlobs promised_ ABSL_GUARDED_BY(mutex_);
+  absl::Status trouble_ ABSL_GUARDED_BY(mutex_);
   int64_t faults_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

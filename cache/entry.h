@@ -24,6 +24,13 @@ struct Usage {
   int64_t bytes = 0;
 };
 
+struct Verification {
+  int64_t intact = 0;
+  int64_t damaged = 0;
+  // If not empty, the whole database was set aside.
+  std::string database_damage;
+};
+
 }  // namespace stencild::cache
 
 #endif  // STENCILD_CACHE_ENTRY_H_

@@ -103,6 +103,25 @@ absl::Status Store::Remove(absl::string_view digest) {
   return database_.Run("DELETE FROM entries WHERE digest = ?", {digest});
 }
 
+absl::Status Store::Trim(absl::Time time, int64_t bytes) {
+  RETURN_IF_ERROR(WriteUses());
+  RETURN_IF_ERROR(database_.Transaction([&]() -> absl::Status {
+    RETURN_IF_ERROR(
+        database_.Run("DELETE FROM entries WHERE last_use < ?", {absl::ToUnixMicros(time)}));
+    return EvictDownTo(bytes);
+  }));
+  return database_.RunScript("PRAGMA wal_checkpoint(TRUNCATE)");
+}
+
+absl::Status Store::CheckIntegrity() {
+  // The pages in memory would hide damage to the file.
+  RETURN_IF_ERROR(database_.RunScript("PRAGMA shrink_memory"));
+  std::string verdict;
+  RETURN_IF_ERROR(database_.Run("PRAGMA integrity_check(1)", {},
+                                [&](const Database::Row& row) { verdict = row.Bytes(0); }));
+  return verdict == "ok" ? absl::OkStatus() : absl::DataLossError(verdict);
+}
+
 absl::StatusOr<std::vector<Entry>> Store::List(absl::string_view after_key, int limit) {
   std::vector<Entry> entries;
   RETURN_IF_ERROR(database_.Run(

@@ -42,6 +42,12 @@ class Store {
   // Removes a blob, with every entry that leads to it.
   absl::Status Remove(absl::string_view digest);
 
+  // Removes what was last used before `time`, and then evicts down to `bytes`. The files shrink.
+  absl::Status Trim(absl::Time time, int64_t bytes);
+
+  // Has SQLite check its own structures.
+  absl::Status CheckIntegrity();
+
   absl::StatusOr<std::vector<Entry>> List(absl::string_view after_key, int limit);
   absl::StatusOr<Usage> Measure();
 

@@ -10,5 +10,6 @@ stencild_library(client
   PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference
   PRIVATE stencild::elements stencild::service absl::random_random)
 
+add_subdirectory(c)
 add_subdirectory(explain)
 add_subdirectory(cli)

@@ -12,8 +12,7 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/status.h"
-#include "grpcpp/create_channel.h"
-#include "grpcpp/security/credentials.h"
+#include "client/locations.h"
 #include "proto/rpc.h"
 #include "stencild/v1/service.grpc.pb.h"
 
@@ -24,34 +23,8 @@ using Stub = v1::Daemon::Stub;
 
 // A request that brings the daemon down must not do so for ever.
 constexpr int kMaxReconnections = 3;
-constexpr absl::Duration kAnswerPatience = absl::Seconds(5);
 // Longer than a daemon drains, unless it was told otherwise.
 constexpr absl::Duration kStopPatience = absl::Minutes(1);
-
-Channel NewChannel(const Address& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // With the shared pool, a new channel would inherit an old one's wait after a failure.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Only the daemon knows how long a compilation may take, so that call has no deadline. Pings
-  // tell a slow compilation from a frozen daemon.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 5'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // A job comes with all its series and snapshots.
-  arguments.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  return grpc::CreateCustomChannel(address.ToUri(), grpc::InsecureChannelCredentials(), arguments);
-}
-
-absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Address& address) {
-  grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
-  v1::IdentifyResponse identity;
-  const grpc::Status status = Stub(channel).Identify(&context, {}, &identity);
-  if (status.ok()) return identity;
-  return absl::UnavailableError(absl::StrCat("no stencild answers at ", address.ToString(), " (",
-                                             status.error_message(), ")"));
-}
 
 // A value of CUDA_VISIBLE_DEVICES, which may be unset.
 using VisibleGpus = std::optional<std::string>;
@@ -77,7 +50,7 @@ bool IsBlindAndEmpty(const v1::IdentifyResponse& daemon) {
 absl::StatusOr<Channel> ConnectIfFit(const UserDaemon& daemon) {
   const std::optional<pid_t> listener = Listener(daemon.address());
   if (!listener) return nullptr;
-  Channel channel = NewChannel(daemon.address());
+  ASSIGN_OR_RETURN(Channel channel, Dial(daemon.address(), {}));
   const absl::StatusOr<v1::IdentifyResponse> identity = Identify(channel, daemon.address());
   if (identity.ok()) {
     const bool is_current = identity->version() == STENCILD_VERSION && !daemon.RunsDeletedProgram();
@@ -112,7 +85,7 @@ absl::Status CheckNotForked() {
 }
 
 absl::StatusOr<Channel> Connect(const Address& address) {
-  Channel channel = NewChannel(address);
+  ASSIGN_OR_RETURN(Channel channel, Dial(address, OwnCredentials()));
   RETURN_IF_ERROR(Identify(channel, address).status());
   return channel;
 }
@@ -132,7 +105,7 @@ absl::StatusOr<Channel> Connect(const UserDaemon& daemon) {
 }
 
 absl::Status Stop(const Address& address) {
-  const Channel channel = NewChannel(address);
+  ASSIGN_OR_RETURN(const Channel channel, Dial(address, OwnCredentials()));
   ASSIGN_OR_RETURN(const v1::IdentifyResponse stopped, Identify(channel, address));
   // The daemon closes its cache after its socket, so where its process is in sight, wait for that.
   const FileDescriptor process(
@@ -158,6 +131,19 @@ absl::Status Stop(const Address& address) {
       absl::StrCat("the daemon at ", address.ToString(), " is still finishing its work"));
 }
 
+absl::StatusOr<Destination> ChooseDestination(const std::string& address) {
+  Destination destination;
+  ASSIGN_OR_RETURN(destination.strict, IsStrict());
+  const std::string text = address.empty() ? EnvironmentVariable("STENCILD_ADDRESS") : address;
+  if (text.empty()) {
+    ASSIGN_OR_RETURN(destination.own, UserDaemon::Locate());
+    destination.address = destination.own->address();
+  } else {
+    ASSIGN_OR_RETURN(destination.address, Address::Parse(text));
+  }
+  return destination;
+}
+
 absl::StatusOr<Channel> Caller::ChannelOtherThan(const Channel& broken) {
   const absl::MutexLock lock(&mutex_);
   if (channel_ == broken) {
@@ -171,12 +157,14 @@ absl::Status Caller::CheckSameGpus() {
   const VisibleGpus own = OwnGpus();
   ASSIGN_OR_RETURN(v1::IdentifyResponse daemon, Call(&Stub::Identify));
   if (GpusOf(daemon) != own && IsBlindAndEmpty(daemon)) {
-    RETURN_IF_ERROR(destination_.own->Exclusively([&] {
+    const auto replace = [&]() -> absl::Status {
       // Another client may have replaced it, or made a buffer, while we waited.
-      const absl::StatusOr<v1::IdentifyResponse> now = Identify(NewChannel(address()), address());
+      ASSIGN_OR_RETURN(const Channel channel, Dial(address(), {}));
+      const absl::StatusOr<v1::IdentifyResponse> now = Identify(channel, address());
       const bool is_due = now.ok() && GpusOf(*now) != own && IsBlindAndEmpty(*now);
       return is_due ? StartAfresh(*destination_.own) : absl::OkStatus();
-    }));
+    };
+    RETURN_IF_ERROR(destination_.own->Exclusively(replace));
     ASSIGN_OR_RETURN(daemon, Call(&Stub::Identify));
   }
   if (GpusOf(daemon) == own) return absl::OkStatus();

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -12,14 +13,11 @@
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "client/user_daemon.h"
-#include "grpcpp/channel.h"
-#include "grpcpp/client_context.h"
 #include "proto/address.h"
+#include "proto/dial.h"
 #include "proto/rpc.h"
 
 namespace stencild {
-
-using Channel = std::shared_ptr<grpc::Channel>;
 
 // Fails in a process that was forked from one that had used gRPC, whose threads and locks it
 // lacks. Call this before any other use of gRPC, a channel's destruction included.
@@ -38,7 +36,12 @@ struct Destination {
   Address address;
   // Present if the user named no daemon.
   std::optional<UserDaemon> own;
+  // Whether it must compile nothing for this client.
+  bool strict = false;
 };
+
+// `address`, or else $STENCILD_ADDRESS, or else this user's own daemon. It starts none.
+absl::StatusOr<Destination> ChooseDestination(const std::string& address);
 
 // Makes calls, and repeats those that lost the daemon, so each must be safe to repeat. Thread-safe.
 class Caller {
@@ -46,6 +49,7 @@ class Caller {
   explicit Caller(Destination destination) : destination_(std::move(destination)) {}
 
   const Address& address() const { return destination_.address; }
+  bool strict() const { return destination_.strict; }
 
   // The channel in use, which is replaced first if it is `broken`.
   absl::StatusOr<Channel> ChannelOtherThan(const Channel& broken);

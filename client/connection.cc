@@ -1,16 +1,14 @@
 #include "client/connection.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <tuple>
 #include <utility>
 
 #include "absl/random/random.h"
 #include "absl/time/clock.h"
-#include "base/sha256.h"
 #include "base/status.h"
 #include "client/channel.h"
-#include "client/locations.h"
-#include "client/user_daemon.h"
 #include "proto/rpc.h"
 #include "stencild/v1/service.grpc.pb.h"
 
@@ -22,16 +20,6 @@ using Stub = v1::Daemon::Stub;
 constexpr absl::Duration kQueuePatience = absl::Minutes(10);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(10);
 constexpr absl::Duration kLongestPause = absl::Seconds(1);
-
-absl::StatusOr<Destination> ChooseDestination(const std::string& given) {
-  const std::string text = given.empty() ? EnvironmentVariable("STENCILD_ADDRESS") : given;
-  if (text.empty()) {
-    ASSIGN_OR_RETURN(const UserDaemon own, UserDaemon::Locate());
-    return Destination{own.address(), own};
-  }
-  ASSIGN_OR_RETURN(Address address, Address::Parse(text));
-  return Destination{std::move(address)};
-}
 
 absl::StatusOr<v1::CompileResponse> CompileWhenThereIsRoom(Caller& caller,
                                                            const v1::CompileRequest& request) {
@@ -78,29 +66,24 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
   *request.mutable_program() = program;
   *request.mutable_variant() = variant;
   request.set_stage(stage);
+  request.set_cached_only(caller_->strict());
   // gRPC would refuse it only once it is sent, and with the code that means a full queue.
   if (const size_t size = request.ByteSizeLong(); size > kMaxRequestBytes) {
     return Invalid("the program takes ", size, " bytes, and the limit is ", kMaxRequestBytes);
   }
   ASSIGN_OR_RETURN(const v1::CompileResponse response, CompileWhenThereIsRoom(*caller_, request));
+  if (!response.notice().empty() && !has_given_notice_.exchange(true)) {
+    std::fprintf(stderr, "stencild: %s\n", response.notice().c_str());
+  }
   return CompileReceipt{response.key(), response.digest(), response.cache_hit()};
 }
 
 absl::StatusOr<std::string> Connection::Fetch(const std::string& digest) {
-  v1::FetchArtifactRequest request;
-  request.set_digest(digest);
-  std::string artifact;
+  absl::StatusOr<std::string> artifact;
   RETURN_IF_ERROR(caller_->Repeat([&](const Channel& channel, grpc::ClientContext& context) {
-    artifact.clear();
-    Stub stub(channel);
-    const auto stream = stub.FetchArtifact(&context, request);
-    for (v1::FetchArtifactResponse part; stream->Read(&part);) artifact += part.chunk();
-    return FromGrpc(stream->Finish());
+    artifact = FetchArtifact(channel, context, digest);
+    return artifact.status();
   }));
-  if (Sha256(artifact) != digest) {
-    return absl::DataLossError(
-        absl::StrCat("what ", address(), " sent as artifact ", digest, " has another digest"));
-  }
   return artifact;
 }
 
@@ -131,7 +114,10 @@ absl::StatusOr<DaemonStatistics> Connection::Statistics() {
                           .cache_entries = counts.cache_entries(),
                           .cache_bytes = counts.cache_bytes(),
                           .cache_capacity_bytes = counts.cache_capacity_bytes(),
-                          .cache_faults = counts.cache_faults()};
+                          .cache_faults = counts.cache_faults(),
+                          .upstream_fetches = counts.upstream_fetches(),
+                          .upstream_failures = counts.upstream_failures(),
+                          .refusals = counts.refusals()};
 }
 
 absl::StatusOr<std::vector<CacheListing>> Connection::ListCache() {

@@ -1,6 +1,7 @@
 #ifndef STENCILD_CLIENT_CONNECTION_H_
 #define STENCILD_CLIENT_CONNECTION_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -48,6 +49,9 @@ struct DaemonStatistics {
   int64_t cache_bytes = 0;
   int64_t cache_capacity_bytes = 0;
   int64_t cache_faults = 0;
+  int64_t upstream_fetches = 0;
+  int64_t upstream_failures = 0;
+  int64_t refusals = 0;
 };
 
 struct CacheListing {
@@ -68,6 +72,7 @@ class Connection {
  public:
   // Connects to `address` (unix:PATH or HOST:PORT). If that is empty, connects to
   // $STENCILD_ADDRESS, and without it to this user's own daemon, which is started if need be.
+  // The environment gives the credentials and strict mode, as docs/access.md and docs/cache.md say.
   static absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address = "");
 
   // Has the daemon that Open() would reach finish its work, and waits until it has gone. Never
@@ -80,7 +85,8 @@ class Connection {
 
   std::string address() const;
 
-  // With a `stage`, the digest is not an artifact's, but that of the stage's result as text.
+  // With a `stage`, the digest is not an artifact's, but that of the stage's result as text. The
+  // first time that the daemon compiles because its upstream fails, this says so on standard error.
   absl::StatusOr<CompileReceipt> Compile(const v1::Program& program, const v1::Variant& variant,
                                          const std::string& stage = "");
 
@@ -102,6 +108,7 @@ class Connection {
   explicit Connection(std::unique_ptr<Caller> caller);
 
   std::unique_ptr<Caller> caller_;
+  std::atomic<bool> has_given_notice_ = false;
 };
 
 }  // namespace stencild

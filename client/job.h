@@ -78,8 +78,10 @@ struct Job {
   std::string id;
   std::string label;
   std::string device_id;
-  // The owner's. Absent for a job that came over loopback.
+  // The owner: a user of a Unix socket, or the name of a token or a certificate. An anonymous owner
+  // has neither.
   std::optional<uint32_t> user_id;
+  std::string user_name;
   JobState state = JobState::kQueued;
   // Why it has ended without success, and the place in the request of the call at fault.
   absl::Status error;

@@ -148,6 +148,7 @@ absl::Status Update(const v1::Job& message, Job& job) {
   job.label = message.label();
   job.device_id = message.device_id();
   if (message.has_user_id()) job.user_id = message.user_id();
+  job.user_name = message.user_name();
   job.state = static_cast<JobState>(message.state());
   job.error = ErrorOf(message.error());
   if (message.error().has_call()) job.failed_call = message.error().call();

@@ -289,6 +289,7 @@ absl::Status JobClient::DeleteBuffer(const std::string& id) {
 absl::StatusOr<Job> JobClient::Submit(const JobRequest& request) {
   v1::SubmitJobRequest message = ToProto(request);
   if (request.request_id.empty()) message.set_request_id(NewRequestId());
+  message.set_cached_only(caller().strict());
   if (const size_t size = message.ByteSizeLong(); size > kMaxRequestBytes) {
     return Invalid("the job takes ", size, " bytes, and the limit is ", kMaxRequestBytes);
   }

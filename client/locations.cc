@@ -2,41 +2,22 @@
 
 #include <dlfcn.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
-#include <cstdint>
 #include <cstdlib>
 #include <system_error>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/status.h"
 
 namespace stencild {
 namespace {
 
 namespace fs = std::filesystem;
-
-// As statfs() reports them.
-constexpr auto kNetworkFileSystems = std::to_array<uint32_t>({
-    0x00006969,  // NFS
-    0x0BD00BD0,  // Lustre
-    0x47504653,  // GPFS
-    0x19830326,  // BeeGFS
-    0xAAD7AAEA,  // PanFS
-    0x18031977,  // WekaFS
-    0x00C36400,  // Ceph
-    0x5346414F,  // OpenAFS
-    0x6B414653,  // kAFS
-    0xFF534D42,  // CIFS
-    0xFE534D42,  // SMB2
-    0x01021997,  // 9P
-    0x65735546,  // FUSE, which hides SSHFS and GlusterFS
-});
 
 absl::StatusOr<fs::path> Resolve(const fs::path& path) {
   std::error_code error;
@@ -73,8 +54,11 @@ bool IsProgram(const fs::path& path) {
 std::vector<fs::path> ProgramFolders() {
   std::error_code ignored;
   std::vector<fs::path> folders = {fs::read_symlink("/proc/self/exe", ignored).parent_path()};
-  if (Dl_info library{}; dladdr(kNetworkFileSystems.data(), &library) != 0) {
-    folders.push_back(fs::path(library.dli_fname).parent_path());
+  static constexpr char kInThisLibrary = 0;
+  if (Dl_info library{}; dladdr(&kInThisLibrary, &library) != 0) {
+    const fs::path folder = fs::path(library.dli_fname).parent_path();
+    folders.push_back(folder);
+    if (folder.filename().string().starts_with("lib")) folders.push_back(folder / "../bin");
   }
   const std::vector<std::string> path = absl::StrSplit(EnvironmentVariable("PATH"), ':');
   folders.insert(folders.end(), path.begin(), path.end());
@@ -89,12 +73,18 @@ std::string EnvironmentVariable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-bool IsOnNetworkMount(const fs::path& path) {
-  struct statfs mount{};
-  for (fs::path place = path; statfs(place.c_str(), &mount) != 0; place = place.parent_path()) {
-    if (!place.has_relative_path()) return false;
-  }
-  return std::ranges::count(kNetworkFileSystems, static_cast<uint32_t>(mount.f_type)) > 0;
+absl::StatusOr<bool> IsStrict() {
+  const std::string value = EnvironmentVariable("STENCILD_STRICT");
+  bool strict = false;
+  if (value.empty() || absl::SimpleAtob(value, &strict)) return strict;
+  return Invalid("STENCILD_STRICT must be yes, no, 1 or 0, not '", value, "'");
+}
+
+Credentials OwnCredentials() {
+  return {.token_file = EnvironmentVariable("STENCILD_TOKEN_FILE"),
+          .ca_file = EnvironmentVariable("STENCILD_CA_FILE"),
+          .cert_file = EnvironmentVariable("STENCILD_CERT_FILE"),
+          .key_file = EnvironmentVariable("STENCILD_KEY_FILE")};
 }
 
 absl::StatusOr<fs::path> UserCacheFolder(absl::FunctionRef<bool(const fs::path&)> is_remote) {

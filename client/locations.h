@@ -8,14 +8,18 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "base/mounts.h"
+#include "proto/credentials.h"
 
 namespace stencild {
 
 // Empty if it is not set.
 std::string EnvironmentVariable(const char* name);
 
-// Whether `path` is on NFS, Lustre or the like, or would be if it were created.
-bool IsOnNetworkMount(const std::filesystem::path& path);
+// Whether a program that is not in the cache is an error.
+absl::StatusOr<bool> IsStrict();
+
+Credentials OwnCredentials();
 
 // The cache of this user's daemon, as an absolute path without links. It may not exist yet.
 absl::StatusOr<std::filesystem::path> UserCacheFolder(

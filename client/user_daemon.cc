@@ -38,7 +38,6 @@ absl::StatusOr<pid_t> SpawnAlone(std::vector<std::string> command, const std::st
                                    O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  posix_spawn_file_actions_addchdir_np(&files, "/");
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -105,7 +104,8 @@ absl::Status UserDaemon::Exclusively(absl::FunctionRef<absl::Status()> action) c
 absl::Status UserDaemon::Start() const {
   ASSIGN_OR_RETURN(const std::string program, DaemonProgram());
   std::vector<std::string> command = {program,       "--listen",    address_.ToString(),
-                                      "--cache-dir", cache_folder_, "--detach"};
+                                      "--cache-dir", cache_folder_, "--private",
+                                      "--detach"};
   if (EnvironmentVariable("STENCILD_IDLE_EXIT").empty()) command.emplace_back("--idle-exit=600");
   ASSIGN_OR_RETURN(const pid_t child, SpawnAlone(std::move(command), log_path_));
   AwaitExit(child);

@@ -3,7 +3,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
 
 function(stencild_configure target)
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   # Contraction would make the reference's arithmetic depend on the host compiler.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off
@@ -15,6 +15,7 @@ function(stencild_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   add_library(stencild_${name} STATIC ${ARG_SOURCES})
   add_library(stencild::${name} ALIAS stencild_${name})
+  set_target_properties(stencild_${name} PROPERTIES EXPORT_NAME ${name})
   target_link_libraries(stencild_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   stencild_configure(stencild_${name})
   stencild_use_precompiled(stencild_${name} product)

@@ -21,15 +21,18 @@ stencild_generate(artifact_sources artifact)
 stencild_library(proto
   SOURCES ${ir_sources} ${artifact_sources} conversions.cc
   PUBLIC stencild::base protobuf::libprotobuf)
-target_include_directories(stencild_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(stencild_proto SYSTEM PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 
 # For the server and the client alone: nothing else sees gRPC.
 find_package(gRPC CONFIG REQUIRED GLOBAL)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+stencild_generate(cache_file_sources cache_file)
 stencild_generate(service_sources service GRPC)
 stencild_generate(jobs_sources jobs GRPC)
 stencild_library(service
-  SOURCES ${service_sources} ${jobs_sources} address.cc chunk.cc
+  SOURCES ${cache_file_sources} ${service_sources} ${jobs_sources} address.cc chunk.cc dial.cc pem.cc
   PUBLIC stencild::proto gRPC::grpc++
-  PRIVATE PkgConfig::libdeflate)
+  PRIVATE OpenSSL::Crypto PkgConfig::libdeflate)

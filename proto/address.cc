@@ -42,17 +42,27 @@ absl::StatusOr<Address> Address::Parse(absl::string_view text) {
     }
     return Address{.path = std::string(path)};
   }
-  const size_t colon = text.rfind(':');
+  absl::string_view rest = text;
+  std::optional<bool> tls;
+  if (absl::ConsumePrefix(&rest, "tls://")) {
+    tls = true;
+  } else if (absl::ConsumePrefix(&rest, "plain://")) {
+    tls = false;
+  }
+  const size_t colon = rest.rfind(':');
   if (colon == absl::string_view::npos) return malformed();
-  const absl::string_view host = text.substr(0, colon);
+  const absl::string_view host = rest.substr(0, colon);
   int port = 0;
   if (host.empty() || (!IsBracketed(host) && host.find_first_of(":/") != absl::string_view::npos) ||
-      !absl::SimpleAtoi(text.substr(colon + 1), &port) || port < 0 ||
+      !absl::SimpleAtoi(rest.substr(colon + 1), &port) || port < 0 ||
       port > std::numeric_limits<uint16_t>::max()) {
     return malformed();
   }
   // Naming the number keeps a resolver from having a say.
-  return Address{.host = host == "localhost" ? "127.0.0.1" : std::string(host), .port = port};
+  return Address{.host = host == "localhost" ? "127.0.0.1" : std::string(host),
+                 .port = port,
+                 .tls = tls,
+                 .name = std::string(host)};
 }
 
 bool Address::IsLoopback() const {
@@ -67,11 +77,13 @@ bool Address::IsLoopback() const {
 }
 
 std::string Address::ToString() const {
-  return is_unix() ? "unix:" + path : absl::StrCat(host, ":", port);
+  if (is_unix()) return "unix:" + path;
+  if (!tls) return absl::StrCat(host, ":", port);
+  return absl::StrCat(*tls ? "tls://" : "plain://", host, ":", port);
 }
 
 std::string Address::ToUri() const {
-  if (!is_unix()) return ToString();
+  if (!is_unix()) return absl::StrCat(host, ":", port);
   std::string uri = "unix:";
   for (const char letter : path) {
     // A second slash in a row could be taken for the start of a host.

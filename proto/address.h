@@ -1,4 +1,4 @@
-// Where a daemon listens: unix:PATH or HOST:PORT.
+// Where a daemon listens: unix:PATH, or HOST:PORT with or without tls:// or plain:// before it.
 
 #ifndef STENCILD_PROTO_ADDRESS_H_
 #define STENCILD_PROTO_ADDRESS_H_
@@ -21,6 +21,9 @@ struct Address {
   // Judged without asking a name server: 127.0.0.0/8, [::1] and "localhost".
   bool IsLoopback() const;
 
+  // Unless the address says, TLS is for all that lies beyond loopback.
+  bool UsesTls() const { return !is_unix() && tls.value_or(!IsLoopback()); }
+
   // As a user writes it, and as gRPC reads it.
   std::string ToString() const;
   std::string ToUri() const;
@@ -29,6 +32,9 @@ struct Address {
   std::string path;
   std::string host;
   int port = 0;
+  std::optional<bool> tls;
+  // The host as it was written, which is what the daemon's certificate must name.
+  std::string name;
 };
 
 // The process that listens on a Unix socket, if any does. Zero stands for one whose id is hidden.

@@ -1,21 +1,27 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing.
 #
-#   install-packages.sh build        to build and test the C++
+#   install-packages.sh product      to build the daemon and its clients
+#   install-packages.sh build        to build and test them
 #   install-packages.sh emulation    to test the AArch64 targets on x86-64
 #   install-packages.sh lint         to format and lint the C++
 #   install-packages.sh fuzz         to fuzz it
+#   install-packages.sh package      to pack it
+#   install-packages.sh deploy       to try the files of deploy/
 set -euo pipefail
 
+product=(
+  g++ cmake ninja-build ccache pkg-config
+  llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev
+  libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+  libabsl-dev libssl-dev libsqlite3-dev libcli11-dev libspdlog-dev nlohmann-json3-dev
+  libdeflate-dev libseccomp-dev libnetcdf-dev libtomlplusplus-dev prometheus-cpp-dev
+)
+
 case "${1:-}" in
+  product) packages=("${product[@]}") ;;
   build)
-    packages=(
-      g++ cmake ninja-build ccache pkg-config
-      llvm-22-dev liblld-22-dev libzstd-dev zlib1g-dev
-      libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-      libabsl-dev libssl-dev libsqlite3-dev libcli11-dev libspdlog-dev nlohmann-json3-dev
-      libdeflate-dev libseccomp-dev libnetcdf-dev netcdf-bin libgtest-dev libgmock-dev
-    )
+    packages=("${product[@]}" gfortran libgmock-dev libgtest-dev libnss-wrapper netcdf-bin openssl)
     ;;
   emulation)
     [ "$(uname -m)" = x86_64 ] || exit 0
@@ -24,8 +30,12 @@ case "${1:-}" in
   # clang-tidy cannot read the omp.h of GCC.
   lint) packages=(clang-format-22 clang-tidy-22 libomp-22-dev) ;;
   fuzz) packages=(clang-22 libclang-rt-22-dev libomp-22-dev) ;;
+  package) packages=(dpkg-dev file) ;;
+  deploy)
+    packages=(buildah mmdebstrap iproute2 slurmctld slurmd slurm-client munge libopenmpi-dev)
+    ;;
   *)
-    echo "usage: $0 build|emulation|lint|fuzz" >&2
+    echo "usage: $0 product|build|emulation|lint|fuzz|package|deploy" >&2
     exit 2
     ;;
 esac

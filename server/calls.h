@@ -11,16 +11,20 @@
 
 namespace stencild::server {
 
+inline absl::Status Undecodable(absl::string_view type) {
+  return Invalid("the request is not a valid ", type,
+                 ": it is cut short, is another kind of message, has text that is not UTF-8, or "
+                 "exceeds ",
+                 kMaxRequestBytes, " bytes");
+}
+
 // gRPC answers a request that it cannot decode with a bare INTERNAL. In the "streamed" form of a
 // call, which is the same on the wire, the service reads the request and can say more.
 template <typename Request, typename Stream>
 absl::StatusOr<Request> ReadRequest(Stream& stream) {
   Request request;
   if (stream.Read(&request)) return request;
-  return Invalid("the request is not a valid ", request.GetTypeName(),
-                 ": it is cut short, is another kind of message, has text that is not UTF-8, or "
-                 "exceeds ",
-                 kMaxRequestBytes, " bytes");
+  return Undecodable(request.GetTypeName());
 }
 
 template <typename Request, typename Response>

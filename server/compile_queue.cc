@@ -13,6 +13,13 @@ namespace {
 
 constexpr absl::Duration kCancellationCheckInterval = absl::Milliseconds(100);
 
+std::pair<std::string, bool> TaskKey(const Order& order) { return {order.key, order.cached_only}; }
+
+absl::Status Missing(const Order& order, absl::string_view more = "") {
+  return absl::NotFoundError(
+      absl::StrCat(order.label, " is not in the cache, and strict mode compiles nothing", more));
+}
+
 }  // namespace
 
 struct CompileQueue::Task {
@@ -21,7 +28,7 @@ struct CompileQueue::Task {
   int waiters = 0;
   bool begun = false;
   // Written before `done` is notified, and read after.
-  absl::StatusOr<std::string> digest;
+  absl::StatusOr<Delivery> delivery;
   absl::Notification done;
 };
 
@@ -33,10 +40,18 @@ CompileQueue::CompileQueue(cache::Cache& cache, QueueOptions options)
 
 CompileQueue::~CompileQueue() { Abandon(); }
 
+std::optional<std::string> CompileQueue::Find(absl::string_view key) {
+  std::optional<std::string> digest = cache_.Find(key);
+  if (digest) Count(&QueueCounts::hits);
+  return digest;
+}
+
 absl::StatusOr<Delivery> CompileQueue::Obtain(Order order, absl::FunctionRef<bool()> cancelled) {
-  if (std::optional<std::string> digest = cache_.Find(order.key)) {
-    Count(&QueueCounts::hits);
+  if (std::optional<std::string> digest = Find(order.key))
     return Delivery{*std::move(digest), true};
+  if (order.cached_only && !options_.upstream) {
+    Count(&QueueCounts::misses);
+    return Missing(order);
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<Task> task, Join(std::move(order)));
   while (!task->done.WaitForNotificationWithTimeout(kCancellationCheckInterval)) {
@@ -45,11 +60,11 @@ absl::StatusOr<Delivery> CompileQueue::Obtain(Order order, absl::FunctionRef<boo
       return absl::CancelledError("the client has gone");
     }
   }
-  if (!task->digest.ok()) return task->digest.status();
-  return Delivery{*task->digest, false};
+  return task->delivery;
 }
 
 void CompileQueue::Abandon() {
+  stop_fetching_.request_stop();
   const absl::MutexLock lock(&mutex_);
   if (!abandoned_.HasBeenNotified()) abandoned_.Notify();
   work_arrived_.SignalAll();
@@ -71,7 +86,7 @@ void CompileQueue::Count(int64_t QueueCounts::* counter) {
 absl::StatusOr<std::shared_ptr<CompileQueue::Task>> CompileQueue::Join(Order order) {
   const absl::MutexLock lock(&mutex_);
   if (abandoned_.HasBeenNotified()) return Stopping();
-  auto found = tasks_.find(order.key);
+  auto found = tasks_.find(TaskKey(order));
   if (found == tasks_.end()) {
     const int64_t bytes = queued_bytes_ + std::ssize(order.request);
     if (std::ssize(queued_) >= options_.max_queued ||
@@ -82,7 +97,7 @@ absl::StatusOr<std::shared_ptr<CompileQueue::Task>> CompileQueue::Join(Order ord
     }
     const auto task = std::make_shared<Task>();
     task->order = std::move(order);
-    found = tasks_.emplace(task->order.key, task).first;
+    found = tasks_.emplace(TaskKey(task->order), task).first;
     queued_.push_back(task);
     queued_bytes_ = bytes;
     work_arrived_.Signal();
@@ -96,7 +111,7 @@ void CompileQueue::Leave(const std::shared_ptr<Task>& task) {
   const absl::MutexLock lock(&mutex_);
   if (--task->waiters > 0 || task->begun) return;
   Dequeue(task);
-  tasks_.erase(task->order.key);
+  tasks_.erase(TaskKey(task->order));
 }
 
 void CompileQueue::Dequeue(const std::shared_ptr<Task>& task) {
@@ -106,9 +121,9 @@ void CompileQueue::Dequeue(const std::shared_ptr<Task>& task) {
 
 void CompileQueue::Work() {
   while (const std::shared_ptr<Task> task = NextTask()) {
-    task->digest = Produce(task->order);
+    task->delivery = Produce(task->order);
     const absl::MutexLock lock(&mutex_);
-    tasks_.erase(task->order.key);
+    tasks_.erase(TaskKey(task->order));
     task->done.Notify();
   }
 }
@@ -125,11 +140,34 @@ std::shared_ptr<CompileQueue::Task> CompileQueue::NextTask() {
   return task;
 }
 
-absl::StatusOr<std::string> CompileQueue::Produce(Order& order) {
+absl::StatusOr<Delivery> CompileQueue::Produce(Order& order) {
   if (abandoned_.HasBeenNotified()) return Stopping();
   // An equal task may have ended between this one's miss and its joining the queue.
-  if (std::optional<std::string> digest = cache_.Find(order.key)) return *std::move(digest);
+  if (std::optional<std::string> digest = cache_.Find(order.key)) {
+    return Delivery{*std::move(digest), true};
+  }
+  std::string notice;
+  if (options_.upstream) {
+    absl::StatusOr<Fetched> fetched = options_.upstream(order, stop_fetching_.get_token());
+    if (fetched.ok()) {
+      Count(&QueueCounts::upstream_fetches);
+      return Delivery{cache_.Put(order.key, std::move(fetched->artifact), order.label),
+                      fetched->cache_hit};
+    }
+    if (stop_fetching_.stop_requested()) return Stopping();
+    const absl::string_view cause = fetched.status().message();
+    if (order.cached_only && absl::IsNotFound(fetched.status())) return Missing(order);
+    Count(&QueueCounts::upstream_failures);
+    if (order.cached_only) return Missing(order, absl::StrCat("; no upstream could tell: ", cause));
+    Log(Severity::kWarning, {"upstream_failed", {{"key", order.key}}}, "compiling ", order.label,
+        " here: ", cause);
+    notice = absl::StrCat("this node compiles for itself: ", cause);
+  }
+  ASSIGN_OR_RETURN(std::string digest, Compile(order));
+  return Delivery{std::move(digest), false, std::move(notice)};
+}
 
+absl::StatusOr<std::string> CompileQueue::Compile(Order& order) {
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(std::unique_ptr<Worker> worker, TakeWorker());
   Count(&QueueCounts::compilations);
@@ -137,11 +175,16 @@ absl::StatusOr<std::string> CompileQueue::Produce(Order& order) {
   KeepReady(std::move(worker));
   if (!artifact.ok()) {
     Count(&QueueCounts::failed_compilations);
-    Log(Severity::kWarning, "cannot compile ", order.label, ": ", artifact.status().message());
+    Log(Severity::kWarning, {"compilation_failed", {{"key", order.key}}}, "cannot compile ",
+        order.label, ": ", artifact.status().message());
     return artifact.status();
   }
-  Log(Severity::kInfo, "compiled ", order.label, " in ",
-      absl::ToInt64Milliseconds(absl::Now() - start), " ms, key ", order.key);
+  const absl::Duration taken = absl::Now() - start;
+  options_.observe(taken);
+  const int64_t milliseconds = absl::ToInt64Milliseconds(taken);
+  Log(Severity::kInfo,
+      {"compiled", {{"key", order.key}, {"label", order.label}, {"milliseconds", milliseconds}}},
+      "compiled ", order.label, " in ", milliseconds, " ms, key ", order.key);
   return cache_.Put(order.key, *std::move(artifact), order.label);
 }
 
@@ -164,7 +207,7 @@ void CompileQueue::KeepReady(std::unique_ptr<Worker> worker) {
   if (abandoned_.HasBeenNotified()) return;
   if (worker == nullptr || !worker->IsAlive()) {
     absl::StatusOr<std::unique_ptr<Worker>> other = TakeWorker();
-    if (!other.ok()) return Log(Severity::kWarning, other.status().message());
+    if (!other.ok()) return Log(Severity::kWarning, {"worker_fault"}, other.status().message());
     worker = *std::move(other);
   }
   const absl::MutexLock lock(&mutex_);

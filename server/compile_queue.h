@@ -1,13 +1,18 @@
-// From a request to the digest of its artifact: out of the cache, or by way of a worker.
+// From a request to the digest of its artifact: out of the cache, from an upstream, or by way of a
+// worker.
 
 #ifndef STENCILD_SERVER_COMPILE_QUEUE_H_
 #define STENCILD_SERVER_COMPILE_QUEUE_H_
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -21,25 +26,39 @@
 
 namespace stencild::server {
 
-struct QueueOptions {
-  WorkerOptions worker;
-  int workers = 1;
-  // What may wait for a worker. A single request is let in whatever its size.
-  int max_queued = 256;
-  int64_t max_queued_bytes = int64_t{512} << 20;
-};
-
 struct Order {
   std::string key;
   // For the log and the cache's list.
   std::string label;
   // What a worker is sent.
   std::string request;
+  // Fail with NOT_FOUND rather than compile.
+  bool cached_only = false;
 };
 
 struct Delivery {
   std::string digest;
   bool cache_hit = false;
+  // If not empty, why it was compiled here and not by an upstream.
+  std::string notice;
+};
+
+struct Fetched {
+  std::string artifact;
+  // In the upstream's cache.
+  bool cache_hit = false;
+};
+
+struct QueueOptions {
+  WorkerOptions worker;
+  int workers = 1;
+  // What may wait for a worker. A single request is let in whatever its size.
+  int max_queued = 256;
+  int64_t max_queued_bytes = int64_t{512} << 20;
+  // If present, this is asked before a worker is. It must be thread-safe.
+  std::function<absl::StatusOr<Fetched>(const Order&, const std::stop_token&)> upstream;
+  // Is told how long each successful compilation took. Likewise.
+  std::function<void(absl::Duration)> observe = [](absl::Duration) {};
 };
 
 // stencild/v1/service.proto says what each number counts.
@@ -51,6 +70,8 @@ struct QueueCounts {
   int64_t rejections = 0;
   int64_t queued = 0;
   int64_t running = 0;
+  int64_t upstream_fetches = 0;
+  int64_t upstream_failures = 0;
 };
 
 // Orders with equal keys share one compilation. Thread-safe.
@@ -60,6 +81,9 @@ class CompileQueue {
   // The calling thread and `cache` must outlive the queue.
   CompileQueue(cache::Cache& cache, QueueOptions options);
   ~CompileQueue();
+
+  // The digest, if the cache has it. That counts as a hit.
+  std::optional<std::string> Find(absl::string_view key);
 
   // Waits for the result. Fails at once with RESOURCE_EXHAUSTED if the queue is full, and with
   // CANCELLED soon after `cancelled` returns true. A compilation that nobody waits for any longer
@@ -83,7 +107,8 @@ class CompileQueue {
   void Work();
   // Null once the queue is abandoned and empty.
   std::shared_ptr<Task> NextTask();
-  absl::StatusOr<std::string> Produce(Order& order);
+  absl::StatusOr<Delivery> Produce(Order& order);
+  absl::StatusOr<std::string> Compile(Order& order);
 
   absl::StatusOr<std::unique_ptr<Worker>> TakeWorker();
   // Keeps `worker` for the next task, or a new one if it is null or dead.
@@ -92,11 +117,13 @@ class CompileQueue {
   cache::Cache& cache_;
   const QueueOptions options_;
   absl::Notification abandoned_;
+  std::stop_source stop_fetching_;
 
   mutable absl::Mutex mutex_;
   absl::CondVar work_arrived_;
-  // By key: all tasks that are queued or running.
-  absl::flat_hash_map<std::string, std::shared_ptr<Task>> tasks_ ABSL_GUARDED_BY(mutex_);
+  // By key and `cached_only`: all tasks that are queued or running.
+  absl::flat_hash_map<std::pair<std::string, bool>, std::shared_ptr<Task>> tasks_
+      ABSL_GUARDED_BY(mutex_);
   std::deque<std::shared_ptr<Task>> queued_ ABSL_GUARDED_BY(mutex_);
   int64_t queued_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::vector<std::unique_ptr<Worker>> idle_workers_ ABSL_GUARDED_BY(mutex_);

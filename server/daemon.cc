@@ -1,40 +1,35 @@
 #include "server/daemon.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "base/mounts.h"
 #include "base/status.h"
-#include "grpcpp/ext/proto_server_reflection_plugin.h"
+#include "grpc/support/log.h"
 #include "grpcpp/health_check_service_interface.h"
-#include "grpcpp/impl/service_type.h"
-#include "grpcpp/resource_quota.h"
-#include "grpcpp/security/server_credentials.h"
-#include "grpcpp/server.h"
-#include "grpcpp/server_builder.h"
-#include "grpcpp/server_posix.h"
-#include "proto/address.h"
-#include "proto/rpc.h"
-#include "server/gate.h"
-#include "server/jobs/service.h"
+#include "server/endpoint.h"
 #include "server/log.h"
-#include "server/peers.h"
+#include "server/metrics.h"
+#include "server/parts.h"
 #include "server/service.h"
-#include "server/unix_listener.h"
 
 namespace stencild::server {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Each call takes a thread. Beyond these, gRPC answers RESOURCE_EXHAUSTED.
-constexpr int kMaxThreads = 2048;
 constexpr absl::Duration kCheckInterval = absl::Milliseconds(100);
 // For a client that has just been given a digest to come back for the artifact.
 constexpr absl::Duration kTimeToFetch = absl::Milliseconds(250);
@@ -43,22 +38,27 @@ constexpr absl::Duration kTimeToDownload = absl::Seconds(1);
 // For the last replies to leave. Idle clients never acknowledge a shutdown, so it is often spent.
 constexpr absl::Duration kTimeToFlush = absl::Milliseconds(100);
 
-absl::Status CheckListenable(const Address& address) {
-  const std::string refusal = "cannot listen on " + address.ToString() + ": ";
-  if (!address.is_unix()) {
-    if (address.IsLoopback()) return absl::OkStatus();
-    return Invalid(refusal,
-                   "stencild has no authentication, so it accepts only unix:PATH and loopback "
-                   "(127.0.0.1, [::1] or localhost)");
+absl::StatusOr<std::optional<Address>> MetricsAddress(const DaemonOptions& options) {
+  if (options.metrics_listen.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(Address address, Address::Parse(options.metrics_listen));
+  if (address.is_unix() || address.tls) return Invalid("--metrics-listen takes HOST:PORT alone");
+  if (!address.IsLoopback() && !options.public_metrics) {
+    return Invalid("the metrics have neither TLS nor authentication, so serving them on ",
+                   address.ToString(), " needs --public-metrics");
   }
-  std::error_code ignored;
-  if (fs::exists(fs::symlink_status(address.path, ignored)) &&
-      !fs::is_socket(address.path, ignored)) {
-    return Invalid(refusal, "a file that is not a socket is in the way");
+  return address;
+}
+
+// Whoever can write to the cache decides what code its clients run.
+absl::Status KeepPrivate(const std::string& folder) {
+  umask(S_IRWXG | S_IRWXO);
+  struct stat status{};
+  if (stat(folder.c_str(), &status) != 0 ||
+      (status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0)) {
+    return absl::OkStatus();
   }
-  // Listening removes any socket that it finds, stale or not.
-  if (Listener(address)) return absl::AlreadyExistsError(refusal + "another process listens there");
-  return absl::OkStatus();
+  return absl::PermissionDeniedError("the cache's folder " + folder +
+                                     " must be yours, and nobody else's to write to (chmod go-w)");
 }
 
 // Returns the signals that ask the daemon to stop, which it has blocked.
@@ -68,6 +68,11 @@ sigset_t PrepareProcess() {
   std::signal(SIGXFSZ, SIG_IGN);
   // If this were ignored, nothing would tell why a worker ended.
   std::signal(SIGCHLD, SIG_DFL);
+#if !defined(GRPC_CPP_VERSION_MINOR) || GRPC_CPP_VERSION_MINOR < 65
+  // Later versions log through Abseil instead.
+  gpr_set_log_function(
+      [](gpr_log_func_args* line) { Log(Severity::kWarning, {"grpc"}, line->message); });
+#endif
   // Every client takes a descriptor, and the usual soft limit is 1,024.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -81,50 +86,8 @@ sigset_t PrepareProcess() {
   return signals;
 }
 
-struct Endpoint {
-  std::unique_ptr<grpc::Server> server;
-  // Null for TCP. It hands connections to the server, and so goes first.
-  std::unique_ptr<UnixListener> listener;
-};
-
-// Fills in the port, if that was zero.
-absl::StatusOr<Endpoint> Listen(Address& address, absl::Span<grpc::Service* const> services,
-                                Peers& peers) {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  int port = 0;
-  if (!address.is_unix()) {
-    builder.AddListeningPort(address.ToUri(), grpc::InsecureServerCredentials(), &port);
-  }
-  for (grpc::Service* service : services) builder.RegisterService(service);
-  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
-  // Or else two daemons could take one port, and share its clients.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Clients ping while they wait for a compilation.
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  Endpoint endpoint = {.server = builder.BuildAndStart()};
-  grpc::Server* server = endpoint.server.get();
-  if (server == nullptr) return absl::UnavailableError("the port is taken or not allowed");
-  for (const char* name : {"stencild.v1.Daemon", "stencild.v1.Jobs"}) {
-    server->GetHealthCheckService()->SetServingStatus(name, true);
-  }
-  if (!address.is_unix()) {
-    address.port = port;
-    return endpoint;
-  }
-  const auto adopt = [server, &peers](FileDescriptor connection) {
-    ASSIGN_OR_RETURN(const int descriptor, peers.Admit(std::move(connection)));
-    grpc::AddInsecureChannelFromFd(server, descriptor);
-    return absl::OkStatus();
-  };
-  ASSIGN_OR_RETURN(endpoint.listener, UnixListener::Open(address.path, adopt));
-  return endpoint;
-}
-
 std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, JobService& jobs,
-                              const Address& address, absl::Duration idle_exit) {
+                              const std::vector<Address>& addresses, absl::Duration idle_exit) {
   const timespec interval = absl::ToTimespec(kCheckInterval);
   while (true) {
     if (const int signal = sigtimedwait(&signals, nullptr, &interval); signal > 0) {
@@ -136,9 +99,11 @@ std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, JobServ
       return "idle for " + absl::FormatDuration(idle_exit);
     }
     // No new client can find this daemon, and it keeps its successor out of the cache.
-    if (std::error_code ignored; address.is_unix() && !fs::exists(address.path, ignored)) {
-      return "the socket was removed";
-    }
+    const auto is_gone = [](const Address& address) {
+      std::error_code ignored;
+      return address.is_unix() && !fs::exists(address.path, ignored);
+    };
+    if (std::ranges::all_of(addresses, is_gone)) return "the socket was removed";
   }
 }
 
@@ -153,37 +118,71 @@ void Drain(Endpoint& endpoint, Gate& gate, CompileQueue& queue, JobService& jobs
   }
   jobs.Abandon();
   queue.Abandon();
-  endpoint.listener.reset();
+  endpoint.listeners.clear();
   endpoint.server->Shutdown(absl::ToChronoTime(absl::Now() + kTimeToFlush));
+}
+
+// Everything from listening to the end.
+absl::Status Serve(const DaemonOptions& options, std::vector<Address> addresses, const Parts& parts,
+                   const sigset_t& signals, absl::FunctionRef<void()> ready) {
+  const std::unique_ptr<grpc::Service> service = NewService(parts);
+  ASSIGN_OR_RETURN(Endpoint endpoint, Listen(addresses, options.socket_mode,
+                                             {service.get(), &parts.jobs.calls()}, parts.guard));
+  const std::string list = absl::StrJoin(
+      addresses, ", ", [](std::string* out, const Address& each) { *out += each.ToString(); });
+  Log(Severity::kInfo, {"listening", {{"addresses", list}, {"version", STENCILD_VERSION}}},
+      "version " STENCILD_VERSION ", cache in ", options.cache.folder, ", listening on ", list);
+  ready();
+
+  Log(Severity::kInfo, {"stopping"}, "stopping: ",
+      AwaitReasonToStop(signals, parts.gate, parts.jobs, addresses, options.idle_exit));
+  Drain(endpoint, parts.gate, parts.queue, parts.jobs, options.drain_limit);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<cache::Cache>> OpenCache(cache::CacheOptions options) {
+  options.report = [](const absl::Status& fault) {
+    Log(Severity::kWarning, {"cache_fault"}, fault.message());
+  };
+  if (IsOnNetworkMount(options.folder)) {
+    Log(Severity::kWarning, {"cache_on_network"}, options.folder,
+        " is on a network mount, where SQLite may hang: keep the cache on a local disk");
+  }
+  return cache::Cache::Open(std::move(options));
 }
 
 }  // namespace
 
 absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
-  ASSIGN_OR_RETURN(Address address, Address::Parse(options.listen));
-  RETURN_IF_ERROR(CheckListenable(address));
+  ASSIGN_OR_RETURN(std::vector<Address> addresses, CheckListenable(options.listen, options.access));
+  ASSIGN_OR_RETURN(std::optional<Address> metrics_address, MetricsAddress(options));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Guard> guard, Guard::Open(options.access));
+  if (options.access.is_private) RETURN_IF_ERROR(KeepPrivate(options.cache.folder));
   const sigset_t signals = PrepareProcess();
 
-  options.cache.report = [](const absl::Status& fault) {
-    Log(Severity::kWarning, fault.message());
-  };
-  ASSIGN_OR_RETURN(const auto cache, cache::Cache::Open(options.cache));
+  std::unique_ptr<Upstreams> upstreams;
+  if (!options.upstream.addresses.empty()) {
+    ASSIGN_OR_RETURN(upstreams, Upstreams::Open(options.upstream));
+    options.queue.upstream = std::bind_front(&Upstreams::Fetch, upstreams.get());
+  }
+  const std::shared_ptr<Metrics> metrics = Metrics::New();
+  options.queue.observe = std::bind_front(&Metrics::ObserveCompilation, metrics);
+  ASSIGN_OR_RETURN(const auto cache, OpenCache(options.cache));
   CompileQueue queue(*cache, options.queue);
   Gate gate;
-  Peers peers;
   const std::unique_ptr<JobService> jobs =
-      JobService::New(options.jobs, options.cache.folder, *cache, queue, gate, peers);
-  const std::unique_ptr<grpc::Service> service = NewService(*cache, queue, gate, peers, *jobs);
-  absl::StatusOr<Endpoint> endpoint = Listen(address, {service.get(), &jobs->calls()}, peers);
-  if (!endpoint.ok()) return Annotate(endpoint.status(), "cannot listen on " + address.ToString());
-  Log(Severity::kInfo, "version " STENCILD_VERSION ", cache in ", options.cache.folder,
-      ", listening on ", address.ToString());
-  ready();
+      JobService::New(options.jobs, options.cache.folder, *cache, queue, gate, *guard);
+  const Parts parts = {*cache, queue, gate, *guard, *jobs, upstreams.get()};
 
-  Log(Severity::kInfo,
-      "stopping: ", AwaitReasonToStop(signals, gate, *jobs, address, options.idle_exit));
-  Drain(*endpoint, gate, queue, *jobs, options.drain_limit);
-  return absl::OkStatus();
+  absl::StatusOr<std::shared_ptr<void>> page = nullptr;
+  if (metrics_address) {
+    page = metrics->Expose(*metrics_address, parts);
+    const std::string address = metrics_address->ToString();
+    if (!page.ok()) return Annotate(page.status(), "cannot serve the metrics on " + address);
+    Log(Severity::kInfo, {"metrics", {{"address", address}}}, "metrics are at http://", address,
+        "/metrics");
+  }
+  return Serve(options, std::move(addresses), parts, signals, ready);
 }
 
 }  // namespace stencild::server

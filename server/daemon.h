@@ -3,19 +3,34 @@
 #ifndef STENCILD_SERVER_DAEMON_H_
 #define STENCILD_SERVER_DAEMON_H_
 
+#include <sys/types.h>
+
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "cache/cache.h"
+#include "server/access/options.h"
 #include "server/compile_queue.h"
 #include "server/jobs/options.h"
+#include "server/tiers/options.h"
 
 namespace stencild::server {
 
 struct DaemonOptions {
-  std::string listen;
+  std::vector<std::string> listen;
+  // Of the Unix sockets. By default the umask decides.
+  std::optional<mode_t> socket_mode;
+  AccessOptions access;
+  UpstreamOptions upstream;
+  // Empty for nowhere.
+  std::string metrics_listen;
+  bool public_metrics = false;
+  std::string log_format = "text";
+  bool detach = false;
   cache::CacheOptions cache;
   QueueOptions queue;
   JobOptions jobs;

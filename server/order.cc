@@ -18,12 +18,17 @@ absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
               .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
                                     " for ", variant.backend(), variant.target().empty() ? "" : " ",
                                     variant.target()),
-              .request = request->SerializeAsString()};
+              .request = request->SerializeAsString(),
+              .cached_only = request->cached_only()};
   if (const std::string& stage = request->stage(); !stage.empty()) {
     if (stage.size() > kMaxNameBytes)
       return Invalid("a stage's name has at most ", kMaxNameBytes, " bytes");
     order.key = Sha256(absl::StrCat(order.key, Sha256(name), stage));
     absl::StrAppend(&order.label, ", as text after ", absl::Utf8SafeCEscape(stage));
+  }
+  if (!request->expected_key().empty() && request->expected_key() != order.key) {
+    return absl::FailedPreconditionError(
+        "it has another build of stencild, LLVM or NVRTC, and so other keys");
   }
   return order;
 }

@@ -1,54 +1,61 @@
 #include "server/service.h"
 
-#include <unistd.h>
-
-#include <cstdlib>
+#include <optional>
 #include <utility>
-#include <vector>
 
 #include "backends/compilation.h"
+#include "base/sha256.h"
 #include "base/status.h"
 #include "proto/chunk.h"
 #include "proto/rpc.h"
+#include "server/cache_calls.h"
 #include "server/calls.h"
+#include "server/known_requests.h"
+#include "server/log.h"
 #include "server/order.h"
+#include "server/reports.h"
 #include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild::server {
 namespace {
 
-bool IsSha256(const std::string& text) {
-  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+using Context = grpc::ServerContext;
+
+v1::ListBackendsResponse DescribeBackends() {
+  v1::ListBackendsResponse response;
+  for (const backends::BackendInfo& info : backends::ListBackends()) {
+    auto& backend = *response.add_backends();
+    backend.set_name(info.name);
+    backend.set_version(info.version);
+    backend.mutable_targets()->Add(info.targets.begin(), info.targets.end());
+    backend.set_unavailable(info.unavailable);
+  }
+  return response;
 }
 
 class Service final : public v1::Daemon::StreamedService {
  public:
-  Service(cache::Cache& cache, CompileQueue& queue, Gate& gate, const Peers& peers,
-          JobService& jobs)
-      : cache_(cache), queue_(queue), gate_(gate), peers_(peers), jobs_(jobs) {}
+  explicit Service(const Parts& parts) : parts_(parts) {
+    // Compile, the first call, gets its request as bytes, since a known one needs no decoding.
+    using Handler = grpc::internal::StreamedUnaryHandler<grpc::ByteBuffer, v1::CompileResponse>;
+    MarkMethodStreamed(0, new Handler([this](Context* context, RawCompile* call) {
+                         return ServeCompile(*context, *call);
+                       }));
+  }
 
-  grpc::Status StreamedCompile(grpc::ServerContext* context,
-                               Call<v1::CompileRequest, v1::CompileResponse>* call) override {
-    return Serve(*call, [&](v1::CompileRequest& request, v1::CompileResponse& response) {
-      ASSIGN_OR_RETURN(Order order,
-                       MakeOrder(std::make_unique<v1::CompileRequest>(std::move(request))));
-      response.set_key(order.key);
-      ASSIGN_OR_RETURN(const Delivery delivery,
-                       queue_.Obtain(std::move(order), [&] { return context->IsCancelled(); }));
-      response.set_digest(delivery.digest);
-      response.set_cache_hit(delivery.cache_hit);
-      return absl::OkStatus();
-    });
+  grpc::Status StreamedCompile(Context* /*context*/,
+                               Call<v1::CompileRequest, v1::CompileResponse>* /*call*/) override {
+    return {grpc::INTERNAL, "the constructor has replaced this"};
   }
 
   grpc::Status StreamedFetchArtifact(
-      grpc::ServerContext* /*context*/,
+      Context* context,
       grpc::ServerSplitStreamer<v1::FetchArtifactRequest, v1::FetchArtifactResponse>* stream)
       override {
-    return ToGrpc(gate_.Pass(Gate::Work::kFollowUp, [&] {
+    return Enter(*context, kReading, Gate::Work::kFollowUp, [&](const Principal&) {
       ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::FetchArtifactRequest>(*stream));
       if (!IsSha256(request.digest())) return Invalid("a digest is 64 of the digits 0-9 and a-f");
-      const cache::SharedBlob blob = cache_.Read(request.digest());
+      const cache::SharedBlob blob = parts_.cache.Read(request.digest());
       if (blob == nullptr) {
         return absl::NotFoundError("no artifact has the digest " + request.digest() +
                                    ": compile its program again");
@@ -56,132 +63,184 @@ class Service final : public v1::Daemon::StreamedService {
       v1::FetchArtifactResponse part;
       for (size_t start = 0; start < blob->size(); start += kChunkBytes) {
         part.set_chunk(blob->substr(start, kChunkBytes));
-        if (!stream->Write(part)) return absl::CancelledError("the client has gone");
+        if (start + kChunkBytes >= blob->size()) {
+          stream->WriteLast(part, {});
+        } else if (!stream->Write(part)) {
+          return absl::CancelledError("the client has gone");
+        }
       }
       return absl::OkStatus();
-    }));
+    });
   }
 
   grpc::Status StreamedListBackends(
-      grpc::ServerContext* /*context*/,
-      Call<v1::ListBackendsRequest, v1::ListBackendsResponse>* call) override {
-    return Serve(*call, [](const v1::ListBackendsRequest&, v1::ListBackendsResponse& response) {
-      for (const backends::BackendInfo& info : backends::ListBackends()) {
-        auto& backend = *response.add_backends();
-        backend.set_name(info.name);
-        backend.set_version(info.version);
-        backend.mutable_targets()->Add(info.targets.begin(), info.targets.end());
-        backend.set_unavailable(info.unavailable);
-      }
-      return absl::OkStatus();
-    });
+      Context* context, Call<v1::ListBackendsRequest, v1::ListBackendsResponse>* call) override {
+    return Serve(*context, kReading, *call, [](const auto&) { return DescribeBackends(); });
   }
 
-  grpc::Status StreamedIdentify(grpc::ServerContext* /*context*/,
+  grpc::Status StreamedIdentify(Context* context,
                                 Call<v1::IdentifyRequest, v1::IdentifyResponse>* call) override {
-    return ToGrpc(Reply(*call, [&](const v1::IdentifyRequest&, v1::IdentifyResponse& response) {
-      response.set_version(STENCILD_VERSION);
-      response.set_process_id(getpid());
-      response.set_stopping(gate_.closed());
-      response.set_holds_buffers(jobs_.HoldsBuffers());
-      if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-        response.set_cuda_visible_devices(visible);
-      }
-      return absl::OkStatus();
-    }));
+    return Enter(*context, kReading, std::nullopt, [&](const Principal& caller) {
+      return Answer(*call, [&](const auto&) { return Introduce(parts_, caller); });
+    });
   }
 
   grpc::Status StreamedGetStatistics(
-      grpc::ServerContext* /*context*/,
-      Call<v1::GetStatisticsRequest, v1::Statistics>* call) override {
-    return Serve(*call, [&](const v1::GetStatisticsRequest&, v1::Statistics& response) {
-      const QueueCounts counts = queue_.counts();
-      response.set_compilations(counts.compilations);
-      response.set_failed_compilations(counts.failed_compilations);
-      response.set_hits(counts.hits);
-      response.set_misses(counts.misses);
-      response.set_rejections(counts.rejections);
-      response.set_queued(counts.queued);
-      response.set_running(counts.running);
-      const cache::Usage usage = cache_.Measure();
-      response.set_cache_entries(usage.entries);
-      response.set_cache_bytes(usage.bytes);
-      response.set_cache_capacity_bytes(cache_.capacity());
-      response.set_cache_faults(cache_.faults());
-      return absl::OkStatus();
-    });
+      Context* context, Call<v1::GetStatisticsRequest, v1::Statistics>* call) override {
+    return Serve(*context, kReading, *call, [&](const auto&) { return Count(parts_); });
   }
 
   grpc::Status StreamedListCacheEntries(
-      grpc::ServerContext* /*context*/,
+      Context* context,
       Call<v1::ListCacheEntriesRequest, v1::ListCacheEntriesResponse>* call) override {
-    return Serve(*call, [&](const v1::ListCacheEntriesRequest& request,
-                            v1::ListCacheEntriesResponse& response) {
-      ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
-      if (!request.page_token().empty() && !IsSha256(request.page_token())) {
-        return Invalid("page_token did not come from an earlier page");
-      }
-      // One more tells whether this is the last page.
-      ASSIGN_OR_RETURN(std::vector<cache::Entry> entries,
-                       cache_.List(request.page_token(), size + 1));
-      if (entries.size() > size) {
-        entries.pop_back();
-        response.set_next_page_token(entries.back().key);
-      }
-      for (const cache::Entry& entry : entries) {
-        auto& listed = *response.add_entries();
-        listed.set_key(entry.key);
-        listed.set_digest(entry.digest);
-        listed.set_size_bytes(entry.size);
-        listed.set_label(entry.label);
-        listed.set_last_use_micros(absl::ToUnixMicros(entry.last_use));
-      }
-      return absl::OkStatus();
-    });
+    return Serve(*context, kReading, *call,
+                 [&](const auto& request) { return ListEntries(parts_.cache, request); });
+  }
+
+  grpc::Status StreamedDiagnose(Context* context,
+                                Call<v1::DiagnoseRequest, v1::DiagnoseResponse>* call) override {
+    return Serve(*context, kReading, *call, [&](const auto&) { return server::Diagnose(parts_); });
   }
 
   grpc::Status StreamedClearCache(
-      grpc::ServerContext* /*context*/,
-      Call<v1::ClearCacheRequest, v1::ClearCacheResponse>* call) override {
-    return Serve(*call, [&](const v1::ClearCacheRequest&, v1::ClearCacheResponse& response) {
-      ASSIGN_OR_RETURN(const int64_t removed, cache_.Clear());
-      response.set_removed_entries(removed);
+      Context* context, Call<v1::ClearCacheRequest, v1::ClearCacheResponse>* call) override {
+    return Serve(*context, {v1::ROLE_ADMIN, "clearing the cache"}, *call,
+                 [&](const auto&) { return Clear(parts_.cache); });
+  }
+
+  grpc::Status StreamedVerifyCache(
+      Context* context, Call<v1::VerifyCacheRequest, v1::VerifyCacheResponse>* call) override {
+    return Serve(*context, {v1::ROLE_ADMIN, "verifying the cache"}, *call,
+                 [&](const auto&) { return Verify(parts_.cache); });
+  }
+
+  grpc::Status StreamedTrimCache(Context* context,
+                                 Call<v1::TrimCacheRequest, v1::TrimCacheResponse>* call) override {
+    return Serve(*context, {v1::ROLE_ADMIN, "trimming the cache"}, *call,
+                 [&](const auto& request) { return Trim(parts_.cache, request); });
+  }
+
+  grpc::Status StreamedImportCacheEntries(
+      Context* context,
+      Call<v1::ImportCacheEntriesRequest, v1::ImportCacheEntriesResponse>* call) override {
+    return Serve(*context, {v1::ROLE_ADMIN, "importing into the cache"}, *call,
+                 [&](const auto& request) { return Import(parts_.cache, request); });
+  }
+
+  grpc::Status StreamedStop(Context* context,
+                            Call<v1::StopRequest, v1::StopResponse>* call) override {
+    const Need need = {v1::ROLE_ADMIN, "stopping the daemon"};
+    return Enter(*context, need, std::nullopt, [&](const Principal&) {
+      return Answer(*call, [&](const auto&) {
+        parts_.gate.Close();
+        return v1::StopResponse();
+      });
+    });
+  }
+
+ private:
+  using RawCompile = Call<grpc::ByteBuffer, v1::CompileResponse>;
+
+  struct Need {
+    v1::Role role;
+    const char* action;
+  };
+  static constexpr Need kReading = {v1::ROLE_READ, "reading the cache"};
+
+  // Every call passes the guard. One without `work` does not keep the daemon from being idle.
+  grpc::Status Enter(const Context& context, Need need, std::optional<Gate::Work> work,
+                     absl::FunctionRef<absl::Status(const Principal&)> handler) {
+    const absl::StatusOr<Principal> caller = parts_.guard.Admit(context, need.role, need.action);
+    if (!caller.ok()) return ToGrpc(caller.status());
+    if (need.role == v1::ROLE_ADMIN) {
+      Log(Severity::kInfo, {"administration", {{"caller", caller->name}}}, caller->name, " is ",
+          need.action);
+    }
+    const auto handle = [&] { return handler(*caller); };
+    return ToGrpc(work ? parts_.gate.Pass(*work, handle) : handle());
+  }
+
+  // Reply(), with a handler that returns the response or an error.
+  template <typename Request, typename Response, typename Handler>
+  static absl::Status Answer(Call<Request, Response>& call, const Handler& handler) {
+    return Reply(call, [&](const Request& request, Response& response) {
+      ASSIGN_OR_RETURN(response, absl::StatusOr<Response>(handler(request)));
       return absl::OkStatus();
     });
   }
 
-  grpc::Status StreamedStop(grpc::ServerContext* context,
-                            Call<v1::StopRequest, v1::StopResponse>* call) override {
-    return ToGrpc(Reply(*call, [&](const v1::StopRequest&, v1::StopResponse&) {
-      ASSIGN_OR_RETURN(const Owner caller, peers_.OwnerOf(context->peer()));
-      // An exit would take the buffers of all owners with it.
-      if (caller != kAnyoneOnLoopback && !IsOperator(caller)) {
-        return absl::PermissionDeniedError("only the daemon's own user or root may stop it");
-      }
-      gate_.Close();
-      return absl::OkStatus();
-    }));
-  }
-
- private:
-  // Reply(), for a call that is new work.
+  // For new work with one request and one response.
   template <typename Request, typename Response, typename Handler>
-  grpc::Status Serve(Call<Request, Response>& call, const Handler& handler) {
-    return ToGrpc(gate_.Pass(Gate::Work::kNew, [&] { return Reply(call, handler); }));
+  grpc::Status Serve(const Context& context, Need need, Call<Request, Response>& call,
+                     const Handler& handler) {
+    return Enter(context, need, Gate::Work::kNew,
+                 [&](const Principal&) { return Answer(call, handler); });
   }
 
-  cache::Cache& cache_;
-  CompileQueue& queue_;
-  Gate& gate_;
-  const Peers& peers_;
-  JobService& jobs_;
+  grpc::Status ServeCompile(const Context& context, RawCompile& call) {
+    return Enter(context, kReading, Gate::Work::kNew, [&](const Principal& caller) {
+      v1::CompileResponse response;
+      RETURN_IF_ERROR(Obtain(context, caller, call, response));
+      call.WriteLast(response, {});
+      return absl::OkStatus();
+    });
+  }
+
+  // Returns the order, unless the request is a known one that `response` now answers.
+  absl::StatusOr<std::optional<Order>> ReadOrder(RawCompile& call, v1::CompileResponse& response) {
+    auto request = std::make_unique<v1::CompileRequest>();
+    grpc::ByteBuffer buffer;
+    grpc::Slice slice;
+    if (!call.Read(&buffer) || !buffer.DumpToSingleSlice(&slice).ok()) {
+      return Undecodable(request->GetTypeName());
+    }
+    const absl::string_view bytes(reinterpret_cast<const char*>(slice.begin()), slice.size());
+    if (const std::optional<std::string> key = known_.KeyOf(bytes)) {
+      if (const std::optional<std::string> digest = parts_.queue.Find(*key)) {
+        response.set_key(*key);
+        response.set_digest(*digest);
+        response.set_cache_hit(true);
+        return std::nullopt;
+      }
+    }
+    if (!request->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+      return Undecodable(request->GetTypeName());
+    }
+    ASSIGN_OR_RETURN(Order order, MakeOrder(std::move(request)));
+    known_.Remember(bytes, order.key);
+    return order;
+  }
+
+  absl::Status Obtain(const Context& context, const Principal& caller, RawCompile& call,
+                      v1::CompileResponse& response) {
+    ASSIGN_OR_RETURN(std::optional<Order> order, ReadOrder(call, response));
+    if (!order) return absl::OkStatus();
+    response.set_key(order->key);
+    const absl::Status may_compile =
+        order->cached_only
+            ? absl::OkStatus()
+            : caller.Needs(v1::ROLE_COMPILE, order->label + " is not in the cache; compiling it");
+    order->cached_only |= !may_compile.ok();
+    const absl::StatusOr<Delivery> delivery =
+        parts_.queue.Obtain(*std::move(order), [&] { return context.IsCancelled(); });
+    if (absl::IsNotFound(delivery.status()) && !may_compile.ok()) {
+      return parts_.guard.Refuse(context, may_compile);
+    }
+    RETURN_IF_ERROR(delivery.status());
+    response.set_digest(delivery->digest);
+    response.set_cache_hit(delivery->cache_hit);
+    response.set_notice(Abridged(delivery->notice));
+    return absl::OkStatus();
+  }
+
+  const Parts parts_;
+  KnownRequests known_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewService(cache::Cache& cache, CompileQueue& queue, Gate& gate,
-                                          const Peers& peers, JobService& jobs) {
-  return std::make_unique<Service>(cache, queue, gate, peers, jobs);
+std::unique_ptr<grpc::Service> NewService(const Parts& parts) {
+  return std::make_unique<Service>(parts);
 }
 
 }  // namespace stencild::server

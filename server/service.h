@@ -5,11 +5,7 @@
 
 #include <memory>
 
-#include "cache/cache.h"
-#include "server/compile_queue.h"
-#include "server/gate.h"
-#include "server/jobs/service.h"
-#include "server/peers.h"
+#include "server/parts.h"
 
 namespace grpc {
 class Service;
@@ -17,9 +13,8 @@ class Service;
 
 namespace stencild::server {
 
-// The arguments must outlive the service. Its Stop call closes `gate`.
-std::unique_ptr<grpc::Service> NewService(cache::Cache& cache, CompileQueue& queue, Gate& gate,
-                                          const Peers& peers, JobService& jobs);
+// The parts must outlive the service. Its Stop call closes the gate.
+std::unique_ptr<grpc::Service> NewService(const Parts& parts);
 
 }  // namespace stencild::server
 

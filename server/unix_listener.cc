@@ -24,13 +24,14 @@ ino_t InodeOf(const std::string& path) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<UnixListener>> UnixListener::Open(const std::string& path,
+                                                                 std::optional<mode_t> mode,
                                                                  Adopt adopt) {
   sockaddr_un name{.sun_family = AF_UNIX};
   path.copy(name.sun_path, sizeof(name.sun_path) - 1);
   FileDescriptor listening(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   unlink(path.c_str());
   if (bind(listening.get(), reinterpret_cast<const sockaddr*>(&name), sizeof(name)) != 0 ||
-      listen(listening.get(), SOMAXCONN) != 0) {
+      (mode && chmod(path.c_str(), *mode) != 0) || listen(listening.get(), SOMAXCONN) != 0) {
     return absl::UnavailableError(
         absl::StrCat("its folder is missing or cannot be written (", std::strerror(errno), ")"));
   }
@@ -61,7 +62,7 @@ void UnixListener::Accept(const std::stop_token& stop) {
                                     ? adopt_(std::move(connection))
                                     : absl::ErrnoToStatus(errno, "cannot accept a connection");
     if (status.ok()) continue;
-    Log(Severity::kWarning, status.message());
+    Log(Severity::kWarning, {"accept_failed"}, status.message());
     // Descriptors or memory have run out, which takes time to pass.
     absl::SleepFor(absl::Milliseconds(100));
   }

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -19,8 +20,12 @@ class UnixListener {
   // Is given each connection, which does not block, on the listener's own thread.
   using Adopt = std::function<absl::Status(FileDescriptor)>;
 
-  // Replaces any file at `path`. Requires: that fits a socket's address.
-  static absl::StatusOr<std::unique_ptr<UnixListener>> Open(const std::string& path, Adopt adopt);
+  // Replaces any file at `path`. Without `mode`, the umask decides who may connect.
+  //
+  // Requires: `path` fits a socket's address.
+  static absl::StatusOr<std::unique_ptr<UnixListener>> Open(const std::string& path,
+                                                            std::optional<mode_t> mode,
+                                                            Adopt adopt);
   // Removes the socket, unless another has taken its place.
   ~UnixListener();
 

@@ -23,7 +23,7 @@ else()
 endif()
 
 stencild_executable(stencilctl
-  SOURCES commands.cc device_choice.cc interruption.cc job_commands.cc local_run.cc main.cc
-          progress_bar.cc recovery.cc remote_run.cc report.cc
+  SOURCES cache_commands.cc cache_file.cc commands.cc device_choice.cc doctor.cc interruption.cc
+          job_commands.cc local_run.cc main.cc progress_bar.cc recovery.cc remote_run.cc report.cc
   LINK stencild::client stencild::elements stencild::explain stencild::file_arguments
-       CLI11::CLI11 absl::random_random nlohmann_json::nlohmann_json)
+       stencild::service CLI11::CLI11 absl::random_random nlohmann_json::nlohmann_json)

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/file.h"
 #include "base/status.h"
@@ -22,10 +21,6 @@
 
 namespace stencild::cli {
 namespace {
-
-std::string Show(const Flags& flags, const Json& object) {
-  return flags.json ? Dump(object) : ShowMembers(object);
-}
 
 absl::StatusOr<ir::Program> ReadProgram(const std::string& file) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
@@ -171,20 +166,23 @@ absl::StatusOr<std::string> Print(const Flags& flags) {
 absl::StatusOr<std::string> ShowStatistics(const Flags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
   ASSIGN_OR_RETURN(const DaemonStatistics statistics, connection->Statistics());
-  return Show(flags, {{"address", connection->address()},
-                      {"version", statistics.version},
-                      {"process_id", statistics.process_id},
-                      {"compilations", statistics.compilations},
-                      {"failed_compilations", statistics.failed_compilations},
-                      {"hits", statistics.hits},
-                      {"misses", statistics.misses},
-                      {"rejections", statistics.rejections},
-                      {"queued", statistics.queued},
-                      {"running", statistics.running},
-                      {"cache_entries", statistics.cache_entries},
-                      {"cache_bytes", statistics.cache_bytes},
-                      {"cache_capacity_bytes", statistics.cache_capacity_bytes},
-                      {"cache_faults", statistics.cache_faults}});
+  return Show(flags.json, {{"address", connection->address()},
+                           {"version", statistics.version},
+                           {"process_id", statistics.process_id},
+                           {"compilations", statistics.compilations},
+                           {"failed_compilations", statistics.failed_compilations},
+                           {"hits", statistics.hits},
+                           {"misses", statistics.misses},
+                           {"rejections", statistics.rejections},
+                           {"queued", statistics.queued},
+                           {"running", statistics.running},
+                           {"cache_entries", statistics.cache_entries},
+                           {"cache_bytes", statistics.cache_bytes},
+                           {"cache_capacity_bytes", statistics.cache_capacity_bytes},
+                           {"cache_faults", statistics.cache_faults},
+                           {"upstream_fetches", statistics.upstream_fetches},
+                           {"upstream_failures", statistics.upstream_failures},
+                           {"refusals", statistics.refusals}});
 }
 
 absl::StatusOr<std::string> ListBackends(const Flags& flags) {
@@ -203,30 +201,6 @@ absl::StatusOr<std::string> ListBackends(const Flags& flags) {
                     absl::StrJoin(targets, ", "), "\n");
   }
   return flags.json ? Dump({{"backends", list}}) : text;
-}
-
-absl::StatusOr<std::string> ListCache(const Flags& flags) {
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
-  ASSIGN_OR_RETURN(const std::vector<CacheListing> entries, connection->ListCache());
-  Json list = Json::array();
-  std::string text;
-  for (const CacheListing& entry : entries) {
-    const std::string last_use = ShowTime(entry.last_use);
-    list.push_back({{"key", entry.key},
-                    {"digest", entry.digest},
-                    {"size_bytes", entry.size_bytes},
-                    {"last_use", last_use},
-                    {"label", entry.label}});
-    absl::StrAppendFormat(&text, "%.16s  %9d bytes  %s  %s\n", entry.key, entry.size_bytes,
-                          last_use, entry.label);
-  }
-  return flags.json ? Dump({{"entries", list}}) : text;
-}
-
-absl::StatusOr<std::string> ClearCache(const Flags& flags) {
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
-  ASSIGN_OR_RETURN(const int64_t removed, connection->ClearCache());
-  return Show(flags, {{"removed_entries", removed}});
 }
 
 absl::StatusOr<std::string> Stop(const Flags& flags) {

@@ -3,6 +3,7 @@
 #ifndef STENCILD_CLIENT_CLI_COMMANDS_H_
 #define STENCILD_CLIENT_CLI_COMMANDS_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,9 @@ struct Flags {
   bool all_owners = false;
   // Of jobs or of buffers.
   std::vector<std::string> ids;
+  // Of `cache gc`.
+  std::optional<double> unused_days;
+  std::optional<int64_t> max_bytes;
 };
 
 // Each returns what is to be printed.
@@ -43,9 +47,17 @@ absl::StatusOr<std::string> Explain(const Flags& flags);
 absl::StatusOr<std::string> Print(const Flags& flags);
 absl::StatusOr<std::string> ShowStatistics(const Flags& flags);
 absl::StatusOr<std::string> ListBackends(const Flags& flags);
+absl::StatusOr<std::string> Stop(const Flags& flags);
+
+absl::StatusOr<std::string> CheckHealth(const Flags& flags);
+absl::StatusOr<std::string> Doctor(const Flags& flags);
+
 absl::StatusOr<std::string> ListCache(const Flags& flags);
 absl::StatusOr<std::string> ClearCache(const Flags& flags);
-absl::StatusOr<std::string> Stop(const Flags& flags);
+absl::StatusOr<std::string> VerifyCache(const Flags& flags);
+absl::StatusOr<std::string> TrimCache(const Flags& flags);
+absl::StatusOr<std::string> ExportCache(const Flags& flags);
+absl::StatusOr<std::string> ImportCache(const Flags& flags);
 
 absl::StatusOr<std::string> ListDevices(const Flags& flags);
 absl::StatusOr<std::string> ListBuffers(const Flags& flags);

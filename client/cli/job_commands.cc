@@ -60,7 +60,7 @@ absl::StatusOr<Job> AwaitEnd(JobClient& client, const std::string& id) {
   });
 }
 
-// An operator may cancel another user's job, but not watch it, so this asks again and again.
+// An administrator may cancel another user's job, but not watch it, so this asks again and again.
 absl::StatusOr<Job> CancelAndWait(JobClient& client, const std::string& id) {
   ProgressBar bar;
   while (true) {
@@ -158,7 +158,9 @@ absl::StatusOr<std::string> ListJobs(const Flags& flags) {
                     absl::StrCat(job.completed_steps, "/", job.steps), ShowTime(job.create_time)});
     if (!flags.all_owners) continue;
     if (job.user_id) list.back()["user_id"] = *job.user_id;
-    rows.back().push_back(job.user_id ? absl::StrCat(*job.user_id) : "loopback");
+    if (!job.user_name.empty()) list.back()["user_name"] = job.user_name;
+    const std::string name = job.user_name.empty() ? "anonymous" : job.user_name;
+    rows.back().push_back(job.user_id ? absl::StrCat(*job.user_id) : name);
   }
   return flags.json ? Dump({{"jobs", list}}) : ShowTable(rows);
 }

@@ -12,6 +12,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/numbers.h"
 #include "base/file.h"
+#include "base/size_flag.h"
 #include "client/cli/commands.h"
 #include "client/cli/interruption.h"
 
@@ -194,6 +195,45 @@ CLI::Option* AddIds(CLI::App& command, Flags& flags) {
   return command.add_option("ID", flags.ids, "As 'list' shows it")->type_name("")->required();
 }
 
+// Each sets the variable that all clients read.
+void AddConnectionFlags(CLI::App& command) {
+  const char* group = "Connection";
+  const auto add_file = [&](const char* name, const char* variable,
+                            const std::string& description) {
+    command
+        .add_option_function<std::string>(
+            name, [variable](const std::string& path) { setenv(variable, path.c_str(), 1); },
+            description + ". By default $" + variable)
+        ->type_name("FILE")
+        ->group(group);
+  };
+  add_file("--token-file", "STENCILD_TOKEN_FILE", "Your token");
+  add_file("--ca-file", "STENCILD_CA_FILE", "Who vouches for the daemon");
+  add_file("--cert-file", "STENCILD_CERT_FILE", "Your certificate");
+  add_file("--key-file", "STENCILD_KEY_FILE", "Its key");
+  command
+      .add_flag_callback(
+          "--strict", [] { setenv("STENCILD_STRICT", "yes", 1); },
+          "Fail rather than compile. By default $STENCILD_STRICT")
+      ->group(group);
+}
+
+void AddTrimFlags(CLI::App& command, Flags& flags) {
+  const auto is_days = [](const std::string& text) {
+    double days = 0;
+    return absl::SimpleAtod(text, &days) && days >= 0 ? "" : text + " is not a number of days";
+  };
+  command
+      .add_option("--unused-days", flags.unused_days, "Remove what has not been used for so long")
+      ->type_name("DAYS")
+      ->check(is_days);
+  command
+      .add_option("--max-size", flags.max_bytes,
+                  "Then remove what was used longest ago, down to this")
+      ->type_name("SIZE")
+      ->transform(SizeInBytes);
+}
+
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("Compiles and runs stencil programs, and looks after the daemon.", "stencilctl");
@@ -204,6 +244,7 @@ int Main(int argc, char** argv) {
                     "unix:PATH or HOST:PORT. By default $STENCILD_ADDRESS, or else your own daemon")
         ->type_name("ADDRESS");
     level.add_flag("--json", flags.json, "Print the result as JSON");
+    AddConnectionFlags(level);
     level.require_subcommand(0, 1);
   };
   add_shared_flags(app);
@@ -233,7 +274,7 @@ int Main(int argc, char** argv) {
   AddFile(add(app, "print", Print, "Check a program, and print its canonical form"), flags);
   CLI::App& jobs = add(app, "jobs", nullptr, "List, watch or cancel your jobs");
   add(jobs, "list", ListJobs, "List them, the newest first")
-      .add_flag("--all", flags.all_owners, "Those of all users, if you are root or run the daemon");
+      .add_flag("--all", flags.all_owners, "Those of all users, for an administrator");
   AddIds(add(jobs, "watch", WatchJob, "Show a job's progress until it ends"), flags)->expected(1);
   AddIds(add(jobs, "cancel", CancelJob, "End a job after a whole step"), flags)->expected(1);
   CLI::App& buffers =
@@ -247,9 +288,17 @@ int Main(int argc, char** argv) {
   add(app, "devices", ListDevices, "List the devices on which the daemon runs jobs");
   add(app, "backends", ListBackends, "List the daemon's backends and their targets");
   add(app, "stats", ShowStatistics, "Show the daemon's counters");
-  CLI::App& cache = add(app, "cache", nullptr, "List or clear the daemon's cache");
+  CLI::App& cache = add(app, "cache", nullptr, "Look after the daemon's cache");
   add(cache, "list", ListCache, "List the entries");
   add(cache, "clear", ClearCache, "Remove every entry");
+  add(cache, "verify", VerifyCache, "Read every entry from disk, and remove what is damaged");
+  AddTrimFlags(add(cache, "gc", TrimCache, "Remove old entries"), flags);
+  for (CLI::App* command : {&add(cache, "export", ExportCache, "Save every entry in a file"),
+                            &add(cache, "import", ImportCache, "Add the entries of such a file")}) {
+    command->add_option("FILE", flags.file, "The file")->type_name("")->required();
+  }
+  add(app, "doctor", Doctor, "Check the connection, the versions, the GPU driver and the cache");
+  add(app, "health", CheckHealth, "Fail unless the daemon accepts work. It starts none");
   add(app, "stop", Stop, "Have the daemon finish its work and exit");
 
   try {

@@ -1,5 +1,7 @@
 #include "client/cli/report.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -7,6 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/arithmetic.h"
+#include "base/file.h"
+#include "base/status.h"
 
 namespace stencild::cli {
 namespace {
@@ -33,6 +37,11 @@ std::string ShowMembers(const Json& object) {
                     "\n");
   }
   return text;
+}
+
+absl::Status FailAfterPrinting(const std::string& findings, absl::Status failure) {
+  RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, findings));
+  return failure;
 }
 
 std::string ShowTable(const std::vector<std::vector<std::string>>& rows) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "client/connection.h"
 #include "client/job.h"
@@ -19,6 +20,14 @@ std::string Dump(const Json& json);
 
 // A flat object, with a line for each member.
 std::string ShowMembers(const Json& object);
+
+// The one or the other.
+inline std::string Show(bool as_json, const Json& object) {
+  return as_json ? Dump(object) : ShowMembers(object);
+}
+
+// For a command that has findings to print although it fails. Prints them, and returns `failure`.
+absl::Status FailAfterPrinting(const std::string& findings, absl::Status failure);
 
 // Rows of cells, in aligned columns. The first is the heading; if there is no other, it is left
 // out.

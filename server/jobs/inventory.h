@@ -15,8 +15,8 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "server/access/principal.h"
 #include "server/jobs/worker_pool.h"
-#include "server/peers.h"
 #include "stencild/v1/jobs.pb.h"
 
 namespace stencild::server {

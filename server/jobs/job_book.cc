@@ -32,6 +32,7 @@ v1::Job Excerpt(const v1::Job& job, int values, int snapshots) {
   excerpt.set_label(job.label());
   excerpt.set_device_id(job.device_id());
   if (job.has_user_id()) excerpt.set_user_id(job.user_id());
+  excerpt.set_user_name(job.user_name());
   excerpt.set_state(job.state());
   if (job.has_error()) *excerpt.mutable_error() = job.error();
   excerpt.set_steps(job.steps());
@@ -79,7 +80,8 @@ absl::StatusOr<std::unique_ptr<JobBook>> JobBook::Open(const std::string& folder
     wire::JobRecord record;
     if (!record.ParseFromString(bytes) || record.job().id().empty() ||
         book->by_id_.contains(record.job().id())) {
-      Log(Severity::kWarning, "the record of a job is damaged, and is dropped");
+      Log(Severity::kWarning, {"job_records_fault"},
+          "the record of a job is damaged, and is dropped");
       book->records_.Remove({number});
       continue;
     }
@@ -96,7 +98,7 @@ absl::StatusOr<std::unique_ptr<JobBook>> JobBook::Open(const std::string& folder
 
 JobBook::JobBook(const std::string& folder, int64_t capacity)
     : capacity_(capacity), records_(folder, [](const absl::Status& fault) {
-        Log(Severity::kWarning, fault.message());
+        Log(Severity::kWarning, {"job_records_fault"}, fault.message());
       }) {}
 
 absl::StatusOr<std::optional<v1::Job>> JobBook::FindRequest(
@@ -145,32 +147,29 @@ absl::StatusOr<v1::Job> JobBook::Get(Owner owner, const std::string& id) const {
   return entry->record.job();
 }
 
-absl::StatusOr<v1::Job> JobBook::Summary(Owner caller, const std::string& id) const {
+absl::StatusOr<v1::Job> JobBook::Summary(const Principal& caller, const std::string& id) const {
   const absl::MutexLock lock(&mutex_);
-  ASSIGN_OR_RETURN(const auto entry, Find(caller, id, /*all_owners=*/IsOperator(caller)));
-  return Summarise(entry->record, caller);
+  ASSIGN_OR_RETURN(const auto entry,
+                   Find(caller.owner, id, /*all_owners=*/caller.role == v1::ROLE_ADMIN));
+  return Summarise(entry->record, caller.owner);
 }
 
-absl::StatusOr<v1::ListJobsResponse> JobBook::List(Owner caller, bool all_owners,
+absl::StatusOr<v1::ListJobsResponse> JobBook::List(const Principal& caller, bool all_owners,
                                                    const std::string& page_token,
                                                    int page_size) const {
-  if (all_owners && !IsOperator(caller)) {
-    return absl::PermissionDeniedError(
-        "only the daemon's own user or root may list the jobs of all owners, and only over a Unix "
-        "socket");
-  }
+  if (all_owners) RETURN_IF_ERROR(caller.Needs(v1::ROLE_ADMIN, "listing the jobs of all owners"));
   ASSIGN_OR_RETURN(int64_t below, ParsePageToken(page_token));
   v1::ListJobsResponse page;
   size_t bytes = 0;
   const absl::MutexLock lock(&mutex_);
   for (auto next = by_number_.upper_bound(below); next != by_number_.end(); ++next) {
     const Entry& entry = *next->second;
-    if (!all_owners && entry.record.owner() != caller) continue;
+    if (!all_owners && entry.record.owner() != caller.owner) continue;
     if (page.jobs_size() == page_size || bytes > kMaxPageBytes) {
       page.set_next_page_token(absl::StrCat(below));
       break;
     }
-    bytes += (*page.add_jobs() = Summarise(entry.record, caller)).ByteSizeLong();
+    bytes += (*page.add_jobs() = Summarise(entry.record, caller.owner)).ByteSizeLong();
     below = entry.number;
   }
   return page;

@@ -17,8 +17,8 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "cache/job_records.h"
+#include "server/access/principal.h"
 #include "server/jobs/wire.pb.h"
-#include "server/peers.h"
 #include "stencild/v1/jobs.pb.h"
 
 namespace stencild::server {
@@ -45,10 +45,10 @@ class JobBook {
   void Update(const std::string& id, absl::FunctionRef<void(v1::Job&)> change);
 
   absl::StatusOr<v1::Job> Get(Owner owner, const std::string& id) const;
-  // These two leave out the values and the snapshots. An operator may also have the jobs of others,
-  // which have no series at all.
-  absl::StatusOr<v1::Job> Summary(Owner caller, const std::string& id) const;
-  absl::StatusOr<v1::ListJobsResponse> List(Owner caller, bool all_owners,
+  // These two leave out the values and the snapshots. An administrator may also have the jobs of
+  // others, which have no series at all.
+  absl::StatusOr<v1::Job> Summary(const Principal& caller, const std::string& id) const;
+  absl::StatusOr<v1::ListJobsResponse> List(const Principal& caller, bool all_owners,
                                             const std::string& page_token, int page_size) const;
 
   // Serves WatchJob. It returns soon after `send` has returned false, or `cancelled` true.

@@ -33,7 +33,8 @@ void DeleteExpired(Inventory& inventory) {
   for (Lease& lease : inventory.Tend()) {
     const std::string id = lease.buffer().id();
     const absl::Status status = DeleteBuffer(std::move(lease));
-    Log(Severity::kInfo, id, " has expired", status.ok() ? "" : ", but stays: ", status.message());
+    Log(Severity::kInfo, {"buffer_expired", {{"buffer", id}}}, id, " has expired",
+        status.ok() ? "" : ", but stays: ", status.message());
   }
 }
 
@@ -81,7 +82,8 @@ absl::StatusOr<v1::Buffer> JobHost::CreateBuffer(Owner owner,
   return buffer;
 }
 
-absl::StatusOr<v1::Job> JobHost::SubmitJob(Owner owner, v1::SubmitJobRequest request) {
+absl::StatusOr<v1::Job> JobHost::SubmitJob(const Principal& caller, v1::SubmitJobRequest request) {
+  const Owner owner = caller.owner;
   wire::JobRecord record;
   record.set_owner(owner);
   const std::string request_id = request.request_id();
@@ -91,7 +93,11 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(Owner owner, v1::SubmitJobRequest req
   const auto submit = [&] {
     ASSIGN_OR_RETURN(job, book_->FindRequest(owner, request_id, record.request_digest()));
     if (job) return absl::OkStatus();
+    const bool cached_only = request.cached_only();
     ASSIGN_OR_RETURN(JobPlan plan, PlanJob(inventory_, owner, std::move(request)));
+    for (Order& order : plan.orders) order.cached_only = cached_only;
+    if (owner >= 0) plan.job.set_user_id(static_cast<uint32_t>(owner));
+    if (owner < kAnonymous) plan.job.set_user_name(caller.name);
     JobQueue& queue = queues_.at(plan.job.device_id());
     ASSIGN_OR_RETURN(job, queue.Submit(std::move(record), std::move(plan)));
     return absl::OkStatus();
@@ -100,10 +106,10 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(Owner owner, v1::SubmitJobRequest req
   return *std::move(job);
 }
 
-absl::StatusOr<v1::Job> JobHost::CancelJob(Owner caller, const std::string& id) {
+absl::StatusOr<v1::Job> JobHost::CancelJob(const Principal& caller, const std::string& id) {
   ASSIGN_OR_RETURN(v1::Job job, book_->Summary(caller, id));
   if (HasEnded(job)) return job;
-  queues_.at(job.device_id()).Cancel(id, caller);
+  queues_.at(job.device_id()).Cancel(id, caller.owner);
   return book_->Summary(caller, id);
 }
 

@@ -35,9 +35,9 @@ class JobHost {
 
   v1::ListDevicesResponse ListDevices();
   absl::StatusOr<v1::Buffer> CreateBuffer(Owner owner, const v1::CreateBufferRequest& request);
-  absl::StatusOr<v1::Job> SubmitJob(Owner owner, v1::SubmitJobRequest request);
-  // An operator may cancel anybody's.
-  absl::StatusOr<v1::Job> CancelJob(Owner caller, const std::string& id);
+  absl::StatusOr<v1::Job> SubmitJob(const Principal& caller, v1::SubmitJobRequest request);
+  // An administrator may cancel anybody's.
+  absl::StatusOr<v1::Job> CancelJob(const Principal& caller, const std::string& id);
 
   // Interrupts all jobs and kills all workers. It takes no new work afterwards.
   void Abandon();

@@ -96,7 +96,6 @@ class Planner {
     const std::string& name = request.calls(0).program().name();
     plan_.job.set_label(request.label().empty() && name.size() <= kMaxNameBytes ? name
                                                                                 : request.label());
-    if (owner_ != kAnyoneOnLoopback) plan_.job.set_user_id(static_cast<uint32_t>(owner_));
     plan_.job.set_steps(request.steps());
     plan_.run.set_steps(request.steps());
     return absl::OkStatus();

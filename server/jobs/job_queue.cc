@@ -97,8 +97,8 @@ absl::StatusOr<v1::Job> JobQueue::Submit(wire::JobRecord record, JobPlan plan) {
 void JobQueue::Cancel(const std::string& id, Owner caller) {
   const auto cancel = [&](Task& task) {
     if (task.id != id) return;
-    task.doom.Update(absl::CancelledError(absl::StrCat(
-        "the job was cancelled", caller == task.owner ? "" : " by the daemon's operator")));
+    task.doom.Update(absl::CancelledError(
+        absl::StrCat("the job was cancelled", caller == task.owner ? "" : " by an administrator")));
   };
   const absl::MutexLock lock(&mutex_);
   if (running_ != nullptr) cancel(*running_);
@@ -144,7 +144,8 @@ void JobQueue::End(Task& task, const std::optional<v1::Job::Error>& error, size_
     if (error) *job.mutable_error() = *error;
     SetTime(*job.mutable_end_time(), absl::Now());
   });
-  Log(Severity::kInfo, task.id, " ", v1::Job::State_Name(FinalState(error)),
+  const std::string& state = v1::Job::State_Name(FinalState(error));
+  Log(Severity::kInfo, {"job_ended", {{"job", task.id}, {"state", state}}}, task.id, " ", state,
       error ? ": " + error->message() : "");
 }
 

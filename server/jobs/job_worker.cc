@@ -56,7 +56,8 @@ absl::Status JobWorker::death() const {
 void JobWorker::Kill(const absl::Status& cause) {
   absl::call_once(killing_, [&] {
     if (!absl::IsCancelled(cause) && !absl::IsUnavailable(cause)) {
-      Log(Severity::kWarning, "on ", device_id_, ", ", cause.message());
+      Log(Severity::kWarning, {"job_worker_lost", {{"device", device_id_}}}, "on ", device_id_,
+          ", ", cause.message());
     }
     cause_ = cause;
     dead_.Notify();

@@ -8,8 +8,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
+#include "server/access/principal.h"
 #include "server/jobs/message_parts.h"
-#include "server/peers.h"
 
 namespace stencild::server {
 

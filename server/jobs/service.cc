@@ -20,16 +20,20 @@ using Context = grpc::ServerContext;
 
 class Service final : public JobService, public v1::Jobs::StreamedService {
  public:
-  Service(JobOptions options, std::string folder, Compiler compiler, Gate& gate, const Peers& peers)
+  Service(JobOptions options, std::string folder, Compiler compiler, Gate& gate, Guard& guard)
       : options_(std::move(options)),
         folder_(std::move(folder)),
         compiler_(compiler),
         gate_(gate),
-        peers_(peers) {}
+        guard_(guard) {}
 
   grpc::Service& calls() override { return *this; }
 
   bool HoldsBuffers() override { return is_open_ && (*host_)->inventory().HoldsContents(); }
+
+  v1::ListDevicesResponse Devices() override {
+    return Open().ok() ? (*host_)->ListDevices() : v1::ListDevicesResponse();
+  }
 
   void Abandon() override {
     absl::call_once(opening_, [&] { host_ = Stopping(); });
@@ -38,23 +42,24 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
 
   grpc::Status StreamedListDevices(
       Context* context, Call<v1::ListDevicesRequest, v1::ListDevicesResponse>* call) override {
-    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner, const auto&) {
+    return Serve(kFollowUp, *context, *call, [](JobHost& host, const Principal&, const auto&) {
       return absl::StatusOr<v1::ListDevicesResponse>(host.ListDevices());
     });
   }
 
   grpc::Status StreamedCreateBuffer(Context* context,
                                     Call<v1::CreateBufferRequest, v1::Buffer>* call) override {
-    return Serve(kNew, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
-      return host.CreateBuffer(owner, request);
-    });
+    return Serve(kNew, *context, *call,
+                 [](JobHost& host, const Principal& caller, const auto& request) {
+                   return host.CreateBuffer(caller.owner, request);
+                 });
   }
 
   grpc::Status UploadBuffer(Context* context, grpc::ServerReader<v1::UploadBufferRequest>* stream,
                             v1::Buffer* response) override {
-    return Enter(kNew, *context, [&](JobHost& host, Owner owner) {
+    return Enter(kNew, *context, [&](JobHost& host, const Principal& caller) {
       const auto read = [&](v1::UploadBufferRequest& message) { return stream->Read(&message); };
-      ASSIGN_OR_RETURN(*response, server::UploadBuffer(host.inventory(), owner, read));
+      ASSIGN_OR_RETURN(*response, server::UploadBuffer(host.inventory(), caller.owner, read));
       return absl::OkStatus();
     });
   }
@@ -62,37 +67,39 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   grpc::Status StreamedDownloadBuffer(
       Context* context,
       grpc::ServerSplitStreamer<v1::DownloadBufferRequest, v1::Chunk>* stream) override {
-    return Enter(kFollowUp, *context, [&](JobHost& host, Owner owner) {
+    return Enter(kFollowUp, *context, [&](JobHost& host, const Principal& caller) {
       ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::DownloadBufferRequest>(*stream));
-      return server::DownloadBuffer(host.inventory(), owner, request.buffer_id(),
+      return server::DownloadBuffer(host.inventory(), caller.owner, request.buffer_id(),
                                     [&](const v1::Chunk& chunk) { return stream->Write(chunk); });
     });
   }
 
   grpc::Status StreamedGetBuffer(Context* context,
                                  Call<v1::GetBufferRequest, v1::Buffer>* call) override {
-    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
-      return host.inventory().Get(owner, request.buffer_id());
-    });
+    return Serve(kFollowUp, *context, *call,
+                 [](JobHost& host, const Principal& caller, const auto& request) {
+                   return host.inventory().Get(caller.owner, request.buffer_id());
+                 });
   }
 
   grpc::Status StreamedListBuffers(
       Context* context, Call<v1::ListBuffersRequest, v1::ListBuffersResponse>* call) override {
     return Serve(kFollowUp, *context, *call,
-                 [](JobHost& host, Owner owner,
+                 [](JobHost& host, const Principal& caller,
                     const auto& request) -> absl::StatusOr<v1::ListBuffersResponse> {
                    ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
-                   return host.inventory().List(owner, request.page_token(), size);
+                   return host.inventory().List(caller.owner, request.page_token(), size);
                  });
   }
 
   grpc::Status StreamedDeleteBuffer(
       Context* context, Call<v1::DeleteBufferRequest, v1::DeleteBufferResponse>* call) override {
     return Serve(kFollowUp, *context, *call,
-                 [](JobHost& host, Owner owner,
+                 [](JobHost& host, const Principal& caller,
                     const auto& request) -> absl::StatusOr<v1::DeleteBufferResponse> {
-                   ASSIGN_OR_RETURN(Lease lease, host.inventory().Borrow(owner, request.buffer_id(),
-                                                                         Use::kAlone));
+                   ASSIGN_OR_RETURN(
+                       Lease lease,
+                       host.inventory().Borrow(caller.owner, request.buffer_id(), Use::kAlone));
                    RETURN_IF_ERROR(server::DeleteBuffer(std::move(lease)));
                    return v1::DeleteBufferResponse();
                  });
@@ -100,54 +107,63 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
 
   grpc::Status StreamedSubmitJob(Context* context,
                                  Call<v1::SubmitJobRequest, v1::Job>* call) override {
-    return Serve(kNew, *context, *call, [](JobHost& host, Owner owner, auto& request) {
-      return host.SubmitJob(owner, std::move(request));
+    return Serve(kNew, *context, *call, [](JobHost& host, const Principal& caller, auto& request) {
+      return host.SubmitJob(caller, std::move(request));
     });
   }
 
   grpc::Status StreamedWatchJob(
       Context* context, grpc::ServerSplitStreamer<v1::WatchJobRequest, v1::Job>* stream) override {
-    return Enter(kFollowUp, *context, [&](JobHost& host, Owner owner) {
+    return Enter(kFollowUp, *context, [&](JobHost& host, const Principal& caller) {
       ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::WatchJobRequest>(*stream));
       return host.book().Watch(
-          owner, request.job_id(), [&](const v1::Job& news) { return stream->Write(news); },
+          caller.owner, request.job_id(), [&](const v1::Job& news) { return stream->Write(news); },
           [&] { return context->IsCancelled(); });
     });
   }
 
   grpc::Status StreamedCancelJob(Context* context,
                                  Call<v1::CancelJobRequest, v1::Job>* call) override {
-    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
-      return host.CancelJob(owner, request.job_id());
-    });
+    return Serve(kFollowUp, *context, *call,
+                 [](JobHost& host, const Principal& caller, const auto& request) {
+                   return host.CancelJob(caller, request.job_id());
+                 });
   }
 
   grpc::Status StreamedGetJob(Context* context, Call<v1::GetJobRequest, v1::Job>* call) override {
-    return Serve(kFollowUp, *context, *call, [](JobHost& host, Owner owner, const auto& request) {
-      return host.book().Get(owner, request.job_id());
-    });
+    return Serve(kFollowUp, *context, *call,
+                 [](JobHost& host, const Principal& caller, const auto& request) {
+                   return host.book().Get(caller.owner, request.job_id());
+                 });
   }
 
   grpc::Status StreamedListJobs(Context* context,
                                 Call<v1::ListJobsRequest, v1::ListJobsResponse>* call) override {
     return Serve(kFollowUp, *context, *call,
-                 [](JobHost& host, Owner owner,
+                 [](JobHost& host, const Principal& caller,
                     const auto& request) -> absl::StatusOr<v1::ListJobsResponse> {
                    ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
-                   return host.book().List(owner, request.all_owners(), request.page_token(), size);
+                   return host.book().List(caller, request.all_owners(), request.page_token(),
+                                           size);
                  });
   }
 
  private:
+  absl::Status Open() {
+    absl::call_once(opening_, [&] {
+      host_ = JobHost::Open(options_, folder_, compiler_, gate_);
+      is_open_ = host_.ok();
+    });
+    return host_.status();
+  }
+
   grpc::Status Enter(Gate::Work work, const Context& context,
-                     absl::FunctionRef<absl::Status(JobHost&, Owner)> handler) {
+                     absl::FunctionRef<absl::Status(JobHost&, const Principal&)> handler) {
+    const absl::StatusOr<Principal> caller = guard_.Admit(context, v1::ROLE_JOBS, "using devices");
+    if (!caller.ok()) return ToGrpc(caller.status());
     return ToGrpc(gate_.Pass(work, [&] {
-      ASSIGN_OR_RETURN(const Owner owner, peers_.OwnerOf(context.peer()));
-      absl::call_once(opening_, [&] {
-        host_ = JobHost::Open(options_, folder_, compiler_, gate_);
-        is_open_ = host_.ok();
-      });
-      return host_.ok() ? handler(**host_, owner) : host_.status();
+      RETURN_IF_ERROR(Open());
+      return handler(**host_, *caller);
     }));
   }
 
@@ -155,9 +171,9 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   template <typename Request, typename Response, typename Handler>
   grpc::Status Serve(Gate::Work work, const Context& context, Call<Request, Response>& call,
                      const Handler& handler) {
-    return Enter(work, context, [&](JobHost& host, Owner owner) {
+    return Enter(work, context, [&](JobHost& host, const Principal& caller) {
       return Reply(call, [&](Request& request, Response& response) {
-        ASSIGN_OR_RETURN(response, handler(host, owner, request));
+        ASSIGN_OR_RETURN(response, handler(host, caller, request));
         return absl::OkStatus();
       });
     });
@@ -167,7 +183,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   const std::string folder_;
   const Compiler compiler_;
   Gate& gate_;
-  const Peers& peers_;
+  Guard& guard_;
 
   // `host_` is written once, under this flag, and before `is_open_`.
   absl::once_flag opening_;
@@ -179,9 +195,9 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
 
 std::unique_ptr<JobService> JobService::New(JobOptions options, std::string folder,
                                             cache::Cache& cache, CompileQueue& queue, Gate& gate,
-                                            const Peers& peers) {
+                                            Guard& guard) {
   return std::make_unique<Service>(std::move(options), std::move(folder), Compiler{queue, cache},
-                                   gate, peers);
+                                   gate, guard);
 }
 
 }  // namespace stencild::server

@@ -7,10 +7,11 @@
 #include <string>
 
 #include "cache/cache.h"
+#include "server/access/guard.h"
 #include "server/compile_queue.h"
 #include "server/gate.h"
 #include "server/jobs/options.h"
-#include "server/peers.h"
+#include "stencild/v1/jobs.pb.h"
 
 namespace grpc {
 class Service;
@@ -25,13 +26,16 @@ class JobService {
   // The records go into `folder`. The other arguments must outlive the service.
   static std::unique_ptr<JobService> New(JobOptions options, std::string folder,
                                          cache::Cache& cache, CompileQueue& queue, Gate& gate,
-                                         const Peers& peers);
+                                         Guard& guard);
   virtual ~JobService() = default;
 
   virtual grpc::Service& calls() = 0;
 
   // Whether an exit would lose the contents of a buffer.
   virtual bool HoldsBuffers() = 0;
+
+  // Empty if the service cannot be opened.
+  virtual v1::ListDevicesResponse Devices() = 0;
 
   // Interrupts all jobs and transfers.
   virtual void Abandon() = 0;

@@ -8,8 +8,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "server/access/principal.h"
 #include "server/jobs/job_worker.h"
-#include "server/peers.h"
 
 namespace stencild::server {
 

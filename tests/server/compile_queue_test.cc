@@ -59,7 +59,7 @@ TEST_F(CompileQueueTest, CompilesOnceAndThenHits) {
   const Delivery first = Unwrap(Obtain("key", large));
   EXPECT_FALSE(first.cache_hit);
   EXPECT_TRUE(*cache_->Read(first.digest) == large);
-  EXPECT_THAT(Unwrap(Obtain("key")), ::testing::FieldsAre(first.digest, true));
+  EXPECT_THAT(Unwrap(Obtain("key")), ::testing::FieldsAre(first.digest, true, ""));
   EXPECT_EQ(queue_->counts().compilations, 1);
 }
 

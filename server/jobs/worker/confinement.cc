@@ -68,7 +68,7 @@ std::set<fs::path> LibraryFolders() {
 
 class Ruleset {
  public:
-  Ruleset(uint64_t known_rights, fs::path hidden)
+  Ruleset(uint64_t known_rights, std::vector<fs::path> hidden)
       : attributes_{.handled_access_fs = known_rights},
         rules_(syscall(SYS_landlock_create_ruleset, &attributes_, sizeof(attributes_), 0)),
         hidden_(std::move(hidden)) {}
@@ -77,9 +77,11 @@ class Ruleset {
   absl::Status Allow(const fs::path& name, uint64_t rights) {
     std::error_code error;
     const fs::path path = fs::canonical(name, error);
-    if (error || IsWithin(path, hidden_)) return absl::OkStatus();
-    if (IsWithin(hidden_, path)) {
-      // Landlock has no rule that forbids, so allow all that lies beside the way to the folder.
+    const auto hides = [&](const fs::path& hidden) { return IsWithin(path, hidden); };
+    const auto lies_below = [&](const fs::path& hidden) { return IsWithin(hidden, path); };
+    if (error || std::ranges::any_of(hidden_, hides)) return absl::OkStatus();
+    if (std::ranges::any_of(hidden_, lies_below)) {
+      // Landlock has no rule that forbids, so allow all that lies beside the way there.
       for (const fs::path& child : Children(path)) {
         if (!fs::is_symlink(child, error)) RETURN_IF_ERROR(Allow(child, rights));
       }
@@ -106,24 +108,26 @@ class Ruleset {
  private:
   const landlock_ruleset_attr attributes_;
   const FileDescriptor rules_;
-  const fs::path hidden_;
+  const std::vector<fs::path> hidden_;
 };
 
 }  // namespace
 
-absl::Status ConfineFiles(const std::string& cache_folder) {
+absl::Status ConfineFiles(const std::vector<std::string>& hidden) {
   const int64_t version =
       syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   if (version < 1) {
     return absl::UnimplementedError(
         "this system has no Landlock, so job workers can reach all files that the daemon can");
   }
-  std::error_code error;
-  // By way of a file in it, so that no slash ends the path.
-  const fs::path hidden =
-      fs::weakly_canonical(fs::absolute(cache_folder, error) / "file", error).parent_path();
-  if (error) return absl::InternalError("cannot find the cache's folder: " + error.message());
-  Ruleset rules(kFirstRights | (version >= kVersionWithTruncate ? kTruncate : 0), hidden);
+  std::vector<fs::path> resolved;
+  for (const std::string& name : hidden) {
+    std::error_code error;
+    const fs::path path = fs::weakly_canonical(fs::absolute(name, error), error);
+    if (error) return absl::InternalError("cannot find " + name + ": " + error.message());
+    resolved.push_back(path.has_filename() ? path : path.parent_path());
+  }
+  Ruleset rules(kFirstRights | (version >= kVersionWithTruncate ? kTruncate : 0), resolved);
 
   std::set<fs::path> readable = LibraryFolders();
   readable.insert({"/usr", "/lib", "/lib64", "/etc", "/opt", "/proc", "/sys", "/dev/urandom"});

@@ -7,15 +7,16 @@
 #define STENCILD_SERVER_JOBS_WORKER_CONFINEMENT_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 
 namespace stencild::server {
 
 // With Landlock. The system's folders and those of libraries stay readable, and NVIDIA's devices
-// and the process's own part of /proc stay writable. Nothing in `cache_folder` does, wherever it
-// is.
-absl::Status ConfineFiles(const std::string& cache_folder);
+// and the process's own part of /proc stay writable. The files and folders in `hidden` do not,
+// wherever they are.
+absl::Status ConfineFiles(const std::vector<std::string>& hidden);
 
 // With seccomp. No socket but a Unix one can be made, and none connected. No program can be run,
 // and no other process signalled or traced.

@@ -140,11 +140,11 @@ absl::Status Converse(int socket, const std::string& device_id, Storages& storag
 // It starts threads only when it is first called. A failure shows then too.
 void LoadDriverWithoutStarting() { dlopen(runtime::cuda::DriverPath(), RTLD_LAZY | RTLD_LOCAL); }
 
-void Confine(const std::string& device_id, const std::string& cache_folder) {
+void Confine(const std::string& device_id, const std::vector<std::string>& hidden) {
   if (GpuOrdinal(device_id)) LoadDriverWithoutStarting();
-  for (const absl::Status& status : {ConfineFiles(cache_folder), ConfineSystemCalls()}) {
+  for (const absl::Status& status : {ConfineFiles(hidden), ConfineSystemCalls()}) {
     if (status.ok()) continue;
-    Log(Severity::kWarning, status.message());
+    Log(Severity::kWarning, {"not_confined"}, status.message());
     if (!absl::IsUnimplemented(status)) _exit(EXIT_FAILURE);
   }
 }
@@ -167,14 +167,15 @@ void SendError(int socket, const absl::Status& error) {
 
 }  // namespace
 
-void ServeDevice(const std::string& device_id, const std::string& cache_folder) {
+void ServeDevice(const std::string& device_id, const std::vector<std::string>& hidden) {
   if (!BecomeWorker("stencild-jobs")) _exit(EXIT_SUCCESS);
   // If the machine runs out of memory, the kernel should end a worker and not the daemon.
   std::ofstream("/proc/self/oom_score_adj") << 500;
-  if (cache_folder.empty()) {
-    Log(Severity::kWarning, "this job worker is not confined, as --confine-workers asks");
+  if (hidden.empty()) {
+    Log(Severity::kWarning, {"not_confined"},
+        "this job worker is not confined, as --confine-workers asks");
   } else {
-    Confine(device_id, cache_folder);
+    Confine(device_id, hidden);
   }
   if (!StartThread(BeatForEver)) _exit(kOutOfMemory);
 

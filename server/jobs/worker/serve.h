@@ -4,6 +4,7 @@
 #define STENCILD_SERVER_JOBS_WORKER_SERVE_H_
 
 #include <string>
+#include <vector>
 
 namespace stencild::server {
 
@@ -11,8 +12,8 @@ namespace stencild::server {
 // conversation has a socket and a thread of its own, so that transfers go on beside a job.
 //
 // Requires: the process has no other threads yet, since they would not be confined.
-// If `cache_folder` is empty, the process is not confined.
-[[noreturn]] void ServeDevice(const std::string& device_id, const std::string& cache_folder);
+// It cannot open what lies in `hidden`. If that is empty, the process is not confined at all.
+[[noreturn]] void ServeDevice(const std::string& device_id, const std::vector<std::string>& hidden);
 
 }  // namespace stencild::server
 

@@ -314,14 +314,15 @@ TEST_F(Owners, CannotSeeOrChangeEachOthersBuffersAndJobs) {
       Each(IsError(StatusCode::kNotFound, "you have no")));
   EXPECT_THAT(Unwrap(bob.ListBuffers()).buffers(), IsEmpty());
   EXPECT_THAT(Unwrap(bob.ListJobs()).jobs(), IsEmpty());
-  EXPECT_THAT(bob.ListJobsOfAllOwners(), IsError(StatusCode::kPermissionDenied, "own user"));
-  EXPECT_THAT(bob.Stop(), IsError(StatusCode::kPermissionDenied, "own user"));
+  EXPECT_THAT(bob.ListJobsOfAllOwners(),
+              IsError(StatusCode::kPermissionDenied, "the role 'admin'"));
+  EXPECT_THAT(bob.Stop(), IsError(StatusCode::kPermissionDenied, "the role 'admin'"));
 
   EXPECT_THAT(ada.Values(still), ElementsAre(7));
   EXPECT_EQ(Unwrap(Scientist::As(50001, folder_).GetJob(job)).state(), v1::Job::RUNNING);
 }
 
-TEST_F(Owners, MayHaveTheirJobsListedAndCancelledByTheOperatorWhoGetsNoData) {
+TEST_F(Owners, MayHaveTheirJobsListedAndCancelledByAnAdministratorWhoGetsNoData) {
   const Daemon daemon(folder_);
   const Scientist root(daemon);
   const Scientist ada = Scientist::As(50001, folder_);
@@ -345,7 +346,7 @@ TEST_F(Owners, MayHaveTheirJobsListedAndCancelledByTheOperatorWhoGetsNoData) {
               Each(IsError(StatusCode::kNotFound, "you have no")));
 
   EXPECT_THAT(Unwrap(root.CancelJob(job)).series(), IsEmpty());
-  EXPECT_THAT(ada.Await(job), EndedAs(v1::Job::CANCELLED, StatusCode::kCancelled, "operator"));
+  EXPECT_THAT(ada.Await(job), EndedAs(v1::Job::CANCELLED, StatusCode::kCancelled, "administrator"));
   EXPECT_THAT(root.Await(waiting), Succeeded());
 }
 

@@ -40,7 +40,7 @@ TEST(Confinement, HidesTheCacheEvenInsideAFolderOfLibraries) {
   const std::string other = elsewhere.Write("notes", "");
   const ScopedVariable search_path("LD_LIBRARY_PATH", folder.path());
   OnAThread([&] {
-    const absl::Status status = ConfineFiles(folder / "link/");
+    const absl::Status status = ConfineFiles({folder / "link/"});
     if (absl::IsUnimplemented(status)) GTEST_SKIP() << status;
     ASSERT_OK(status);
     EXPECT_FALSE(CanOpen(database, O_RDONLY));

@@ -1,4 +1,4 @@
-#include "server/peers.h"
+#include "server/access/peers.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -10,8 +10,6 @@
 #include "absl/strings/strip.h"
 
 namespace stencild::server {
-
-bool IsOperator(Owner owner) { return owner == 0 || owner == geteuid(); }
 
 absl::StatusOr<int> Peers::Admit(FileDescriptor connection) {
   ucred user{};
@@ -29,8 +27,7 @@ absl::StatusOr<int> Peers::Admit(FileDescriptor connection) {
   }
 }
 
-absl::StatusOr<Owner> Peers::OwnerOf(const std::string& peer) const {
-  if (peer.starts_with("ipv4:") || peer.starts_with("ipv6:")) return kAnyoneOnLoopback;
+std::optional<uid_t> Peers::UserOf(const std::string& peer) const {
   absl::string_view digits = peer;
   if (int number = 0; absl::ConsumePrefix(&digits, "fd:") && absl::SimpleAtoi(digits, &number)) {
     const absl::MutexLock lock(&mutex_);
@@ -38,7 +35,7 @@ absl::StatusOr<Owner> Peers::OwnerOf(const std::string& peer) const {
       return found->second;
     }
   }
-  return absl::UnauthenticatedError("cannot tell who calls from " + peer);
+  return std::nullopt;
 }
 
 }  // namespace stencild::server

@@ -1,0 +1,169 @@
+// The commands on the daemon's cache.
+
+#include <iostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "client/channel.h"
+#include "client/cli/cache_file.h"
+#include "client/cli/commands.h"
+#include "client/cli/output_files.h"
+#include "client/cli/report.h"
+#include "stencild/v1/service.grpc.pb.h"
+
+namespace stencild::cli {
+namespace {
+
+using Stub = v1::Daemon::Stub;
+
+constexpr size_t kBytesOfABatch = 4 << 20;
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Ask(const Flags& flags,
+                             grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                          Response*),
+                             const Request& request = {}) {
+  ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(flags.address));
+  return Caller(destination).Call(method, request);
+}
+
+// Returns how many it wrote. An entry that has left the cache since it was listed is passed over.
+absl::StatusOr<int64_t> WriteEntries(Connection& connection, CacheFileWriter& writer) {
+  ASSIGN_OR_RETURN(const std::vector<CacheListing> listing, connection.ListCache());
+  int64_t written = 0;
+  for (const CacheListing& listed : listing) {
+    absl::StatusOr<std::string> artifact = connection.Fetch(listed.digest);
+    if (absl::IsNotFound(artifact.status())) {
+      std::cerr << "stencilctl: " << listed.label << " was evicted or damaged, and is left out\n";
+      continue;
+    }
+    v1::CacheEntry entry;
+    entry.set_key(listed.key);
+    entry.set_digest(listed.digest);
+    entry.set_label(listed.label);
+    ASSIGN_OR_RETURN(*entry.mutable_artifact(), std::move(artifact));
+    RETURN_IF_ERROR(writer.Add(std::move(entry)));
+    ++written;
+  }
+  return written;
+}
+
+absl::Status SendEntries(const std::string& file, Caller& caller) {
+  v1::ImportCacheEntriesRequest batch;
+  size_t bytes = 0;
+  const auto send = [&] {
+    bytes = 0;
+    return caller.Call(&Stub::ImportCacheEntries, std::exchange(batch, {})).status();
+  };
+  const auto add = [&](v1::CacheEntry& entry) {
+    bytes += entry.ByteSizeLong();
+    *batch.add_entries() = std::move(entry);
+    return bytes < kBytesOfABatch ? absl::OkStatus() : send();
+  };
+  RETURN_IF_ERROR(ReadCacheFile(file, add).status());
+  return send();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ListCache(const Flags& flags) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
+  ASSIGN_OR_RETURN(const std::vector<CacheListing> entries, connection->ListCache());
+  Json list = Json::array();
+  std::string text;
+  for (const CacheListing& entry : entries) {
+    const std::string last_use = ShowTime(entry.last_use);
+    list.push_back({{"key", entry.key},
+                    {"digest", entry.digest},
+                    {"size_bytes", entry.size_bytes},
+                    {"last_use", last_use},
+                    {"label", entry.label}});
+    absl::StrAppendFormat(&text, "%.16s  %9d bytes  %s  %s\n", entry.key, entry.size_bytes,
+                          last_use, entry.label);
+  }
+  return flags.json ? Dump({{"entries", list}}) : text;
+}
+
+absl::StatusOr<std::string> ClearCache(const Flags& flags) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
+  ASSIGN_OR_RETURN(const int64_t removed, connection->ClearCache());
+  return Show(flags.json, {{"removed_entries", removed}});
+}
+
+absl::StatusOr<std::string> VerifyCache(const Flags& flags) {
+  ASSIGN_OR_RETURN(const v1::VerifyCacheResponse found, Ask(flags, &Stub::VerifyCache));
+  Json json = {{"intact_entries", found.intact_entries()},
+               {"damaged_entries", found.damaged_entries()}};
+  if (!found.database_damage().empty()) {
+    json["database_damage"] = found.database_damage();
+    return FailAfterPrinting(
+        Show(flags.json, json),
+        absl::DataLossError("the database was damaged, and an empty one has taken its place"));
+  }
+  if (found.damaged_entries() == 0) return Show(flags.json, json);
+  return FailAfterPrinting(Show(flags.json, json),
+                           absl::DataLossError("entries were damaged, and have been removed"));
+}
+
+absl::StatusOr<std::string> TrimCache(const Flags& flags) {
+  if (!flags.unused_days && !flags.max_bytes) {
+    return Invalid("say what is to go, with --unused-days or --max-size");
+  }
+  v1::TrimCacheRequest request;
+  if (flags.unused_days) {
+    request.set_unused_seconds(absl::ToInt64Seconds(absl::Hours(24) * *flags.unused_days));
+  }
+  if (flags.max_bytes) request.set_max_bytes(*flags.max_bytes);
+  ASSIGN_OR_RETURN(const v1::TrimCacheResponse gone, Ask(flags, &Stub::TrimCache, request));
+  return Show(flags.json,
+              {{"removed_entries", gone.removed_entries()}, {"freed_bytes", gone.freed_bytes()}});
+}
+
+absl::StatusOr<std::string> ExportCache(const Flags& flags) {
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
+  ASSIGN_OR_RETURN(const v1::IdentifyResponse daemon, Ask(flags, &Stub::Identify));
+  int64_t written = 0;
+  const auto write = [&](const FileDescriptor& file) -> absl::Status {
+    CacheFileWriter writer(file, flags.file);
+    RETURN_IF_ERROR(writer.Begin(daemon.version(), daemon.compiler()));
+    ASSIGN_OR_RETURN(written, WriteEntries(*connection, writer));
+    return writer.End();
+  };
+  RETURN_IF_ERROR(WriteWhole({{.path = flags.file, .write = write}}));
+  return Show(flags.json, {{"exported_entries", written}});
+}
+
+absl::StatusOr<std::string> ImportCache(const Flags& flags) {
+  // The whole file is checked before the daemon gets any of it.
+  absl::flat_hash_set<std::string> keys;
+  const auto note_key = [&](const v1::CacheEntry& entry) {
+    keys.insert(entry.key());
+    return absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(const v1::CacheFileRecord::Header header, ReadCacheFile(flags.file, note_key));
+  const size_t count = keys.size();
+
+  ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(flags.address));
+  Caller caller(destination);
+  RETURN_IF_ERROR(SendEntries(flags.file, caller));
+  ASSIGN_OR_RETURN(const v1::IdentifyResponse daemon, caller.Call(&Stub::Identify));
+  if (daemon.compiler() != header.compiler()) {
+    std::cerr << "stencilctl: the entries come from another build of stencild (" << header.version()
+              << "), and this daemon will find none of them\n";
+  }
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
+  ASSIGN_OR_RETURN(const std::vector<CacheListing> listing, connection->ListCache());
+  for (const CacheListing& listed : listing) keys.erase(listed.key);
+  if (!keys.empty()) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat(keys.size(), " of the ", count,
+                     " entries have been evicted already: give the daemon a larger --cache-size"));
+  }
+  return Show(flags.json, {{"imported_entries", count}});
+}
+
+}  // namespace stencild::cli

@@ -1,0 +1,22 @@
+#ifndef STENCILD_SERVER_ACCESS_OPTIONS_H_
+#define STENCILD_SERVER_ACCESS_OPTIONS_H_
+
+#include <string>
+
+namespace stencild::server {
+
+// docs/access.md says what each means. Any of the files may be empty.
+struct AccessOptions {
+  std::string access_file;
+  std::string server_cert;
+  std::string server_key;
+  std::string client_ca;
+  bool without_tls = false;
+  bool without_authentication = false;
+  // Only the daemon's own user and root may call it, or touch its cache.
+  bool is_private = false;
+};
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_ACCESS_OPTIONS_H_

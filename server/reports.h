@@ -1,0 +1,20 @@
+// What the daemon tells of its own state.
+
+#ifndef STENCILD_SERVER_REPORTS_H_
+#define STENCILD_SERVER_REPORTS_H_
+
+#include "server/parts.h"
+#include "stencild/v1/service.pb.h"
+
+namespace stencild::server {
+
+v1::IdentifyResponse Introduce(const Parts& parts, const Principal& caller);
+
+v1::Statistics Count(const Parts& parts);
+
+// It connects to each upstream, and so may take seconds.
+v1::DiagnoseResponse Diagnose(const Parts& parts);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_REPORTS_H_

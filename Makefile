@@ -11,14 +11,17 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 VENV := $(CURDIR)/.venv
 # In a git checkout or out of one, these folders hold all the sources.
 FOLDERS := backends base bench cache client compiler examples ir proto runtime server tests
-CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.h' -o -name '*.proto')
+CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.c' -o -name '*.h' -o -name '*.proto')
 SPEED_PARTS := $(addprefix bench-,cpu hit call model cells nodes)
+PACKAGE_GROUPS := $(addsuffix -packages,product build emulation lint fuzz package deploy)
+DEPLOY_TOOLS := $(CURDIR)/build-tools
 
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
-.PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-jobs
-.PHONY: build-packages emulation-packages lint-packages fuzz-packages configure-python configure-cuda
+.PHONY: stress test-deploy package deb wheel
+.PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-jobs bench-service
+.PHONY: $(PACKAGE_GROUPS) configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
 	cmake --build build -j $(JOBS)
@@ -36,6 +39,27 @@ venv: configure-python configure-cuda ## Make .venv, with the package, GT4Py and
 test: emulation-packages venv build ## Run the C++ and Python tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	$(VENV)/bin/pytest -q
+	$(VENV)/bin/pytest -q tests/service
+
+stress: venv build ## Run the long forms of the tests of the service's faults
+	STENCILD_TEST_LARGE=1 ctest --test-dir build -R ThreeGibibytes --output-on-failure --no-tests=error
+	$(VENV)/bin/pytest -q --stress tests/service/test_faults.py tests/service/test_tiers.py
+
+test-deploy: package deploy-packages $(DEPLOY_TOOLS) ## Try the packages and deploy/; needs root
+	PATH=$$PATH:$(DEPLOY_TOOLS)/bin $(VENV)/bin/pytest -q tests/service/deploy $(PYTEST_FLAGS)
+
+package: deb wheel ## Build the Debian package and the wheel in dist/
+
+deb: product-packages package-packages
+	cmake -S . -B build-deb -G Ninja -DCMAKE_INSTALL_PREFIX=/usr -DSTENCILD_TESTS=OFF $(CMAKE_FLAGS)
+	cmake --build build-deb -j $(JOBS) --target package
+	mkdir -p dist && mv build-deb/*.deb dist/
+
+# auditwheel adds the libraries. OpenMP stays the system's, so that a process has one pool of threads.
+wheel: product-packages package-packages $(VENV)/installed-dev $(VENV)/installed-package
+	rm -f build-wheel/*.whl dist/*.whl
+	$(VENV)/bin/python -m pip wheel --quiet --no-deps -C build-dir=build-wheel -w build-wheel .
+	PATH=$(VENV)/bin:$$PATH auditwheel repair --exclude libgomp.so.1 -w dist build-wheel/*.whl
 
 # clang-tidy reads the generated headers, which the build makes.
 lint: lint-packages venv ## Check format, lints and types
@@ -51,7 +75,7 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 
-bench: bench-speed bench-compile bench-jobs ## Run the next three; BENCH_FLAGS=--help lists one's options
+bench: bench-speed bench-compile bench-jobs bench-service ## Run the next four; BENCH_FLAGS=--help lists one's options
 
 bench-speed: bench-tools ## Measure against gtfn and DaCe; bench-{cpu,hit,call,model,cells,nodes} run a part
 	$(VENV)/bin/python bench/speed.py $(BENCH_FLAGS)
@@ -70,6 +94,10 @@ bench-jobs: venv ## Measure the memory, time and transfers of jobs
 	cmake --build build -j $(JOBS) --target stencild_transfers
 	$(VENV)/bin/python bench/measure_jobs.py $(BENCH_FLAGS)
 
+bench-service: venv ## Measure the rate of cache hits, and their time in a large cache
+	cmake --build build -j $(JOBS) --target stencild_hits
+	$(VENV)/bin/python bench/measure_service.py $(BENCH_FLAGS)
+
 wave: venv $(VENV)/installed-model ## Run ICON4Py's dynamical core; WAVE_FLAGS=--help lists the options
 	GT4PY_BUILD_JOBS_MODE=thread $(VENV)/bin/python -O examples/baroclinic_wave.py $(WAVE_FLAGS)
 
@@ -83,12 +111,12 @@ gpu-bundle: build-packages $(VENV)/installed-dev configure-cuda ## Pack the test
 	tests/gpu_bundle/pack.sh $(VENV)/bin/python $(JOBS) $(CMAKE_FLAGS)
 
 clean: ## Remove the builds and .venv, but not the peers' builds in build-peers/
-	rm -rf build build-fuzz build-gpu dist $(VENV)
+	rm -rf build build-deb build-fuzz build-gpu build-wheel dist $(DEPLOY_TOOLS) $(VENV)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
 
-build-packages emulation-packages lint-packages fuzz-packages:
+$(PACKAGE_GROUPS):
 	@[ "$(INSTALL_PACKAGES)" != yes ] || scripts/install-packages.sh $(@:-packages=)
 
 build/build.ninja: | build-packages
@@ -106,6 +134,11 @@ configure-python: build/build.ninja $(VENV)/installed-dev
 configure-cuda: build/build.ninja
 	@if grep -qE '^STENCILD_(REAL_NVRTC|CUDA_HEADERS):.*-NOTFOUND' build/CMakeCache.txt; then \
 	  $(MAKE) $(VENV)/installed-cuda && cmake -B build; fi
+
+# Debian has neither Helm nor today's Compose.
+$(DEPLOY_TOOLS):
+	{ command -v helm && command -v docker-compose; } >/dev/null || \
+	  micromamba create --yes --quiet --prefix $@ --channel conda-forge kubernetes-helm docker-compose
 
 $(VENV)/pyvenv.cfg:
 	python=$$(scripts/find-python.sh) && "$$python" -m venv $(VENV)

@@ -141,7 +141,7 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
   ASSIGN_OR_RETURN(const Backend* backend, FindBackend(variant.backend()));
   Compilation compilation{.variant = variant};
   // An option of a later version would be neither honoured nor keyed.
-  compilation.variant.DiscardUnknownFields();
+  compilation.variant.mutable_unknown_fields()->clear();
   if (compilation.variant.ByteSizeLong() != variant.ByteSizeLong()) {
     return absl::FailedPreconditionError("the request has options that this daemon is too old for");
   }

@@ -1,6 +1,8 @@
-# Only `make bench` builds it.
-stencild_executable(stencild_transfers SOURCES transfers.cc LINK stencild::client stencild::service)
-set_target_properties(stencild_transfers PROPERTIES EXCLUDE_FROM_ALL ON)
+# Only `make bench` builds these.
+foreach(name IN ITEMS hits transfers)
+  stencild_executable(stencild_${name} SOURCES ${name}.cc LINK stencild::client stencild::service)
+  set_target_properties(stencild_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+endforeach()
 
 # Likewise, and for the machine that builds it, as the peers' code is.
 find_package(OpenMP REQUIRED COMPONENTS CXX)

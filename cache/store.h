@@ -1,4 +1,4 @@
-// The cache's tables. docs/daemon.md describes the format.
+// The cache's tables. docs/cache.md describes the format.
 
 #ifndef STENCILD_CACHE_STORE_H_
 #define STENCILD_CACHE_STORE_H_

@@ -2,9 +2,8 @@
 // average file, so GCC does it once. No file may rely on this: `make lint` reads each without it.
 
 #include <google/protobuf/extension_set.h>
-#include <google/protobuf/generated_message_reflection.h>
 #include <google/protobuf/generated_message_util.h>
-#include <google/protobuf/message.h>
+#include <google/protobuf/message_lite.h>
 
 #include <algorithm>
 #include <filesystem>

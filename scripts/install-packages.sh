@@ -32,7 +32,7 @@ case "${1:-}" in
   fuzz) packages=(clang-22 libclang-rt-22-dev libomp-22-dev) ;;
   package) packages=(dpkg-dev file) ;;
   deploy)
-    packages=(buildah mmdebstrap iproute2 slurmctld slurmd slurm-client munge libopenmpi-dev)
+    packages=(buildah mmdebstrap iproute2 slurmctld slurmd slurm-client gfortran libopenmpi-dev)
     ;;
   *)
     echo "usage: $0 product|build|emulation|lint|fuzz|package|deploy" >&2

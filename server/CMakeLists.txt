@@ -31,4 +31,5 @@ stencild_executable(stencild
   SOURCES affinity.cc cache_calls.cc daemon.cc endpoint.cc flags.cc main.cc metrics.cc reports.cc
           service.cc settings.cc jobs/service.cc
   LINK stencild::access stencild::backends stencild::jobs stencild::order stencild::tiers
-       gRPC::grpc++_reflection CLI11::CLI11 prometheus-cpp::pull tomlplusplus::tomlplusplus)
+       stencild_reflected gRPC::grpc++_reflection CLI11::CLI11
+       prometheus-cpp::pull tomlplusplus::tomlplusplus)

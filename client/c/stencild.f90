@@ -14,7 +14,7 @@ module stencild
     private
     type(c_ptr) :: handle = c_null_ptr
   contains
-    procedure :: load, run, free
+    procedure :: load, run, free => release
     generic :: set => set_i32, set_i64, set_f32, set_f64
     generic :: bind => bind_i32, bind_i64, bind_f32, bind_f64
     procedure, private :: set_i32, set_i64, set_f32, set_f64
@@ -88,7 +88,7 @@ contains
     call check(c_run(self%handle, c_null_ptr), stat)
   end subroutine
 
-  subroutine free(self)
+  subroutine release(self)
     class(stencil), intent(inout) :: self
     call c_free(self%handle)
     self%handle = c_null_ptr

@@ -10,7 +10,7 @@ set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set(wire_sources ${generated}/server/jobs/wire.pb.cc ${generated}/server/jobs/wire.pb.h)
 add_custom_command(
   OUTPUT ${wire_sources}
-  COMMAND protobuf::protoc --cpp_out=${generated} -I ${PROJECT_SOURCE_DIR}
+  COMMAND protobuf::protoc --cpp_out=lite:${generated} -I ${PROJECT_SOURCE_DIR}
           -I ${PROJECT_SOURCE_DIR}/proto -I ${Protobuf_INCLUDE_DIR} server/jobs/wire.proto
   DEPENDS wire.proto)
 

@@ -57,11 +57,11 @@ absl::StatusOr<v1::Buffer> Checked(const v1::Buffer& requested) {
   }
   buffer.set_type(requested.type());
   *buffer.mutable_axes() = requested.axes();
+  for (v1::Buffer::Axis& axis : *buffer.mutable_axes()) axis.mutable_unknown_fields()->clear();
   buffer.set_device_id(requested.device_id());
   buffer.set_label(requested.label());
   *buffer.mutable_array_order() = order;
   buffer.set_size_bytes(bytes);
-  buffer.DiscardUnknownFields();
   return buffer;
 }
 

@@ -161,6 +161,10 @@ TEST_F(Protocol, OffersReflectionAndHealthThatShowsDraining) {
   EXPECT_THAT(
       Unwrap(Call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", list_services)),
       HasSubstr("stencild.v1.Daemon"));
+  const std::string describe_jobs = "\x22\x10stencild.v1.Jobs";
+  EXPECT_THAT(
+      Unwrap(Call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", describe_jobs)),
+      HasSubstr("SubmitJobRequest"));
   const auto health = [&] { return Unwrap(Call("/grpc.health.v1.Health/Check", "")); };
   const std::string serving = "\x08\x01";
   const std::string not_serving = "\x08\x02";

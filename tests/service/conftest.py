@@ -14,6 +14,8 @@ for name in [name for name in os.environ if name.startswith("STENCILD_")]:
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 pytest.register_assert_rewrite("daemons", "wire")
+# `make test-deploy` names it.
+collect_ignore = ["deploy"]
 
 
 def pytest_addoption(parser):

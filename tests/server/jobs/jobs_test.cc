@@ -374,7 +374,7 @@ TEST_F(Jobs, AreListedAfterTheCacheIsClearedAndTheDaemonKilled) {
   const v1::ListJobsResponse second = Unwrap(user_->ListJobs(2, first.next_page_token()));
   EXPECT_THAT(second.jobs(), ElementsAre(Succeeded()));
   EXPECT_THAT(second.next_page_token(), IsEmpty());
-  EXPECT_EQ(user_->Await(finished.id()).DebugString(), finished.DebugString());
+  EXPECT_EQ(user_->Await(finished.id()).SerializeAsString(), finished.SerializeAsString());
   // A new buffer does not take the place of an old one.
   user_->Column({9});
   EXPECT_THAT(user_->Download(x), IsError(StatusCode::kDataLoss, "restarted"));

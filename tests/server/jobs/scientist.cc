@@ -109,7 +109,7 @@ std::string Scientist::Start(const v1::SubmitJobRequest& request) const {
     job = Unwrap(GetJob(job.id()));
     return job.completed_steps() > 0 || job.has_error();
   });
-  if (job.completed_steps() == 0) throw std::runtime_error("no step: " + job.DebugString());
+  if (job.completed_steps() == 0) throw std::runtime_error("no step: " + Outline(job));
   return job.id();
 }
 

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "base/array.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/server/jobs/stock_client.h"
@@ -94,13 +95,18 @@ std::vector<pid_t> JobWorkersOf(const Daemon& daemon);
 // A number in /proc/PID/status, such as "Threads". A size is in KiB.
 int64_t StatusNumber(pid_t process, const std::string& name);
 
+inline std::string Outline(const v1::Job& job) {
+  return absl::StrCat(v1::Job::State_Name(job.state()), " after ", job.completed_steps(),
+                      " steps, code ", job.error().code(), ": ", job.error().message());
+}
+
 MATCHER(Succeeded, "") {
-  *result_listener << arg.ShortDebugString().substr(0, 1000);
+  *result_listener << Outline(arg);
   return arg.state() == v1::Job::SUCCEEDED && arg.completed_steps() == arg.steps();
 }
 
 MATCHER_P3(EndedAs, state, code, text, "") {
-  *result_listener << arg.ShortDebugString().substr(0, 1000);
+  *result_listener << Outline(arg);
   return arg.state() == state && arg.error().code() == static_cast<int>(code) &&
          arg.error().message().find(text) != std::string::npos;
 }

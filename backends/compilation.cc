@@ -95,6 +95,20 @@ absl::StatusOr<Layout> ChooseLayout(const Backend& backend, const Signature& sig
   return layout;
 }
 
+v1::Variant KnownPart(const v1::Variant& variant) {
+  v1::Variant known;
+  known.set_backend(variant.backend());
+  known.set_target(variant.target());
+  known.set_abi_version(variant.abi_version());
+  *known.mutable_layout() = variant.layout();
+  known.set_disable_fused_multiply_add(variant.disable_fused_multiply_add());
+  known.set_check_reads(variant.check_reads());
+  *known.mutable_work_group() = variant.work_group();
+  known.set_simd_width(variant.simd_width());
+  known.set_wide_offsets(variant.wide_offsets());
+  return known;
+}
+
 std::string Key(const ir::Program& program, const v1::Variant& variant,
                 const Toolchain& toolchain) {
   return Sha256(absl::StrCat(CompilerFingerprint(), "\n", variant.backend(), "\n",
@@ -139,9 +153,8 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
                      kAbiVersion, "; upgrade the older of the two"));
   }
   ASSIGN_OR_RETURN(const Backend* backend, FindBackend(variant.backend()));
-  Compilation compilation{.variant = variant};
+  Compilation compilation{.variant = KnownPart(variant)};
   // An option of a later version would be neither honoured nor keyed.
-  compilation.variant.mutable_unknown_fields()->clear();
   if (compilation.variant.ByteSizeLong() != variant.ByteSizeLong()) {
     return absl::FailedPreconditionError("the request has options that this daemon is too old for");
   }

@@ -1,7 +1,7 @@
 stencild_library(connection
   SOURCES channel.cc connection.cc locations.cc user_daemon.cc
   PUBLIC stencild::base absl::time
-  PRIVATE stencild::service absl::random_random ${CMAKE_DL_LIBS})
+  PRIVATE stencild::service ${CMAKE_DL_LIBS})
 
 stencild_library(elements SOURCES elements.cc PUBLIC stencild::base)
 

@@ -1,14 +1,13 @@
 #include "client/connection.h"
 
-#include <algorithm>
 #include <cstdio>
 #include <tuple>
 #include <utility>
 
-#include "absl/random/random.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "client/channel.h"
+#include "proto/backoff.h"
 #include "proto/rpc.h"
 #include "stencild/v1/service.grpc.pb.h"
 
@@ -18,19 +17,6 @@ namespace {
 using Stub = v1::Daemon::Stub;
 
 constexpr absl::Duration kQueuePatience = absl::Minutes(10);
-constexpr absl::Duration kFirstPause = absl::Milliseconds(10);
-constexpr absl::Duration kLongestPause = absl::Seconds(1);
-
-absl::StatusOr<v1::CompileResponse> CompileWhenThereIsRoom(Caller& caller,
-                                                           const v1::CompileRequest& request) {
-  const absl::Time deadline = absl::Now() + kQueuePatience;
-  for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
-    absl::StatusOr<v1::CompileResponse> response = caller.Call(&Stub::Compile, request);
-    if (!absl::IsResourceExhausted(response.status()) || absl::Now() > deadline) return response;
-    // Chance keeps the ranks of a model from all coming back at once.
-    absl::SleepFor(pause * absl::Uniform(absl::BitGen(), 0.5, 1.5));
-  }
-}
 
 }  // namespace
 
@@ -71,7 +57,9 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
   if (const size_t size = request.ByteSizeLong(); size > kMaxRequestBytes) {
     return Invalid("the program takes ", size, " bytes, and the limit is ", kMaxRequestBytes);
   }
-  ASSIGN_OR_RETURN(const v1::CompileResponse response, CompileWhenThereIsRoom(*caller_, request));
+  const auto compile = [&] { return caller_->Call(&Stub::Compile, request); };
+  ASSIGN_OR_RETURN(const v1::CompileResponse response,
+                   WhenThereIsRoom(absl::Now() + kQueuePatience, compile));
   if (!response.notice().empty() && !has_given_notice_.exchange(true)) {
     std::fprintf(stderr, "stencild: %s\n", response.notice().c_str());
   }
@@ -79,12 +67,14 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
 }
 
 absl::StatusOr<std::string> Connection::Fetch(const std::string& digest) {
-  absl::StatusOr<std::string> artifact;
-  RETURN_IF_ERROR(caller_->Repeat([&](const Channel& channel, grpc::ClientContext& context) {
-    artifact = FetchArtifact(channel, context, digest);
-    return artifact.status();
-  }));
-  return artifact;
+  return WhenThereIsRoom(absl::Now() + kQueuePatience, [&]() -> absl::StatusOr<std::string> {
+    absl::StatusOr<std::string> artifact;
+    RETURN_IF_ERROR(caller_->Repeat([&](const Channel& channel, grpc::ClientContext& context) {
+      artifact = FetchArtifact(channel, context, digest);
+      return artifact.status();
+    }));
+    return artifact;
+  });
 }
 
 absl::StatusOr<std::vector<BackendListing>> Connection::ListBackends() {

@@ -6,10 +6,12 @@
 # Each NAME is one by which clients will reach a daemon: a host, *.DOMAIN or an IPv4 address.
 #
 #   tls.crt, tls.key  The daemon's certificate, for a year, and its key
-#   ca.crt            What clients need to trust it
+#   ca.crt, ca.key    What clients need to trust it, for ten years, and the key that renews it
 #   access            The daemon's access file, which holds only digests
 #   token             For nodes and modellers, with the role `compile`
 #   admin-token       With the role `admin`
+#
+# Run it again to renew tls.crt. It replaces no other file.
 set -euo pipefail
 
 if [ $# -lt 2 ]; then
@@ -18,10 +20,6 @@ if [ $# -lt 2 ]; then
 fi
 folder=$1
 shift
-if [ -n "$(ls -A "$folder" 2>/dev/null)" ]; then
-  echo "$0: $folder is not empty, and nothing in it will be replaced" >&2
-  exit 1
-fi
 
 names=()
 for name in "$@"; do
@@ -31,14 +29,23 @@ done
 umask 077
 mkdir -p "$folder"
 cd "$folder"
-# It signs itself, so there is no authority's key to guard.
-openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -subj /CN=stencild \
-  -addext "subjectAltName=$(IFS=,; echo "${names[*]}")" -keyout tls.key -out tls.crt
-cp tls.crt ca.crt
+if [ -e tls.crt ] && [ ! -e ca.key ]; then
+  echo "$0: $folder has a tls.crt, but not the ca.key that would renew it" >&2
+  exit 1
+fi
+for key in ca.key tls.key; do
+  [ -e $key ] || openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out $key
+done
+[ -e ca.crt ] || openssl req -x509 -key ca.key -days 3650 -subj '/CN=stencild authority' -out ca.crt
+openssl req -x509 -key tls.key -CA ca.crt -CAkey ca.key -days 365 -subj /CN=stencild \
+  -addext basicConstraints=CA:FALSE -addext "subjectAltName=$(IFS=,; echo "${names[*]}")" -out tls.new
+mv tls.new tls.crt
 
 grant() {
-  openssl rand -hex 32 >"$3"
+  [ -e "$3" ] || openssl rand -hex 32 >"$3"
   echo "token $1 $2 sha256:$(tr -d '\n' <"$3" | sha256sum | cut -d ' ' -f 1)" >>access
 }
-grant team compile token
-grant admin admin admin-token
+if [ ! -e access ]; then
+  grant team compile token
+  grant admin admin admin-token
+fi

@@ -37,7 +37,7 @@ stencild_generate(service_sources service GRPC)
 stencild_generate(jobs_sources jobs GRPC)
 stencild_library(service
   SOURCES ${cache_file_sources} ${service_sources} ${jobs_sources} address.cc chunk.cc dial.cc pem.cc
-  PUBLIC stencild::proto gRPC::grpc++
+  PUBLIC stencild::proto absl::random_random gRPC::grpc++
   PRIVATE OpenSSL::Crypto PkgConfig::libdeflate)
 
 # gRPC's reflection reads that registry, so the daemon also gets the full kind, in another namespace.

@@ -14,6 +14,7 @@
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
 #include "grpcpp/support/client_interceptor.h"
+#include "proto/backoff.h"
 #include "proto/pem.h"
 #include "proto/rpc.h"
 #include "stencild/v1/service.grpc.pb.h"
@@ -139,11 +140,16 @@ absl::StatusOr<Channel> Dial(const Address& address, const Credentials& credenti
 
 absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Address& address,
                                               absl::Duration patience) {
-  grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(absl::Now() + patience));
-  v1::IdentifyResponse identity;
-  const absl::Status status = FromGrpc(v1::Daemon::Stub(channel).Identify(&context, {}, &identity));
-  if (status.ok()) return identity;
+  const absl::Time deadline = absl::Now() + patience;
+  auto identity = WhenThereIsRoom(deadline, [&]() -> absl::StatusOr<v1::IdentifyResponse> {
+    grpc::ClientContext context;
+    context.set_deadline(absl::ToChronoTime(deadline));
+    v1::IdentifyResponse response;
+    RETURN_IF_ERROR(FromGrpc(v1::Daemon::Stub(channel).Identify(&context, {}, &response)));
+    return response;
+  });
+  if (identity.ok()) return identity;
+  const absl::Status& status = identity.status();
   if (absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status)) {
     return Annotate(status, "refused by " + address.ToString());
   }

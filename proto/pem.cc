@@ -51,7 +51,9 @@ absl::StatusOr<KeyPair> ReadKeyPair(const std::string& certificate_path,
   if (X509_check_private_key(certificate.get(), key.get()) != 1) {
     return Invalid(key_path, " is not the key of ", certificate_path);
   }
-  if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0) {
+  int seconds = 0;
+  ASN1_TIME_diff(&pair.days_left, &seconds, nullptr, X509_get0_notAfter(certificate.get()));
+  if (pair.days_left < 0 || seconds < 0) {
     return Invalid("the certificate in ", certificate_path, " has expired");
   }
   return pair;

@@ -16,6 +16,7 @@ absl::StatusOr<std::string> ReadCertificates(const std::string& path);
 struct KeyPair {
   std::string certificates;
   std::string key;
+  int days_left = 0;
 };
 
 // The files' texts, if the first certificate is the key's and has not expired.

@@ -22,8 +22,7 @@ stencild_library(access
 
 stencild_library(tiers
   SOURCES tiers/upstream.cc tiers/upstreams.cc
-  PUBLIC stencild::server stencild::service
-  PRIVATE absl::random_random)
+  PUBLIC stencild::server stencild::service)
 
 add_subdirectory(jobs)
 

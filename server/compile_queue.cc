@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "server/gate.h"
@@ -54,11 +55,9 @@ absl::StatusOr<Delivery> CompileQueue::Obtain(Order order, absl::FunctionRef<boo
     return Missing(order);
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<Task> task, Join(std::move(order)));
+  const absl::Cleanup leave = [&] { Leave(task); };
   while (!task->done.WaitForNotificationWithTimeout(kCancellationCheckInterval)) {
-    if (cancelled()) {
-      Leave(task);
-      return absl::CancelledError("the client has gone");
-    }
+    if (cancelled()) return absl::CancelledError("the client has gone");
   }
   return task->delivery;
 }
@@ -86,6 +85,11 @@ void CompileQueue::Count(int64_t QueueCounts::* counter) {
 absl::StatusOr<std::shared_ptr<CompileQueue::Task>> CompileQueue::Join(Order order) {
   const absl::MutexLock lock(&mutex_);
   if (abandoned_.HasBeenNotified()) return Stopping();
+  if (waiters_ >= options_.max_waiters) {
+    ++counts_.rejections;
+    return absl::ResourceExhaustedError(
+        absl::StrCat(waiters_, " requests wait for compilations: try again"));
+  }
   auto found = tasks_.find(TaskKey(order));
   if (found == tasks_.end()) {
     const int64_t bytes = queued_bytes_ + std::ssize(order.request);
@@ -103,12 +107,14 @@ absl::StatusOr<std::shared_ptr<CompileQueue::Task>> CompileQueue::Join(Order ord
     work_arrived_.Signal();
   }
   ++counts_.misses;
+  ++waiters_;
   ++found->second->waiters;
   return found->second;
 }
 
 void CompileQueue::Leave(const std::shared_ptr<Task>& task) {
   const absl::MutexLock lock(&mutex_);
+  --waiters_;
   if (--task->waiters > 0 || task->begun) return;
   Dequeue(task);
   tasks_.erase(TaskKey(task->order));

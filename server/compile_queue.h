@@ -55,6 +55,8 @@ struct QueueOptions {
   // What may wait for a worker. A single request is let in whatever its size.
   int max_queued = 256;
   int64_t max_queued_bytes = int64_t{512} << 20;
+  // Each holds one of gRPC's threads, and hits and health checks must still find some.
+  int max_waiters = 1500;
   // If present, this is asked before a worker is. It must be thread-safe.
   std::function<absl::StatusOr<Fetched>(const Order&, const std::stop_token&)> upstream;
   // Is told how long each successful compilation took. Likewise.
@@ -126,6 +128,7 @@ class CompileQueue {
       ABSL_GUARDED_BY(mutex_);
   std::deque<std::shared_ptr<Task>> queued_ ABSL_GUARDED_BY(mutex_);
   int64_t queued_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int waiters_ ABSL_GUARDED_BY(mutex_) = 0;
   std::vector<std::unique_ptr<Worker>> idle_workers_ ABSL_GUARDED_BY(mutex_);
   QueueCounts counts_ ABSL_GUARDED_BY(mutex_);
 

@@ -26,7 +26,7 @@ constexpr int kUsageError = 2;
 
 constexpr const char* kNotes = R"(
 Each option is also a variable and a line of the configuration file. A flag overrides the variable,
-and that the file. Commas part the values of one that may be repeated.
+and that the file. In a variable, commas part the values of an option that may be repeated.
 
   --cache-size 4GiB      STENCILD_CACHE_SIZE=4GiB      cache-size = "4GiB")";
 

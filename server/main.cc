@@ -31,6 +31,18 @@ namespace {
 constexpr std::string_view kWorkerFlag = "--worker";
 constexpr std::string_view kJobWorkerFlag = "--job-worker";
 
+// A user's own daemon outlives its client, and must not keep that one's folder mounted.
+bool LeavesItsFolder(const DaemonOptions& options) {
+  return options.detach && options.access.is_private;
+}
+
+void AnchorSocket(std::string& address) {
+  const std::string prefix = "unix:";
+  if (!address.starts_with(prefix) || address == prefix) return;
+  std::error_code ignored;
+  address = prefix + std::filesystem::absolute(address.substr(prefix.size()), ignored).string();
+}
+
 // Fills in what follows from the flags.
 void Complete(DaemonOptions& options) {
   JobWorkerOptions& job_worker = options.jobs.inventory.worker;
@@ -47,6 +59,10 @@ void Complete(DaemonOptions& options) {
     std::error_code ignored;
     *path = std::filesystem::absolute(*path, ignored);
     if (job_worker.confined) job_worker.command.push_back(*path);
+  }
+  if (LeavesItsFolder(options)) {
+    for (std::string& address : options.listen) AnchorSocket(address);
+    for (std::string& address : options.upstream.addresses) AnchorSocket(address);
   }
   if (const int64_t extra = options.queue.worker.memory_limit; extra > 0) {
     job_worker.cpu_memory_limit = std::min(options.jobs.cpu_capacity, INT64_MAX - extra) + extra;
@@ -89,8 +105,7 @@ int Main(int argc, char** argv) {
   Complete(options);
   SetLogFormat(options.log_format);
   const bool detach = options.detach;
-  // A user's own daemon outlives its client, and must not keep that one's folder mounted.
-  if (detach && options.access.is_private) std::ignore = chdir("/");
+  if (LeavesItsFolder(options)) std::ignore = chdir("/");
 
   // It stays open until the error is printed, so that whoever waits for the parent finds that.
   const absl::StatusOr<FileDescriptor> parent = detach ? Detach() : FileDescriptor();

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <future>
@@ -9,17 +10,21 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "backends/compilation.h"
 #include "backends/fingerprint.h"
 #include "base/mounts.h"
 #include "proto/conversions.h"
 #include "proto/pem.h"
 #include "proto/roles.h"
+#include "proto/toolchains.h"
 
 namespace stencild::server {
 namespace {
 
 namespace fs = std::filesystem;
 using Finding = v1::DiagnoseResponse::Finding;
+
+constexpr int kDaysToRenew = 30;
 
 class Findings {
  public:
@@ -79,10 +84,17 @@ void ExamineAccess(Guard& guard, const Findings& findings) {
     } else {
       findings.Add(Finding::GOOD, options.access_file, " is in force");
     }
+    const std::shared_ptr<const Grants> grants = file->grants();
+    for (const std::string& doubt : grants->doubts()) findings.Add(Finding::WARNING, doubt);
   }
   if (!options.server_cert.empty()) {
-    const absl::Status status = ReadKeyPair(options.server_cert, options.server_key).status();
-    if (!status.ok()) findings.Add(Finding::FAILURE, status.message());
+    const absl::StatusOr<KeyPair> pair = ReadKeyPair(options.server_cert, options.server_key);
+    if (!pair.ok()) {
+      findings.Add(Finding::FAILURE, pair.status().message());
+    } else {
+      findings.Add(pair->days_left < kDaysToRenew ? Finding::WARNING : Finding::GOOD,
+                   options.server_cert, " is valid for ", pair->days_left, " more days");
+    }
   }
   if (options.without_tls) findings.Add(Finding::WARNING, "the daemon runs --without-tls");
   if (options.without_authentication) {
@@ -90,28 +102,38 @@ void ExamineAccess(Guard& guard, const Findings& findings) {
   }
 }
 
+void ExamineUpstream(const std::string& name, const Upstream::Profile& profile,
+                     const Findings& findings) {
+  const v1::IdentifyResponse& identity = profile.identity;
+  if (identity.compiler() != backends::CompilerFingerprint()) {
+    return findings.Add(Finding::FAILURE, name, " has another build of stencild (",
+                        identity.version(), "), and so shares no keys");
+  }
+  if (identity.stopping()) return findings.Add(Finding::WARNING, name, " is stopping");
+  findings.Add(identity.role() >= v1::ROLE_COMPILE ? Finding::GOOD : Finding::WARNING, name,
+               " knows the daemon as ", identity.caller(), ", with the role '",
+               Name(identity.role()), "'");
+  for (const std::string& toolchain : Lacking(Toolchains(DescribeBackends()), profile.backends)) {
+    findings.Add(Finding::WARNING, name, " lacks ", toolchain,
+                 ", for which this node compiles for itself");
+  }
+}
+
 void ExamineUpstreams(Upstreams& upstreams, const Findings& findings) {
   const Upstreams::Roster roster = upstreams.roster();
   for (const std::string& error : roster.errors) findings.Add(Finding::FAILURE, error);
-  std::vector<std::future<absl::StatusOr<v1::IdentifyResponse>>> answers;
+  std::vector<std::shared_future<absl::StatusOr<Upstream::Profile>>> answers;
   answers.reserve(roster.members.size());
   for (const auto& member : roster.members) {
     answers.push_back(std::async(std::launch::async, &Upstream::Probe, member));
   }
+  const bool any_answers =
+      std::ranges::any_of(answers, [](const auto& each) { return each.get().ok(); });
   for (int i = 0; i < answers.size(); ++i) {
-    const std::string name = roster.members[i]->address().ToString();
-    const absl::StatusOr<v1::IdentifyResponse> answer = answers[i].get();
-    if (!answer.ok()) {
-      findings.Add(Finding::FAILURE, answer.status().message());
-    } else if (answer->compiler() != backends::CompilerFingerprint()) {
-      findings.Add(Finding::FAILURE, name, " has another build of stencild (", answer->version(),
-                   "), and so shares no keys");
-    } else if (answer->stopping()) {
-      findings.Add(Finding::WARNING, name, " is stopping");
+    if (const absl::StatusOr<Upstream::Profile>& answer = answers[i].get(); answer.ok()) {
+      ExamineUpstream(roster.members[i]->address().ToString(), *answer, findings);
     } else {
-      findings.Add(answer->role() >= v1::ROLE_COMPILE ? Finding::GOOD : Finding::WARNING, name,
-                   " knows the daemon as ", answer->caller(), ", with the role '",
-                   Name(answer->role()), "'");
+      findings.Add(any_answers ? Finding::WARNING : Finding::FAILURE, answer.status().message());
     }
   }
 }
@@ -131,6 +153,18 @@ v1::IdentifyResponse Introduce(const Parts& parts, const Principal& caller) {
   response.set_role(caller.role);
   response.set_abi_version(kAbiVersion);
   response.set_compiler(backends::CompilerFingerprint());
+  return response;
+}
+
+v1::ListBackendsResponse DescribeBackends() {
+  v1::ListBackendsResponse response;
+  for (const backends::BackendInfo& info : backends::ListBackends()) {
+    auto& backend = *response.add_backends();
+    backend.set_name(info.name);
+    backend.set_version(info.version);
+    backend.mutable_targets()->Add(info.targets.begin(), info.targets.end());
+    backend.set_unavailable(info.unavailable);
+  }
   return response;
 }
 

@@ -10,6 +10,8 @@ namespace stencild::server {
 
 v1::IdentifyResponse Introduce(const Parts& parts, const Principal& caller);
 
+v1::ListBackendsResponse DescribeBackends();
+
 v1::Statistics Count(const Parts& parts);
 
 // It connects to each upstream, and so may take seconds.

@@ -3,7 +3,6 @@
 #include <optional>
 #include <utility>
 
-#include "backends/compilation.h"
 #include "base/sha256.h"
 #include "base/status.h"
 #include "proto/chunk.h"
@@ -11,7 +10,6 @@
 #include "server/cache_calls.h"
 #include "server/calls.h"
 #include "server/known_requests.h"
-#include "server/log.h"
 #include "server/order.h"
 #include "server/reports.h"
 #include "stencild/v1/service.grpc.pb.h"
@@ -20,18 +18,6 @@ namespace stencild::server {
 namespace {
 
 using Context = grpc::ServerContext;
-
-v1::ListBackendsResponse DescribeBackends() {
-  v1::ListBackendsResponse response;
-  for (const backends::BackendInfo& info : backends::ListBackends()) {
-    auto& backend = *response.add_backends();
-    backend.set_name(info.name);
-    backend.set_version(info.version);
-    backend.mutable_targets()->Add(info.targets.begin(), info.targets.end());
-    backend.set_unavailable(info.unavailable);
-  }
-  return response;
-}
 
 class Service final : public v1::Daemon::StreamedService {
  public:
@@ -152,10 +138,6 @@ class Service final : public v1::Daemon::StreamedService {
                      absl::FunctionRef<absl::Status(const Principal&)> handler) {
     const absl::StatusOr<Principal> caller = parts_.guard.Admit(context, need.role, need.action);
     if (!caller.ok()) return ToGrpc(caller.status());
-    if (need.role == v1::ROLE_ADMIN) {
-      Log(Severity::kInfo, {"administration", {{"caller", caller->name}}}, caller->name, " is ",
-          need.action);
-    }
     const auto handle = [&] { return handler(*caller); };
     return ToGrpc(work ? parts_.gate.Pass(*work, handle) : handle());
   }

@@ -13,6 +13,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/output_files.h"
 #include "client/cli/report.h"
+#include "proto/toolchains.h"
 #include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild::cli {
@@ -66,6 +67,32 @@ absl::Status SendEntries(const std::string& file, Caller& caller) {
   };
   RETURN_IF_ERROR(ReadCacheFile(file, add).status());
   return send();
+}
+
+absl::Status WarnOfOtherKeys(const v1::CacheFileRecord::Header& header, Caller& caller) {
+  ASSIGN_OR_RETURN(const v1::IdentifyResponse daemon, caller.Call(&Stub::Identify));
+  if (daemon.compiler() != header.compiler()) {
+    std::cerr << "stencilctl: the entries come from another build of stencild (" << header.version()
+              << "), and this daemon will find none of them\n";
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const v1::ListBackendsResponse backends, caller.Call(&Stub::ListBackends));
+  for (const std::string& toolchain :
+       Lacking({header.toolchains().begin(), header.toolchains().end()}, backends)) {
+    std::cerr << "stencilctl: this daemon lacks " << toolchain
+              << ", and will find no entry for that\n";
+  }
+  return absl::OkStatus();
+}
+
+absl::Status EraseCached(absl::flat_hash_set<std::string>& keys, Caller& caller) {
+  v1::ListCacheEntriesRequest request;
+  do {
+    ASSIGN_OR_RETURN(const auto page, caller.Call(&Stub::ListCacheEntries, request));
+    for (const auto& entry : page.entries()) keys.erase(entry.key());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -126,10 +153,15 @@ absl::StatusOr<std::string> TrimCache(const Flags& flags) {
 absl::StatusOr<std::string> ExportCache(const Flags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
   ASSIGN_OR_RETURN(const v1::IdentifyResponse daemon, Ask(flags, &Stub::Identify));
+  ASSIGN_OR_RETURN(const v1::ListBackendsResponse backends, Ask(flags, &Stub::ListBackends));
+  v1::CacheFileRecord::Header header;
+  header.set_version(daemon.version());
+  header.set_compiler(daemon.compiler());
+  for (const std::string& toolchain : Toolchains(backends)) header.add_toolchains(toolchain);
   int64_t written = 0;
   const auto write = [&](const FileDescriptor& file) -> absl::Status {
     CacheFileWriter writer(file, flags.file);
-    RETURN_IF_ERROR(writer.Begin(daemon.version(), daemon.compiler()));
+    RETURN_IF_ERROR(writer.Begin(header));
     ASSIGN_OR_RETURN(written, WriteEntries(*connection, writer));
     return writer.End();
   };
@@ -150,14 +182,8 @@ absl::StatusOr<std::string> ImportCache(const Flags& flags) {
   ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(flags.address));
   Caller caller(destination);
   RETURN_IF_ERROR(SendEntries(flags.file, caller));
-  ASSIGN_OR_RETURN(const v1::IdentifyResponse daemon, caller.Call(&Stub::Identify));
-  if (daemon.compiler() != header.compiler()) {
-    std::cerr << "stencilctl: the entries come from another build of stencild (" << header.version()
-              << "), and this daemon will find none of them\n";
-  }
-  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
-  ASSIGN_OR_RETURN(const std::vector<CacheListing> listing, connection->ListCache());
-  for (const CacheListing& listed : listing) keys.erase(listed.key);
+  RETURN_IF_ERROR(WarnOfOtherKeys(header, caller));
+  RETURN_IF_ERROR(EraseCached(keys, caller));
   if (!keys.empty()) {
     return absl::ResourceExhaustedError(
         absl::StrCat(keys.size(), " of the ", count,

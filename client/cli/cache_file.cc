@@ -44,11 +44,10 @@ bool HasEnded(io::FileInputStream& input) {
 
 }  // namespace
 
-absl::Status CacheFileWriter::Begin(const std::string& version, const std::string& compiler) {
+absl::Status CacheFileWriter::Begin(Record::Header header) {
+  header.set_format_version(kFormatVersion);
   Record record;
-  record.mutable_header()->set_format_version(kFormatVersion);
-  record.mutable_header()->set_version(version);
-  record.mutable_header()->set_compiler(compiler);
+  *record.mutable_header() = std::move(header);
   return Write(record, std::string(kFirstLine));
 }
 

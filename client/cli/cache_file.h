@@ -20,7 +20,8 @@ class CacheFileWriter {
   CacheFileWriter(const FileDescriptor& file, std::string name)
       : file_(file), name_(std::move(name)) {}
 
-  absl::Status Begin(const std::string& version, const std::string& compiler);
+  // It fills in the format's version.
+  absl::Status Begin(v1::CacheFileRecord::Header header);
   absl::Status Add(v1::CacheEntry entry);
   absl::Status End();
 

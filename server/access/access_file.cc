@@ -43,6 +43,8 @@ absl::Status AccessFile::Load() {
   absl::StatusOr<Grants> grants = Grants::Parse(text);
   if (!grants.ok()) return Annotate(grants.status(), path_);
   if (grants_ != nullptr) Log(Severity::kInfo, {"access_file_read"}, "read ", path_, " again");
+  for (const std::string& doubt : grants->doubts())
+    Log(Severity::kWarning, {"access_file_fault"}, doubt);
   grants_ = std::make_shared<const Grants>(*std::move(grants));
   text_ = std::move(text);
   return absl::OkStatus();

@@ -30,14 +30,14 @@ std::optional<v1::Role> Find(const Roles& roles, const std::string& name) {
   return found == roles.end() ? std::nullopt : std::optional(found->second);
 }
 
-absl::StatusOr<std::string> UserId(const std::string& name) {
+std::optional<std::string> UserId(const std::string& name) {
   if (name == kAllOthers) return name;
   if (uid_t id = 0; absl::SimpleAtoi(name, &id)) return absl::StrCat(id);
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> strings{};
   getpwnam_r(name.c_str(), &entry, strings.data(), strings.size(), &found);
-  if (found == nullptr) return Invalid("this machine has no such user");
+  if (found == nullptr) return std::nullopt;
   return absl::StrCat(entry.pw_uid);
 }
 
@@ -53,14 +53,14 @@ absl::StatusOr<Grants> Grants::Parse(absl::string_view text) {
     const auto begins_comment = [](const std::string& word) { return word[0] == '#'; };
     words.erase(std::ranges::find_if(words, begins_comment), words.end());
     if (words.empty()) continue;
-    if (const absl::Status status = grants.Add(words); !status.ok()) {
+    if (const absl::Status status = grants.Add(words, number); !status.ok()) {
       return Annotate(status, absl::StrCat("line ", number));
     }
   }
   return grants;
 }
 
-absl::Status Grants::Add(const std::vector<std::string>& words) {
+absl::Status Grants::Add(const std::vector<std::string>& words, int line) {
   const std::string& kind = words[0];
   const bool is_token = kind == "token";
   if ((!is_token && kind != "certificate" && kind != "user") ||
@@ -68,12 +68,17 @@ absl::Status Grants::Add(const std::vector<std::string>& words) {
     return Invalid("write 'token NAME ROLE TOKEN', 'certificate NAME ROLE' or 'user NAME ROLE'");
   }
   const std::optional<v1::Role> role = RoleNamed(words[2]);
-  if (!role) return Invalid("the third word must be a role: read, compile, jobs or admin");
+  if (!role) return Invalid("the third word must be a role: none, read, compile, jobs or admin");
   if (is_token) return AddToken(words[1], *role, words[3]);
 
-  ASSIGN_OR_RETURN(const std::string name,
-                   kind == "user" ? UserId(words[1]) : absl::StatusOr<std::string>(words[1]));
-  if (!(kind == "user" ? users_ : certificates_).emplace(name, *role).second) {
+  const std::optional<std::string> name = kind == "user" ? UserId(words[1]) : words[1];
+  if (!name) {
+    // An account that was deleted must not keep the daemon from starting.
+    doubts_.push_back(absl::StrCat(
+        "line ", line, " of the access file is passed over: this machine has no such user"));
+    return absl::OkStatus();
+  }
+  if (!(kind == "user" ? users_ : certificates_).emplace(*name, *role).second) {
     return Invalid("an earlier line has that ", kind);
   }
   return absl::OkStatus();

@@ -28,8 +28,11 @@ class Grants {
   // Whether any token is written out, and not given by its digest.
   bool has_secrets() const { return has_secrets_; }
 
+  // The lines that have no effect, and why.
+  const std::vector<std::string>& doubts() const { return doubts_; }
+
  private:
-  absl::Status Add(const std::vector<std::string>& words);
+  absl::Status Add(const std::vector<std::string>& words, int line);
   absl::Status AddToken(const std::string& name, v1::Role role, absl::string_view token);
 
   // By the tokens' digests, so that the time of a lookup says nothing of them.
@@ -37,6 +40,7 @@ class Grants {
   // By name and by the id in digits. "*" stands for all others.
   absl::flat_hash_map<std::string, v1::Role> certificates_;
   absl::flat_hash_map<std::string, v1::Role> users_;
+  std::vector<std::string> doubts_;
   bool has_secrets_ = false;
 };
 

@@ -61,6 +61,7 @@ absl::StatusOr<Principal> Guard::Admit(const grpc::ServerContext& context, v1::R
   }
   absl::Status status = caller.ok() ? caller->Needs(needed, action) : caller.status();
   if (!status.ok()) return Refuse(context, std::move(status));
+  if (needed == v1::ROLE_ADMIN) caller->LogAdministration(action);
   return caller;
 }
 

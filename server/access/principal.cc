@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/sha256.h"
 #include "proto/roles.h"
+#include "server/log.h"
 
 namespace stencild::server {
 
@@ -17,6 +18,10 @@ absl::Status Principal::Needs(v1::Role needed, absl::string_view action) const {
   if (role >= needed) return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat(action, " needs the role '", Name(needed),
                                                   "', and ", name, " has '", Name(role), "'"));
+}
+
+void Principal::LogAdministration(absl::string_view action) const {
+  Log(Severity::kInfo, {"administration", {{"caller", name}}}, name, " is ", action);
 }
 
 }  // namespace stencild::server

@@ -23,6 +23,9 @@ struct Principal {
   // Fails with PERMISSION_DENIED, naming `action`, unless it has that role or a higher one.
   absl::Status Needs(v1::Role needed, absl::string_view action) const;
 
+  // Says that it is doing `action`, which only an administrator may.
+  void LogAdministration(absl::string_view action) const;
+
   Owner owner = kAnonymous;
   // For people.
   std::string name;

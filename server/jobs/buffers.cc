@@ -56,8 +56,13 @@ absl::StatusOr<v1::Buffer> Checked(const v1::Buffer& requested) {
     return Invalid("array_order must name each axis once, or be empty");
   }
   buffer.set_type(requested.type());
-  *buffer.mutable_axes() = requested.axes();
-  for (v1::Buffer::Axis& axis : *buffer.mutable_axes()) axis.mutable_unknown_fields()->clear();
+  // Unlike a copy, this drops unknown fields, which may be of any size.
+  for (const v1::Buffer::Axis& given : requested.axes()) {
+    v1::Buffer::Axis& axis = *buffer.add_axes();
+    axis.set_name(given.name());
+    axis.set_start(given.start());
+    axis.set_size(given.size());
+  }
   buffer.set_device_id(requested.device_id());
   buffer.set_label(requested.label());
   *buffer.mutable_array_order() = order;

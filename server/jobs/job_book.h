@@ -46,7 +46,7 @@ class JobBook {
 
   absl::StatusOr<v1::Job> Get(Owner owner, const std::string& id) const;
   // These two leave out the values and the snapshots. An administrator may also have the jobs of
-  // others, which have no series at all.
+  // others, which have no series at all. The caller of List() checks for that role.
   absl::StatusOr<v1::Job> Summary(const Principal& caller, const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const Principal& caller, bool all_owners,
                                             const std::string& page_token, int page_size) const;

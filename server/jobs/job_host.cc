@@ -109,6 +109,7 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(const Principal& caller, v1::SubmitJo
 absl::StatusOr<v1::Job> JobHost::CancelJob(const Principal& caller, const std::string& id) {
   ASSIGN_OR_RETURN(v1::Job job, book_->Summary(caller, id));
   if (HasEnded(job)) return job;
+  if (!book_->Get(caller.owner, id).ok()) caller.LogAdministration("cancelling another's " + id);
   queues_.at(job.device_id()).Cancel(id, caller.owner);
   return book_->Summary(caller, id);
 }

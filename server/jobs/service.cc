@@ -139,13 +139,17 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
 
   grpc::Status StreamedListJobs(Context* context,
                                 Call<v1::ListJobsRequest, v1::ListJobsResponse>* call) override {
-    return Serve(kFollowUp, *context, *call,
-                 [](JobHost& host, const Principal& caller,
-                    const auto& request) -> absl::StatusOr<v1::ListJobsResponse> {
-                   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
-                   return host.book().List(caller, request.all_owners(), request.page_token(),
-                                           size);
-                 });
+    return Serve(
+        kFollowUp, *context, *call,
+        [&](JobHost& host, const Principal& caller,
+            const auto& request) -> absl::StatusOr<v1::ListJobsResponse> {
+          if (request.all_owners()) {
+            RETURN_IF_ERROR(
+                guard_.Admit(*context, v1::ROLE_ADMIN, "listing the jobs of all owners").status());
+          }
+          ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+          return host.book().List(caller, request.all_owners(), request.page_token(), size);
+        });
   }
 
  private:

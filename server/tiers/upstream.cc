@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/random/random.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
+#include "proto/backoff.h"
 #include "proto/dial.h"
 #include "proto/rpc.h"
 #include "stencild/v1/service.grpc.pb.h"
@@ -12,35 +12,32 @@
 namespace stencild::server {
 namespace {
 
-constexpr absl::Duration kPauseWhenFull = absl::Milliseconds(100);
-
+// Makes one call, and again while there is no room for it.
 template <typename Call>
 auto Within(absl::Time deadline, const std::stop_token& stop, const Call& call) {
-  grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(deadline));
-  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-  return call(context);
+  return WhenThereIsRoom(deadline, [&] {
+    grpc::ClientContext context;
+    context.set_deadline(absl::ToChronoTime(deadline));
+    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+    return call(context);
+  });
 }
 
 absl::StatusOr<Fetched> Ask(const Channel& channel, const v1::CompileRequest& request,
                             absl::Time deadline, const std::stop_token& stop) {
-  v1::CompileResponse response;
-  const auto compile = [&](grpc::ClientContext& context) {
-    return FromGrpc(v1::Daemon::Stub(channel).Compile(&context, request, &response));
+  const auto compile = [&](grpc::ClientContext& context) -> absl::StatusOr<v1::CompileResponse> {
+    v1::CompileResponse response;
+    RETURN_IF_ERROR(FromGrpc(v1::Daemon::Stub(channel).Compile(&context, request, &response)));
+    return response;
   };
-  absl::Status status = Within(deadline, stop, compile);
-  while (absl::IsResourceExhausted(status)) {
-    // Chance keeps the nodes from all coming back at once.
-    absl::SleepFor(kPauseWhenFull * absl::Uniform(absl::BitGen(), 0.5, 1.5));
-    status = Within(deadline, stop, compile);
-  }
-  RETURN_IF_ERROR(status);
+  ASSIGN_OR_RETURN(const v1::CompileResponse response, Within(deadline, stop, compile));
   if (response.key() != request.expected_key()) {
     return absl::FailedPreconditionError("it answered with another key");
   }
-  ASSIGN_OR_RETURN(std::string artifact, Within(deadline, stop, [&](grpc::ClientContext& context) {
-                     return FetchArtifact(channel, context, response.digest());
-                   }));
+  const auto fetch = [&](grpc::ClientContext& context) {
+    return FetchArtifact(channel, context, response.digest());
+  };
+  ASSIGN_OR_RETURN(std::string artifact, Within(deadline, stop, fetch));
   return Fetched{std::move(artifact), response.cache_hit()};
 }
 
@@ -48,37 +45,64 @@ absl::StatusOr<Fetched> Ask(const Channel& channel, const v1::CompileRequest& re
 
 absl::StatusOr<Fetched> Upstream::Fetch(const v1::CompileRequest& request, absl::Time deadline,
                                         const std::stop_token& stop) {
+  bool is_slow = false;
   {
     const absl::MutexLock lock(&mutex_);
     if (absl::Now() < rests_until_) return failure_;
+    is_slow = absl::Now() < slow_until_;
   }
+  if (!is_slow || request.cached_only()) return Attempt(request, deadline, stop);
+  v1::CompileRequest modest = request;
+  modest.set_cached_only(true);
+  absl::StatusOr<Fetched> fetched = Attempt(modest, deadline, stop);
+  if (absl::IsNotFound(fetched.status())) return Lateness();
+  return fetched;
+}
+
+absl::StatusOr<Fetched> Upstream::Attempt(const v1::CompileRequest& request, absl::Time deadline,
+                                          const std::stop_token& stop) {
   const absl::StatusOr<Channel> channel = Connect(deadline);
-  absl::Status failure = channel.status();
-  if (channel.ok()) {
-    absl::StatusOr<Fetched> fetched = Ask(*channel, request, deadline, stop);
-    if (fetched.ok()) return fetched;
-    failure = fetched.status();
-    const bool is_late = absl::IsDeadlineExceeded(failure) && absl::Now() >= deadline;
-    if (is_late) {
-      failure = absl::DeadlineExceededError("it gave no answer within the --upstream-timeout of " +
-                                            absl::FormatDuration(options_.timeout));
-    }
-    failure = Annotate(failure, "the upstream " + address_.ToString());
-    const bool concerns_all_requests = is_late || absl::IsUnavailable(failure) ||
-                                       absl::IsUnauthenticated(failure) ||
-                                       absl::IsDataLoss(failure);
-    if (!concerns_all_requests) return failure;
+  if (!channel.ok()) return Rest(channel.status());
+  absl::StatusOr<Fetched> fetched = Ask(*channel, request, deadline, stop);
+  if (fetched.ok()) return fetched;
+  if (absl::Now() >= deadline) {
+    if (request.cached_only()) return Rest(Lateness());
+    const absl::MutexLock lock(&mutex_);
+    slow_until_ = absl::Now() + options_.rest;
+    return Lateness();
   }
+  const absl::Status failure = Annotate(fetched.status(), "the upstream " + address_.ToString());
+  const bool concerns_all_requests =
+      absl::IsUnavailable(failure) || absl::IsUnauthenticated(failure) || absl::IsDataLoss(failure);
+  return concerns_all_requests ? Rest(failure) : failure;
+}
+
+absl::Status Upstream::Lateness() const {
+  return absl::DeadlineExceededError(
+      absl::StrCat("the upstream ", address_.ToString(),
+                   " has given no answer within the --upstream-timeout of ",
+                   absl::FormatDuration(options_.timeout)));
+}
+
+absl::Status Upstream::Rest(const absl::Status& cause) {
   const absl::MutexLock lock(&mutex_);
   // The next attempt then has no back-off of gRPC's to wait for, and reads the certificates anew.
   channel_ = nullptr;
   rests_until_ = absl::Now() + options_.rest;
-  return failure_ = absl::UnavailableError(failure.message());
+  return failure_ = absl::UnavailableError(cause.message());
 }
 
-absl::StatusOr<v1::IdentifyResponse> Upstream::Probe() const {
+absl::StatusOr<Upstream::Profile> Upstream::Probe() const {
   ASSIGN_OR_RETURN(const Channel channel, Dial(address_, options_.credentials));
-  return Identify(channel, address_);
+  Profile profile;
+  ASSIGN_OR_RETURN(profile.identity, Identify(channel, address_));
+  if (profile.identity.stopping()) return profile;
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
+  const absl::Status listed =
+      FromGrpc(v1::Daemon::Stub(channel).ListBackends(&context, {}, &profile.backends));
+  if (!listed.ok()) return Annotate(listed, address_.ToString());
+  return profile;
 }
 
 absl::StatusOr<Channel> Upstream::Connect(absl::Time deadline) {

@@ -31,14 +31,25 @@ class Upstream {
   const Address& address() const { return address_; }
 
   // Waits out a full queue. After a failure of the upstream itself it rests: for a while, it gives
-  // the same error at once. Errors name the upstream.
+  // the same error at once. After one that was late, it is for as long asked only for what it has
+  // cached. Errors name the upstream.
   absl::StatusOr<Fetched> Fetch(const v1::CompileRequest& request, absl::Time deadline,
                                 const std::stop_token& stop);
 
+  struct Profile {
+    v1::IdentifyResponse identity;
+    // Empty if it is stopping.
+    v1::ListBackendsResponse backends;
+  };
   // On a connection of its own, whether it rests or not.
-  absl::StatusOr<v1::IdentifyResponse> Probe() const;
+  absl::StatusOr<Profile> Probe() const;
 
  private:
+  absl::StatusOr<Fetched> Attempt(const v1::CompileRequest& request, absl::Time deadline,
+                                  const std::stop_token& stop);
+  absl::Status Lateness() const;
+  // Returns the error that it gives meanwhile.
+  absl::Status Rest(const absl::Status& cause);
   absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect(absl::Time deadline);
 
   const Address address_;
@@ -48,6 +59,7 @@ class Upstream {
   std::shared_ptr<grpc::Channel> channel_ ABSL_GUARDED_BY(mutex_);
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   absl::Time rests_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Time slow_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
 };
 
 }  // namespace stencild::server

@@ -40,11 +40,11 @@ absl::StatusOr<std::vector<std::string>> LookUpHost(const std::string& host) {
   return std::vector(numbers.begin(), numbers.end());
 }
 
-// Whether another upstream may do better. A program that fails to compile is tried on no other, and
-// the first that can be reached is the one that would have the key in its cache.
-bool IsWorthAnother(const absl::Status& status, const Order& order) {
+// Whether another upstream may do better. It would find the same fault in the program, crash alike,
+// or take as long.
+bool IsWorthAnother(const absl::Status& status) {
   return !absl::IsInvalidArgument(status) && !absl::IsInternal(status) &&
-         !absl::IsDeadlineExceeded(status) && !(order.cached_only && absl::IsNotFound(status));
+         !absl::IsDeadlineExceeded(status);
 }
 
 }  // namespace
@@ -71,11 +71,16 @@ absl::StatusOr<Fetched> Upstreams::Fetch(const Order& order, const std::stop_tok
   request.set_cached_only(order.cached_only);
 
   auto [names, members, errors] = roster();
+  int lacking = 0;
   for (const int place : RendezvousOrder(order.key, names)) {
     if (stop.stop_requested() || absl::Now() >= deadline) break;
     absl::StatusOr<Fetched> fetched = members[place]->Fetch(request, deadline, stop);
-    if (fetched.ok() || !IsWorthAnother(fetched.status(), order)) return fetched;
+    if (fetched.ok() || !IsWorthAnother(fetched.status())) return fetched;
+    lacking += absl::IsNotFound(fetched.status()) ? 1 : 0;
     errors.emplace_back(fetched.status().message());
+  }
+  if (lacking == members.size() && lacking == errors.size() && lacking > 0) {
+    return absl::NotFoundError("no upstream has it");
   }
   return absl::UnavailableError(errors.empty() ? "no upstream was asked in time"
                                                : absl::StrJoin(errors, "; "));

@@ -114,6 +114,7 @@ def test_a_token_reaches_no_buffer_or_job_of_another(guarded):
     assert len(owner.call("ListBuffers").buffers) == 2
     (listed,) = result(guarded.control("jobs", "list", "--all"))["jobs"]
     assert (listed["user_name"], listed["state"]) == ("jobs", "succeeded")
+    assert (len(guarded.events("administration")), guarded.client.statistics().refusals) == (1, 1)
 
 
 def test_the_file_is_read_again_and_a_broken_one_leaves_the_old_grants(guarded, access_file):
@@ -138,7 +139,6 @@ def test_the_file_is_read_again_and_a_broken_one_leaves_the_old_grants(guarded, 
         ("token a secret-0123456789-0123 read", "must be a role"),
         ("token a read sha256:secret", "64 hexadecimal digits"),
         ("secret-0123456789-0123", "write 'token NAME ROLE TOKEN'"),
-        ("user secret-nobody read", "no such user"),
         ("certificate a admin", "an earlier line"),
     ],
 )
@@ -178,6 +178,23 @@ def test_a_certificate_needs_its_authority_and_a_line(secure, keys):
     assert "knows you as node, with the role 'compile'" in str(result(doctor("node")))
     assert "no line for the certificate unlisted" in doctor("unlisted").stdout
     assert doctor("stranger").returncode == 1
+
+
+def test_the_role_none_is_an_exception_to_all_others(secure, keys, access_file):
+    def health(name):
+        files = ["--cert-file", keys / f"{name}.pem", "--key-file", keys / f"{name}.key"]
+        return stencilctl(secure.address, "--ca-file", keys / "ca.pem", *files, "health")
+
+    access_file.write_text("certificate * read\ncertificate node none\nuser no-such-user admin\n")
+    eventually(lambda: health("unlisted").returncode == 0)
+    assert "node has 'none'" in complaint(health("node"))
+    warnings = [
+        each["text"]
+        for each in result(secure.control("doctor"))["findings"]
+        if each["level"] == "warning"
+    ]
+    assert any("line 3" in each for each in warnings)
+    assert any("valid for 1 more days" in each for each in warnings)
 
 
 def test_a_renewed_certificate_is_served_without_a_restart(secure, keys, token_file, folder):

@@ -58,15 +58,30 @@ def test_many_cold_keys_at_once_meet_a_bounded_queue_while_hits_go_on(start, sca
     def compile_with_our_client(number):
         text = f"horizontal I; stencil s(out: i64[I]) {{ out = {number}; }}"
         out = np.empty(1, np.int64)
-        stencild.compile(text, stencild.Options("reference", address=daemon.socket))(out)
+        stencild.compile(text, stencild.Options(backend="reference", address=daemon.socket))(out)
         return out[0]
 
     with concurrent.futures.ThreadPoolExecutor(4 * room) as pool:
         with daemon.frozen_worker():
             rejected = client.statistics().rejections
-            answers = pool.map(compile_with_our_client, range(count))
-            eventually(lambda: client.statistics().rejections > rejected)
-        assert list(answers) == list(range(count))
+            answers = [pool.submit(compile_with_our_client, number) for number in range(count)]
+            eventually(lambda: client.statistics().rejections > rejected or answers[0].done())
+        assert [answer.result() for answer in answers] == list(range(count))
+
+
+def test_more_waiters_than_threads_leave_room_for_hits_and_health(start):
+    daemon = start()
+    client = daemon.client
+    client.compile(0)
+    with daemon.frozen_worker():
+        calls = []
+        while len(calls) < 2100:
+            calls += [client.daemon.Compile.future(wire.order(1)) for _ in range(100)]
+            eventually(lambda: (now := client.statistics()).misses + now.rejections > len(calls))
+        assert client.obtain(0).cache_hit
+        assert result(daemon.control("health"))
+    assert {call.code() for call in calls} == {Code.OK, Code.RESOURCE_EXHAUSTED}
+    assert not client.obtain(2).cache_hit
 
 
 def test_a_compiler_that_exhausts_its_memory_fails_that_request_alone(start):

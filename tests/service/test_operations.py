@@ -150,6 +150,14 @@ def test_a_wrong_variable_or_a_missing_file_is_named(folder):
     assert "absent" in complaint(run("stencild", *flags, STENCILD_CONFIG=folder / "absent"))
 
 
+def test_relative_paths_hold_for_a_daemon_that_leaves_its_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    flags = ["--private", "--detach", "--listen=unix:socket", "--cache-dir=cache"]
+    subprocess.run([BIN / "stencild", *flags], check=True, stderr=subprocess.DEVNULL)
+    assert result(stencilctl(f"unix:{folder}/socket", "stop")) == {"stopped": True}
+    assert (folder / "cache/cache.db").exists()
+
+
 def test_the_manual_has_every_flag():
     flags = set(re.findall(r"--[a-z-]+", run("stencild", "--help").stdout)) - {
         "--help",

@@ -52,13 +52,15 @@ def test_a_node_whose_upstream_is_down_compiles_says_so_and_comes_back(start, st
     assert team.client.statistics().compilations == 1
 
 
-def test_a_slow_upstream_is_given_up_and_then_left_to_rest(start):
+def test_a_slow_upstream_is_given_up_and_then_asked_only_for_its_hits(start):
     team = start(name="team")
+    team.client.compile(3)
     node = start(*upstream_flags(team), "--upstream-timeout=2", "--upstream-rest=600", name="node")
     with team.frozen_worker():
         assert "--upstream-timeout of 2s" in node.client.obtain(1).notice
         assert "--upstream-timeout of 2s" in node.client.obtain(2).notice
-        assert team.client.statistics().misses == 1
+        assert node.client.obtain(3).cache_hit
+        assert team.client.statistics().queued == 0
     assert node.client.statistics().compilations == 2
 
 
@@ -185,3 +187,23 @@ def test_strict_mode_takes_what_an_upstream_has_and_compiles_nowhere(start, sten
         node.control("compile", stencil_file(2), "--strict")
     )
     assert node.client.statistics().compilations == 0
+
+
+def test_strict_mode_asks_every_upstream(start):
+    empty, full = start(name="empty"), start(name="full")
+    node = start(*upstream_flags(empty, full), name="node")
+    for number in range(20):
+        full.client.compile(number)
+        assert node.client.obtain(number, cached_only=True).cache_hit
+    with fails("NOT_FOUND"):
+        node.client.compile(20, cached_only=True)
+    assert node.client.statistics().upstream_failures == 0
+
+
+def test_an_upstream_or_an_import_without_a_toolchain_is_pointed_out(start, folder):
+    team = start(name="team", STENCILD_NVRTC=f"{folder}/absent")
+    nvrtc = wire.ROOT / "build/tests/stand_in/real_nvrtc"
+    node = start(*upstream_flags(team), name="node", STENCILD_NVRTC=str(nvrtc.resolve()))
+    assert "lacks cuda (NVRTC" in node.control("doctor").stdout
+    result(node.control("cache", "export", folder / "file"))
+    assert "lacks cuda (NVRTC" in team.control("cache", "import", folder / "file").stderr

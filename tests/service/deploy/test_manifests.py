@@ -81,6 +81,15 @@ def test_daemons_with_the_charts_arguments_form_two_tiers(start, folder, stencil
     assert (team.client.statistics().compilations, node.client.statistics().compilations) == (1, 0)
 
 
+def test_a_second_run_of_make_secrets_renews_the_certificate_alone(folder):
+    def contents():
+        make_secrets(folder, "127.0.0.1")
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    before, after = contents(), contents()
+    assert [name for name in after if after[name] != before[name]] == ["tls.crt"]
+
+
 def test_a_daemon_with_the_compose_files_variables_serves(start, folder):
     text = subprocess.check_output(["docker-compose", "--file", DEPLOY / "compose.yaml", "config"])
     service = yaml.safe_load(text)["services"]["team"]

@@ -45,7 +45,7 @@ stress: venv build ## Run the long forms of the tests of the service's faults
 	STENCILD_TEST_LARGE=1 ctest --test-dir build -R ThreeGibibytes --output-on-failure --no-tests=error
 	$(VENV)/bin/pytest -q --stress tests/service/test_faults.py tests/service/test_tiers.py
 
-test-deploy: package deploy-packages $(DEPLOY_TOOLS) ## Try the packages and deploy/; needs root
+test-deploy: venv package deploy-packages $(DEPLOY_TOOLS) ## Try the packages and deploy/; needs root
 	PATH=$$PATH:$(DEPLOY_TOOLS)/bin $(VENV)/bin/pytest -q tests/service/deploy $(PYTEST_FLAGS)
 
 package: deb wheel ## Build the Debian package and the wheel in dist/

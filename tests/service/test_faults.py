@@ -76,7 +76,7 @@ def test_more_waiters_than_threads_leave_room_for_hits_and_health(start):
     with daemon.frozen_worker():
         calls = []
         while len(calls) < 2100:
-            calls += [client.daemon.Compile.future(wire.order(1)) for _ in range(100)]
+            calls.extend(client.daemon.Compile.future(wire.order(1)) for _ in range(100))
             eventually(lambda: (now := client.statistics()).misses + now.rejections > len(calls))
         assert client.obtain(0).cache_hit
         assert result(daemon.control("health"))

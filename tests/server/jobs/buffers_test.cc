@@ -395,7 +395,7 @@ TEST(LoopbackClients, AreAllOneOwner) {
   EXPECT_THAT(Scientist(daemon).Values(x), ElementsAre(3));
   EXPECT_FALSE(Unwrap(Scientist(daemon).ListJobs()).jobs(0).has_user_id());
   EXPECT_THAT(Scientist(daemon).ListJobsOfAllOwners(),
-              IsError(StatusCode::kPermissionDenied, "Unix socket"));
+              IsError(StatusCode::kPermissionDenied, "admin"));
 }
 
 }  // namespace

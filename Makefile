@@ -11,15 +11,17 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 VENV := $(CURDIR)/.venv
 # In a git checkout or out of one, these folders hold all the sources.
 FOLDERS := backends base bench cache client compiler examples ir proto runtime server tests
-CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.c' -o -name '*.h' -o -name '*.proto')
+CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.c' -o -name '*.cpp' \
+              -o -name '*.h' -o -name '*.proto')
 SPEED_PARTS := $(addprefix bench-,cpu hit call model cells nodes)
 PACKAGE_GROUPS := $(addsuffix -packages,product build emulation lint fuzz package deploy)
 DEPLOY_TOOLS := $(CURDIR)/build-tools
+SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl
 
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
-.PHONY: stress test-deploy package deb wheel
+.PHONY: stress test-sycl test-deploy package deb wheel
 .PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-jobs bench-service
 .PHONY: $(PACKAGE_GROUPS) configure-python configure-cuda
 
@@ -44,6 +46,9 @@ test: emulation-packages venv build ## Run the C++ and Python tests
 stress: venv build ## Run the long forms of the tests of the service's faults
 	STENCILD_TEST_LARGE=1 ctest --test-dir build -R ThreeGibibytes --output-on-failure --no-tests=error
 	$(VENV)/bin/pytest -q --stress tests/service/test_faults.py tests/service/test_tiers.py
+
+test-sycl: $(SYCL_TOOLCHAIN) venv build ## Run the SYCL backend; installs 3.4 GB under Intel's licence
+	tests/sycl.sh $(abspath $(SYCL_TOOLCHAIN)) $(JOBS)
 
 test-deploy: venv package deploy-packages $(DEPLOY_TOOLS) ## Try the packages and deploy/; needs root
 	PATH=$$PATH:$(DEPLOY_TOOLS)/bin $(VENV)/bin/pytest -q tests/service/deploy $(PYTEST_FLAGS)
@@ -111,7 +116,7 @@ gpu-bundle: build-packages $(VENV)/installed-dev configure-cuda ## Pack the test
 	tests/gpu_bundle/pack.sh $(VENV)/bin/python $(JOBS) $(CMAKE_FLAGS)
 
 clean: ## Remove the builds and .venv, but not the peers' builds in build-peers/
-	rm -rf build build-deb build-fuzz build-gpu build-wheel dist $(DEPLOY_TOOLS) $(VENV)
+	rm -rf build build-deb build-fuzz build-gpu build-sycl build-wheel dist $(DEPLOY_TOOLS) $(VENV)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
@@ -139,6 +144,12 @@ configure-cuda: build/build.ninja
 $(DEPLOY_TOOLS):
 	{ command -v helm && command -v docker-compose; } >/dev/null || \
 	  micromamba create --yes --quiet --prefix $@ --channel conda-forge kubernetes-helm docker-compose
+
+$(SYCL_TOOLCHAIN):
+	@echo "This installs Intel's oneAPI DPC++ compiler and its OpenCL runtime for CPUs in $@."
+	@echo "They take 3.4 GB, and are under Intel's own licence, which is not open source."
+	micromamba create --yes --quiet --prefix $@ --channel conda-forge \
+	  dpcpp_linux-64=2025.3.2 intel-opencl-rt=2025.3.2
 
 $(VENV)/pyvenv.cfg:
 	python=$$(scripts/find-python.sh) && "$$python" -m venv $(VENV)

@@ -1,5 +1,6 @@
 add_subdirectory(gpu)
 add_subdirectory(cuda)
+add_subdirectory(sycl)
 
 # Any edit to the compiler changes its fingerprint, and with it every cache key. No stale binary
 # can then outlive a fix for want of a version bump.
@@ -19,7 +20,7 @@ add_custom_command(
 stencild_library(backends
   SOURCES compilation.cc fingerprint.cc
   PUBLIC stencild::ir
-  PRIVATE stencild::cuda)
+  PRIVATE stencild::cuda stencild::sycl)
 target_compile_definitions(stencild_backends PRIVATE STENCILD_CPU=$<BOOL:${STENCILD_CPU}>)
 if(STENCILD_CPU)
   add_subdirectory(cpu)

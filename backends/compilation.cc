@@ -8,7 +8,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cuda.h"
 #include "backends/fingerprint.h"
-#include "backends/gpu/tiling.h"
+#include "backends/sycl/sycl.h"
 #include "base/layout.h"
 #include "base/sha256.h"
 #include "base/status.h"
@@ -39,6 +39,7 @@ const std::vector<Backend>& Backends() {
       cpu::CpuBackend(),
 #endif
       cuda::CudaBackend(),
+      sycl::SyclBackend(),
       {.name = "reference", .toolchain = Interpreter, .compile = PackProgram},
   };
   return *backends;
@@ -65,7 +66,9 @@ absl::StatusOr<std::string> ChooseTarget(const Backend& backend, const Toolchain
 }
 
 absl::Status CheckLaunchOptions(const Backend& backend, const v1::Variant& variant) {
-  if (backend.is_for_gpus) return gpu::CheckWorkGroup(variant);
+  if (variant.simd_attribute() && backend.name != "sycl")
+    return Invalid("the SIMD attribute is for the backend 'sycl' alone");
+  if (backend.is_for_gpus) return backend.check_work_group(variant);
   if (variant.work_group().empty() && variant.simd_width() == 0 && !variant.wide_offsets()) {
     return absl::OkStatus();
   }
@@ -106,17 +109,18 @@ v1::Variant KnownPart(const v1::Variant& variant) {
   *known.mutable_work_group() = variant.work_group();
   known.set_simd_width(variant.simd_width());
   known.set_wide_offsets(variant.wide_offsets());
+  known.set_simd_attribute(variant.simd_attribute());
   return known;
 }
 
 std::string Key(const ir::Program& program, const v1::Variant& variant,
                 const Toolchain& toolchain) {
-  return Sha256(absl::StrCat(CompilerFingerprint(), "\n", variant.backend(), "\n",
-                             toolchain.version, "\n", variant.target(), "\n", variant.abi_version(),
-                             "\n", absl::StrJoin(variant.layout(), ","), "\n",
-                             variant.disable_fused_multiply_add(), variant.check_reads(),
-                             variant.wide_offsets(), "\n", absl::StrJoin(variant.work_group(), ","),
-                             "\n", variant.simd_width(), "\n", ir::Encode(program)));
+  return Sha256(absl::StrCat(
+      CompilerFingerprint(), "\n", variant.backend(), "\n", toolchain.version, "\n",
+      variant.target(), "\n", variant.abi_version(), "\n", absl::StrJoin(variant.layout(), ","),
+      "\n", variant.disable_fused_multiply_add(), variant.check_reads(), variant.wide_offsets(),
+      variant.simd_attribute(), "\n", absl::StrJoin(variant.work_group(), ","), "\n",
+      variant.simd_width(), "\n", ir::Encode(program)));
 }
 
 absl::StatusOr<v1::Artifact> MakeArtifact(const Compilation& compilation, compiler::Trace trace) {

@@ -16,8 +16,10 @@ namespace stencild::gpu {
 // Without Variant.wide_offsets, no buffer may span more elements than this.
 inline constexpr int64_t kMostNarrowElements = int64_t{1} << 32;
 
-// A larger struct is written to device memory, and the kernel takes only its address.
-inline constexpr int kMostParameterBytes = 4096;
+// What every GPU language can pass to a kernel: SYCL promises 1,024 bytes, and a local accessor
+// takes some. A struct that is too large for its language is written to device memory, and the
+// kernel takes only its address.
+inline constexpr int kPortableParameterBytes = 768;
 
 // The threads of a work group in a reduction, and in the two kernels below.
 inline constexpr int kFixedThreads = 256;
@@ -48,7 +50,7 @@ struct CopyParameters {
 // never waits for the stream. A module has it if one of its structs is too large to pass.
 inline constexpr const char* kWriteSymbol = "stencild_write";
 struct WriteParameters {
-  static constexpr int kMostWords = kMostParameterBytes / 8 - 2;
+  static constexpr int kMostWords = kPortableParameterBytes / 8 - 2;
 
   char* to = nullptr;
   int64_t count = 0;

@@ -5,7 +5,8 @@
 
 namespace stencild {
 
-// A GPU's queue of work: a CUstream or cudaStream_t, as a number. Zero is the default stream.
+// A GPU's queue of work, as a number: a CUstream or cudaStream_t, or the address of an in-order
+// sycl::queue. Zero is the default.
 struct Stream {
   uintptr_t handle = 0;
 

@@ -15,7 +15,7 @@
 namespace stencild {
 
 struct Device {
-  // "cpu", or "cuda:0" and so on.
+  // "cpu", or "cuda:0", "sycl:0" and so on.
   std::string id;
   std::string description;
   // What its jobs are compiled for.

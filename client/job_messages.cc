@@ -48,6 +48,7 @@ v1::Call ToCall(const JobCall& call) {
   variant.set_check_reads(options.check_reads);
   variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
   variant.set_simd_width(options.simd_width);
+  variant.set_simd_attribute(options.simd_attribute);
   return message;
 }
 

@@ -22,7 +22,7 @@ namespace stencild {
 enum class Contiguous { kVertical, kHorizontal };
 
 struct CompileOptions {
-  // "cpu", "cuda", or "reference" for the interpreter.
+  // "cpu", "cuda", "sycl", or "reference" for the interpreter.
   std::string backend = "cpu";
   // Empty for the one that suits this machine.
   std::string target;
@@ -36,6 +36,8 @@ struct CompileOptions {
   // thread takes along the first of them. If empty or zero, the backend chooses.
   std::vector<int> work_group;
   int simd_width = 0;
+  // For SYCL: leaves that width to an FPGA's toolchain, with intel::num_simd_work_items.
+  bool simd_attribute = false;
   // Is told when a call has to wait for a compilation. By default that goes to standard error.
   std::function<void(const std::string&)> log;
 };
@@ -72,7 +74,8 @@ class Stencil {
   // included. Arguments that do not fit are refused before anything is written.
   //
   // With the CUDA backend the arrays must be in one GPU's memory. The kernels are put on `stream`,
-  // and may still be running when this returns.
+  // and may still be running when this returns. With SYCL that holds if they are all unified shared
+  // memory and there is a stream. Otherwise the call waits, and copies host arrays there and back.
   absl::Status Run(absl::Span<const Argument> arguments, Stream stream = {});
 
   // Likewise, with the arguments by name.

@@ -24,6 +24,7 @@ absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signa
   variant.set_check_reads(options.check_reads);
   variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
   variant.set_simd_width(options.simd_width);
+  variant.set_simd_attribute(options.simd_attribute);
   return variant;
 }
 

@@ -31,6 +31,10 @@ class Trace {
   explicit Trace(Listing& listing) : listing_(&listing) {}
 
   bool is_on() const { return listing_ != nullptr; }
+  // If so, nobody wants the artifact, and a slow last step may be left out.
+  bool has_what_it_wants() const {
+    return is_on() && std::ranges::count(listing_->stages, listing_->wanted) != 0;
+  }
 
   // Calls `print` only if `stage` is the wanted one. A stage that is noted again, as for each of
   // several modules, adds to its text.

@@ -1,11 +1,12 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 stencild_library(runtime
-  SOURCES arguments.cc executable.cc formulas.cc gpu_parameters.cc hazards.cc launch.cc
-          launch_cache.cc regions.cc tiles.cc view.cc
-          cpu/executable.cc cpu/group.cc cpu/host.cc cpu/shared_object.cc cpu/threads.cc
-          cuda/device.cc cuda/driver.cc cuda/executable.cc cuda/host_tables.cc cuda/kernels.cc
-          cuda/mirror.cc cuda/module.cc cuda/workspace.cc
+  SOURCES arguments.cc executable.cc formulas.cc hazards.cc launch.cc launch_cache.cc regions.cc
+          shared_object.cc tiles.cc view.cc
+          cpu/executable.cc cpu/group.cc cpu/host.cc cpu/threads.cc
+          gpu/executable.cc gpu/host_tables.cc gpu/kernels.cc gpu/mirror.cc gpu/parameters.cc
+          cuda/device.cc cuda/driver.cc cuda/executable.cc cuda/module.cc cuda/workspace.cc
+          sycl/device.cc sycl/executable.cc
   PUBLIC stencild::proto
   PRIVATE ${OpenMP_CXX_LIBRARIES} ${CMAKE_DL_LIBS})
 # For this file alone, since the flag does not suit the precompiled header.

@@ -11,12 +11,15 @@
 #include "runtime/cpu/host.h"
 #include "runtime/cuda/device.h"
 #include "runtime/cuda/executable.h"
+#include "runtime/sycl/executable.h"
 #include "runtime/view.h"
 
 namespace stencild::runtime {
 namespace {
 
-bool IsForGpu(const v1::Variant& variant) { return variant.backend() == "cuda"; }
+bool IsForGpu(const v1::Variant& variant) {
+  return variant.backend() == "cuda" || variant.backend() == "sycl";
+}
 
 bool NeedWideOffsets(absl::Span<const Argument> arguments) {
   return std::ranges::any_of(arguments, [](const Argument& argument) {
@@ -66,6 +69,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifa
         "the artifact has ABI ", variant.abi_version(), " but this runtime has ", kAbiVersion));
   }
   ASSIGN_OR_RETURN(Signature signature, FromProto(artifact.signature()));
+  if (variant.backend() == "sycl") return sycl::Load(std::move(artifact), std::move(signature));
   const auto load = IsForGpu(variant) ? cuda::Load : cpu::Load;
   return load(std::move(artifact), std::move(signature));
 }

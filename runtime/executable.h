@@ -27,7 +27,7 @@ absl::StatusOr<std::string> DefaultTarget(const std::string& backend);
 v1::Variant VariantFor(v1::Variant variant, const Signature& signature,
                        absl::Span<const Argument> arguments);
 
-// An artifact of the CPU or the CUDA backend, loaded into this process. Thread-safe.
+// An artifact of any backend but the reference, loaded into this process. Thread-safe.
 class Executable {
  public:
   // The artifact is machine code, and is trusted like any library.

@@ -30,7 +30,7 @@ struct Order {
   std::string key;
   // For the log and the cache's list.
   std::string label;
-  // What a worker is sent.
+  // What a worker or an upstream is sent. It has `key` as the one that it expects.
   std::string request;
   // Fail with NOT_FOUND rather than compile.
   bool cached_only = false;

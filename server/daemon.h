@@ -31,6 +31,9 @@ struct DaemonOptions {
   bool public_metrics = false;
   std::string log_format = "text";
   bool detach = false;
+  // Empty for none.
+  std::string sycl_compiler;
+  std::string sycl_flags;
   cache::CacheOptions cache;
   QueueOptions queue;
   JobOptions jobs;

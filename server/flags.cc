@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "backends/sycl/sycl.h"
 #include "base/size_flag.h"
 #include "base/status.h"
 #include "server/settings.h"
@@ -91,6 +92,11 @@ void AddFlags(CLI::App& app, DaemonOptions& options) {
   AddSeconds(app, "--time-limit", options.queue.worker.time_limit,
              "For one compilation; 0 for none");
   AddSize(app, "--memory-limit", options.queue.worker.memory_limit, "For one compiler; 0 for none");
+  app.add_option("--sycl-compiler", options.sycl_compiler, "Such as icpx, for the backend 'sycl'")
+      ->type_name("PROGRAM");
+  app.add_option("--sycl-flags", options.sycl_flags, "For that compiler, parted by spaces")
+      ->type_name("FLAGS")
+      ->capture_default_str();
   AddSeconds(app, "--idle-exit", options.idle_exit, "Exit after so long without work; 0 for never");
   AddSeconds(app, "--drain-limit", options.drain_limit,
              "How long accepted work may hold up an exit");
@@ -190,6 +196,7 @@ KnownOptions OptionsOf(const CLI::App& app) {
 std::variant<DaemonOptions, int> ReadOptions(int argc, char** argv) {
   DaemonOptions options;
   options.queue.workers = DefaultWorkers();
+  options.sycl_flags = backends::sycl::kDefaultFlags;
   options.jobs.cpu_capacity = DefaultCpuCapacity();
   CLI::App app("Compiles stencil programs, caches the binaries, and runs jobs.", "stencild");
   app.set_version_flag("--version", "stencild " STENCILD_VERSION);

@@ -1,4 +1,4 @@
-// stencild: the daemon, and with --worker or --job-worker one of its workers.
+// stencild: the daemon, and with one of the flags below one of its workers.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,11 +15,13 @@
 #include <variant>
 #include <vector>
 
+#include "backends/sycl/sycl.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "server/affinity.h"
 #include "server/daemon.h"
 #include "server/flags.h"
+#include "server/jobs/sycl_survey.h"
 #include "server/jobs/worker/serve.h"
 #include "server/log.h"
 #include "server/order.h"
@@ -30,6 +32,7 @@ namespace {
 
 constexpr std::string_view kWorkerFlag = "--worker";
 constexpr std::string_view kJobWorkerFlag = "--job-worker";
+constexpr std::string_view kSyclSurveyFlag = "--sycl-survey";
 
 // A user's own daemon outlives its client, and must not keep that one's folder mounted.
 bool LeavesItsFolder(const DaemonOptions& options) {
@@ -43,6 +46,16 @@ void AnchorSocket(std::string& address) {
   address = prefix + std::filesystem::absolute(address.substr(prefix.size()), ignored).string();
 }
 
+// The compiler runs in a folder of its own, and it is the workers that start it.
+void PassOnSyclOptions(const DaemonOptions& options) {
+  std::string compiler = options.sycl_compiler;
+  std::error_code ignored;
+  if (compiler.find('/') != std::string::npos)
+    compiler = std::filesystem::absolute(compiler, ignored);
+  setenv(backends::sycl::kCompilerVariable, compiler.c_str(), 1);
+  setenv(backends::sycl::kFlagsVariable, options.sycl_flags.c_str(), 1);
+}
+
 // Fills in what follows from the flags.
 void Complete(DaemonOptions& options) {
   JobWorkerOptions& job_worker = options.jobs.inventory.worker;
@@ -50,6 +63,8 @@ void Complete(DaemonOptions& options) {
   const std::string program = "/proc/self/exe";
   options.queue.worker.command = {program, std::string(kWorkerFlag)};
   job_worker.command = {program, std::string(kJobWorkerFlag)};
+  if (!options.sycl_compiler.empty())
+    options.jobs.sycl_survey = {program, std::string(kSyclSurveyFlag)};
   Credentials& credentials = options.upstream.credentials;
   for (std::string* path :
        {&options.cache.folder, &options.access.access_file, &options.access.server_cert,
@@ -95,14 +110,15 @@ int Main(int argc, char** argv) {
   // The paths to hide come first, and then the device.
   if (argc >= 3 && argv[1] == kJobWorkerFlag)
     ServeDevice(argv[argc - 1], {argv + 2, argv + argc - 1});
-  if (argc == 2 && argv[1] == kWorkerFlag) {
-    ServeRequests(CompileOrder);
+  if (argc == 2 && (argv[1] == kWorkerFlag || argv[1] == kSyclSurveyFlag)) {
+    ServeRequests(argv[1] == kWorkerFlag ? CompileOrder : DescribeSyclDevices);
     return EXIT_SUCCESS;
   }
   std::variant<DaemonOptions, int> read = ReadOptions(argc, argv);
   if (const int* status = std::get_if<int>(&read)) return *status;
   DaemonOptions& options = *std::get_if<DaemonOptions>(&read);
   Complete(options);
+  PassOnSyclOptions(options);
   SetLogFormat(options.log_format);
   const bool detach = options.detach;
   if (LeavesItsFolder(options)) std::ignore = chdir("/");

@@ -18,7 +18,6 @@ absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
               .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
                                     " for ", variant.backend(), variant.target().empty() ? "" : " ",
                                     variant.target()),
-              .request = request->SerializeAsString(),
               .cached_only = request->cached_only()};
   if (const std::string& stage = request->stage(); !stage.empty()) {
     if (stage.size() > kMaxNameBytes)
@@ -28,8 +27,10 @@ absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
   }
   if (!request->expected_key().empty() && request->expected_key() != order.key) {
     return absl::FailedPreconditionError(
-        "it has another build of stencild, LLVM or NVRTC, and so other keys");
+        "it has another build of stencild or of the backend's toolchain, and so other keys");
   }
+  request->set_expected_key(order.key);
+  order.request = request->SerializeAsString();
   return order;
 }
 
@@ -39,6 +40,10 @@ absl::StatusOr<std::string> CompileOrder(const std::string& request) {
   ASSIGN_OR_RETURN(const backends::Compilation compilation,
                    backends::Prepare(message.program(), message.variant()));
   if (!message.stage().empty()) return backends::PrintStage(compilation, message.stage());
+  if (compilation.key != message.expected_key()) {
+    return absl::FailedPreconditionError(
+        "the toolchain has changed since the daemon started: restart it");
+  }
   return backends::Compile(compilation);
 }
 

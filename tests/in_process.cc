@@ -1,6 +1,7 @@
 #include "tests/in_process.h"
 
 #include <cstdlib>
+#include <map>
 #include <stdexcept>
 #include <utility>
 
@@ -10,12 +11,20 @@
 #include "ir/parser.h"
 #include "ir/proto.h"
 #include "runtime/arguments.h"
-#include "runtime/cuda/mirror.h"
+#include "runtime/cuda/device.h"
+#include "runtime/gpu/mirror.h"
 #include "tests/emulation/test_target.h"
 #include "tests/stand_in/select.h"
 
 namespace stencild {
 namespace {
+
+// A SYCL compiler takes many seconds. Not thread-safe.
+absl::StatusOr<std::string> CompileOnce(const backends::Compilation& compilation) {
+  static auto& known = *new std::map<std::string, absl::StatusOr<std::string>>;
+  if (!known.contains(compilation.key)) known[compilation.key] = backends::Compile(compilation);
+  return known[compilation.key];
+}
 
 absl::StatusOr<v1::Artifact> CompileToRun(const ir::Program& program, const v1::Variant& variant) {
 #if STENCILD_CPU
@@ -28,6 +37,8 @@ absl::StatusOr<v1::Artifact> CompileToRun(const ir::Program& program, const v1::
 }
 
 }  // namespace
+
+bool TestsSycl() { return std::getenv("STENCILD_TEST_SYCL") != nullptr; }
 
 ir::Program ParseTest(const std::string& text) {
   absl::StatusOr<ir::Program> program = ir::Parse(kTestDimensions + text);
@@ -50,7 +61,9 @@ v1::Variant ToVariant(const Setting& setting) {
 absl::StatusOr<v1::Artifact> CompileArtifact(const ir::Program& program,
                                              const v1::Variant& variant) {
   ASSIGN_OR_RETURN(const auto compilation, backends::Prepare(ir::ToProto(program), variant));
-  ASSIGN_OR_RETURN(const std::string bytes, backends::Compile(compilation));
+  ASSIGN_OR_RETURN(const std::string bytes, variant.backend() == "sycl"
+                                                ? CompileOnce(compilation)
+                                                : backends::Compile(compilation));
   return runtime::ParseArtifact(bytes);
 }
 
@@ -84,7 +97,7 @@ absl::Status RunProgram(const ir::Program& program, const Setting& setting,
   const auto run = [&](absl::Span<const Argument> placed) { return executable->Run(placed); };
   if (setting.backend != "cuda") return run(bound);
   ASSIGN_OR_RETURN(const runtime::cuda::Device* device, runtime::cuda::Device::Get(0));
-  return runtime::cuda::WithDeviceCopies(*device, bound, run);
+  return runtime::WithDeviceCopies(*device, bound, run);
 }
 
 }  // namespace stencild

@@ -25,6 +25,9 @@ inline constexpr const char* kTestDimensions = R"(
 // Parses `text` after kTestDimensions, and ends the current test if that fails.
 ir::Program ParseTest(const std::string& text);
 
+// Whether `make test-sycl` is running, and so there is a toolchain.
+bool TestsSycl();
+
 struct Setting {
   std::string backend = "cpu";
   // Empty for the host's.

@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "backends/cuda/nvrtc.h"
 #include "backends/gpu/source.h"
+#include "backends/gpu/tiling.h"
 #include "base/status.h"
 
 namespace stencild::backends::cuda {
@@ -26,6 +27,8 @@ static __device__ __forceinline__ f64 FromBits(u64 bits) { return __longlong_as_
     .function = "static __device__ __forceinline__",
     .kernel = R"(extern "C" __global__ void __launch_bounds__($3) $0(const $1 $2))",
     .shared_array = "__shared__ $0 shared[$1];",
+    .math = {.prefix = "", .single_suffix = "f"},
+    .most_parameter_bytes = 4096,
 };
 
 std::string TargetOf(int architecture) { return absl::StrCat("sm_", architecture); }
@@ -54,6 +57,10 @@ bool ServesUnlisted(const std::string& target) {
   return nvrtc.ok() && architecture > (*nvrtc)->architectures().back() && architecture < 1000;
 }
 
+absl::Status CheckWorkGroup(const v1::Variant& variant) {
+  return gpu::CheckWorkGroup(variant, gpu::Extents::kOfPoints);
+}
+
 absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compiler::Trace trace) {
   ASSIGN_OR_RETURN(const Nvrtc* nvrtc, Nvrtc::Get());
   ASSIGN_OR_RETURN(gpu::Source source,
@@ -80,6 +87,7 @@ absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compile
 Backend CudaBackend() {
   return {.name = "cuda",
           .is_for_gpus = true,
+          .check_work_group = CheckWorkGroup,
           .toolchain = FindToolchain,
           .serves_unlisted = ServesUnlisted,
           .compile = Compile};

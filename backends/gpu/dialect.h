@@ -5,7 +5,14 @@
 
 namespace stencild::backends::gpu {
 
-// What sets one GPU language apart from another. All else is plain C++17, and C's math functions.
+// What stands around the name of one of C's math functions.
+struct MathNames {
+  absl::string_view prefix;
+  // For floats.
+  absl::string_view single_suffix;
+};
+
+// What sets one GPU language apart from another. All else is plain C++17.
 struct Dialect {
   // Comes first, and defines these:
   //   i64 GroupIndex(), GroupCount()        of a one-dimensional grid
@@ -19,6 +26,9 @@ struct Dialect {
   absl::string_view kernel;
   // Declares the array `shared` of $1 elements of the type $0, for the whole work group.
   absl::string_view shared_array;
+  MathNames math;
+  // Of a struct that a kernel takes by value.
+  int most_parameter_bytes = 0;
 };
 
 }  // namespace stencild::backends::gpu

@@ -49,11 +49,12 @@ std::string Block(const std::string& head, const std::string& lines) {
 class KernelEmitter {
  public:
   KernelEmitter(const compiler::Kernel& kernel, const Tiling& tiling, const v1::Plan& plan,
-                const Dialect& dialect, Parameters& parameters)
+                const Dialect& dialect, Parameters& parameters, std::vector<Function>& functions)
       : tiling_(tiling),
         plan_(plan),
         dialect_(dialect),
         parameters_(parameters),
+        functions_(functions),
         points_(tiling.Points()),
         kernel_(Unroll(kernel, points_)),
         varies_(VariesInSweep(kernel_)),
@@ -79,14 +80,19 @@ class KernelEmitter {
            ";\n";
   }
 
-  std::string Entrance(const std::string& symbol, const std::string& body) const {
+  Function::Role Role() const {
+    if (kernel_.reduction) return Function::kReduction;
+    return kernel_.loops.empty() ? Function::kOther : Function::kTiles;
+  }
+
+  std::string Entrance(const std::string& symbol, const std::string& body) {
+    const bool by_address = parameters_.IsTooLarge();
+    const std::string taken = StrCat(struct_name_, by_address ? "_address" : "");
+    functions_.push_back({symbol, taken, tiling_.Threads(), Role()});
     const auto [x, y, z] = tiling_.Threads();
-    if (!parameters_.IsTooLarge()) {
-      return Block(absl::Substitute(dialect_.kernel, symbol, struct_name_, "p", x * y * z), body);
-    }
     return Block(
-        absl::Substitute(dialect_.kernel, symbol, struct_name_ + "_address", "address", x * y * z),
-        StrCat("const ", struct_name_, "& p = *address.p;\n", body));
+        absl::Substitute(dialect_.kernel, symbol, taken, by_address ? "address" : "p", x * y * z),
+        by_address ? StrCat("const ", struct_name_, "& p = *address.p;\n", body) : body);
   }
 
   // Takes `tile` apart. A thread that has no point in it does `leave`.
@@ -141,12 +147,12 @@ class KernelEmitter {
       case InstructionKind::kCarry:
         return StrCat("carry", instruction.id);
       case InstructionKind::kMultiplyAdd:
-        return MathCall("fma", instruction.type, operands);
+        return MathCall("fma", instruction.type, operands, dialect_.math);
       case InstructionKind::kApply:
         break;
     }
     return Expression(instruction.op, kernel_.instructions[instruction.operands[0]].type,
-                      instruction.type, operands);
+                      instruction.type, operands, dialect_.math);
   }
 
   std::string OffsetInto(int id, absl::Span<const Value> coordinates) {
@@ -224,14 +230,16 @@ class KernelEmitter {
     };
     const std::string into_result = finish_into(parameters_.Address(result.buffer) + "[0]");
 
-    const std::string text =
-        StrCat(Struct(),
-               Block("$function $T $name_of_two($T a, $T b)",
-                     "return " + Expression(*kernel_.reduction, type, type, {"a", "b"}) + ";\n"),
-               kGroupTotal, Entrance(kernel_.symbol + abi::kOneGroup, of_tiles + into_result),
-               Entrance(kernel_.symbol + abi::kManyGroups,
-                        of_tiles + finish_into(partials + "[GroupIndex()]")),
-               Entrance(kernel_.symbol + abi::kCombine, of_partials + into_result));
+    std::string text = StrCat(
+        Struct(),
+        Block("$function $T $name_of_two($T a, $T b)",
+              "return " + Expression(*kernel_.reduction, type, type, {"a", "b"}, dialect_.math) +
+                  ";\n"),
+        kGroupTotal);
+    text += Entrance(kernel_.symbol + abi::kOneGroup, of_tiles + into_result);
+    text += Entrance(kernel_.symbol + abi::kManyGroups,
+                     of_tiles + finish_into(partials + "[GroupIndex()]"));
+    text += Entrance(kernel_.symbol + abi::kCombine, of_partials + into_result);
     return absl::StrReplaceAll(text, {{"$function", dialect_.function},
                                       {"$name", kernel_.symbol},
                                       {"$T", Name(type)},
@@ -243,6 +251,7 @@ class KernelEmitter {
   const v1::Plan& plan_;
   const Dialect& dialect_;
   Parameters& parameters_;
+  std::vector<Function>& functions_;
   const std::vector<compiler::Displacement> points_;
   // It does all the points of one thread.
   const compiler::Kernel kernel_;
@@ -253,8 +262,9 @@ class KernelEmitter {
 }  // namespace
 
 std::string EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling, const v1::Plan& plan,
-                       const Dialect& dialect, Parameters& parameters) {
-  return KernelEmitter(kernel, tiling, plan, dialect, parameters).Emit();
+                       const Dialect& dialect, Parameters& parameters,
+                       std::vector<Function>& functions) {
+  return KernelEmitter(kernel, tiling, plan, dialect, parameters, functions).Emit();
 }
 
 }  // namespace stencild::backends::gpu

@@ -2,8 +2,10 @@
 #define STENCILD_BACKENDS_GPU_KERNEL_EMITTER_H_
 
 #include <string>
+#include <vector>
 
 #include "backends/gpu/dialect.h"
+#include "backends/gpu/function.h"
 #include "backends/gpu/parameters.h"
 #include "backends/gpu/tiling.h"
 #include "compiler/loops.h"
@@ -11,12 +13,13 @@
 namespace stencild::backends::gpu {
 
 // The text of `kernel`: its struct, and its function, or the three of a reduction. What it needs of
-// the runtime is entered in `parameters`.
+// the runtime is entered in `parameters`, and its functions in `functions`.
 //
 // Offsets into buffers wrap around, and are exact wherever the true offset lies in the buffer, so
 // 32 bits serve any coordinates. A load is clamped to its buffer's span, and so needs no branch.
 std::string EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling, const v1::Plan& plan,
-                       const Dialect& dialect, Parameters& parameters);
+                       const Dialect& dialect, Parameters& parameters,
+                       std::vector<Function>& functions);
 
 }  // namespace stencild::backends::gpu
 

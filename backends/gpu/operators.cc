@@ -66,12 +66,13 @@ std::string Literal(Scalar value) {
 }
 
 std::string MathCall(absl::string_view name, ScalarType type,
-                     absl::Span<const std::string> operands) {
-  return StrCat(name, type == ScalarType::kF32 ? "f(" : "(", absl::StrJoin(operands, ", "), ")");
+                     absl::Span<const std::string> operands, const MathNames& math) {
+  return StrCat(math.prefix, name, type == ScalarType::kF32 ? math.single_suffix : "", "(",
+                absl::StrJoin(operands, ", "), ")");
 }
 
 std::string Expression(Operator op, ScalarType operand_type, ScalarType result_type,
-                       absl::Span<const std::string> operands) {
+                       absl::Span<const std::string> operands, const MathNames& math) {
   const std::string& a = operands.front();
   const std::string& b = operands.back();
   const bool wraps = IsInteger(operand_type);
@@ -87,10 +88,10 @@ std::string Expression(Operator op, ScalarType operand_type, ScalarType result_t
     case kMinimum: return StrCat(b, " < ", a, " ? ", b, " : ", a);
     case kMaximum: return StrCat(b, " > ", a, " ? ", b, " : ", a);
     case kCast:    return Conversion(operand_type, result_type, a);
-    case kAbs:     return MathCall("fabs", operand_type, operands);
-    case kPower:   return MathCall("pow", operand_type, operands);
-    case kGamma:   return MathCall("tgamma", operand_type, operands);
-    default:       return MathCall(Name(op), operand_type, operands);
+    case kAbs:     return MathCall("fabs", operand_type, operands, math);
+    case kPower:   return MathCall("pow", operand_type, operands, math);
+    case kGamma:   return MathCall("tgamma", operand_type, operands, math);
+    default:       return MathCall(Name(op), operand_type, operands, math);
   }
   // clang-format on
 }

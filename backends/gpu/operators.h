@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/types/span.h"
+#include "backends/gpu/dialect.h"
 #include "base/operator.h"
 #include "base/scalar.h"
 
@@ -15,11 +16,11 @@ std::string Literal(Scalar value);
 
 // Requires: `op` is one that the loop IR keeps, and each of `operands` is a name.
 std::string Expression(Operator op, ScalarType operand_type, ScalarType result_type,
-                       absl::Span<const std::string> operands);
+                       absl::Span<const std::string> operands, const MathNames& math);
 
 // The call of one of C's math functions, which is named here as it is for doubles.
 std::string MathCall(absl::string_view name, ScalarType type,
-                     absl::Span<const std::string> operands);
+                     absl::Span<const std::string> operands, const MathNames& math);
 
 }  // namespace stencild::backends::gpu
 

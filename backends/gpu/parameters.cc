@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "base/gpu_abi.h"
 
 namespace stencild::backends::gpu {
 namespace {
@@ -58,6 +57,7 @@ std::string Parameters::Declaration(const std::string& name) const {
 }
 
 void Parameters::Describe(v1::Plan::Grid& grid) const {
+  grid.set_by_address(IsTooLarge());
   int offset = 0;
   for (const auto& [key, member] : members_) {
     const auto [size, kind, id, axis] = key;
@@ -74,7 +74,7 @@ void Parameters::Describe(v1::Plan::Grid& grid) const {
 bool Parameters::IsTooLarge() const {
   int bytes = 0;
   for (const auto& [key, member] : members_) bytes += std::get<0>(key);
-  return bytes > stencild::gpu::kMostParameterBytes;
+  return bytes > most_bytes_;
 }
 
 }  // namespace stencild::backends::gpu

@@ -15,7 +15,8 @@ class Parameters {
  public:
   using Entry = v1::Plan::Grid::Parameter;
 
-  Parameters(const v1::Plan& plan, bool wide_offsets) : plan_(plan), wide_offsets_(wide_offsets) {}
+  Parameters(const v1::Plan& plan, bool wide_offsets, int most_bytes)
+      : plan_(plan), wide_offsets_(wide_offsets), most_bytes_(most_bytes) {}
 
   // Each gives an expression, in which the struct is called `p`.
   std::string Address(int buffer);
@@ -44,6 +45,7 @@ class Parameters {
 
   const v1::Plan& plan_;
   bool wide_offsets_;
+  int most_bytes_;
   std::map<Key, Member, std::greater<>> members_;
 };
 

@@ -78,7 +78,8 @@ $0 {
 )";
 
 std::string FixedKernel(absl::string_view text, const char* symbol, const char* parameters,
-                        int array_size, const Dialect& dialect) {
+                        int array_size, const Dialect& dialect, std::vector<Function>& functions) {
+  functions.push_back({symbol, parameters, {abi::kFixedThreads, 1, 1}});
   return absl::Substitute(
       text, absl::Substitute(dialect.kernel, symbol, parameters, "p", abi::kFixedThreads),
       array_size, abi::kFixedThreads);
@@ -90,18 +91,20 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
                                   const Dialect& dialect, compiler::Trace trace) {
   ASSIGN_OR_RETURN(compiler::LoopProgram loops,
                    CompileWithin(BudgetOfAPoint(variant), program, variant, trace));
-  std::string text =
-      absl::StrCat(absl::Substitute(kTypes, variant.wide_offsets() ? "u64" : "u32"),
-                   dialect.preamble, absl::Substitute(kFunctions, dialect.function),
-                   FixedKernel(kCopy, abi::kCopySymbol, "CopyParameters", kMaxRank, dialect));
+  std::vector<Function> functions;
+  std::string text = absl::StrCat(
+      absl::Substitute(kTypes, variant.wide_offsets() ? "u64" : "u32"), dialect.preamble,
+      absl::Substitute(kFunctions, dialect.function),
+      FixedKernel(kCopy, abi::kCopySymbol, "CopyParameters", kMaxRank, dialect, functions));
 
   bool needs_write = false;
   auto kernel = loops.kernels.begin();
   for (v1::Plan::Step& step : *loops.plan.mutable_steps()) {
     for (v1::Plan::Kernel& entry : *step.mutable_kernels()) {
       const Tiling tiling = ChooseTiling(*kernel, program.signature, variant);
-      Parameters parameters(loops.plan, variant.wide_offsets());
-      absl::StrAppend(&text, "\n", EmitKernel(*kernel++, tiling, loops.plan, dialect, parameters));
+      Parameters parameters(loops.plan, variant.wide_offsets(), dialect.most_parameter_bytes);
+      absl::StrAppend(&text, "\n",
+                      EmitKernel(*kernel++, tiling, loops.plan, dialect, parameters, functions));
       needs_write |= parameters.IsTooLarge();
 
       v1::Plan::Grid& grid = *entry.mutable_grid();
@@ -112,9 +115,9 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
   }
   if (needs_write) {
     text += FixedKernel(kWrite, abi::kWriteSymbol, "WriteParameters",
-                        abi::WriteParameters::kMostWords, dialect);
+                        abi::WriteParameters::kMostWords, dialect, functions);
   }
-  return Source{std::move(text), std::move(loops.plan)};
+  return Source{std::move(text), std::move(loops.plan), std::move(functions)};
 }
 
 }  // namespace stencild::backends::gpu

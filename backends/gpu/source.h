@@ -4,9 +4,11 @@
 #define STENCILD_BACKENDS_GPU_SOURCE_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "backends/gpu/dialect.h"
+#include "backends/gpu/function.h"
 #include "compiler/trace.h"
 #include "ir/program.h"
 #include "stencild/v1/artifact.pb.h"
@@ -18,6 +20,7 @@ struct Source {
   std::string text;
   // Each of its kernels has a grid.
   v1::Plan plan;
+  std::vector<Function> functions;
 };
 
 // Requires: `variant` is complete and has been checked.

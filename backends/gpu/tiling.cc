@@ -156,7 +156,7 @@ class Tiler {
 
 }  // namespace
 
-absl::Status CheckWorkGroup(const v1::Variant& variant) {
+absl::Status CheckWorkGroup(const v1::Variant& variant, Extents counted) {
   if (variant.simd_width() < 0 || variant.simd_width() > kMostWidth) {
     return Invalid("the SIMD width must be from 1 to ", kMostWidth, ", not ", variant.simd_width());
   }
@@ -175,8 +175,10 @@ absl::Status CheckWorkGroup(const v1::Variant& variant) {
     return Invalid("the SIMD width ", Width(variant), " does not divide ", extents[0],
                    ", the first and fastest-varying extent of ", group);
   }
-  if (ThreadsOf(variant) > kMostThreads) {
-    return Invalid(group, " has ", ThreadsOf(variant), " threads, but a GPU allows ", kMostThreads);
+  const int64_t threads =
+      counted == Extents::kOfPoints ? ThreadsOf(variant) : ThreadsOf(variant) * Width(variant);
+  if (threads > kMostThreads) {
+    return Invalid(group, " has ", threads, " threads, but a GPU allows ", kMostThreads);
   }
   if (extents.size() == 3 && extents[2] > kMostThirdExtent) {
     return Invalid(group, " has a third extent above ", kMostThirdExtent, ", which a GPU refuses");

@@ -18,8 +18,11 @@
 
 namespace stencild::backends::gpu {
 
+// What a variant's work group counts along its fastest extent. All that follows takes points.
+enum class Extents { kOfPoints, kOfThreads };
+
 // Says why the variant's work group and SIMD width cannot be used, if they cannot.
-absl::Status CheckWorkGroup(const v1::Variant& variant);
+absl::Status CheckWorkGroup(const v1::Variant& variant, Extents counted);
 
 // The register pressure that one point may have under those options.
 int BudgetOfAPoint(const v1::Variant& variant);
@@ -49,7 +52,7 @@ struct Tiling {
   std::vector<int> order;
 };
 
-// Requires: CheckWorkGroup(variant) passes.
+// Requires: CheckWorkGroup() passes.
 Tiling ChooseTiling(const compiler::Kernel& kernel, const Signature& signature,
                     const v1::Variant& variant);
 

@@ -43,8 +43,8 @@ typedef struct {
   int64_t stride;
 } stencild_axis;
 
-/* Has the daemon compile a .stencil file, or find it in its cache. `backend` is "cpu", "cuda" or
- * "reference". The environment names the daemon, as for every client. */
+/* Has the daemon compile a .stencil file, or find it in its cache. `backend` is "cpu", "cuda",
+ * "sycl" or "reference". The environment names the daemon, as for every client. */
 int stencild_load(const char* path, const char* backend, int layout, stencild_stencil** stencil);
 
 /* Copies the value of a scalar parameter. */
@@ -57,8 +57,8 @@ int stencild_bind(stencild_stencil* stencil, const char* name, int type, void* d
                   const stencild_axis* axes);
 
 /* Runs with the latest of what has been set and bound. Arguments that do not fit are refused before
- * anything is written. With CUDA, `stream` is a cudaStream_t, and the kernels may still be running
- * on it afterwards. It may be null. */
+ * anything is written. `stream` is a cudaStream_t or the address of an in-order sycl::queue, and
+ * the kernels may still be running on it afterwards. It may be null. */
 int stencild_run(stencild_stencil* stencil, void* stream);
 
 /* `stencil` may be null. */

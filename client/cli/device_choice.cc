@@ -22,11 +22,11 @@ absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
   ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());
   std::vector<std::string> ids;
   std::vector<Device> alike;
+  // The list begins with the best, and a SYCL device that is no GPU comes after the CPU.
   for (const Device& device : listing.devices) {
+    if (!alike.empty() && device.backend != alike[0].backend) break;
     ids.push_back(device.id);
-    if (is_allowed(device) && (alike.empty() || device.backend == alike[0].backend)) {
-      alike.push_back(device);
-    }
+    if (is_allowed(device)) alike.push_back(device);
   }
   if (alike.empty()) {
     return Invalid("the daemon has no device", id.empty() ? "" : " '" + id + "'",

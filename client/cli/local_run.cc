@@ -11,12 +11,21 @@
 #include "client/cli/progress_bar.h"
 #include "client/elements.h"
 #include "runtime/cuda/device.h"
-#include "runtime/cuda/mirror.h"
+#include "runtime/gpu/mirror.h"
+#include "runtime/sycl/device.h"
 
 namespace stencild::cli {
 namespace {
 
-namespace cuda = runtime::cuda;
+using runtime::GpuDevice;
+
+// Null for the host. Requires: the stencil has been loaded, which is what brings SYCL's runtime.
+absl::StatusOr<const GpuDevice*> DeviceFor(const std::string& backend) {
+  if (backend == "sycl") return runtime::sycl::Device::Default();
+  if (backend != "cuda") return nullptr;
+  ASSIGN_OR_RETURN(const runtime::cuda::DeviceInfo current, runtime::cuda::CurrentDevice());
+  return runtime::cuda::Device::Get(current.ordinal);
+}
 
 // Spares the files a compilation for a layout that they do not have.
 Contiguous LikeliestLayout(const Signature& signature, const std::vector<Argument>& arguments) {
@@ -27,7 +36,7 @@ Contiguous LikeliestLayout(const Signature& signature, const std::vector<Argumen
 class Stepper {
  public:
   // `device` is null unless the arguments will be on a GPU.
-  Stepper(Stencil& stencil, Invocation& invocation, const cuda::Device* device)
+  Stepper(Stencil& stencil, Invocation& invocation, const GpuDevice* device)
       : stencil_(stencil),
         invocation_(invocation),
         device_(device),
@@ -94,7 +103,7 @@ class Stepper {
 
   Stencil& stencil_;
   Invocation& invocation_;
-  const cuda::Device* device_;
+  const GpuDevice* device_;
   // For each parameter, the one whose array it has by now.
   std::vector<ParameterId> holders_;
 };
@@ -103,21 +112,17 @@ class Stepper {
 
 absl::StatusOr<CompileReceipt> RunLocally(std::shared_ptr<Connection> connection,
                                           CompileOptions options, Invocation& invocation) {
-  const cuda::Device* device = nullptr;
-  if (options.backend == "cuda") {
-    ASSIGN_OR_RETURN(const cuda::DeviceInfo current, cuda::CurrentDevice());
-    ASSIGN_OR_RETURN(device, cuda::Device::Get(current.ordinal));
-  }
   const std::vector<Argument> arguments = invocation.Arguments();
   options.contiguous = LikeliestLayout(invocation.signature(), arguments);
   ASSIGN_OR_RETURN(const auto stencil,
-                   Stencil::Compile(std::move(connection), invocation.program, std::move(options)));
+                   Stencil::Compile(std::move(connection), invocation.program, options));
+  ASSIGN_OR_RETURN(const GpuDevice* device, DeviceFor(options.backend));
 
   DeferInterruptions();
   Stepper stepper(*stencil, invocation, device);
   const auto run = [&](absl::Span<const Argument> copies) { return stepper.Run(copies); };
   RETURN_IF_ERROR(device == nullptr ? run(arguments)
-                                    : cuda::WithDeviceCopies(*device, arguments, run));
+                                    : runtime::WithDeviceCopies(*device, arguments, run));
   RETURN_IF_ERROR(stepper.Settle());
   return stencil->receipt();
 }

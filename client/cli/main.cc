@@ -34,8 +34,8 @@ Example, for a thousand steps on the daemon's GPU:
       --set rate=0.1 --in C2E2C=grid.nc --in h=start.nc --out h=end.nc)";
 
 constexpr const char* kExplainNotes = R"(
-The stages include input, lower, and llvm and assembly for a CPU, or cuda and ptx for CUDA. For a
-name that is unknown, the error lists them all.
+The stages include input, lower, and llvm and assembly for a CPU, cuda and ptx for CUDA, or sycl.
+For a name that is unknown, the error lists them all.
 
 Examples:
   stencilctl explain solver.stencil --size Cell=20480,K=80
@@ -81,6 +81,8 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
                   "On a GPU, the points that a thread takes along that extent")
       ->type_name("N")
       ->check(kCount);
+  command.add_flag("--simd-attribute", options.simd_attribute,
+                   "With SYCL, leave that width to an FPGA's toolchain");
 }
 
 void AddLayoutFlag(CLI::App& command, Flags& flags) {

@@ -7,11 +7,11 @@
 #include "base/status.h"
 #include "runtime/cpu/group.h"
 #include "runtime/cpu/host.h"
-#include "runtime/cpu/shared_object.h"
 #include "runtime/cpu/threads.h"
 #include "runtime/formulas.h"
 #include "runtime/launch.h"
 #include "runtime/launch_cache.h"
+#include "runtime/shared_object.h"
 
 namespace stencild::runtime::cpu {
 namespace {

@@ -6,6 +6,8 @@
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/module.h"
+#include "runtime/cuda/workspace.h"
 
 namespace stencild::runtime::cuda {
 namespace {
@@ -80,10 +82,10 @@ absl::StatusOr<std::optional<int>> DeviceHolding(const void* address) {
   return ordinal;
 }
 
-void FreeMemory::operator()(char* address) const {
+void Device::Free(char* address) const {
   // It fails once the context is ruined or the driver has shut down, and the memory goes with
   // those.
-  device->Call([&](const Driver& driver) { return driver.free(address); }).IgnoreError();
+  Call([&](const Driver& driver) { return driver.free(address); }).IgnoreError();
 }
 
 absl::StatusOr<const Device*> Device::Get(int ordinal) {
@@ -122,11 +124,11 @@ absl::StatusOr<int64_t> Device::FreeBytes() const {
   return static_cast<int64_t>(free);
 }
 
-absl::StatusOr<Memory> Device::Allocate(int64_t bytes) const {
+absl::StatusOr<DeviceMemory> Device::Allocate(int64_t bytes) const {
   void* address = nullptr;
   const absl::Status status =
       Call([&](const Driver& driver) { return driver.allocate(&address, bytes); });
-  Memory memory(static_cast<char*>(address), {this});
+  DeviceMemory memory(static_cast<char*>(address), {this});
   if (status.ok()) return memory;
   return Annotate(status,
                   absl::StrCat("cannot allocate ", bytes, " bytes on CUDA device ", info_.ordinal));
@@ -160,6 +162,20 @@ absl::Status Device::Copy(void* to, const void* from, int64_t bytes, Stream stre
 absl::Status Device::Zero(void* address, int64_t bytes, Stream stream) const {
   if (bytes == 0) return absl::OkStatus();
   return Call([&](const Driver& driver) { return driver.fill(address, 0, bytes, stream.handle); });
+}
+
+absl::StatusOr<bool> Device::IsOnHost(const void* address) const {
+  ASSIGN_OR_RETURN(const std::optional<int> holder, DeviceHolding(address));
+  return !holder.has_value();
+}
+
+absl::Status Device::LendWorkspace(int64_t bytes, Stream stream,
+                                   absl::FunctionRef<absl::Status(char*)> enqueue) const {
+  return WithWorkspace(*this, bytes, stream, enqueue);
+}
+
+absl::StatusOr<std::unique_ptr<GpuModule>> Device::Load(const v1::Artifact& artifact) const {
+  return Module::Load(artifact, *this);
 }
 
 absl::Status Device::Await(Stream stream, Stream other) const {

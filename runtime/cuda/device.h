@@ -14,7 +14,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "base/stream.h"
+#include "runtime/gpu/device.h"
 
 namespace stencild::runtime::cuda {
 
@@ -41,37 +41,29 @@ absl::StatusOr<DeviceInfo> CurrentDevice();
 // its device's.
 absl::StatusOr<std::optional<int>> DeviceHolding(const void* address);
 
-class Device;
 struct Driver;
 
-struct FreeMemory {
-  const Device* device = nullptr;
-  void operator()(char* address) const;
-};
-
-// The host must not touch it.
-using Memory = std::unique_ptr<char, FreeMemory>;
-
-class Device {
+class Device final : public GpuDevice {
  public:
-  // A device lives as long as the process.
   static absl::StatusOr<const Device*> Get(int ordinal);
 
   const DeviceInfo& info() const { return info_; }
 
   absl::StatusOr<int64_t> FreeBytes() const;
 
-  // Aligned to 256 bytes, and not zeroed. Fails with RESOURCE_EXHAUSTED. Requires: bytes > 0.
-  absl::StatusOr<Memory> Allocate(int64_t bytes) const;
+  absl::StatusOr<DeviceMemory> Allocate(int64_t bytes) const override;
+  void Free(char* address) const override;
+  absl::StatusOr<bool> IsOnHost(const void* address) const override;
+  absl::Status Upload(void* to, const void* from, int64_t bytes, Stream stream = {}) const override;
+  absl::Status Download(void* to, const void* from, int64_t bytes,
+                        Stream stream = {}) const override;
+  absl::Status Synchronize(Stream stream = {}) const override;
+  absl::Status Copy(void* to, const void* from, int64_t bytes, Stream stream = {}) const override;
+  absl::Status Zero(void* address, int64_t bytes, Stream stream = {}) const override;
+  absl::Status LendWorkspace(int64_t bytes, Stream stream,
+                             absl::FunctionRef<absl::Status(char*)> enqueue) const override;
+  absl::StatusOr<std::unique_ptr<GpuModule>> Load(const v1::Artifact& artifact) const override;
 
-  // These run after the work on `stream`, and return when they are done.
-  absl::Status Upload(void* to, const void* from, int64_t bytes, Stream stream = {}) const;
-  absl::Status Download(void* to, const void* from, int64_t bytes, Stream stream = {}) const;
-  absl::Status Synchronize(Stream stream = {}) const;
-
-  // These are put on `stream`, and return at once.
-  absl::Status Copy(void* to, const void* from, int64_t bytes, Stream stream = {}) const;
-  absl::Status Zero(void* address, int64_t bytes, Stream stream = {}) const;
   // Later work on `stream` waits for the work that is on `other` now.
   absl::Status Await(Stream stream, Stream other) const;
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 
@@ -20,26 +21,19 @@ absl::Status CheckRunsOn(const v1::Artifact& artifact, const DeviceInfo& device)
 // Whether the device needs the artifact's PTX, which the driver compiles, in place of its cubin.
 bool NeedsPtx(const v1::Artifact& artifact, const DeviceInfo& device);
 
-// The code of an artifact of the CUDA backend, loaded onto one device. Thread-safe.
-class Module {
+class Module final : public GpuModule {
  public:
-  struct Function {
-    void* handle = nullptr;
-  };
-
   static absl::StatusOr<std::unique_ptr<Module>> Load(const v1::Artifact& artifact,
                                                       const Device& device);
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   // Waits for the device, since kernels may still be running.
-  ~Module();
+  ~Module() override;
 
-  absl::StatusOr<Function> Find(const std::string& symbol) const;
-
-  // Puts a one-dimensional grid on `stream`. `parameters` is the bytes of the function's only
-  // parameter, a struct that is aligned to 8.
+  absl::StatusOr<Function> Find(const std::string& symbol) const override;
+  int64_t MostGroups(int /*threads*/) const override { return std::numeric_limits<int32_t>::max(); }
   absl::Status Launch(Function function, uint32_t groups, std::array<uint32_t, 3> threads,
-                      absl::Span<const uint64_t> parameters, Stream stream) const;
+                      absl::Span<const uint64_t> parameters, Stream stream) const override;
 
  private:
   Module(const Device& device, void* handle) : device_(device), handle_(handle) {}

@@ -12,7 +12,7 @@ namespace stencild::runtime::cuda {
 namespace {
 
 struct Block {
-  Memory memory;
+  DeviceMemory memory;
   int64_t bytes = 0;
   // Where the block was last used, and an event that follows that work.
   Stream stream;

@@ -16,7 +16,7 @@ add_custom_command(
 
 stencild_library(jobs
   SOURCES ${wire_sources} buffer_view.cc buffers.cc devices.cc inventory.cc job_book.cc job_host.cc
-          job_plan.cc job_queue.cc job_run.cc job_worker.cc worker_pool.cc
+          job_plan.cc job_queue.cc job_run.cc job_worker.cc sycl_survey.cc worker_pool.cc
           worker/memory.cc worker/serve.cc worker/stepper.cc worker/storage.cc
   PUBLIC stencild::access
   PRIVATE stencild::confinement stencild::ir stencild::order stencild::runtime)

@@ -9,19 +9,23 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "server/jobs/wire.pb.h"
 #include "stencild/v1/jobs.pb.h"
 
 namespace stencild::server {
 
-// The GPUs and then the CPU, without what changes. It loads the CUDA driver but makes no context.
-// Workers are started with exec(), so they inherit nothing of that.
-v1::ListDevicesResponse FindDevices(int64_t cpu_capacity);
+// In the order of a ListDevicesResponse, without what changes. It loads the CUDA driver but makes
+// no context. Workers are started with exec(), so they inherit nothing of that.
+v1::ListDevicesResponse FindDevices(int64_t cpu_capacity,
+                                    const absl::StatusOr<wire::SyclSurvey>& sycl);
 
 // Fails with INVALID_ARGUMENT, and lists the choices.
 absl::StatusOr<v1::Device> DeviceNamed(const v1::ListDevicesResponse& list, const std::string& id);
 
-// The driver's number for the device with this id, or none for the CPU.
-std::optional<int> GpuOrdinal(absl::string_view device_id);
+inline constexpr const char* kCpuId = "cpu";
+
+// The number of the device with this id, if it is one of `backend`'s.
+std::optional<int> OrdinalIn(absl::string_view backend, absl::string_view device_id);
 
 }  // namespace stencild::server
 

@@ -78,7 +78,7 @@ std::vector<std::string> Inventory::RankDevices(Owner owner) {
   });
   std::multimap<std::pair<bool, int64_t>, std::string, std::greater<>> ranked;
   for (const v1::Device& device : devices_.devices()) {
-    if (!GpuOrdinal(device.id()) && !ranked.empty()) break;
+    if (device.backend() != devices_.devices(0).backend()) break;
     const bool has_newest =
         newest != entries_.end() && newest->second->buffer.device_id() == device.id();
     ranked.emplace(std::pair(has_newest, device.capacity_bytes() - BytesOn(device.id())),

@@ -9,6 +9,7 @@
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "server/jobs/buffers.h"
 #include "server/jobs/devices.h"
+#include "server/jobs/sycl_survey.h"
 #include "server/log.h"
 
 namespace stencild::server {
@@ -40,16 +41,28 @@ void DeleteExpired(Inventory& inventory) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<JobHost>> JobHost::Open(const JobOptions& options,
+absl::StatusOr<std::unique_ptr<JobHost>> JobHost::Open(JobOptions options,
                                                        const std::string& folder, Compiler compiler,
                                                        Gate& gate) {
   ASSIGN_OR_RETURN(std::unique_ptr<JobBook> book, JobBook::Open(folder, options.history_bytes));
-  return std::unique_ptr<JobHost>(new JobHost(options, std::move(book), compiler, gate));
+  absl::StatusOr<wire::SyclSurvey> sycl = wire::SyclSurvey();
+  if (!options.sycl_survey.empty()) {
+    sycl = SurveySyclDevices(options.sycl_survey, compiler,
+                             [&] { return gate.closed() ? Stopping() : absl::OkStatus(); });
+  }
+  if (sycl.ok()) {
+    options.inventory.worker.sycl_code = sycl->code();
+  } else {
+    Log(Severity::kWarning, {"no_sycl_devices"},
+        "no job can run with SYCL: ", sycl.status().message());
+  }
+  return std::unique_ptr<JobHost>(new JobHost(options, FindDevices(options.cpu_capacity, sycl),
+                                              std::move(book), compiler, gate));
 }
 
-JobHost::JobHost(const JobOptions& options, std::unique_ptr<JobBook> book, Compiler compiler,
-                 Gate& gate)
-    : book_(std::move(book)), inventory_(FindDevices(options.cpu_capacity), options.inventory) {
+JobHost::JobHost(const JobOptions& options, v1::ListDevicesResponse devices,
+                 std::unique_ptr<JobBook> book, Compiler compiler, Gate& gate)
+    : book_(std::move(book)), inventory_(std::move(devices), options.inventory) {
   const v1::ListDevicesResponse list = inventory_.ListDevices();
   for (const v1::Device& device : list.devices()) {
     queues_.try_emplace(device.id(), compiler, *book_, gate, options.queue_size);

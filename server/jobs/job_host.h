@@ -25,7 +25,7 @@ namespace stencild::server {
 class JobHost {
  public:
   // Finds the devices, and reads the records in `folder`. The other arguments must outlive it.
-  static absl::StatusOr<std::unique_ptr<JobHost>> Open(const JobOptions& options,
+  static absl::StatusOr<std::unique_ptr<JobHost>> Open(JobOptions options,
                                                        const std::string& folder, Compiler compiler,
                                                        Gate& gate);
   ~JobHost();
@@ -43,7 +43,8 @@ class JobHost {
   void Abandon();
 
  private:
-  JobHost(const JobOptions& options, std::unique_ptr<JobBook> book, Compiler compiler, Gate& gate);
+  JobHost(const JobOptions& options, v1::ListDevicesResponse devices, std::unique_ptr<JobBook> book,
+          Compiler compiler, Gate& gate);
 
   // Starts a thread that runs `chore` at short intervals.
   void Repeat(std::function<void()> chore);

@@ -17,24 +17,6 @@ namespace {
 
 using Interruption = absl::FunctionRef<absl::Status()>;
 
-// The job has been accepted, so it waits out a full queue, and an artifact that was evicted at
-// once.
-absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const Order& order,
-                                           Interruption interruption) {
-  while (true) {
-    RETURN_IF_ERROR(interruption());
-    const absl::StatusOr<Delivery> delivery =
-        compiler.queue.Obtain(order, [&] { return !interruption().ok(); });
-    if (delivery.ok()) {
-      if (const cache::SharedBlob artifact = compiler.cache.Read(delivery->digest))
-        return *artifact;
-    } else if (!absl::IsResourceExhausted(delivery.status()) && interruption().ok()) {
-      return delivery.status();
-    }
-    absl::SleepFor(absl::Milliseconds(50));
-  }
-}
-
 void Append(v1::Job::Series& series, uint64_t bits) {
   const Scalar value = Scalar::FromBits(static_cast<ScalarType>(series.type()), bits);
   if (IsFloat(value.type())) {
@@ -136,6 +118,22 @@ class Run {
 };
 
 }  // namespace
+
+absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const Order& order,
+                                           Interruption interruption) {
+  while (true) {
+    RETURN_IF_ERROR(interruption());
+    const absl::StatusOr<Delivery> delivery =
+        compiler.queue.Obtain(order, [&] { return !interruption().ok(); });
+    if (delivery.ok()) {
+      if (const cache::SharedBlob artifact = compiler.cache.Read(delivery->digest))
+        return *artifact;
+    } else if (!absl::IsResourceExhausted(delivery.status()) && interruption().ok()) {
+      return delivery.status();
+    }
+    absl::SleepFor(absl::Milliseconds(50));
+  }
+}
 
 std::optional<v1::Job::Error> RunJob(const std::string& id, JobPlan& plan, Compiler compiler,
                                      JobBook& book, Interruption interruption) {

@@ -21,6 +21,11 @@ struct Compiler {
   cache::Cache& cache;
 };
 
+// For work that has been accepted: it waits out a full queue, and an artifact that was evicted at
+// once.
+absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const Order& order,
+                                           absl::FunctionRef<absl::Status()> interruption);
+
 // Compiles the job, has its worker run it, and writes its progress into `book`. Once
 // `interruption` gives an error, the job ends with it, at the latest after the steps under way.
 //

@@ -38,6 +38,10 @@ absl::Status ExplainDeath(int wait_status) {
 absl::StatusOr<std::shared_ptr<JobWorker>> JobWorker::Start(const JobWorkerOptions& options,
                                                             const std::string& device_id) {
   ASSIGN_OR_RETURN(SocketPair sockets, SocketPair::Make());
+  if (OrdinalIn("sycl", device_id)) {
+    ASSIGN_OR_RETURN(const FileDescriptor code, MemoryFile(options.sycl_code));
+    RETURN_IF_ERROR(SendDescriptor(sockets.ours.get(), code.get(), ForEver));
+  }
   std::shared_ptr<JobWorker> worker(new JobWorker(options, device_id, std::move(sockets.ours)));
   worker->thread_ =
       std::jthread(&JobWorker::StartAndWatch, worker.get(), std::move(sockets.theirs));
@@ -71,7 +75,7 @@ void JobWorker::StartAndWatch(FileDescriptor their_socket) {
   const absl::StatusOr<pid_t> process = Spawn(std::move(command), their_socket.get());
   their_socket = {};
   absl::Status status = process.status();
-  if (status.ok() && !GpuOrdinal(device_id_))
+  if (status.ok() && device_id_ == kCpuId)
     status = LimitMemory(*process, options_.cpu_memory_limit);
   if (status.ok()) {
     Watch();
@@ -98,7 +102,7 @@ void JobWorker::Watch() {
 
 absl::Status JobWorker::Verdict(absl::Duration waited) const {
   if (waited >= kHangTime && idle_beats_.load() * kBeatInterval >= kHangTime &&
-      !GpuOrdinal(device_id_)) {
+      device_id_ == kCpuId) {
     return Hung("no work done");
   }
   if (waited < options_.step_limit) return absl::OkStatus();

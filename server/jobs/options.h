@@ -20,6 +20,8 @@ struct JobWorkerOptions {
   absl::Duration step_limit = absl::Minutes(10);
   // Bytes of private memory for a worker on the CPU. Zero sets no limit.
   int64_t cpu_memory_limit = 0;
+  // Any code of the SYCL backend, through which a worker reaches such a device.
+  std::string sycl_code;
 };
 
 struct InventoryOptions {
@@ -33,6 +35,8 @@ struct InventoryOptions {
 
 struct JobOptions {
   InventoryOptions inventory;
+  // A program that serves DescribeSyclDevices(), and its arguments. Empty without a SYCL compiler.
+  std::vector<std::string> sycl_survey;
   // The bytes of buffers that the CPU takes.
   int64_t cpu_capacity = 0;
   // The jobs that may wait for one device.

@@ -67,7 +67,6 @@ absl::StatusOr<Fetched> Upstreams::Fetch(const Order& order, const std::stop_tok
   const absl::Time deadline = absl::Now() + options_.timeout;
   v1::CompileRequest request;
   if (!request.ParseFromString(order.request)) return absl::InternalError("an order is garbled");
-  request.set_expected_key(order.key);
   request.set_cached_only(order.cached_only);
 
   auto [names, members, errors] = roster();

@@ -9,9 +9,10 @@ stencild_test(random_test
 
 stencild_test(backends_test
   SOURCES cache_key_test.cc column_groups_test.cc cpu_test.cc cuda_test.cc examples_test.cc
-          gpu_schedule_test.cc mesh_test.cc offset_fields_test.cc rounding_test.cc
-          semantics_test.cc
-  LINK stencild::in_process stencild::cuda stencild::random_programs stencild::triangle_mesh)
+          gpu_schedule_test.cc gpu_test.cc mesh_test.cc offset_fields_test.cc rounding_test.cc
+          semantics_test.cc sycl_source_test.cc
+  LINK stencild::in_process stencild::cuda stencild::random_programs stencild::sycl
+       stencild::triangle_mesh)
 if(STENCILD_CPU)
   target_sources(backends_test PRIVATE cpu_targets_test.cc)
   target_link_libraries(backends_test PRIVATE stencild::cpu)

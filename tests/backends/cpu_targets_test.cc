@@ -6,7 +6,7 @@
 #include "backends/cpu/cpu.h"
 #include "gmock/gmock.h"
 #include "runtime/cpu/host.h"
-#include "runtime/cpu/shared_object.h"
+#include "runtime/shared_object.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 
@@ -69,7 +69,7 @@ TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {
   for (const Target& target : kTargets) {
     if (target.architecture != Architecture::kX86) continue;
     // Loading binds every symbol, and runs none of the code.
-    EXPECT_OK(runtime::cpu::SharedObject::Load(Compile(kMath, target.name, "llvm").code).status());
+    EXPECT_OK(runtime::SharedObject::Load(Compile(kMath, target.name, "llvm").code).status());
   }
 }
 

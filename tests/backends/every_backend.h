@@ -23,14 +23,21 @@ class EveryBackend : public testing::TestWithParam<std::string> {
   }
 };
 
+inline std::vector<std::string> AndSycl(std::vector<std::string> backends) {
+  if (TestsSycl()) backends.emplace_back("sycl");
+  return backends;
+}
+
 inline auto IsOutOfRange(const std::string& text) {
   return IsError(absl::StatusCode::kOutOfRange, text);
 }
 
 }  // namespace stencild
 
-#define INSTANTIATE_FOR_EVERY_BACKEND(suite)                                     \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("reference", "cpu", "cuda"), \
+#define INSTANTIATE_FOR_BACKENDS(suite, ...)                                   \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(AndSycl({__VA_ARGS__})), \
                            [](const auto& test) { return test.param; })
+#define INSTANTIATE_FOR_EVERY_BACKEND(suite) \
+  INSTANTIATE_FOR_BACKENDS(suite, "reference", "cpu", "cuda")
 
 #endif  // STENCILD_TESTS_BACKENDS_EVERY_BACKEND_H_

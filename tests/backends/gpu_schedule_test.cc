@@ -122,7 +122,7 @@ TEST(GpuSchedule, TheTextHasNoHeaderAndNoneOfTheUsersNames) {
 TEST(CheckWorkGroup, GivesTheReasonForARefusal) {
   const auto refusal = [](std::vector<int> group, int width) {
     const Setting setting = {.work_group = std::move(group), .simd_width = width};
-    return std::string(CheckWorkGroup(ToVariant(setting)).message());
+    return std::string(CheckWorkGroup(ToVariant(setting), Extents::kOfPoints).message());
   };
   EXPECT_EQ(refusal({4096}, 4), "");
   EXPECT_THAT(refusal({4096}, 2), HasSubstr("has 2048 threads, but a GPU allows 1024"));

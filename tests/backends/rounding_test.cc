@@ -14,8 +14,7 @@ namespace {
 using ::testing::Each;
 
 using Rounding = EveryBackend;
-INSTANTIATE_TEST_SUITE_P(, Rounding, testing::Values("cpu", "cuda"),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_FOR_BACKENDS(Rounding, "cpu", "cuda");
 
 TEST_P(Rounding, FusesMultiplyAndAddUnlessToldNotTo) {
   if (GetParam() == "cpu" && runtime::cpu::HostRuns("x86-64") &&

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "runtime/cpu/shared_object.h"
+#include "runtime/shared_object.h"
 #include "tests/stand_in/grid.h"
 #include "tests/stand_in/image.h"
 #include "tests/stand_in/memory.h"
@@ -13,7 +13,7 @@
 namespace stencild::stand_in {
 namespace {
 
-using runtime::cpu::SharedObject;
+using runtime::SharedObject;
 
 struct Module {
   Device* device = nullptr;

@@ -52,6 +52,7 @@ CompileOptions ToCompileOptions(nb::handle options) {
       .check_reads = nb::cast<bool>(options.attr("check_reads")),
       .work_group = nb::cast<std::vector<int>>(options.attr("work_group")),
       .simd_width = nb::cast<int>(options.attr("simd_width")),
+      .simd_attribute = nb::cast<bool>(options.attr("simd_attribute")),
       .log = Log,
   };
 }

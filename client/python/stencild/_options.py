@@ -16,7 +16,7 @@ class Options:
     """How to compile a program.
 
     Attributes:
-        backend: "cpu", "cuda", or "reference" for the interpreter.
+        backend: "cpu", "cuda", "sycl", or "reference" for the interpreter.
         target: The processor, such as "x86-64-v3" or "sm_90". Empty for the one that suits this
             machine.
         layout: The kind of dimension that is contiguous in the arrays to compile ahead for: by
@@ -29,6 +29,7 @@ class Options:
             for the backend's choice.
         simd_width: For a GPU, the points that a thread takes along the first of those extents,
             which it must divide. Zero for the backend's choice.
+        simd_attribute: For SYCL, whether to leave that width to an FPGA's toolchain.
         address: The daemon, as unix:PATH or HOST:PORT. Empty for $STENCILD_ADDRESS, or without
             that for this user's own daemon, which is started if need be.
     """
@@ -40,6 +41,7 @@ class Options:
     check_reads: bool = False
     work_group: tuple[int, ...] = ()
     simd_width: int = 0
+    simd_attribute: bool = False
     address: str = ""
 
     def __post_init__(self) -> None:

@@ -42,16 +42,16 @@ class Stencil:
         return self._loaded.receipt.cache_hit
 
     def __call__(self, /, *args: object, **kwargs: object) -> None:
-        """Run on the arrays given, which are not copied. Outputs are written in place.
+        """Run on the arrays given, which only SYCL copies. Outputs are written in place.
 
-        On a GPU, this returns once the kernels are on the current stream of the arrays' library.
+        With CUDA, this returns once the kernels are on the current stream of the arrays' library.
         """
         self._run(args + self._in_order(len(args), kwargs))
 
     def on(self, stream: object) -> Self:
         """This stencil, with its calls on `stream`: CuPy's, PyTorch's, or a CUstream as an int."""
         if not self._on_gpu:
-            raise ArgumentError(f"'{self.name}' is not compiled for a GPU, so it takes no stream")
+            raise ArgumentError(f"'{self.name}' is not compiled for CUDA, so it takes no stream")
         _handle_of(stream)
         bound = copy.copy(self)
         # This keeps the stream alive, which its handle would not.

@@ -10,7 +10,7 @@ from stencild import gt4py
 
 def register() -> None:
     """Add stencild's backends to ICON4Py's table, as `stencild_cpu`, `stencild_gpu` and so on."""
-    for backend in (gt4py.cpu, gt4py.gpu, gt4py.reference):
+    for backend in (gt4py.cpu, gt4py.gpu, gt4py.sycl, gt4py.reference):
         model_backends.BACKENDS[backend.name] = backend
 
 

@@ -52,7 +52,9 @@ bool IsWithin(const fs::path& path, const fs::path& folder) {
 
 std::set<fs::path> LibraryFolders() {
   std::set<fs::path> folders;
-  if (const char* search_path = std::getenv("LD_LIBRARY_PATH")) {
+  // The second says where OpenCL's drivers are listed.
+  for (const char* variable : {"LD_LIBRARY_PATH", "OCL_ICD_VENDORS"}) {
+    const absl::string_view search_path = absl::NullSafeStringView(std::getenv(variable));
     for (const absl::string_view folder : absl::StrSplit(search_path, ':', absl::SkipEmpty())) {
       folders.emplace(folder.begin(), folder.end());
     }
@@ -136,7 +138,8 @@ absl::Status ConfineFiles(const std::vector<std::string>& hidden) {
   // The driver names its threads through /proc. A rule there lapses if the kernel forgets the
   // folder, which it cannot while that is open.
   [[maybe_unused]] static const FileDescriptor own_folder(open("/proc/self", O_PATH | O_CLOEXEC));
-  std::vector<fs::path> writable = {"/proc/self", "/dev/null", "/dev/zero", "/dev/dxg"};
+  std::vector<fs::path> writable = {"/proc/self", "/dev/null", "/dev/zero",
+                                    "/dev/dxg",   "/dev/dri",  "/dev/kfd"};
   for (const fs::path& device : Children("/dev")) {
     if (device.filename().string().starts_with("nvidia")) writable.push_back(device);
   }

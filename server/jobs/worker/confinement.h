@@ -13,7 +13,7 @@
 
 namespace stencild::server {
 
-// With Landlock. The system's folders and those of libraries stay readable, and NVIDIA's devices
+// With Landlock. The system's folders and those of libraries stay readable, and the GPUs' devices
 // and the process's own part of /proc stay writable. The files and folders in `hidden` do not,
 // wherever they are.
 absl::Status ConfineFiles(const std::vector<std::string>& hidden);

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "runtime/cuda/device.h"
+#include "runtime/sycl/device.h"
 #include "server/jobs/devices.h"
 
 namespace stencild::server {
@@ -17,6 +18,7 @@ namespace {
 class HostMemory final : public Memory {
  public:
   bool is_host() const override { return true; }
+  Stream stream() const override { return {}; }
 
   absl::StatusOr<std::shared_ptr<char>> Allocate(int64_t bytes) const override {
     constexpr int64_t kCacheLineBytes = 64;
@@ -51,15 +53,16 @@ class HostMemory final : public Memory {
   absl::Status Synchronize() const override { return absl::OkStatus(); }
 };
 
-// It uses the default stream alone.
+// Requires: `stream` is where the device puts work that names none.
 class GpuMemory final : public Memory {
  public:
-  explicit GpuMemory(const runtime::cuda::Device& device) : device_(device) {}
+  GpuMemory(const runtime::GpuDevice& device, Stream stream) : device_(device), stream_(stream) {}
 
   bool is_host() const override { return false; }
+  Stream stream() const override { return stream_; }
 
   absl::StatusOr<std::shared_ptr<char>> Allocate(int64_t bytes) const override {
-    ASSIGN_OR_RETURN(runtime::cuda::Memory block, device_.Allocate(bytes));
+    ASSIGN_OR_RETURN(runtime::DeviceMemory block, device_.Allocate(bytes));
     RETURN_IF_ERROR(device_.Zero(block.get(), bytes));
     return std::shared_ptr<char>(std::move(block));
   }
@@ -76,16 +79,22 @@ class GpuMemory final : public Memory {
   absl::Status Synchronize() const override { return device_.Synchronize(); }
 
  private:
-  const runtime::cuda::Device& device_;
+  const runtime::GpuDevice& device_;
+  const Stream stream_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Memory>> Memory::Open(const std::string& device_id) {
-  const std::optional<int> ordinal = GpuOrdinal(device_id);
-  if (!ordinal) return std::make_unique<HostMemory>();
-  ASSIGN_OR_RETURN(const runtime::cuda::Device* device, runtime::cuda::Device::Get(*ordinal));
-  return std::make_unique<GpuMemory>(*device);
+  if (const std::optional<int> ordinal = OrdinalIn("cuda", device_id)) {
+    ASSIGN_OR_RETURN(const auto* device, runtime::cuda::Device::Get(*ordinal));
+    return std::make_unique<GpuMemory>(*device, Stream());
+  }
+  if (const std::optional<int> ordinal = OrdinalIn("sycl", device_id)) {
+    ASSIGN_OR_RETURN(const auto* device, runtime::sycl::Device::Get(*ordinal));
+    return std::make_unique<GpuMemory>(*device, device->queue());
+  }
+  return std::make_unique<HostMemory>();
 }
 
 }  // namespace stencild::server

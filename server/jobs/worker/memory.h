@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/stream.h"
 
 namespace stencild::server {
 
@@ -19,6 +20,9 @@ class Memory {
 
   // Whether the host may touch it.
   virtual bool is_host() const = 0;
+
+  // Where kernels must be put.
+  virtual Stream stream() const = 0;
 
   // Zeros. Fails with RESOURCE_EXHAUSTED. Requires: bytes > 0.
   virtual absl::StatusOr<std::shared_ptr<char>> Allocate(int64_t bytes) const = 0;

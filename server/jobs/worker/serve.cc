@@ -19,6 +19,7 @@
 #include "base/status.h"
 #include "proto/chunk.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/sycl/device.h"
 #include "server/jobs/devices.h"
 #include "server/jobs/heartbeat.h"
 #include "server/jobs/worker/confinement.h"
@@ -140,8 +141,15 @@ absl::Status Converse(int socket, const std::string& device_id, Storages& storag
 // It starts threads only when it is first called. A failure shows then too.
 void LoadDriverWithoutStarting() { dlopen(runtime::cuda::DriverPath(), RTLD_LAZY | RTLD_LOCAL); }
 
+// Likewise for SYCL's runtime, which comes with the code that the daemon sends first.
+absl::Status LoadSyclWithoutStarting() {
+  ASSIGN_OR_RETURN(const FileDescriptor file, ReceiveDescriptor(kWorkerSocket, ForEver));
+  ASSIGN_OR_RETURN(const std::string code, ReadFile(file.path()));
+  return runtime::sycl::LoadCode(code);
+}
+
 void Confine(const std::string& device_id, const std::vector<std::string>& hidden) {
-  if (GpuOrdinal(device_id)) LoadDriverWithoutStarting();
+  if (OrdinalIn("cuda", device_id)) LoadDriverWithoutStarting();
   for (const absl::Status& status : {ConfineFiles(hidden), ConfineSystemCalls()}) {
     if (status.ok()) continue;
     Log(Severity::kWarning, {"not_confined"}, status.message());
@@ -171,6 +179,12 @@ void ServeDevice(const std::string& device_id, const std::vector<std::string>& h
   if (!BecomeWorker("stencild-jobs")) _exit(EXIT_SUCCESS);
   // If the machine runs out of memory, the kernel should end a worker and not the daemon.
   std::ofstream("/proc/self/oom_score_adj") << 500;
+  if (OrdinalIn("sycl", device_id)) {
+    if (const absl::Status loaded = LoadSyclWithoutStarting(); !loaded.ok()) {
+      Log(Severity::kWarning, {"no_sycl_devices"}, loaded.message());
+      _exit(EXIT_FAILURE);
+    }
+  }
   if (hidden.empty()) {
     Log(Severity::kWarning, {"not_confined"},
         "this job worker is not confined, as --confine-workers asks");

@@ -147,7 +147,7 @@ class Stepper {
       }
     }
     const Program& program = programs_[call.artifact()];
-    RETURN_IF_ERROR(program.executable->Run(arguments));
+    RETURN_IF_ERROR(program.executable->Run(arguments, memory_.stream()));
     for (const ParameterId id : program.outputs) slots_[call.arguments(id).slot()]->NoteWrite();
     return absl::OkStatus();
   }

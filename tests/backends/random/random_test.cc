@@ -89,17 +89,24 @@ TEST(RandomPrograms, GiveTheResultsOfTheReferenceOnTheCpu) {
   });
 }
 
+Setting RandomLaunch(const std::string& backend, Dice& dice) {
+  Setting setting{.backend = backend, .wide_offsets = dice.Percent(10)};
+  if (dice.Percent(50)) return setting;
+  // The domains are small, so only small groups make for several tiles.
+  setting.simd_width = dice.Pick({1, 1, 2, 3});
+  setting.work_group = {setting.simd_width * dice.Between(1, 4), dice.Between(1, 3),
+                        dice.Between(1, 3)};
+  setting.work_group.resize(dice.Between(1, 3));
+  return setting;
+}
+
 TEST(RandomPrograms, GiveTheResultsOfTheReferenceWithCuda) {
-  CompareAll(Reductions::kExactInAnyOrder, [](Dice& dice) {
-    Setting setting{.backend = "cuda", .wide_offsets = dice.Percent(10)};
-    if (dice.Percent(50)) return setting;
-    // The domains are small, so only small groups make for several tiles.
-    setting.simd_width = dice.Pick({1, 1, 2, 3});
-    setting.work_group = {setting.simd_width * dice.Between(1, 4), dice.Between(1, 3),
-                          dice.Between(1, 3)};
-    setting.work_group.resize(dice.Between(1, 3));
-    return setting;
-  });
+  CompareAll(Reductions::kExactInAnyOrder, [](Dice& dice) { return RandomLaunch("cuda", dice); });
+}
+
+TEST(RandomPrograms, GiveTheResultsOfTheReferenceWithSycl) {
+  if (!TestsSycl()) GTEST_SKIP() << "make test-sycl runs this";
+  CompareAll(Reductions::kExactInAnyOrder, [](Dice& dice) { return RandomLaunch("sycl", dice); });
 }
 
 TEST(RandomPrograms, SurviveTheTextAndTheProtoForms) {

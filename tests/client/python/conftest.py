@@ -14,7 +14,7 @@ os.environ["GT4PY_BUILD_JOBS_MODE"] = "serial"
 os.environ.update(stand_in.ENVIRONMENT)
 os.environ.pop("CUDA_VISIBLE_DEVICES", None)
 
-collect_ignore = ["on_gpu"]
+collect_ignore = ["on_gpu", "with_sycl"]
 
 
 def stencilctl(*arguments):

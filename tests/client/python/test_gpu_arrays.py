@@ -197,7 +197,7 @@ def test_the_cpu_refuses_an_array_on_a_gpu(offer):
 def test_refuses_a_stream_that_is_none_or_has_no_use(add):
     with pytest.raises(ArgumentError, match="expected a CUDA stream"):
         add.on(None)
-    with pytest.raises(ArgumentError, match="not compiled for a GPU"):
+    with pytest.raises(ArgumentError, match="not compiled for CUDA"):
         stencild.compile(ADD).on(0)
 
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <type_traits>
 
-#include "runtime/cuda/mirror.h"
+#include "runtime/gpu/mirror.h"
 #include "tests/runtime/cuda/gpu_test.h"
 
 namespace stencild::runtime::cuda {
@@ -230,7 +230,7 @@ TEST_F(CudaDevice, IsRefusedInAForkedChild) {
 TEST_F(CudaDevice, MayHaveMemoryLeftAtExit) {
   InNewProcess({}, [] {
     // It is made before the driver starts, and so is destroyed after that has shut down.
-    static Memory memory;
+    static DeviceMemory memory;
     memory = Unwrap(Gpu().Allocate(8));
     EXPECT_NE(memory, nullptr);
   });

@@ -102,7 +102,7 @@ class OnDevice {
  private:
   const Device& device_;
   int64_t size_;
-  Memory memory_;
+  DeviceMemory memory_;
 };
 
 }  // namespace stencild::runtime::cuda

@@ -14,17 +14,18 @@ from stencild.gt4py._executor import Executor
 from stencild.gt4py._explain import explain
 from stencild.gt4py._transforms import transforms_for
 
-__all__ = ["cpu", "explain", "gpu", "make_backend", "reference"]
+__all__ = ["cpu", "explain", "gpu", "make_backend", "reference", "sycl"]
 
 
 def make_backend(options: Options) -> Backend[Any]:
     """A backend that compiles with `options`, and allocates fields in `options.layout`."""
-    on_gpu = options.backend == "cuda"
-    allocator = GpuAllocator if on_gpu else CpuAllocator
+    is_cuda = options.backend == "cuda"
+    allocator = GpuAllocator if is_cuda else CpuAllocator
+    usual_layout: Any = "horizontal" if options.backend in ("cuda", "sycl") else "vertical"
     return Backend(
-        name="stencild_gpu" if on_gpu else f"stencild_{options.backend}",
+        name="stencild_gpu" if is_cuda else f"stencild_{options.backend}",
         executor=Executor(options),
-        allocator=allocator(options.layout or ("horizontal" if on_gpu else "vertical")),
+        allocator=allocator(options.layout or usual_layout),
         transforms=transforms_for(options),
     )
 
@@ -34,6 +35,9 @@ cpu = make_backend(Options())
 
 #: CUDA kernels, for CuPy fields whose horizontal dimension is contiguous.
 gpu = make_backend(Options(backend="cuda"))
+
+#: SYCL kernels, for NumPy fields, which each call copies to the device and back.
+sycl = make_backend(Options(backend="sycl"))
 
 #: The interpreter that the compiler is tested against. It is slow.
 reference = make_backend(Options(backend="reference"))

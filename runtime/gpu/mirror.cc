@@ -1,4 +1,4 @@
-#include "runtime/cuda/mirror.h"
+#include "runtime/gpu/mirror.h"
 
 #include <algorithm>
 #include <memory>
@@ -7,10 +7,10 @@
 #include "base/status.h"
 #include "runtime/view.h"
 
-namespace stencild::runtime::cuda {
+namespace stencild::runtime {
 namespace {
 
-// That of Device::Allocate().
+// That of GpuDevice::Allocate().
 constexpr int kAlignment = 256;
 
 struct Mirrored {
@@ -24,11 +24,11 @@ char* At(int64_t address) { return reinterpret_cast<char*>(address); }
 char* Data(const Array& array) { return static_cast<char*>(array.data); }
 
 // Uploads `bytes`, and points the copies of `arrays`, which lie within them, there.
-absl::StatusOr<Memory> UploadTogether(const Device& device, Interval bytes,
-                                      absl::Span<const Mirrored> arrays) {
+absl::StatusOr<DeviceMemory> UploadTogether(const GpuDevice& device, Interval bytes,
+                                            absl::Span<const Mirrored> arrays) {
   // Each array stays as aligned as it is.
   const int64_t lead = bytes.start % kAlignment;
-  ASSIGN_OR_RETURN(Memory memory, device.Allocate(lead + bytes.size()));
+  ASSIGN_OR_RETURN(DeviceMemory memory, device.Allocate(lead + bytes.size()));
   RETURN_IF_ERROR(device.Upload(memory.get() + lead, At(bytes.start), bytes.size()));
   for (const Mirrored& array : arrays) {
     array.copy->data = memory.get() + lead + (Data(*array.original) - At(bytes.start));
@@ -37,7 +37,7 @@ absl::StatusOr<Memory> UploadTogether(const Device& device, Interval bytes,
   return memory;
 }
 
-absl::Status CopyBack(const Device& device, const Mirrored& array) {
+absl::Status CopyBack(const GpuDevice& device, const Mirrored& array) {
   const int64_t size = array.bytes.size();
   const int64_t origin = Data(*array.original) - At(array.bytes.start);
   const char* from = Data(*array.copy) - origin;
@@ -56,19 +56,19 @@ absl::Status CopyBack(const Device& device, const Mirrored& array) {
 
 }  // namespace
 
-absl::Status WithDeviceCopies(const Device& device, absl::Span<const Argument> arguments,
+absl::Status WithDeviceCopies(const GpuDevice& device, absl::Span<const Argument> arguments,
                               absl::FunctionRef<absl::Status(absl::Span<const Argument>)> run) {
   std::vector<Argument> copies(arguments.begin(), arguments.end());
   std::vector<Mirrored> arrays;
   for (int i = 0; i < arguments.size(); ++i) {
     const auto* array = std::get_if<Array>(&arguments[i]);
     if (array == nullptr || array->empty()) continue;
-    ASSIGN_OR_RETURN(const std::optional<int> holder, DeviceHolding(array->data));
-    if (!holder) arrays.push_back({array, &std::get<Array>(copies[i]), Bytes(*array)});
+    ASSIGN_OR_RETURN(const bool is_on_host, device.IsOnHost(array->data));
+    if (is_on_host) arrays.push_back({array, &std::get<Array>(copies[i]), Bytes(*array)});
   }
 
   std::ranges::sort(arrays, {}, [](const Mirrored& array) { return array.bytes.start; });
-  std::vector<Memory> memory;
+  std::vector<DeviceMemory> memory;
   for (int first = 0, last = 0; first < arrays.size(); first = last) {
     Interval bytes = arrays[first].bytes;
     for (; last < arrays.size() && arrays[last].bytes.start < bytes.stop; ++last) {
@@ -87,4 +87,4 @@ absl::Status WithDeviceCopies(const Device& device, absl::Span<const Argument> a
   return status;
 }
 
-}  // namespace stencild::runtime::cuda
+}  // namespace stencild::runtime

@@ -1,4 +1,4 @@
-#include "runtime/gpu_parameters.h"
+#include "runtime/gpu/parameters.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,5 +1,5 @@
-#ifndef STENCILD_RUNTIME_CUDA_HOST_TABLES_H_
-#define STENCILD_RUNTIME_CUDA_HOST_TABLES_H_
+#ifndef STENCILD_RUNTIME_GPU_HOST_TABLES_H_
+#define STENCILD_RUNTIME_GPU_HOST_TABLES_H_
 
 #include <memory>
 #include <vector>
@@ -9,9 +9,9 @@
 #include "base/array.h"
 #include "base/signature.h"
 #include "base/stream.h"
-#include "runtime/cuda/device.h"
+#include "runtime/gpu/device.h"
 
-namespace stencild::runtime::cuda {
+namespace stencild::runtime {
 
 // The arguments of a call, with copies on the host in place of its tables. Planning reads their
 // entries, to size temporaries and to refuse a neighbour outside its field.
@@ -22,9 +22,9 @@ struct HostTables {
 
 // Waits for `stream`, unless every table has a `contents_id` whose copy is still remembered.
 // Thread-safe.
-absl::StatusOr<HostTables> DownloadTables(const Device& device, const Signature& signature,
+absl::StatusOr<HostTables> DownloadTables(const GpuDevice& device, const Signature& signature,
                                           absl::Span<const Argument> arguments, Stream stream);
 
-}  // namespace stencild::runtime::cuda
+}  // namespace stencild::runtime
 
-#endif  // STENCILD_RUNTIME_CUDA_HOST_TABLES_H_
+#endif  // STENCILD_RUNTIME_GPU_HOST_TABLES_H_

@@ -1,25 +1,18 @@
-#include "runtime/cuda/kernels.h"
+#include "runtime/gpu/kernels.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
 
 #include "base/gpu_abi.h"
 #include "base/status.h"
-#include "runtime/cuda/workspace.h"
 
-namespace stencild::runtime::cuda {
+namespace stencild::runtime {
 namespace {
 
-constexpr int64_t kMostGroups = std::numeric_limits<int32_t>::max();
 // Enough to fill any device. Beyond that, each thread of a copy takes several elements.
 constexpr int64_t kMostCopyingGroups = 1 << 16;
 constexpr int kWordBytes = sizeof(uint64_t);
-
-bool IsTooLarge(const v1::Plan::Grid& grid) {
-  return CountWords(grid) * kWordBytes > gpu::kMostParameterBytes;
-}
 
 template <typename Struct>
 auto WordsOf(const Struct& parameters) {
@@ -29,9 +22,9 @@ auto WordsOf(const Struct& parameters) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Load(const v1::Artifact& artifact,
-                                                       const Device& device) {
+                                                       const GpuDevice& device) {
   std::unique_ptr<Kernels> kernels(new Kernels(artifact.plan(), device));
-  ASSIGN_OR_RETURN(kernels->module_, Module::Load(artifact, device));
+  ASSIGN_OR_RETURN(kernels->module_, device.Load(artifact));
   ASSIGN_OR_RETURN(kernels->spare_element_, device.Allocate(kWordBytes));
   ASSIGN_OR_RETURN(kernels->copy_, kernels->module_->Find(gpu::kCopySymbol));
   for (const v1::Plan::Step& step : artifact.plan().steps()) {
@@ -50,7 +43,7 @@ absl::Status Kernels::Add(const v1::Plan::Kernel& entry) {
   } else {
     ASSIGN_OR_RETURN(kernel.whole, module_->Find(entry.symbol()));
   }
-  if (IsTooLarge(entry.grid())) {
+  if (entry.grid().by_address()) {
     ASSIGN_OR_RETURN(write_, module_->Find(gpu::kWriteSymbol));
     large_parameters_bytes_ =
         std::max(large_parameters_bytes_, int64_t{CountWords(entry.grid())} * kWordBytes);
@@ -64,7 +57,7 @@ absl::Status Kernels::Enqueue(const Launch& launch, absl::Span<const Argument> a
     return EnqueueSteps(launch, arguments, formulas, workspace, stream);
   };
   const int64_t bytes = launch.workspace_bytes + partials_bytes_ + large_parameters_bytes_;
-  return bytes == 0 ? enqueue(nullptr) : WithWorkspace(device_, bytes, stream, enqueue);
+  return bytes == 0 ? enqueue(nullptr) : device_.LendWorkspace(bytes, stream, enqueue);
 }
 
 absl::Status Kernels::EnqueueSteps(const Launch& launch, absl::Span<const Argument> arguments,
@@ -101,18 +94,19 @@ absl::Status Kernels::EnqueueKernel(const Kernel& kernel, GpuCall call, const Qu
     RETURN_IF_ERROR(EnqueueGrid(kernel.partial, call.groups, grid, call, queue));
     return EnqueueGrid(kernel.combine, 1, grid, call, queue);
   }
-  for (; call.first_group < tiles; call.first_group += kMostGroups) {
-    const int64_t groups = std::min(tiles - call.first_group, kMostGroups);
+  const int64_t most = module_->MostGroups(grid.threads(0) * grid.threads(1) * grid.threads(2));
+  for (; call.first_group < tiles; call.first_group += most) {
+    const int64_t groups = std::min(tiles - call.first_group, most);
     RETURN_IF_ERROR(EnqueueGrid(kernel.whole, groups, grid, call, queue));
   }
   return absl::OkStatus();
 }
 
-absl::Status Kernels::EnqueueGrid(Module::Function function, int64_t groups,
+absl::Status Kernels::EnqueueGrid(GpuModule::Function function, int64_t groups,
                                   const v1::Plan::Grid& grid, const GpuCall& call,
                                   const Queue& queue) const {
   std::vector<uint64_t> words = PackParameters(plan_, grid, call);
-  if (IsTooLarge(grid)) {
+  if (grid.by_address()) {
     RETURN_IF_ERROR(EnqueueWrite(queue.large_parameters, words, queue.stream));
     words = {reinterpret_cast<uintptr_t>(queue.large_parameters)};
   }
@@ -138,4 +132,4 @@ absl::Status Kernels::EnqueueWrite(char* to, absl::Span<const uint64_t> words,
   return absl::OkStatus();
 }
 
-}  // namespace stencild::runtime::cuda
+}  // namespace stencild::runtime

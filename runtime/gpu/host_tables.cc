@@ -1,4 +1,4 @@
-#include "runtime/cuda/host_tables.h"
+#include "runtime/gpu/host_tables.h"
 
 #include <algorithm>
 #include <list>
@@ -8,10 +8,10 @@
 #include "base/status.h"
 #include "runtime/view.h"
 
-namespace stencild::runtime::cuda {
+namespace stencild::runtime {
 namespace {
 
-using Copy = std::shared_ptr<const std::vector<char>>;
+using HostCopy = std::shared_ptr<const std::vector<char>>;
 
 // All of ICON's tables for about two million cells.
 constexpr int64_t kMostRememberedBytes = int64_t{512} << 20;
@@ -23,7 +23,7 @@ class RememberedCopies {
   // A table's contents_id, and its memory.
   using Key = std::pair<uint64_t, Interval>;
 
-  Copy Find(const Key& key) {
+  HostCopy Find(const Key& key) {
     const absl::MutexLock lock(&mutex_);
     const auto found = std::ranges::find(entries_, key, &Entry::first);
     if (found == entries_.end()) return nullptr;
@@ -31,7 +31,7 @@ class RememberedCopies {
     return found->second;
   }
 
-  void Add(const Key& key, Copy copy) {
+  void Add(const Key& key, HostCopy copy) {
     const absl::MutexLock lock(&mutex_);
     while (!entries_.empty() && (bytes_ + key.second.size() > kMostRememberedBytes ||
                                  entries_.size() == kMostRemembered)) {
@@ -43,7 +43,7 @@ class RememberedCopies {
   }
 
  private:
-  using Entry = std::pair<Key, Copy>;
+  using Entry = std::pair<Key, HostCopy>;
 
   absl::Mutex mutex_;
   // From the most recently used.
@@ -51,11 +51,11 @@ class RememberedCopies {
   int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
-absl::StatusOr<Copy> CopyOf(const Array& table, const char* lowest, const Device& device,
-                            Stream stream) {
+absl::StatusOr<HostCopy> CopyOf(const Array& table, const char* lowest, const GpuDevice& device,
+                                Stream stream) {
   static auto* const remembered = new RememberedCopies;
   const RememberedCopies::Key key = {table.contents_id, Bytes(table)};
-  if (Copy copy = remembered->Find(key)) return copy;
+  if (HostCopy copy = remembered->Find(key)) return copy;
   auto copy = std::make_shared<std::vector<char>>(key.second.size());
   RETURN_IF_ERROR(device.Download(copy->data(), lowest, key.second.size(), stream));
   if (table.contents_id != 0) remembered->Add(key, copy);
@@ -64,7 +64,7 @@ absl::StatusOr<Copy> CopyOf(const Array& table, const char* lowest, const Device
 
 }  // namespace
 
-absl::StatusOr<HostTables> DownloadTables(const Device& device, const Signature& signature,
+absl::StatusOr<HostTables> DownloadTables(const GpuDevice& device, const Signature& signature,
                                           absl::Span<const Argument> arguments, Stream stream) {
   HostTables host{.arguments = {arguments.begin(), arguments.end()}};
   for (ParameterId id = 0; id < signature.parameters.size(); ++id) {
@@ -72,7 +72,7 @@ absl::StatusOr<HostTables> DownloadTables(const Device& device, const Signature&
     auto& table = std::get<Array>(host.arguments[id]);
     if (table.empty()) continue;
     const int64_t before = reinterpret_cast<intptr_t>(table.data) - Bytes(table).start;
-    ASSIGN_OR_RETURN(Copy copy,
+    ASSIGN_OR_RETURN(HostCopy copy,
                      CopyOf(table, static_cast<const char*>(table.data) - before, device, stream));
     table.data = const_cast<char*>(copy->data()) + before;
     host.copies.push_back(std::move(copy));
@@ -80,4 +80,4 @@ absl::StatusOr<HostTables> DownloadTables(const Device& device, const Signature&
   return host;
 }
 
-}  // namespace stencild::runtime::cuda
+}  // namespace stencild::runtime

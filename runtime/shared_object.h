@@ -1,5 +1,5 @@
-#ifndef STENCILD_RUNTIME_CPU_SHARED_OBJECT_H_
-#define STENCILD_RUNTIME_CPU_SHARED_OBJECT_H_
+#ifndef STENCILD_RUNTIME_SHARED_OBJECT_H_
+#define STENCILD_RUNTIME_SHARED_OBJECT_H_
 
 #include <memory>
 #include <string>
@@ -8,7 +8,7 @@
 #include "absl/strings/string_view.h"
 #include "base/file.h"
 
-namespace stencild::runtime::cpu {
+namespace stencild::runtime {
 
 // Machine code loaded into this process, without a file on any disk.
 class SharedObject {
@@ -28,6 +28,6 @@ class SharedObject {
   std::unique_ptr<void, Unload> handle_;
 };
 
-}  // namespace stencild::runtime::cpu
+}  // namespace stencild::runtime
 
-#endif  // STENCILD_RUNTIME_CPU_SHARED_OBJECT_H_
+#endif  // STENCILD_RUNTIME_SHARED_OBJECT_H_

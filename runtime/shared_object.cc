@@ -1,10 +1,10 @@
-#include "runtime/cpu/shared_object.h"
+#include "runtime/shared_object.h"
 
 #include <dlfcn.h>
 
 #include "base/status.h"
 
-namespace stencild::runtime::cpu {
+namespace stencild::runtime {
 
 void SharedObject::Unload::operator()(void* handle) const { dlclose(handle); }
 
@@ -25,4 +25,4 @@ absl::StatusOr<void*> SharedObject::Find(const std::string& symbol) const {
   return address;
 }
 
-}  // namespace stencild::runtime::cpu
+}  // namespace stencild::runtime

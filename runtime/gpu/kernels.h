@@ -1,5 +1,5 @@
-#ifndef STENCILD_RUNTIME_CUDA_KERNELS_H_
-#define STENCILD_RUNTIME_CUDA_KERNELS_H_
+#ifndef STENCILD_RUNTIME_GPU_KERNELS_H_
+#define STENCILD_RUNTIME_GPU_KERNELS_H_
 
 #include <cstdint>
 #include <memory>
@@ -9,20 +9,19 @@
 #include "absl/types/span.h"
 #include "base/array.h"
 #include "base/stream.h"
-#include "runtime/cuda/device.h"
-#include "runtime/cuda/module.h"
-#include "runtime/gpu_parameters.h"
+#include "runtime/gpu/device.h"
+#include "runtime/gpu/parameters.h"
 #include "runtime/launch.h"
 #include "stencild/v1/artifact.pb.h"
 
-namespace stencild::runtime::cuda {
+namespace stencild::runtime {
 
 // An artifact's kernels on one device. Thread-safe.
 class Kernels {
  public:
   // `artifact` must outlive the result.
   static absl::StatusOr<std::unique_ptr<Kernels>> Load(const v1::Artifact& artifact,
-                                                       const Device& device);
+                                                       const GpuDevice& device);
 
   // Puts all of a call on `stream`.
   absl::Status Enqueue(const Launch& launch, absl::Span<const Argument> arguments,
@@ -32,9 +31,9 @@ class Kernels {
   struct Kernel {
     const v1::Plan::Kernel* entry = nullptr;
     // Only a reduction has the last two.
-    Module::Function whole;
-    Module::Function partial;
-    Module::Function combine;
+    GpuModule::Function whole;
+    GpuModule::Function partial;
+    GpuModule::Function combine;
   };
   // Where kernels are put, and where a struct that is too large to pass is written.
   struct Queue {
@@ -42,7 +41,7 @@ class Kernels {
     char* large_parameters = nullptr;
   };
 
-  Kernels(const v1::Plan& plan, const Device& device) : plan_(plan), device_(device) {}
+  Kernels(const v1::Plan& plan, const GpuDevice& device) : plan_(plan), device_(device) {}
 
   absl::Status Add(const v1::Plan::Kernel& entry);
 
@@ -50,24 +49,24 @@ class Kernels {
                             absl::Span<const Scalar> formulas, char* workspace,
                             Stream stream) const;
   absl::Status EnqueueKernel(const Kernel& kernel, GpuCall call, const Queue& queue) const;
-  absl::Status EnqueueGrid(Module::Function function, int64_t groups, const v1::Plan::Grid& grid,
+  absl::Status EnqueueGrid(GpuModule::Function function, int64_t groups, const v1::Plan::Grid& grid,
                            const GpuCall& call, const Queue& queue) const;
   absl::Status EnqueueCopy(const Array& from, const Array& to, Stream stream) const;
   absl::Status EnqueueWrite(char* to, absl::Span<const uint64_t> words, Stream stream) const;
 
   const v1::Plan& plan_;
-  const Device& device_;
+  const GpuDevice& device_;
   // What the loads of an empty buffer read. It outlives the module, which waits for its kernels.
-  Memory spare_element_;
-  std::unique_ptr<Module> module_;
+  DeviceMemory spare_element_;
+  std::unique_ptr<GpuModule> module_;
   std::vector<Kernel> kernels_;
-  Module::Function copy_;
-  Module::Function write_;
+  GpuModule::Function copy_;
+  GpuModule::Function write_;
   // The workspace holds these after the temporaries.
   int64_t partials_bytes_ = 0;
   int64_t large_parameters_bytes_ = 0;
 };
 
-}  // namespace stencild::runtime::cuda
+}  // namespace stencild::runtime
 
-#endif  // STENCILD_RUNTIME_CUDA_KERNELS_H_
+#endif  // STENCILD_RUNTIME_GPU_KERNELS_H_

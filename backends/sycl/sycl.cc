@@ -1,0 +1,102 @@
+#include "backends/sycl/sycl.h"
+
+#include <fcntl.h>
+
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "backends/sycl/source.h"
+#include "backends/sycl/workshop.h"
+#include "base/status.h"
+
+namespace stencild::backends::sycl {
+namespace {
+
+constexpr absl::Duration kTimeForAVersion = absl::Seconds(30);
+
+std::string Variable(const char* name, const char* otherwise = "") {
+  const char* value = std::getenv(name);
+  return value == nullptr || *value == 0 ? otherwise : value;
+}
+
+std::vector<std::string> Flags() {
+  return absl::StrSplit(Variable(kFlagsVariable, kDefaultFlags), absl::ByAnyChar(" \t\n"),
+                        absl::SkipEmpty());
+}
+
+absl::StatusOr<Toolchain> AskTheCompiler() {
+  const std::string compiler = Variable(kCompilerVariable);
+  if (compiler.empty()) {
+    return absl::FailedPreconditionError(
+        "the daemon has no SYCL compiler; start it with --sycl-compiler or STENCILD_SYCL_COMPILER");
+  }
+  ASSIGN_OR_RETURN(const auto workshop, Workshop::Open());
+  const absl::StatusOr<std::string> printed =
+      workshop->Run({compiler, "--version"}, kTimeForAVersion);
+  if (!printed.ok()) return Annotate(printed.status(), "the daemon's SYCL compiler");
+  // Later lines name folders, which differ between machines that could share a cache.
+  const std::vector<std::string> lines = absl::StrSplit(*printed, '\n', absl::SkipWhitespace());
+  if (lines.empty()) return absl::FailedPreconditionError(compiler + " --version prints nothing");
+  return Toolchain{
+      absl::StrCat(absl::StripAsciiWhitespace(lines[0]), ", with ", absl::StrJoin(Flags(), " ")),
+      {"generic"}};
+}
+
+absl::StatusOr<Toolchain> FindToolchain() {
+  static const auto* const toolchain = new absl::StatusOr<Toolchain>(AskTheCompiler());
+  return *toolchain;
+}
+
+absl::StatusOr<std::string> MakeSharedObject(const std::string& text) {
+  ASSIGN_OR_RETURN(const auto workshop, Workshop::Open());
+  const std::string source = workshop->folder() + "/stencil.cpp";
+  const FileDescriptor file(
+      open(source.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (const absl::Status written = WriteAll(file.get(), text); !written.ok()) {
+    return absl::FailedPreconditionError(absl::StrCat(source, ": ", written.message()));
+  }
+  std::vector<std::string> command = Flags();
+  command.insert(command.begin(), {Variable(kCompilerVariable), "-std=c++17", "-O2"});
+  // These come last, so that they win. Intel's compiler has fast math unless it is told otherwise,
+  // and only the first of them takes back its licence to divide roughly.
+  command.insert(command.end(), {"-ffp-model=precise", "-fno-fast-math", "-ffp-contract=off",
+                                 "-fPIC", "-shared", "stencil.cpp", "-o", "stencil.so"});
+  // The daemon ends the whole worker at its --time-limit.
+  const absl::Status compiled =
+      workshop->Run(std::move(command), absl::InfiniteDuration()).status();
+  if (!compiled.ok())
+    return Annotate(compiled, "the daemon's SYCL compiler, which --memory-limit binds too");
+  absl::StatusOr<std::string> code = ReadFile(workshop->folder() + "/stencil.so");
+  if (code.ok() && !code->empty()) return code;
+  return absl::FailedPreconditionError("the daemon's SYCL compiler has written nothing");
+}
+
+absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compiler::Trace trace) {
+  ASSIGN_OR_RETURN(const Toolchain toolchain, FindToolchain());
+  ASSIGN_OR_RETURN(gpu::Source source,
+                   EmitSource(program, artifact.variant(), toolchain.version, trace));
+  trace.Note("sycl", [&] { return source.text; });
+  if (trace.has_what_it_wants()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(*artifact.mutable_code(), MakeSharedObject(source.text));
+  *artifact.mutable_plan() = std::move(source.plan);
+  // Unlike a library that is loaded, a program can be replaced under the daemon.
+  ASSIGN_OR_RETURN(const Toolchain now, AskTheCompiler());
+  if (now.version == toolchain.version) return absl::OkStatus();
+  return absl::FailedPreconditionError("the SYCL compiler has changed: restart the daemon");
+}
+
+}  // namespace
+
+Backend SyclBackend() {
+  return {.name = "sycl",
+          .is_for_gpus = true,
+          .check_work_group = CheckWorkGroup,
+          .toolchain = FindToolchain,
+          .compile = Compile};
+}
+
+}  // namespace stencild::backends::sycl

@@ -1,0 +1,61 @@
+#include "runtime/gpu/executable.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/status.h"
+#include "runtime/formulas.h"
+#include "runtime/gpu/host_tables.h"
+#include "runtime/gpu/parameters.h"
+
+namespace stencild::runtime {
+
+absl::Status GpuExecutable::ExecuteOn(const GpuDevice& device, absl::Span<const Argument> arguments,
+                                      Stream stream, absl::Span<int32_t> faults) {
+  if (faults.empty()) return Enqueue(device, arguments, stream);
+  const auto bytes = static_cast<int64_t>(faults.size() * sizeof(int32_t));
+  ASSIGN_OR_RETURN(const DeviceMemory fields, device.Allocate(bytes));
+  RETURN_IF_ERROR(device.Zero(fields.get(), bytes, stream));
+  absl::Status status =
+      Enqueue(device, ForChecking(arguments, reinterpret_cast<int32_t*>(fields.get())), stream);
+  status.Update(device.Download(faults.data(), fields.get(), bytes, stream));
+  return status;
+}
+
+absl::Status GpuExecutable::Enqueue(const GpuDevice& device, absl::Span<const Argument> arguments,
+                                    Stream stream) {
+  ASSIGN_OR_RETURN(OnDevice* const loaded, LoadOnto(device));
+  const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
+  ASSIGN_OR_RETURN(const auto launch, loaded->launches.FindOr(arguments, formulas, [&] {
+    return Plan(device, arguments, formulas, stream);
+  }));
+  return loaded->kernels->Enqueue(*launch, arguments, formulas, stream);
+}
+
+absl::StatusOr<Launch> GpuExecutable::Plan(const GpuDevice& device,
+                                           absl::Span<const Argument> arguments,
+                                           absl::Span<const Scalar> formulas, Stream stream) const {
+  RETURN_IF_ERROR(CheckPlaces(arguments));
+  ASSIGN_OR_RETURN(const HostTables host, DownloadTables(device, signature(), arguments, stream));
+  ASSIGN_OR_RETURN(Launch launch,
+                   PlanLaunch(plan(), signature(), arguments,
+                              EvaluateRegions(plan(), signature(), host.arguments, formulas)));
+  const auto is_wide = [](const Geometry& buffer) {
+    return SpanOf(buffer) > gpu::kMostNarrowElements;
+  };
+  if (!artifact().variant().wide_offsets() && std::ranges::any_of(launch.geometry, is_wide)) {
+    return absl::ResourceExhaustedError(
+        "a temporary field would have more than 2^32 elements, and so more than any argument; do "
+        "a table's entries or a shift reach far beyond the fields?");
+  }
+  return launch;
+}
+
+absl::StatusOr<GpuExecutable::OnDevice*> GpuExecutable::LoadOnto(const GpuDevice& device) {
+  const absl::MutexLock lock(&mutex_);
+  if (const auto found = loaded_.find(&device); found != loaded_.end()) return &found->second;
+  ASSIGN_OR_RETURN(auto kernels, Kernels::Load(artifact(), device));
+  return &loaded_.try_emplace(&device, std::move(kernels), plan(), signature()).first->second;
+}
+
+}  // namespace stencild::runtime

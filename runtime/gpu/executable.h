@@ -1,0 +1,51 @@
+#ifndef STENCILD_RUNTIME_GPU_EXECUTABLE_H_
+#define STENCILD_RUNTIME_GPU_EXECUTABLE_H_
+
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "absl/synchronization/mutex.h"
+#include "runtime/executable.h"
+#include "runtime/gpu/device.h"
+#include "runtime/gpu/kernels.h"
+#include "runtime/launch_cache.h"
+
+namespace stencild::runtime {
+
+// What the GPU backends do alike, once they have chosen a device.
+class GpuExecutable : public Executable {
+ protected:
+  using Executable::Executable;
+
+  // Execute(), on arrays that `device` can reach. The first call on a device loads the code there.
+  absl::Status ExecuteOn(const GpuDevice& device, absl::Span<const Argument> arguments,
+                         Stream stream, absl::Span<int32_t> faults);
+
+ private:
+  struct OnDevice {
+    OnDevice(std::unique_ptr<Kernels> kernels, const v1::Plan& plan, const Signature& signature)
+        : kernels(std::move(kernels)), launches(plan, signature) {}
+
+    const std::unique_ptr<Kernels> kernels;
+    LaunchCache launches;
+  };
+
+  // Is asked only when a call has to be planned.
+  virtual absl::Status CheckPlaces(absl::Span<const Argument> /*arguments*/) const {
+    return absl::OkStatus();
+  }
+
+  absl::Status Enqueue(const GpuDevice& device, absl::Span<const Argument> arguments,
+                       Stream stream);
+  absl::StatusOr<Launch> Plan(const GpuDevice& device, absl::Span<const Argument> arguments,
+                              absl::Span<const Scalar> formulas, Stream stream) const;
+  absl::StatusOr<OnDevice*> LoadOnto(const GpuDevice& device);
+
+  absl::Mutex mutex_;
+  std::map<const GpuDevice*, OnDevice> loaded_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace stencild::runtime
+
+#endif  // STENCILD_RUNTIME_GPU_EXECUTABLE_H_

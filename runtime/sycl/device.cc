@@ -1,0 +1,209 @@
+#include "runtime/sycl/device.h"
+
+#include <atomic>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "base/sha256.h"
+#include "base/status.h"
+#include "runtime/shared_object.h"
+
+namespace stencild::runtime::sycl {
+namespace {
+
+using sycl_abi::Driver;
+
+// That of the first artifact.
+std::atomic<const Driver*> the_driver = nullptr;
+
+absl::StatusOr<const Driver*> TheDriver() {
+  if (const Driver* driver = the_driver) return driver;
+  return absl::FailedPreconditionError("no SYCL code has been loaded");
+}
+
+absl::Status Check(sycl_abi::Error error, absl::StatusCode code = absl::StatusCode::kInternal) {
+  return error == nullptr ? absl::OkStatus() : absl::Status(code, absl::StrCat("SYCL: ", error));
+}
+
+absl::StatusOr<const SharedObject*> LoadOnce(const std::string& code) {
+  static auto& mutex = *new absl::Mutex;
+  static auto& objects = *new std::map<std::string, SharedObject>;
+  const std::string digest = Sha256(code);
+  const absl::MutexLock lock(&mutex);
+  if (const auto found = objects.find(digest); found != objects.end()) return &found->second;
+  absl::StatusOr<SharedObject> loaded = SharedObject::Load(code);
+  if (!loaded.ok()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(loaded.status().message(),
+                     "; SYCL code needs the runtime of the daemon's SYCL compiler, for example on "
+                     "LD_LIBRARY_PATH"));
+  }
+  ASSIGN_OR_RETURN(void* found, loaded->Find(sycl_abi::kDriverSymbol));
+  const auto* driver = static_cast<const Driver*>(found);
+  if (the_driver == nullptr) the_driver = driver;
+  if (const absl::string_view first = the_driver.load()->compiler; first != driver->compiler) {
+    return absl::FailedPreconditionError(absl::StrCat("this process has SYCL code from '", first,
+                                                      "', and cannot take any from '",
+                                                      driver->compiler, "'"));
+  }
+  return &objects.emplace(digest, *std::move(loaded)).first->second;
+}
+
+DeviceInfo ToInfo(const sycl_abi::DeviceFacts& facts) {
+  return {facts.name.data(), facts.is_gpu != 0, facts.memory_bytes, facts.most_threads};
+}
+
+class Module final : public GpuModule {
+ public:
+  Module(const SharedObject& object, void* queue) : object_(object), queue_(queue) {}
+
+  absl::StatusOr<Function> Find(const std::string& symbol) const override {
+    ASSIGN_OR_RETURN(void* launcher, object_.Find(sycl_abi::kLauncherPrefix + symbol));
+    return Function{launcher};
+  }
+
+  // Intel's compiler takes every index of a range to fit an int.
+  int64_t MostGroups(int threads) const override {
+    return std::numeric_limits<int32_t>::max() / threads;
+  }
+
+  // The launcher knows the threads.
+  absl::Status Launch(Function function, uint32_t groups, std::array<uint32_t, 3> /*threads*/,
+                      absl::Span<const uint64_t> parameters, Stream /*stream*/) const override {
+    return Check(
+        reinterpret_cast<sycl_abi::Launcher*>(function.handle)(queue_, groups, parameters.data()));
+  }
+
+ private:
+  const SharedObject& object_;
+  void* const queue_;
+};
+
+}  // namespace
+
+absl::Status LoadCode(const std::string& code) { return LoadOnce(code).status(); }
+
+absl::StatusOr<std::vector<DeviceInfo>> ListDevices() {
+  ASSIGN_OR_RETURN(const Driver* driver, TheDriver());
+  std::vector<DeviceInfo> devices;
+  while (true) {
+    sycl_abi::DeviceFacts facts;
+    RETURN_IF_ERROR(Check(driver->describe(static_cast<int>(devices.size()), &facts),
+                          absl::StatusCode::kFailedPrecondition));
+    if (facts.most_threads == 0) break;
+    devices.push_back(ToInfo(facts));
+  }
+  if (!devices.empty()) return devices;
+  return absl::FailedPreconditionError(
+      "there is no SYCL device; does sycl-ls list one, in the same environment?");
+}
+
+absl::StatusOr<const Device*> Device::Default() {
+  static std::atomic<const Device*> known = nullptr;
+  if (const Device* device = known) return device;
+  ASSIGN_OR_RETURN(known, Get(-1));
+  return known.load();
+}
+
+absl::StatusOr<const Device*> Device::Get(int ordinal) {
+  RETURN_IF_ERROR(ListDevices().status());
+  const Driver& driver = *the_driver;
+  void* queue = nullptr;
+  RETURN_IF_ERROR(Check(driver.open(ordinal, &queue), absl::StatusCode::kFailedPrecondition));
+  return WithQueue(driver, queue);
+}
+
+absl::StatusOr<const Device*> Device::Of(Stream stream) {
+  ASSIGN_OR_RETURN(const Driver* driver, TheDriver());
+  void* queue = nullptr;
+  RETURN_IF_ERROR(Check(driver->open_beside(reinterpret_cast<void*>(stream.handle), &queue),
+                        absl::StatusCode::kInvalidArgument));
+  return WithQueue(*driver, queue);
+}
+
+absl::StatusOr<const Device*> Device::WithQueue(const Driver& driver, void* queue) {
+  static auto& mutex = *new absl::Mutex;
+  static auto& devices = *new std::map<void*, const Device*>;
+  const absl::MutexLock lock(&mutex);
+  if (const auto found = devices.find(queue); found != devices.end()) return found->second;
+  sycl_abi::DeviceFacts facts;
+  RETURN_IF_ERROR(Check(driver.describe_queue(queue, &facts)));
+  return devices[queue] = new Device(driver, queue, ToInfo(facts));
+}
+
+absl::Status Device::Await(Stream stream, Stream other) const {
+  if (stream == other) return absl::OkStatus();
+  return Check(driver_.follow(reinterpret_cast<void*>(stream.handle),
+                              reinterpret_cast<void*>(other.handle)));
+}
+
+absl::StatusOr<DeviceMemory> Device::Allocate(int64_t bytes) const {
+  void* address = nullptr;
+  const sycl_abi::Error error = driver_.allocate(queue_, bytes, &address);
+  if (address != nullptr) return DeviceMemory(static_cast<char*>(address), {this});
+  return absl::ResourceExhaustedError(
+      absl::StrCat("cannot allocate ", bytes, " bytes on ", info_.name,
+                   error == nullptr ? "" : absl::StrCat(": ", error)));
+}
+
+// It fails only if the device is of no further use.
+void Device::Free(char* address) const { driver_.free(queue_, address); }
+
+absl::StatusOr<bool> Device::IsOnHost(const void* address) const {
+  int place = 0;
+  RETURN_IF_ERROR(Check(driver_.locate(queue_, address, &place)));
+  if (place == sycl_abi::kOtherDevice)
+    return Invalid("it is on another SYCL device than ", info_.name);
+  return place == sycl_abi::kHost;
+}
+
+absl::Status Device::Upload(void* to, const void* from, int64_t bytes, Stream stream) const {
+  RETURN_IF_ERROR(Copy(to, from, bytes, stream));
+  return Synchronize(stream);
+}
+
+absl::Status Device::Download(void* to, const void* from, int64_t bytes, Stream stream) const {
+  return Upload(to, from, bytes, stream);
+}
+
+absl::Status Device::Synchronize(Stream /*stream*/) const { return Check(driver_.wait(queue_)); }
+
+absl::Status Device::Copy(void* to, const void* from, int64_t bytes, Stream /*stream*/) const {
+  return bytes == 0 ? absl::OkStatus() : Check(driver_.copy(queue_, to, from, bytes));
+}
+
+absl::Status Device::Zero(void* address, int64_t bytes, Stream /*stream*/) const {
+  return bytes == 0 ? absl::OkStatus() : Check(driver_.zero(queue_, address, bytes));
+}
+
+absl::Status Device::LendWorkspace(int64_t bytes, Stream /*stream*/,
+                                   absl::FunctionRef<absl::Status(char*)> enqueue) const {
+  const absl::MutexLock lock(&mutex_);
+  if (workspace_bytes_ < bytes) {
+    workspace_.reset();
+    workspace_bytes_ = 0;
+    absl::StatusOr<DeviceMemory> larger = Allocate(bytes);
+    if (!larger.ok()) return Annotate(larger.status(), "no workspace for the temporaries");
+    workspace_ = *std::move(larger);
+    workspace_bytes_ = bytes;
+  }
+  return enqueue(workspace_.get());
+}
+
+absl::StatusOr<std::unique_ptr<GpuModule>> Device::Load(const v1::Artifact& artifact) const {
+  for (const v1::Plan::Step& step : artifact.plan().steps()) {
+    for (const v1::Plan::Kernel& kernel : step.kernels()) {
+      const auto& threads = kernel.grid().threads();
+      if (const int count = threads[0] * threads[1] * threads[2]; count > info_.most_threads) {
+        return absl::FailedPreconditionError(absl::StrCat("a work group has ", count,
+                                                          " work items, but ", info_.name,
+                                                          " allows ", info_.most_threads));
+      }
+    }
+  }
+  ASSIGN_OR_RETURN(const SharedObject* object, LoadOnce(artifact.code()));
+  return std::make_unique<Module>(*object, queue_);
+}
+
+}  // namespace stencild::runtime::sycl

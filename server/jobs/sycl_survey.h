@@ -1,0 +1,28 @@
+// Finds the SYCL devices. The daemon is built without SYCL, so it compiles a trivial program, and
+// has a process of its own load that and look around.
+
+#ifndef STENCILD_SERVER_JOBS_SYCL_SURVEY_H_
+#define STENCILD_SERVER_JOBS_SYCL_SURVEY_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "server/jobs/job_run.h"
+#include "server/jobs/wire.pb.h"
+
+namespace stencild::server {
+
+// `command` is JobOptions::sycl_survey. It gives up the compilation once `interruption` has an
+// error.
+absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string>& command,
+                                                   Compiler compiler,
+                                                   absl::FunctionRef<absl::Status()> interruption);
+
+// What that process does: from an artifact's code to a serialised wire::SyclSurvey.
+absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code);
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_JOBS_SYCL_SURVEY_H_

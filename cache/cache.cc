@@ -129,7 +129,7 @@ absl::StatusOr<Verification> Cache::Verify() {
   {
     const absl::MutexLock lock(&mutex_);
     if (!HasStore()) RETURN_IF_ERROR(Reopen());
-    const absl::Status status = store_->CheckIntegrity();
+    absl::Status status = store_->CheckIntegrity();
     if (!Succeeded(status, "its check failed")) {
       if (!absl::IsDataLoss(status)) return status;
       return Verification{.database_damage = std::string(status.message())};

@@ -221,7 +221,8 @@ std::variant<DaemonOptions, int> ReadOptions(int argc, char** argv) {
     }
     std::vector<std::string> more;
     for (const auto& [name, setting] : *settings) {
-      for (const std::string& value : setting.values) more.push_back("--" + name + "=" + value);
+      for (const std::string& value : setting.values)
+        more.push_back(absl::StrCat("--", name, "=", value));
     }
     words.insert(words.begin(), more.begin(), more.end());
     app.parse(std::vector(words.rbegin(), words.rend()));

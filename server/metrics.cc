@@ -95,7 +95,7 @@ class Implementation final : public Metrics {
       // Last, so that its threads end first.
       std::unique_ptr<prometheus::Exposer> exposer;
     };
-    const auto server = std::make_shared<Server>(Server{std::make_shared<State>(parts)});
+    auto server = std::make_shared<Server>(Server{std::make_shared<State>(parts)});
     try {
       server->exposer = std::make_unique<prometheus::Exposer>(address.ToUri());
     } catch (const std::exception&) {

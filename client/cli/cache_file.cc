@@ -86,7 +86,7 @@ absl::StatusOr<Record::Header> ReadCacheFile(
     return absl::DataLossError(absl::StrCat(path, " is ", how));
   };
   if (!Skips(input, kFirstLine)) return damaged("not a file of 'stencilctl cache export'");
-  const Record::Header header = ReadRecord(input).header();
+  Record::Header header = ReadRecord(input).header();
   if (header.format_version() == 0) return damaged("cut short or damaged in its header");
   if (header.format_version() > kFormatVersion) {
     return absl::FailedPreconditionError(

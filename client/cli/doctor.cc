@@ -134,7 +134,7 @@ absl::StatusOr<std::string> Doctor(const Flags& flags) {
     rows.push_back({level, finding.topic(), finding.text()});
     has_failed |= finding.level() == Finding::FAILURE;
   }
-  const std::string text = flags.json ? Dump({{"findings", list}}) : ShowTable(rows);
+  std::string text = flags.json ? Dump({{"findings", list}}) : ShowTable(rows);
   if (has_failed)
     return FailAfterPrinting(text, absl::FailedPreconditionError("a check has failed"));
   return text;

@@ -25,7 +25,7 @@ absl::StatusOr<double> Spread() {
   const auto view = [](double* data) {
     return stencild::DenseArray(data, {{.size = 3}, {.size = 3}});
   };
-  const absl::Status status = (*diffuse)->Run({view(now.data()), 0.125, view(next.data())});
+  absl::Status status = (*diffuse)->Run({view(now.data()), 0.125, view(next.data())});
   if (!status.ok()) return status;
   return next[4];
 }

@@ -86,7 +86,7 @@ absl::StatusOr<Principal> Guard::RecogniseUser(uid_t user) {
 }
 
 absl::StatusOr<Principal> Guard::RecogniseRemote(const grpc::ServerContext& context) {
-  const Principal anonymous = {kAnonymous, "an anonymous client", kOpenRole};
+  Principal anonymous = {kAnonymous, "an anonymous client", kOpenRole};
   if (file_ == nullptr) return anonymous;
   const std::shared_ptr<const Grants> grants = file_->grants();
   if (const std::optional<absl::string_view> token = TokenOf(context)) {

@@ -25,6 +25,7 @@ struct DeviceFacts {
   int64_t most_threads = 0;
   int64_t memory_bytes = 0;
   int64_t is_gpu = 0;
+  int64_t has_f64 = 0;
   std::array<char, 256> name = {};
 };
 
@@ -37,18 +38,17 @@ struct Driver {
   const char* compiler;
   Error (*describe)(int ordinal, DeviceFacts* facts);
   Error (*describe_queue)(void* queue, DeviceFacts* facts);
-  // Each gives the one in-order queue that we keep for a device and context. An ordinal of -1 asks
-  // for the default device. Another's queue must be in order.
+  // A new in-order queue, which lasts for good. An ordinal of -1 asks for the default device.
   Error (*open)(int ordinal, void** queue);
-  Error (*open_beside)(void* other, void** queue);
+  // A copy of another's in-order queue, which lasts for good. Equal queues get the same one.
+  Error (*adopt)(void* other, void** queue);
   // The address is null if there is no room.
   Error (*allocate)(void* queue, size_t bytes, void** address);
   Error (*free)(void* queue, void* address);
   Error (*locate)(void* queue, const void* address, int* place);
-  // These three do not wait.
+  // These two do not wait.
   Error (*copy)(void* queue, void* to, const void* from, size_t bytes);
   Error (*zero)(void* queue, void* address, size_t bytes);
-  Error (*follow)(void* queue, void* other);
   Error (*wait)(void* queue);
 };
 

@@ -29,10 +29,13 @@ struct Device {
 };
 
 struct DeviceListing {
-  // The GPUs, and then the CPU. A buffer that names no device goes to one like the first.
+  // The GPUs, the CPU, and then SYCL's other devices. A buffer that names no device goes to one
+  // like the first.
   std::vector<Device> devices;
   // If there is no GPU, why not.
   std::string no_gpu_reason;
+  // If there is no SYCL device, why not.
+  std::string no_sycl_reason;
 };
 
 struct BufferAxis {

@@ -113,7 +113,8 @@ v1::SubmitJobRequest ToProto(const JobRequest& request) {
 }
 
 DeviceListing FromProto(const v1::ListDevicesResponse& message) {
-  DeviceListing listing = {.no_gpu_reason = message.no_gpu_reason()};
+  DeviceListing listing = {.no_gpu_reason = message.no_gpu_reason(),
+                           .no_sycl_reason = message.no_sycl_reason()};
   for (const v1::Device& device : message.devices()) {
     listing.devices.push_back({device.id(), device.description(), device.backend(), device.target(),
                                device.capacity_bytes(), device.used_bytes(), device.queued_jobs(),

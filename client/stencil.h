@@ -33,7 +33,8 @@ struct CompileOptions {
   // Reports a value that is used although it came from a missing neighbour or outside a buffer.
   bool check_reads = false;
   // For a GPU: up to three extents of a work group, from the fastest-varying, and the points that a
-  // thread takes along the first of them. If empty or zero, the backend chooses.
+  // thread takes along the first of them. If empty or zero, the backend chooses. That extent counts
+  // points for CUDA, and work items for SYCL.
   std::vector<int> work_group;
   int simd_width = 0;
   // For SYCL: leaves that width to an FPGA's toolchain, with intel::num_simd_work_items.

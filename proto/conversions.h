@@ -15,7 +15,7 @@ namespace stencild {
 
 // Artifact.format_version and Variant.abi_version, as this build writes them.
 inline constexpr uint32_t kArtifactFormatVersion = 1;
-inline constexpr uint32_t kAbiVersion = 2;
+inline constexpr uint32_t kAbiVersion = 3;
 
 inline v1::ScalarType ToProto(ScalarType type) { return static_cast<v1::ScalarType>(type); }
 inline v1::Operator ToProto(Operator op) { return static_cast<v1::Operator>(op); }

@@ -63,8 +63,7 @@ void Complete(DaemonOptions& options) {
   const std::string program = "/proc/self/exe";
   options.queue.worker.command = {program, std::string(kWorkerFlag)};
   job_worker.command = {program, std::string(kJobWorkerFlag)};
-  if (!options.sycl_compiler.empty())
-    options.jobs.sycl_survey = {program, std::string(kSyclSurveyFlag)};
+  options.jobs.sycl_survey = {program, std::string(kSyclSurveyFlag)};
   Credentials& credentials = options.upstream.credentials;
   for (std::string* path :
        {&options.cache.folder, &options.access.access_file, &options.access.server_cert,
@@ -73,7 +72,9 @@ void Complete(DaemonOptions& options) {
     if (path->empty()) continue;
     std::error_code ignored;
     *path = std::filesystem::absolute(*path, ignored);
-    if (job_worker.confined) job_worker.command.push_back(*path);
+    if (!job_worker.confined) continue;
+    job_worker.command.push_back(*path);
+    options.jobs.sycl_survey.push_back(*path);
   }
   if (LeavesItsFolder(options)) {
     for (std::string& address : options.listen) AnchorSocket(address);
@@ -110,8 +111,14 @@ int Main(int argc, char** argv) {
   // The paths to hide come first, and then the device.
   if (argc >= 3 && argv[1] == kJobWorkerFlag)
     ServeDevice(argv[argc - 1], {argv + 2, argv + argc - 1});
-  if (argc == 2 && (argv[1] == kWorkerFlag || argv[1] == kSyclSurveyFlag)) {
-    ServeRequests(argv[1] == kWorkerFlag ? CompileOrder : DescribeSyclDevices);
+  if (argc >= 2 && argv[1] == kSyclSurveyFlag) {
+    ServeRequests([&](const std::string& code) {
+      return DescribeSyclDevices(code, {argv + 2, argv + argc});
+    });
+    return EXIT_SUCCESS;
+  }
+  if (argc == 2 && argv[1] == kWorkerFlag) {
+    ServeRequests(CompileOrder);
     return EXIT_SUCCESS;
   }
   std::variant<DaemonOptions, int> read = ReadOptions(argc, argv);

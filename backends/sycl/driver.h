@@ -21,7 +21,7 @@ const char* Guarded(const Action& action) {
 sycl::queue& Queue(void* handle) { return *static_cast<sycl::queue*>(handle); }
 
 struct DeviceFacts {
-  i64 most_threads, memory_bytes, is_gpu;
+  i64 most_threads, memory_bytes, is_gpu, has_f64;
   char name[256];
 };
 
@@ -29,6 +29,7 @@ void Fill(const sycl::device& device, DeviceFacts* facts) {
   facts->most_threads = device.get_info<sycl::info::device::max_work_group_size>();
   facts->memory_bytes = device.get_info<sycl::info::device::global_mem_size>();
   facts->is_gpu = device.is_gpu();
+  facts->has_f64 = device.has(sycl::aspect::fp64);
   device.get_info<sycl::info::device::name>().copy(facts->name, sizeof(facts->name) - 1);
 }
 
@@ -40,18 +41,12 @@ std::vector<sycl::device> Devices() {
   return devices;
 }
 
-sycl::queue* OwnQueueBeside(const sycl::queue& other) {
+// Copies of a queue are equal, and stand for the same one.
+sycl::queue* Keep(const sycl::queue& queue) {
   static auto& mutex = *new std::mutex;
-  static auto& queues = *new std::list<sycl::queue>;
+  static auto& queues = *new std::unordered_map<sycl::queue, sycl::queue>;
   const std::lock_guard<std::mutex> lock(mutex);
-  for (sycl::queue& own : queues) {
-    if (own.get_device() == other.get_device() && own.get_context() == other.get_context()) return &own;
-  }
-  const auto rethrow = [](const sycl::exception_list& errors) {
-    for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
-  };
-  return &queues.emplace_back(other.get_context(), other.get_device(), rethrow,
-                              sycl::property::queue::in_order());
+  return &queues.try_emplace(queue, queue).first->second;
 }
 
 const char* Describe(int ordinal, DeviceFacts* facts) {
@@ -66,14 +61,18 @@ const char* DescribeQueue(void* queue, DeviceFacts* facts) {
 }
 
 const char* Open(int ordinal, void** queue) {
+  const auto rethrow = [](const sycl::exception_list& errors) {
+    for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
+  };
   return Guarded([&] {
-    *queue = OwnQueueBeside(sycl::queue(ordinal < 0 ? sycl::device() : Devices().at(ordinal)));
+    const sycl::device device = ordinal < 0 ? sycl::device() : Devices().at(ordinal);
+    *queue = Keep(sycl::queue(device, rethrow, sycl::property::queue::in_order()));
   });
 }
 
-const char* OpenBeside(void* other, void** queue) {
+const char* Adopt(void* other, void** queue) {
   if (!Queue(other).is_in_order()) return "the queue must be in order";
-  return Guarded([&] { *queue = OwnQueueBeside(Queue(other)); });
+  return Guarded([&] { *queue = Keep(Queue(other)); });
 }
 
 const char* Allocate(void* queue, std::size_t bytes, void** address) {
@@ -105,15 +104,6 @@ const char* Zero(void* queue, void* address, std::size_t bytes) {
   return Guarded([&] { Queue(queue).memset(address, 0, bytes); });
 }
 
-// SYCL 2020 has no barrier on a queue, so a kernel that does nothing marks the place.
-struct Mark {
-  void operator()() const {}
-};
-
-const char* Follow(void* queue, void* other) {
-  return Guarded([&] { Queue(queue).single_task(Queue(other).single_task(Mark()), Mark()); });
-}
-
 const char* Wait(void* queue) {
   return Guarded([&] { Queue(queue).wait_and_throw(); });
 }
@@ -123,13 +113,12 @@ struct Driver {
   decltype(&Describe) describe = Describe;
   decltype(&DescribeQueue) describe_queue = DescribeQueue;
   decltype(&Open) open = Open;
-  decltype(&OpenBeside) open_beside = OpenBeside;
+  decltype(&Adopt) adopt = Adopt;
   decltype(&Allocate) allocate = Allocate;
   decltype(&Free) free = Free;
   decltype(&Locate) locate = Locate;
   decltype(&Copy) copy = Copy;
   decltype(&Zero) zero = Zero;
-  decltype(&Follow) follow = Follow;
   decltype(&Wait) wait = Wait;
 };
 extern "C" {

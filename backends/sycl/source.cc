@@ -32,9 +32,9 @@ std::string Arguments(const std::array<std::string, 3>& extents) {
 constexpr absl::string_view kHeaders = R"(#include <sycl/sycl.hpp>
 
 #include <cstring>
-#include <list>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__

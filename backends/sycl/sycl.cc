@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/synchronization/mutex.h"
 #include "backends/sycl/source.h"
 #include "backends/sycl/workshop.h"
 #include "base/status.h"
@@ -46,9 +47,13 @@ absl::StatusOr<Toolchain> AskTheCompiler() {
       {"generic"}};
 }
 
+// A failure may pass, so only a success is remembered.
 absl::StatusOr<Toolchain> FindToolchain() {
-  static const auto* const toolchain = new absl::StatusOr<Toolchain>(AskTheCompiler());
-  return *toolchain;
+  static auto& mutex = *new absl::Mutex;
+  static auto& toolchain = *new absl::StatusOr<Toolchain>;
+  const absl::MutexLock lock(&mutex);
+  if (!toolchain.ok()) toolchain = AskTheCompiler();
+  return toolchain;
 }
 
 absl::StatusOr<std::string> MakeSharedObject(const std::string& text) {
@@ -68,8 +73,7 @@ absl::StatusOr<std::string> MakeSharedObject(const std::string& text) {
   // The daemon ends the whole worker at its --time-limit.
   const absl::Status compiled =
       workshop->Run(std::move(command), absl::InfiniteDuration()).status();
-  if (!compiled.ok())
-    return Annotate(compiled, "the daemon's SYCL compiler, which --memory-limit binds too");
+  if (!compiled.ok()) return Annotate(compiled, "the daemon's SYCL compiler");
   absl::StatusOr<std::string> code = ReadFile(workshop->folder() + "/stencil.so");
   if (code.ok() && !code->empty()) return code;
   return absl::FailedPreconditionError("the daemon's SYCL compiler has written nothing");

@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 
@@ -49,11 +50,12 @@ std::vector<char*> Pointers(std::vector<std::string>& texts) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Workshop>> Workshop::Open() {
+  const char* parent = std::getenv("TMPDIR");
   std::error_code error;
   std::string folder =
-      std::filesystem::absolute(std::filesystem::temp_directory_path(error), error) /
+      std::filesystem::absolute(parent == nullptr || *parent == 0 ? "/tmp" : parent, error) /
       "stencild-sycl-XXXXXX";
-  if (error) return Failure("cannot find a temporary folder", error.value());
+  if (error) return Failure("cannot find the temporary folder", error.value());
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("cannot create a pipe");
   const FileDescriptor theirs(ends[0]);
@@ -119,11 +121,15 @@ absl::StatusOr<std::string> Workshop::Run(std::vector<std::string> command,
   }
   ASSIGN_OR_RETURN(std::string printed, ReadFile(output));
   if (status == 0) return printed;
+  // A compiler that runs out of memory may just crash.
+  const bool may_lack_memory = WIFSIGNALED(status) || absl::StrContains(printed, "signal") ||
+                               absl::StrContains(printed, "memory");
   return absl::FailedPreconditionError(
       absl::StrCat(command[0], " has failed (",
                    WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
                                        : absl::StrCat("exit status ", WEXITSTATUS(status)),
-                   "): ", absl::StripAsciiWhitespace(printed.substr(0, kMostQuotedBytes))));
+                   may_lack_memory ? "; is --memory-limit too low?): " : "): ",
+                   absl::StripAsciiWhitespace(printed.substr(0, kMostQuotedBytes))));
 }
 
 }  // namespace stencild::backends::sycl

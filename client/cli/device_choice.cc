@@ -29,10 +29,13 @@ absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
     if (is_allowed(device)) alike.push_back(device);
   }
   if (alike.empty()) {
-    return Invalid("the daemon has no device", id.empty() ? "" : " '" + id + "'",
-                   backend.empty() ? "" : " with the backend '" + backend + "'", "; it has ",
-                   absl::StrJoin(ids, ", "),
-                   listing.no_gpu_reason.empty() ? "" : "\n  no GPU: " + listing.no_gpu_reason);
+    const bool wants_sycl = backend == "sycl" || id.starts_with("sycl:");
+    const std::string& reason = wants_sycl ? listing.no_sycl_reason : listing.no_gpu_reason;
+    return Invalid(
+        "the daemon has no device", id.empty() ? "" : " '" + id + "'",
+        backend.empty() ? "" : " with the backend '" + backend + "'", "; it has ",
+        absl::StrJoin(ids, ", "),
+        reason.empty() ? "" : (wants_sycl ? "\n  no SYCL device: " : "\n  no GPU: ") + reason);
   }
   // Runs that start at the same moment get the same listing, and should not all choose alike.
   std::ranges::shuffle(alike, absl::BitGen());

@@ -62,15 +62,18 @@ class Examination {
     }
 
     ASSIGN_OR_RETURN(const v1::ListBackendsResponse list, caller.Call(&Stub::ListBackends));
+    bool compiles_sycl = false;
     for (const auto& backend : list.backends()) {
       if (backend.unavailable().empty()) {
+        compiles_sycl |= backend.name() == "sycl";
         Add(Finding::GOOD, "backend", backend.name(), " (", backend.version(), ")");
       } else {
         Add(Finding::WARNING, "backend", backend.name(),
             " is unavailable: ", backend.unavailable());
       }
     }
-    return daemon.role() >= v1::ROLE_JOBS ? ExamineDevices(caller) : absl::OkStatus();
+    return daemon.role() >= v1::ROLE_JOBS ? ExamineDevices(caller, compiles_sycl)
+                                          : absl::OkStatus();
   }
 
   void ExamineVersions(const v1::IdentifyResponse& daemon) {
@@ -85,11 +88,14 @@ class Examination {
     }
   }
 
-  absl::Status ExamineDevices(Caller& caller) {
+  absl::Status ExamineDevices(Caller& caller, bool compiles_sycl) {
     ASSIGN_OR_RETURN(const v1::ListDevicesResponse list, caller.Call(&v1::Jobs::Stub::ListDevices));
     const auto append_id = [](std::string* out, const v1::Device& each) { *out += each.id(); };
     Add(Finding::GOOD, "devices", "the daemon runs jobs on ",
         absl::StrJoin(list.devices(), ", ", append_id));
+    if (compiles_sycl && !list.no_sycl_reason().empty()) {
+      Add(Finding::WARNING, "devices", "the daemon has none for SYCL: ", list.no_sycl_reason());
+    }
     return absl::OkStatus();
   }
 

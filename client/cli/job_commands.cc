@@ -96,6 +96,10 @@ absl::StatusOr<std::string> ListDevices(const Flags& flags) {
     json["no_gpu_reason"] = listing.no_gpu_reason;
     absl::StrAppend(&text, "no GPU: ", listing.no_gpu_reason, "\n");
   }
+  if (!listing.no_sycl_reason.empty()) {
+    json["no_sycl_reason"] = listing.no_sycl_reason;
+    absl::StrAppend(&text, "no SYCL device: ", listing.no_sycl_reason, "\n");
+  }
   return flags.json ? Dump(json) : text;
 }
 

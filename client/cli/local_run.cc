@@ -21,7 +21,7 @@ using runtime::GpuDevice;
 
 // Null for the host. Requires: the stencil has been loaded, which is what brings SYCL's runtime.
 absl::StatusOr<const GpuDevice*> DeviceFor(const std::string& backend) {
-  if (backend == "sycl") return runtime::sycl::Device::Default();
+  if (backend == "sycl") return runtime::sycl::Device::Get(runtime::sycl::Device::kDefault);
   if (backend != "cuda") return nullptr;
   ASSIGN_OR_RETURN(const runtime::cuda::DeviceInfo current, runtime::cuda::CurrentDevice());
   return runtime::cuda::Device::Get(current.ordinal);

@@ -71,14 +71,14 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
       "Round every product before it is added");
   command
       .add_option("--work-group", options.work_group,
-                  "On a GPU, the threads of a group, from the fastest extent")
+                  "From the fastest extent, in points for CUDA and in work items for SYCL")
       ->type_name("X[,Y[,Z]]")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(kCount);
   command
       .add_option("--simd-width", options.simd_width,
-                  "On a GPU, the points that a thread takes along that extent")
+                  "On a GPU, the points that a thread takes along that extent; it must divide X")
       ->type_name("N")
       ->check(kCount);
   command.add_flag("--simd-attribute", options.simd_attribute,

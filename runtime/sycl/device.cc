@@ -1,10 +1,12 @@
 #include "runtime/sycl/device.h"
 
+#include <algorithm>
 #include <atomic>
 #include <limits>
 #include <map>
 #include <utility>
 
+#include "base/gpu_abi.h"
 #include "base/sha256.h"
 #include "base/status.h"
 #include "runtime/shared_object.h"
@@ -13,6 +15,10 @@ namespace stencild::runtime::sycl {
 namespace {
 
 using sycl_abi::Driver;
+
+// A queue loses its workspace once so many newer ones have been seen. It gets another if it is used
+// again.
+constexpr int kBusyQueues = 16;
 
 // That of the first artifact.
 std::atomic<const Driver*> the_driver = nullptr;
@@ -51,12 +57,14 @@ absl::StatusOr<const SharedObject*> LoadOnce(const std::string& code) {
 }
 
 DeviceInfo ToInfo(const sycl_abi::DeviceFacts& facts) {
-  return {facts.name.data(), facts.is_gpu != 0, facts.memory_bytes, facts.most_threads};
+  return {facts.name.data(), facts.is_gpu != 0, facts.has_f64 != 0, facts.memory_bytes,
+          facts.most_threads};
 }
 
 class Module final : public GpuModule {
  public:
-  Module(const SharedObject& object, void* queue) : object_(object), queue_(queue) {}
+  Module(const SharedObject& object, void* queue, bool has_simd_attribute)
+      : object_(object), queue_(queue), has_simd_attribute_(has_simd_attribute) {}
 
   absl::StatusOr<Function> Find(const std::string& symbol) const override {
     ASSIGN_OR_RETURN(void* launcher, object_.Find(sycl_abi::kLauncherPrefix + symbol));
@@ -71,13 +79,16 @@ class Module final : public GpuModule {
   // The launcher knows the threads.
   absl::Status Launch(Function function, uint32_t groups, std::array<uint32_t, 3> /*threads*/,
                       absl::Span<const uint64_t> parameters, Stream /*stream*/) const override {
-    return Check(
+    absl::Status status = Check(
         reinterpret_cast<sycl_abi::Launcher*>(function.handle)(queue_, groups, parameters.data()));
+    if (status.ok() || !has_simd_attribute_) return status;
+    return Annotate(status, "a device that is no FPGA may refuse the SIMD attribute");
   }
 
  private:
   const SharedObject& object_;
   void* const queue_;
+  const bool has_simd_attribute_;
 };
 
 }  // namespace
@@ -96,46 +107,51 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices() {
   }
   if (!devices.empty()) return devices;
   return absl::FailedPreconditionError(
-      "there is no SYCL device; does sycl-ls list one, in the same environment?");
-}
-
-absl::StatusOr<const Device*> Device::Default() {
-  static std::atomic<const Device*> known = nullptr;
-  if (const Device* device = known) return device;
-  ASSIGN_OR_RETURN(known, Get(-1));
-  return known.load();
+      "SYCL finds no device; does sycl-ls list one, in the same environment?");
 }
 
 absl::StatusOr<const Device*> Device::Get(int ordinal) {
+  static auto& mutex = *new absl::Mutex;
+  static auto& devices = *new std::map<int, const Device*>;
+  const absl::MutexLock lock(&mutex);
+  if (const auto found = devices.find(ordinal); found != devices.end()) return found->second;
   RETURN_IF_ERROR(ListDevices().status());
   const Driver& driver = *the_driver;
   void* queue = nullptr;
   RETURN_IF_ERROR(Check(driver.open(ordinal, &queue), absl::StatusCode::kFailedPrecondition));
-  return WithQueue(driver, queue);
+  ASSIGN_OR_RETURN(const Device* device, WithQueue(driver, queue));
+  return devices[ordinal] = device;
 }
 
 absl::StatusOr<const Device*> Device::Of(Stream stream) {
   ASSIGN_OR_RETURN(const Driver* driver, TheDriver());
   void* queue = nullptr;
-  RETURN_IF_ERROR(Check(driver->open_beside(reinterpret_cast<void*>(stream.handle), &queue),
+  RETURN_IF_ERROR(Check(driver->adopt(reinterpret_cast<void*>(stream.handle), &queue),
                         absl::StatusCode::kInvalidArgument));
   return WithQueue(*driver, queue);
 }
 
 absl::StatusOr<const Device*> Device::WithQueue(const Driver& driver, void* queue) {
   static auto& mutex = *new absl::Mutex;
-  static auto& devices = *new std::map<void*, const Device*>;
-  const absl::MutexLock lock(&mutex);
-  if (const auto found = devices.find(queue); found != devices.end()) return found->second;
+  // From the oldest.
+  static auto& devices = *new std::vector<const Device*>;
+  absl::ReleasableMutexLock lock(&mutex);
+  const auto found = std::ranges::find(devices, queue, &Device::queue_);
+  if (found != devices.end()) return *found;
   sycl_abi::DeviceFacts facts;
   RETURN_IF_ERROR(Check(driver.describe_queue(queue, &facts)));
-  return devices[queue] = new Device(driver, queue, ToInfo(facts));
+  const Device* older = devices.size() < kBusyQueues ? nullptr : devices.end()[-kBusyQueues];
+  const Device* device = devices.emplace_back(new Device(driver, queue, ToInfo(facts)));
+  lock.Release();
+  // Nobody tells us when a queue is done with, and a program may make one for each call.
+  if (older != nullptr) older->FreeWorkspace();
+  return device;
 }
 
-absl::Status Device::Await(Stream stream, Stream other) const {
-  if (stream == other) return absl::OkStatus();
-  return Check(driver_.follow(reinterpret_cast<void*>(stream.handle),
-                              reinterpret_cast<void*>(other.handle)));
+void Device::FreeWorkspace() const {
+  const absl::MutexLock lock(&mutex_);
+  workspace_.reset();
+  workspace_bytes_ = 0;
 }
 
 absl::StatusOr<DeviceMemory> Device::Allocate(int64_t bytes) const {
@@ -192,18 +208,20 @@ absl::Status Device::LendWorkspace(int64_t bytes, Stream /*stream*/,
 }
 
 absl::StatusOr<std::unique_ptr<GpuModule>> Device::Load(const v1::Artifact& artifact) const {
+  int most = gpu::kFixedThreads;
   for (const v1::Plan::Step& step : artifact.plan().steps()) {
     for (const v1::Plan::Kernel& kernel : step.kernels()) {
       const auto& threads = kernel.grid().threads();
-      if (const int count = threads[0] * threads[1] * threads[2]; count > info_.most_threads) {
-        return absl::FailedPreconditionError(absl::StrCat("a work group has ", count,
-                                                          " work items, but ", info_.name,
-                                                          " allows ", info_.most_threads));
-      }
+      most = std::max(most, threads[0] * threads[1] * threads[2]);
     }
   }
+  if (most > info_.most_threads) {
+    return absl::FailedPreconditionError(absl::StrCat("a work group has ", most,
+                                                      " work items, but ", info_.name, " allows ",
+                                                      info_.most_threads));
+  }
   ASSIGN_OR_RETURN(const SharedObject* object, LoadOnce(artifact.code()));
-  return std::make_unique<Module>(*object, queue_);
+  return std::make_unique<Module>(*object, queue_, artifact.variant().simd_attribute());
 }
 
 }  // namespace stencild::runtime::sycl

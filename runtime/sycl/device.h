@@ -23,6 +23,7 @@ absl::Status LoadCode(const std::string& code);
 struct DeviceInfo {
   std::string name;
   bool is_gpu = false;
+  bool has_f64 = false;
   int64_t memory_bytes = 0;
   // Of a work group.
   int64_t most_threads = 0;
@@ -31,22 +32,20 @@ struct DeviceInfo {
 // Those that have memory of their own to allocate. Never empty: it fails with FAILED_PRECONDITION.
 absl::StatusOr<std::vector<DeviceInfo>> ListDevices();
 
-// A device in one context. All its work goes through one in-order queue of our own, so it ignores
-// the streams that it is given.
+// A device as one in-order queue reaches it. All its work goes there, so it ignores the streams
+// that it is given.
 class Device final : public GpuDevice {
  public:
-  // SYCL's own choice.
-  static absl::StatusOr<const Device*> Default();
-  // As ListDevices() counts.
+  // An ordinal for SYCL's own choice.
+  static constexpr int kDefault = -1;
+
+  // As ListDevices() counts, with a queue of our own.
   static absl::StatusOr<const Device*> Get(int ordinal);
-  // That of an in-order sycl::queue, whose address `stream` holds.
+  // With the in-order sycl::queue whose address `stream` holds.
   static absl::StatusOr<const Device*> Of(Stream stream);
 
   const DeviceInfo& info() const { return info_; }
   Stream queue() const { return {reinterpret_cast<uintptr_t>(queue_)}; }
-
-  // Later work on `stream` waits for the work that is on `other` now.
-  absl::Status Await(Stream stream, Stream other) const;
 
   absl::StatusOr<DeviceMemory> Allocate(int64_t bytes) const override;
   void Free(char* address) const override;
@@ -67,6 +66,8 @@ class Device final : public GpuDevice {
       : driver_(driver), queue_(queue), info_(std::move(info)) {}
 
   static absl::StatusOr<const Device*> WithQueue(const sycl_abi::Driver& driver, void* queue);
+
+  void FreeWorkspace() const;
 
   const sycl_abi::Driver& driver_;
   void* const queue_;

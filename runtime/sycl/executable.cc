@@ -21,16 +21,13 @@ class SyclExecutable final : public GpuExecutable {
   absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
                        absl::Span<int32_t> faults) override {
     if (stream == Stream()) {
-      ASSIGN_OR_RETURN(const Device* device, Device::Default());
+      ASSIGN_OR_RETURN(const Device* device, Device::Get(Device::kDefault));
       absl::Status status = Place(*device, arguments, faults);
       status.Update(device->Synchronize());
       return status;
     }
     ASSIGN_OR_RETURN(const Device* device, Device::Of(stream));
-    RETURN_IF_ERROR(device->Await(device->queue(), stream));
-    absl::Status status = Place(*device, arguments, faults);
-    status.Update(device->Await(stream, device->queue()));
-    return status;
+    return Place(*device, arguments, faults);
   }
 
   absl::Status Place(const Device& device, absl::Span<const Argument> arguments,

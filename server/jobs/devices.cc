@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/numbers.h"
@@ -16,8 +17,7 @@
 
 namespace stencild::server {
 
-v1::ListDevicesResponse FindDevices(int64_t cpu_capacity,
-                                    const absl::StatusOr<wire::SyclSurvey>& sycl) {
+v1::ListDevicesResponse FindDevices(int64_t cpu_capacity) {
   v1::ListDevicesResponse found;
   const absl::StatusOr<std::vector<runtime::cuda::DeviceInfo>> gpus = runtime::cuda::ListDevices();
   for (const auto& gpu : gpus.value_or(std::vector<runtime::cuda::DeviceInfo>())) {
@@ -28,11 +28,7 @@ v1::ListDevicesResponse FindDevices(int64_t cpu_capacity,
     device.set_target(absl::StrCat("sm_", gpu.architecture));
     device.set_capacity_bytes(gpu.memory_bytes);
   }
-  if (sycl.ok()) found.mutable_devices()->MergeFrom(sycl->gpus());
-  if (found.devices().empty()) {
-    found.set_no_gpu_reason(absl::StrCat(gpus.status().message(), sycl.ok() ? "" : "; with SYCL, ",
-                                         sycl.status().message()));
-  }
+  found.set_no_gpu_reason(std::string(gpus.status().message()));
   v1::Device& cpu = *found.add_devices();
   const int threads = omp_get_max_threads();
   cpu.set_id(kCpuId);
@@ -40,8 +36,23 @@ v1::ListDevicesResponse FindDevices(int64_t cpu_capacity,
   cpu.set_backend("cpu");
   cpu.set_target(runtime::cpu::HostTarget());
   cpu.set_capacity_bytes(cpu_capacity);
-  if (sycl.ok()) found.mutable_devices()->MergeFrom(sycl->others());
   return found;
+}
+
+v1::ListDevicesResponse WithSycl(v1::ListDevicesResponse list,
+                                 const absl::StatusOr<wire::SyclSurvey>& sycl) {
+  if (!sycl.ok()) {
+    list.set_no_sycl_reason(std::string(sycl.status().message()));
+    return list;
+  }
+  auto& devices = *list.mutable_devices();
+  v1::Device cpu = *devices.rbegin();
+  devices.RemoveLast();
+  devices.MergeFrom(sycl->gpus());
+  if (!devices.empty()) list.clear_no_gpu_reason();
+  devices.Add(std::move(cpu));
+  devices.MergeFrom(sycl->others());
+  return list;
 }
 
 absl::StatusOr<v1::Device> DeviceNamed(const v1::ListDevicesResponse& list, const std::string& id) {
@@ -50,7 +61,7 @@ absl::StatusOr<v1::Device> DeviceNamed(const v1::ListDevicesResponse& list, cons
     if (device.id() == id) return device;
     ids.push_back(device.id());
   }
-  const std::string& reason = list.no_gpu_reason();
+  const std::string& reason = OrdinalIn("sycl", id) ? list.no_sycl_reason() : list.no_gpu_reason();
   return Invalid("there is no device ", Quoted(id), "; choose from ", absl::StrJoin(ids, ", "),
                  reason.empty() ? "" : " (" + reason + ")");
 }

@@ -14,10 +14,13 @@
 
 namespace stencild::server {
 
-// In the order of a ListDevicesResponse, without what changes. It loads the CUDA driver but makes
+// CUDA's GPUs and then the CPU, without what changes. It loads the CUDA driver but makes
 // no context. Workers are started with exec(), so they inherit nothing of that.
-v1::ListDevicesResponse FindDevices(int64_t cpu_capacity,
-                                    const absl::StatusOr<wire::SyclSurvey>& sycl);
+v1::ListDevicesResponse FindDevices(int64_t cpu_capacity);
+
+// That list, with SYCL's devices in their places or with the reason that there are none.
+v1::ListDevicesResponse WithSycl(v1::ListDevicesResponse list,
+                                 const absl::StatusOr<wire::SyclSurvey>& sycl);
 
 // Fails with INVALID_ARGUMENT, and lists the choices.
 absl::StatusOr<v1::Device> DeviceNamed(const v1::ListDevicesResponse& list, const std::string& id);

@@ -58,16 +58,22 @@ struct Inventory::Entry {
 };
 
 Inventory::Inventory(v1::ListDevicesResponse devices, InventoryOptions options)
-    : devices_(std::move(devices)),
-      options_(std::move(options)),
+    : options_(std::move(options)),
       id_prefix_(NewIdPrefix()),
+      devices_(std::move(devices)),
       workers_(options_.worker, options_.max_workers) {}
 
 v1::ListDevicesResponse Inventory::ListDevices() {
-  v1::ListDevicesResponse list = devices_;
   const absl::MutexLock lock(&mutex_);
+  v1::ListDevicesResponse list = devices_;
   for (v1::Device& device : *list.mutable_devices()) device.set_used_bytes(BytesOn(device.id()));
   return list;
+}
+
+void Inventory::SetDevices(v1::ListDevicesResponse devices, std::string sycl_code) {
+  const absl::MutexLock lock(&mutex_);
+  devices_ = std::move(devices);
+  workers_.set_sycl_code(std::move(sycl_code));
 }
 
 std::vector<std::string> Inventory::RankDevices(Owner owner) {

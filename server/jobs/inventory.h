@@ -43,6 +43,8 @@ class Inventory {
   Inventory(v1::ListDevicesResponse devices, InventoryOptions options);
 
   v1::ListDevicesResponse ListDevices();
+  // `sycl_code` is for JobWorkerOptions. Requires: no device is left out that it has had.
+  void SetDevices(v1::ListDevicesResponse devices, std::string sycl_code);
 
   // The devices on which to try a buffer whose owner has named none, from the best.
   std::vector<std::string> RankDevices(Owner owner);
@@ -88,12 +90,12 @@ class Inventory {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Lease Lend(std::shared_ptr<Entry> entry, Use use) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const v1::ListDevicesResponse devices_;
   const InventoryOptions options_;
   // Begins every id, and differs from that of the daemon's earlier runs.
   const std::string id_prefix_;
 
   absl::Mutex mutex_;
+  v1::ListDevicesResponse devices_ ABSL_GUARDED_BY(mutex_);
   WorkerPool workers_ ABSL_GUARDED_BY(mutex_);
   // By the numbers that end their ids, from the newest.
   Entries entries_ ABSL_GUARDED_BY(mutex_);

@@ -45,32 +45,21 @@ absl::StatusOr<std::unique_ptr<JobHost>> JobHost::Open(JobOptions options,
                                                        const std::string& folder, Compiler compiler,
                                                        Gate& gate) {
   ASSIGN_OR_RETURN(std::unique_ptr<JobBook> book, JobBook::Open(folder, options.history_bytes));
-  absl::StatusOr<wire::SyclSurvey> sycl = wire::SyclSurvey();
-  if (!options.sycl_survey.empty()) {
-    sycl = SurveySyclDevices(options.sycl_survey, compiler,
-                             [&] { return gate.closed() ? Stopping() : absl::OkStatus(); });
-  }
-  if (sycl.ok()) {
-    options.inventory.worker.sycl_code = sycl->code();
-  } else {
-    Log(Severity::kWarning, {"no_sycl_devices"},
-        "no job can run with SYCL: ", sycl.status().message());
-  }
-  return std::unique_ptr<JobHost>(new JobHost(options, FindDevices(options.cpu_capacity, sycl),
-                                              std::move(book), compiler, gate));
+  return std::unique_ptr<JobHost>(new JobHost(std::move(options), std::move(book), compiler, gate));
 }
 
-JobHost::JobHost(const JobOptions& options, v1::ListDevicesResponse devices,
-                 std::unique_ptr<JobBook> book, Compiler compiler, Gate& gate)
-    : book_(std::move(book)), inventory_(std::move(devices), options.inventory) {
-  const v1::ListDevicesResponse list = inventory_.ListDevices();
-  for (const v1::Device& device : list.devices()) {
-    queues_.try_emplace(device.id(), compiler, *book_, gate, options.queue_size);
-  }
+JobHost::JobHost(JobOptions options, std::unique_ptr<JobBook> book, Compiler compiler, Gate& gate)
+    : options_(std::move(options)),
+      compiler_(compiler),
+      gate_(gate),
+      devices_but_sycl_(FindDevices(options_.cpu_capacity)),
+      book_(std::move(book)),
+      inventory_(devices_but_sycl_, options_.inventory) {
+  AddQueues(devices_but_sycl_);
   // Deleting may wait for a worker, which must not hold up the timeouts of other jobs.
   Repeat([this] { DeleteExpired(inventory_); });
   Repeat([this] {
-    for (auto& [id, queue] : queues_) queue.Tend();
+    for (JobQueue* queue : Queues()) queue->Tend();
   });
 }
 
@@ -79,14 +68,31 @@ JobHost::~JobHost() {
   closing_.Notify();
 }
 
+void JobHost::LookForSyclDevices() {
+  const int earlier_tries = sycl_tries_;
+  const absl::MutexLock lock(&sycl_mutex_);
+  if (has_sycl_ || sycl_tries_ != earlier_tries) return;
+  const absl::StatusOr<wire::SyclSurvey> sycl =
+      SurveySyclDevices(options_.sycl_survey, compiler_,
+                        [&] { return gate_.closed() ? Stopping() : absl::OkStatus(); });
+  v1::ListDevicesResponse list = WithSycl(devices_but_sycl_, sycl);
+  AddQueues(list);
+  inventory_.SetDevices(std::move(list), sycl.ok() ? sycl->code() : "");
+  has_sycl_ = sycl.ok();
+  ++sycl_tries_;
+}
+
 v1::ListDevicesResponse JobHost::ListDevices() {
   v1::ListDevicesResponse list = inventory_.ListDevices();
-  for (v1::Device& device : *list.mutable_devices()) queues_.at(device.id()).Count(device);
+  for (v1::Device& device : *list.mutable_devices()) QueueOf(device.id()).Count(device);
   return list;
 }
 
 absl::StatusOr<v1::Buffer> JobHost::CreateBuffer(Owner owner,
                                                  const v1::CreateBufferRequest& request) {
+  const std::string& device_id = request.buffer().device_id();
+  if (device_id.empty() ? sycl_tries_ == 0 : OrdinalIn("sycl", device_id).has_value())
+    LookForSyclDevices();
   v1::Buffer buffer;
   RETURN_IF_ERROR(turns_.Take(owner, request.request_id(), [&] {
     ASSIGN_OR_RETURN(buffer, server::CreateBuffer(inventory_, owner, request));
@@ -111,7 +117,7 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(const Principal& caller, v1::SubmitJo
     for (Order& order : plan.orders) order.cached_only = cached_only;
     if (owner >= 0) plan.job.set_user_id(static_cast<uint32_t>(owner));
     if (owner < kAnonymous) plan.job.set_user_name(caller.name);
-    JobQueue& queue = queues_.at(plan.job.device_id());
+    JobQueue& queue = QueueOf(plan.job.device_id());
     ASSIGN_OR_RETURN(job, queue.Submit(std::move(record), std::move(plan)));
     return absl::OkStatus();
   };
@@ -123,13 +129,32 @@ absl::StatusOr<v1::Job> JobHost::CancelJob(const Principal& caller, const std::s
   ASSIGN_OR_RETURN(v1::Job job, book_->Summary(caller, id));
   if (HasEnded(job)) return job;
   if (!book_->Get(caller.owner, id).ok()) caller.LogAdministration("cancelling another's " + id);
-  queues_.at(job.device_id()).Cancel(id, caller.owner);
+  QueueOf(job.device_id()).Cancel(id, caller.owner);
   return book_->Summary(caller, id);
 }
 
 void JobHost::Abandon() {
-  for (auto& [id, queue] : queues_) queue.Abandon();
+  for (JobQueue* queue : Queues()) queue->Abandon();
   inventory_.Abandon();
+}
+
+void JobHost::AddQueues(const v1::ListDevicesResponse& list) {
+  const absl::MutexLock lock(&queues_mutex_);
+  for (const v1::Device& device : list.devices()) {
+    queues_.try_emplace(device.id(), compiler_, *book_, gate_, options_.queue_size);
+  }
+}
+
+JobQueue& JobHost::QueueOf(const std::string& device_id) {
+  const absl::MutexLock lock(&queues_mutex_);
+  return queues_.at(device_id);
+}
+
+std::vector<JobQueue*> JobHost::Queues() {
+  const absl::MutexLock lock(&queues_mutex_);
+  std::vector<JobQueue*> all;
+  for (auto& [id, queue] : queues_) all.push_back(&queue);
+  return all;
 }
 
 void JobHost::Repeat(std::function<void()> chore) {

@@ -35,7 +35,7 @@ struct InventoryOptions {
 
 struct JobOptions {
   InventoryOptions inventory;
-  // A program that serves DescribeSyclDevices(), and its arguments. Empty without a SYCL compiler.
+  // A program that serves DescribeSyclDevices(), and its arguments.
   std::vector<std::string> sycl_survey;
   // The bytes of buffers that the CPU takes.
   int64_t cpu_capacity = 0;

@@ -34,7 +34,7 @@ class JobService {
   // Whether an exit would lose the contents of a buffer.
   virtual bool HoldsBuffers() = 0;
 
-  // Empty if the service cannot be opened.
+  // Empty if the service cannot be opened. It has SYCL's only once a call has looked for them.
   virtual v1::ListDevicesResponse Devices() = 0;
 
   // Interrupts all jobs and transfers.

@@ -8,6 +8,7 @@
 #include "ir/proto.h"
 #include "runtime/executable.h"
 #include "runtime/sycl/device.h"
+#include "server/jobs/worker/serve.h"
 #include "server/order.h"
 #include "server/worker.h"
 
@@ -15,6 +16,10 @@ namespace stencild::server {
 namespace {
 
 constexpr const char* kTrivialProgram = "stencil find_devices(x: i32[]) { x = 0; }";
+
+constexpr const char* kConfinementHint =
+    " If so, add its driver's folders to the daemon's LD_LIBRARY_PATH and OCL_ICD_VENDORS, since a "
+    "job's worker can read few others; or try --confine-workers no";
 
 constexpr absl::Duration kTimeToLook = absl::Minutes(1);
 
@@ -48,13 +53,20 @@ absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string
   return survey;
 }
 
-absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code) {
+absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code,
+                                                const std::vector<std::string>& hidden) {
   RETURN_IF_ERROR(runtime::sycl::LoadCode(code));
-  ASSIGN_OR_RETURN(const std::vector<runtime::sycl::DeviceInfo> found,
-                   runtime::sycl::ListDevices());
+  if (!hidden.empty()) ConfineOrExit(hidden, Gpus::kAll);
+  const auto listed = runtime::sycl::ListDevices();
+  if (!listed.ok()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(listed.status().message(), hidden.empty() ? "" : kConfinementHint));
+  }
+  const std::vector<runtime::sycl::DeviceInfo>& found = *listed;
   wire::SyclSurvey survey;
   for (int ordinal = 0; ordinal < found.size(); ++ordinal) {
-    v1::Device& device = found[ordinal].is_gpu ? *survey.add_gpus() : *survey.add_others();
+    v1::Device& device =
+        found[ordinal].is_gpu && found[ordinal].has_f64 ? *survey.add_gpus() : *survey.add_others();
     device.set_id(absl::StrCat("sycl:", ordinal));
     device.set_description(found[ordinal].name);
     device.set_backend("sycl");

@@ -20,8 +20,10 @@ absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string
                                                    Compiler compiler,
                                                    absl::FunctionRef<absl::Status()> interruption);
 
-// What that process does: from an artifact's code to a serialised wire::SyclSurvey.
-absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code);
+// What that process does: from an artifact's code to a serialised wire::SyclSurvey. It is confined
+// as ServeDevice() is with `hidden`, so that it finds just the devices that a job's worker will.
+absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code,
+                                                const std::vector<std::string>& hidden);
 
 }  // namespace stencild::server
 

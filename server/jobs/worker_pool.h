@@ -20,6 +20,8 @@ class WorkerPool {
   WorkerPool(JobWorkerOptions options, int capacity)
       : options_(std::move(options)), capacity_(capacity) {}
 
+  void set_sycl_code(std::string code) { options_.sycl_code = std::move(code); }
+
   // Starts one if need be, in the place of a spare one if the pool is full.
   absl::StatusOr<std::shared_ptr<JobWorker>> WorkerFor(Owner owner, const std::string& device_id);
 
@@ -40,7 +42,7 @@ class WorkerPool {
     absl::Time last_need;
   };
 
-  const JobWorkerOptions options_;
+  JobWorkerOptions options_;
   const int capacity_;
   std::vector<Member> members_;
   bool abandoned_ = false;

@@ -3,6 +3,7 @@
 import concurrent.futures
 import pathlib
 
+import numpy as np
 import pytest
 
 from daemons import eventually, fails, result
@@ -114,6 +115,11 @@ def test_the_compiler_is_bound_by_the_memory_limit(start, compiler):
         obtain(daemon)
 
 
+def test_a_compiler_that_is_killed_may_have_lacked_memory(start, compiler):
+    with fails("FAILED_PRECONDITION", "is --memory-limit too low?"):
+        obtain(start(compiler("kill -ABRT $$")))
+
+
 def test_a_compiler_that_writes_nothing_has_failed(start, compiler):
     daemon = start(compiler("true"))
     with fails("FAILED_PRECONDITION", "has written nothing"):
@@ -153,5 +159,41 @@ def test_code_that_does_not_load_is_explained_and_leaves_the_cpu_to_jobs(start, 
     daemon = start(compiler())
     listing = result(daemon.control("devices"))
     assert [device["id"] for device in listing["devices"]] == ["cpu"]
-    assert "needs the runtime of the daemon's SYCL compiler" in listing["no_gpu_reason"]
-    assert daemon.events("no_sycl_devices")
+    assert "needs the runtime of the daemon's SYCL compiler" in listing["no_sycl_reason"]
+    findings = result(daemon.control("doctor"))["findings"]
+    assert ["warning"] == [each["level"] for each in findings if "none for SYCL" in each["text"]]
+
+
+def test_a_job_for_sycl_is_told_of_the_missing_compiler(start, stencil_file, folder):
+    np.save(folder / "f.npy", np.arange(3.0))
+    files = [f"--in=f={folder}/f.npy", f"--out=out={folder}/out.npy"]
+    refused = start().control("run", stencil_file(), "--remote", "--backend=sycl", *files)
+    assert "start it with --sycl-compiler" in refused.stdout + refused.stderr
+
+
+def test_a_failure_that_passes_needs_no_restart(start, compiler, folder):
+    body = f"[ -e {folder}/mended ] || {{ echo the disk is full; exit 1; }}; echo > stencil.so"
+    daemon = start(compiler(body), TMPDIR=str(folder / "later"))
+    assert f"cannot create {folder}/later/" in listed(daemon).unavailable
+    (folder / "later").mkdir()
+    assert "the disk is full" in daemon.client.call("ListDevices").no_sycl_reason
+    (folder / "mended").touch()
+    assert "needs the runtime" in daemon.client.call("ListDevices").no_sycl_reason
+
+
+def test_a_slow_search_for_devices_holds_up_no_job_on_the_cpu(
+    start, compiler, stencil_file, folder
+):
+    body = f"touch {folder}/begun; until [ -e {folder}/go ]; do sleep 0.01; done; echo > stencil.so"
+    daemon = start(compiler(body), "--workers=2")
+    np.save(folder / "f.npy", np.arange(3.0))
+    files = [f"--in=f={folder}/f.npy", f"--out=out={folder}/out.npy"]
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        listing = pool.submit(daemon.client.call, "ListDevices")
+        try:
+            eventually((folder / "begun").exists)
+            result(daemon.control("run", stencil_file(2), "--remote", "--device=cpu", *files))
+            assert not listing.done()
+        finally:
+            (folder / "go").touch()
+    assert np.load(folder / "out.npy").tolist() == [2, 3, 4]

@@ -26,7 +26,7 @@ class Options:
         check_reads: Whether to report a value that is used although it came from a missing
             neighbour or from outside a buffer.
         work_group: For a GPU, up to three extents of a work group, from the fastest-varying. Empty
-            for the backend's choice.
+            for the backend's choice. The first counts points for CUDA, and work items for SYCL.
         simd_width: For a GPU, the points that a thread takes along the first of those extents,
             which it must divide. Zero for the backend's choice.
         simd_attribute: For SYCL, whether to leave that width to an FPGA's toolchain.

@@ -115,7 +115,7 @@ class Ruleset {
 
 }  // namespace
 
-absl::Status ConfineFiles(const std::vector<std::string>& hidden) {
+absl::Status ConfineFiles(const std::vector<std::string>& hidden, Gpus gpus) {
   const int64_t version =
       syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   if (version < 1) {
@@ -138,8 +138,8 @@ absl::Status ConfineFiles(const std::vector<std::string>& hidden) {
   // The driver names its threads through /proc. A rule there lapses if the kernel forgets the
   // folder, which it cannot while that is open.
   [[maybe_unused]] static const FileDescriptor own_folder(open("/proc/self", O_PATH | O_CLOEXEC));
-  std::vector<fs::path> writable = {"/proc/self", "/dev/null", "/dev/zero",
-                                    "/dev/dxg",   "/dev/dri",  "/dev/kfd"};
+  std::vector<fs::path> writable = {"/proc/self", "/dev/null", "/dev/zero", "/dev/dxg"};
+  if (gpus == Gpus::kAll) writable.insert(writable.end(), {"/dev/dri", "/dev/kfd"});
   for (const fs::path& device : Children("/dev")) {
     if (device.filename().string().starts_with("nvidia")) writable.push_back(device);
   }

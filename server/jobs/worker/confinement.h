@@ -13,10 +13,12 @@
 
 namespace stencild::server {
 
+enum class Gpus { kNvidia, kAll };
+
 // With Landlock. The system's folders and those of libraries stay readable, and the GPUs' devices
 // and the process's own part of /proc stay writable. The files and folders in `hidden` do not,
 // wherever they are.
-absl::Status ConfineFiles(const std::vector<std::string>& hidden);
+absl::Status ConfineFiles(const std::vector<std::string>& hidden, Gpus gpus = Gpus::kNvidia);
 
 // With seccomp. No socket but a Unix one can be made, and none connected. No program can be run,
 // and no other process signalled or traced.

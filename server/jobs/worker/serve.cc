@@ -22,7 +22,6 @@
 #include "runtime/sycl/device.h"
 #include "server/jobs/devices.h"
 #include "server/jobs/heartbeat.h"
-#include "server/jobs/worker/confinement.h"
 #include "server/jobs/worker/stepper.h"
 #include "server/log.h"
 #include "server/worker_loop.h"
@@ -148,15 +147,6 @@ absl::Status LoadSyclWithoutStarting() {
   return runtime::sycl::LoadCode(code);
 }
 
-void Confine(const std::string& device_id, const std::vector<std::string>& hidden) {
-  if (OrdinalIn("cuda", device_id)) LoadDriverWithoutStarting();
-  for (const absl::Status& status : {ConfineFiles(hidden), ConfineSystemCalls()}) {
-    if (status.ok()) continue;
-    Log(Severity::kWarning, {"not_confined"}, status.message());
-    if (!absl::IsUnimplemented(status)) _exit(EXIT_FAILURE);
-  }
-}
-
 // A thread's stack counts against the memory limit, so there may be no room for one.
 template <typename Body>
 bool StartThread(Body body) {
@@ -175,6 +165,14 @@ void SendError(int socket, const absl::Status& error) {
 
 }  // namespace
 
+void ConfineOrExit(const std::vector<std::string>& hidden, Gpus gpus) {
+  for (const absl::Status& status : {ConfineFiles(hidden, gpus), ConfineSystemCalls()}) {
+    if (status.ok()) continue;
+    Log(Severity::kWarning, {"not_confined"}, status.message());
+    if (!absl::IsUnimplemented(status)) _exit(EXIT_FAILURE);
+  }
+}
+
 void ServeDevice(const std::string& device_id, const std::vector<std::string>& hidden) {
   if (!BecomeWorker("stencild-jobs")) _exit(EXIT_SUCCESS);
   // If the machine runs out of memory, the kernel should end a worker and not the daemon.
@@ -189,7 +187,8 @@ void ServeDevice(const std::string& device_id, const std::vector<std::string>& h
     Log(Severity::kWarning, {"not_confined"},
         "this job worker is not confined, as --confine-workers asks");
   } else {
-    Confine(device_id, hidden);
+    if (OrdinalIn("cuda", device_id)) LoadDriverWithoutStarting();
+    ConfineOrExit(hidden, OrdinalIn("sycl", device_id) ? Gpus::kAll : Gpus::kNvidia);
   }
   if (!StartThread(BeatForEver)) _exit(kOutOfMemory);
 

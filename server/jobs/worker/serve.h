@@ -6,7 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "server/jobs/worker/confinement.h"
+
 namespace stencild::server {
+
+// Applies all of confinement.h that the system has, and logs what it lacks.
+void ConfineOrExit(const std::vector<std::string>& hidden, Gpus gpus);
 
 // Confines the process, and then serves the JobWorker that started it until that goes. Each
 // conversation has a socket and a thread of its own, so that transfers go on beside a job.

@@ -3,6 +3,7 @@
 #include <stencild.h>
 
 #include <cstdio>
+#include <future>
 #include <sycl/sycl.hpp>
 
 int main() {
@@ -36,6 +37,28 @@ int main() {
     return 1;
   }
   std::printf("%.17g\n", *total);
+
+  // More queues than keep their workspaces, each for one call.
+  for (int round = 0; round < 20 && !failed; ++round) {
+    sycl::queue brief{sycl::property::queue::in_order()};
+    failed = step(a, b, brief) || step(b, a, brief);
+    brief.wait();
+  }
+  std::printf("%.17g\n", *total);
+
+  // A queue that is held up holds up no other.
+  sycl::queue other{sycl::property::queue::in_order()};
+  failed = failed || step(a, b, queue);
+  queue.wait();
+  std::promise<void> release;
+  queue.submit([&](sycl::handler& handler) {
+    handler.host_task([released = release.get_future().share()] { released.wait(); });
+  });
+  failed = failed || step(b, a, queue) || step(b, a, other);
+  other.wait();
+  release.set_value();
+  queue.wait();
+  std::puts(failed ? stencild_error() : "independent");
 
   sycl::queue out_of_order;
   std::puts(step(a, b, out_of_order) ? stencild_error() : "accepted");

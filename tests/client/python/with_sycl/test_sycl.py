@@ -1,5 +1,6 @@
 """The SYCL backend through a daemon, on a real SYCL device. `make test-sycl` runs these."""
 
+import dataclasses
 import json
 import os
 import pathlib
@@ -43,6 +44,18 @@ def test_two_artifacts_with_the_same_symbols_run_in_one_process():
             stencil(now, 2, after, total)
             assert_array_equal(after, expected)
             assert total == expected.sum()
+
+
+def test_code_with_the_simd_attribute_compiles_and_is_either_right_or_explained():
+    options = dataclasses.replace(OPTIONS, work_group=(6, 3), simd_width=3, simd_attribute=True)
+    advance = stencild.compile(ADVANCE, options)
+    now = np.asfortranarray(X)
+    after, refusal = np.zeros_like(now), ""
+    try:
+        advance(now, 2, after, np.zeros(()))
+    except stencild.Error as error:
+        refusal = str(error)
+    assert "may refuse the SIMD attribute" in refusal or np.array_equal(after, now + 2), refusal
 
 
 def test_a_job_steps_on_a_sycl_device_in_a_confined_worker(device):
@@ -96,6 +109,8 @@ def test_a_sycl_program_passes_its_own_queue_and_memory(tmp_path):
         text=True,
     )
     assert ran.returncode == 0, ran.stderr
-    total, refusal = ran.stdout.splitlines()
+    total, later_total, queues, refusal = ran.stdout.splitlines()
     assert float(total) == 3000 * (1 + 20 * 2 + 10 * 100)
+    assert float(later_total) == float(total) + 3000 * 40 * 2
+    assert queues == "independent"
     assert "the queue must be in order" in refusal

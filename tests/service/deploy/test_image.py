@@ -97,8 +97,8 @@ def test_the_image_compiles_and_runs_without_root(buildah, folder, stencil_file)
 
 def test_the_cuda_image_compiles_for_a_gpu_without_one(buildah, folder, stencil_file):
     client = f"stencilctl --json compile {stencil_file().name} --backend cuda --target sm_90"
-    (kernel,) = json.loads(buildah.serve("cuda", client, folder))["kernels"]
-    assert kernel["registers"] > 0
+    kernels = json.loads(buildah.serve("cuda", client, folder))["kernels"]
+    assert {each["symbol"]: each["registers"] for each in kernels}["stencild_kernel_0"] > 0
 
 
 def test_systemd_accepts_the_packages_unit_and_its_command_serves(buildah):

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "absl/time/clock.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "client/locations.h"

@@ -5,6 +5,7 @@
 #include "base/access_error.h"
 #include "base/arithmetic.h"
 #include "base/status.h"
+#include "client/variant.h"
 #include "ir/proto.h"
 #include "proto/conversions.h"
 
@@ -42,13 +43,7 @@ v1::Call ToCall(const JobCall& call) {
     (*message.mutable_arguments())[name] =
         std::visit([](const auto& value) { return ToArgument(value); }, argument);
   }
-  const CompileOptions& options = call.options;
-  v1::Variant& variant = *message.mutable_options();
-  variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
-  variant.set_check_reads(options.check_reads);
-  variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
-  variant.set_simd_width(options.simd_width);
-  variant.set_simd_attribute(options.simd_attribute);
+  *message.mutable_options() = CodeOptions(call.options);
   return message;
 }
 

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/environment.h"
 #include "base/status.h"
 
 namespace stencild {
@@ -67,11 +68,6 @@ std::vector<fs::path> ProgramFolders() {
 }
 
 }  // namespace
-
-std::string EnvironmentVariable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 absl::StatusOr<bool> IsStrict() {
   const std::string value = EnvironmentVariable("STENCILD_STRICT");

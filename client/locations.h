@@ -13,9 +13,6 @@
 
 namespace stencild {
 
-// Empty if it is not set.
-std::string EnvironmentVariable(const char* name);
-
 // Whether a program that is not in the cache is an error.
 absl::StatusOr<bool> IsStrict();
 

@@ -15,6 +15,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/sha256.h"
 #include "base/status.h"

@@ -7,8 +7,18 @@
 
 namespace stencild {
 
-absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signature& signature) {
+v1::Variant CodeOptions(const CompileOptions& options) {
   v1::Variant variant;
+  variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
+  variant.set_check_reads(options.check_reads);
+  variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
+  variant.set_simd_width(options.simd_width);
+  variant.set_simd_attribute(options.simd_attribute);
+  return variant;
+}
+
+absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signature& signature) {
+  v1::Variant variant = CodeOptions(options);
   variant.set_backend(options.backend);
   variant.set_target(options.target);
   if (options.target.empty()) {
@@ -20,11 +30,6 @@ absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signa
                                                                       : HorizontalLayout(signature);
     variant.mutable_layout()->Assign(layout.begin(), layout.end());
   }
-  variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
-  variant.set_check_reads(options.check_reads);
-  variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
-  variant.set_simd_width(options.simd_width);
-  variant.set_simd_attribute(options.simd_attribute);
   return variant;
 }
 

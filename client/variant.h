@@ -8,7 +8,10 @@
 
 namespace stencild {
 
-// What `options` ask the daemon for. Without a target, it is the one that suits this machine.
+// The part of a variant that `options` decide whatever the device and the arrays are.
+v1::Variant CodeOptions(const CompileOptions& options);
+
+// All that `options` ask the daemon for. Without a target, it is the one that suits this machine.
 absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signature& signature);
 
 }  // namespace stencild

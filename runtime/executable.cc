@@ -70,8 +70,8 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifa
   }
   ASSIGN_OR_RETURN(Signature signature, FromProto(artifact.signature()));
   if (variant.backend() == "sycl") return sycl::Load(std::move(artifact), std::move(signature));
-  const auto load = IsForGpu(variant) ? cuda::Load : cpu::Load;
-  return load(std::move(artifact), std::move(signature));
+  if (variant.backend() == "cuda") return cuda::Load(std::move(artifact), std::move(signature));
+  return cpu::Load(std::move(artifact), std::move(signature));
 }
 
 Executable::Executable(v1::Artifact artifact, Signature signature)

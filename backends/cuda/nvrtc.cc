@@ -13,6 +13,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/types/span.h"
+#include "base/environment.h"
 #include "base/status.h"
 
 namespace stencild::backends::cuda {
@@ -53,8 +54,8 @@ void* OpenAny(const std::string& pattern) {
 }
 
 absl::StatusOr<void*> OpenLibrary() {
-  if (const char* named = std::getenv("STENCILD_NVRTC"); named != nullptr && *named != '\0') {
-    if (void* library = dlopen(named, RTLD_NOW | RTLD_LOCAL)) return library;
+  if (const std::string named = EnvironmentVariable("STENCILD_NVRTC"); !named.empty()) {
+    if (void* library = dlopen(named.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
     return absl::FailedPreconditionError(
         absl::StrCat("the daemon cannot load the NVRTC that STENCILD_NVRTC names: ", dlerror()));
   }

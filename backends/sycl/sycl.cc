@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "backends/sycl/source.h"
 #include "backends/sycl/workshop.h"
+#include "base/environment.h"
 #include "base/status.h"
 
 namespace stencild::backends::sycl {
@@ -19,18 +19,13 @@ namespace {
 
 constexpr absl::Duration kTimeForAVersion = absl::Seconds(30);
 
-std::string Variable(const char* name, const char* otherwise = "") {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == 0 ? otherwise : value;
-}
-
 std::vector<std::string> Flags() {
-  return absl::StrSplit(Variable(kFlagsVariable, kDefaultFlags), absl::ByAnyChar(" \t\n"),
-                        absl::SkipEmpty());
+  return absl::StrSplit(EnvironmentVariable(kFlagsVariable, kDefaultFlags),
+                        absl::ByAnyChar(" \t\n"), absl::SkipEmpty());
 }
 
 absl::StatusOr<Toolchain> AskTheCompiler() {
-  const std::string compiler = Variable(kCompilerVariable);
+  const std::string compiler = EnvironmentVariable(kCompilerVariable);
   if (compiler.empty()) {
     return absl::FailedPreconditionError(
         "the daemon has no SYCL compiler; start it with --sycl-compiler or STENCILD_SYCL_COMPILER");
@@ -65,7 +60,7 @@ absl::StatusOr<std::string> MakeSharedObject(const std::string& text) {
     return absl::FailedPreconditionError(absl::StrCat(source, ": ", written.message()));
   }
   std::vector<std::string> command = Flags();
-  command.insert(command.begin(), {Variable(kCompilerVariable), "-std=c++17", "-O2"});
+  command.insert(command.begin(), {EnvironmentVariable(kCompilerVariable), "-std=c++17", "-O2"});
   // These come last, so that they win. Intel's compiler has fast math unless it is told otherwise,
   // and only the first of them takes back its licence to divide roughly.
   command.insert(command.end(), {"-ffp-model=precise", "-fno-fast-math", "-ffp-contract=off",

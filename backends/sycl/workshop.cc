@@ -16,6 +16,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
+#include "base/environment.h"
 #include "base/status.h"
 
 namespace stencild::backends::sycl {
@@ -50,11 +51,9 @@ std::vector<char*> Pointers(std::vector<std::string>& texts) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Workshop>> Workshop::Open() {
-  const char* parent = std::getenv("TMPDIR");
   std::error_code error;
-  std::string folder =
-      std::filesystem::absolute(parent == nullptr || *parent == 0 ? "/tmp" : parent, error) /
-      "stencild-sycl-XXXXXX";
+  std::string folder = std::filesystem::absolute(EnvironmentVariable("TMPDIR", "/tmp"), error) /
+                       "stencild-sycl-XXXXXX";
   if (error) return Failure("cannot find the temporary folder", error.value());
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("cannot create a pipe");

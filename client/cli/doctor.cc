@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "base/environment.h"
 #include "base/status.h"
 #include "client/channel.h"
 #include "client/cli/commands.h"

@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "base/environment.h"
 #include "base/file.h"
-#include "client/locations.h"
 
 namespace stencild::cli {
 namespace {

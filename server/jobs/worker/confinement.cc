@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
@@ -20,6 +19,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/status.h"
 
@@ -54,7 +54,7 @@ std::set<fs::path> LibraryFolders() {
   std::set<fs::path> folders;
   // The second says where OpenCL's drivers are listed.
   for (const char* variable : {"LD_LIBRARY_PATH", "OCL_ICD_VENDORS"}) {
-    const absl::string_view search_path = absl::NullSafeStringView(std::getenv(variable));
+    const std::string search_path = EnvironmentVariable(variable);
     for (const absl::string_view folder : absl::StrSplit(search_path, ':', absl::SkipEmpty())) {
       folders.emplace(folder.begin(), folder.end());
     }

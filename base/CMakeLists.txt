@@ -1,9 +1,10 @@
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 stencild_library(base
-  SOURCES access_error.cc arithmetic.cc file.cc layout.cc mounts.cc operator.cc scalar.cc sha256.cc
-          signature.cc
+  SOURCES access_error.cc arithmetic.cc file.cc fork_safe_mutex.cc layout.cc mounts.cc operator.cc
+          scalar.cc sha256.cc signature.cc text.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::span absl::status
          absl::statusor absl::str_format absl::strings absl::synchronization
-  PRIVATE absl::cord OpenSSL::Crypto)
+  PRIVATE absl::cord OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_compile_definitions(stencild_base PUBLIC STENCILD_VERSION="${PROJECT_VERSION}")

@@ -3,6 +3,7 @@
 #ifndef STENCILD_BASE_FILE_H_
 #define STENCILD_BASE_FILE_H_
 
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -33,9 +34,11 @@ class FileDescriptor {
   int fd_ = -1;
 };
 
-// Reads up to the end of the file.
-absl::StatusOr<std::string> ReadAll(int fd);
-absl::StatusOr<std::string> ReadFile(const std::string& path);
+// Reads up to the end of the file. A plain file takes no more memory than its size. Fails with
+// INVALID_ARGUMENT if the file has more than `limit` bytes, and with RESOURCE_EXHAUSTED if it does
+// not fit in memory.
+absl::StatusOr<std::string> ReadAll(int fd, size_t limit = SIZE_MAX);
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit = SIZE_MAX);
 
 // Writes every byte, however many calls that takes.
 absl::Status WriteAll(int fd, absl::string_view bytes);

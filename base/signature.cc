@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "base/arithmetic.h"
 #include "base/status.h"
+#include "base/text.h"
 
 namespace stencild {
 namespace {
@@ -26,6 +27,7 @@ absl::Status CheckNewName(const std::vector<Named>& items, absl::string_view nam
   if (std::ranges::any_of(name, [](char c) { return absl::ascii_iscntrl(c) || c == '`'; })) {
     return Invalid("the name of a ", noun, " must hold no control character and no backtick");
   }
+  if (!IsUtf8(name)) return Invalid("the name of a ", noun, " must be UTF-8");
   if (Find(items, name) != kNone) return Invalid("the ", noun, " '", name, "' is declared twice");
   return absl::OkStatus();
 }

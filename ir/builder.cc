@@ -78,9 +78,7 @@ absl::StatusOr<NodeId> Builder::Fold(const Node& node) {
 absl::StatusOr<NodeId> Builder::Intern(Node node) {
   const auto id = static_cast<NodeId>(program_.nodes.size());
   if (id == kMaxNodes) return Invalid("a program may have at most ", kMaxNodes, " nodes");
-  if (IsShareable(node)) {
-    if (const auto [entry, added] = shared_.try_emplace(node, id); !added) return entry->second;
-  }
+  if (const NodeId equal = Share(node, program_.nodes, shared_); equal != id) return equal;
   program_.nodes.push_back(std::move(node));
   program_.locations.push_back(location_);
   return id;

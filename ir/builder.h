@@ -52,7 +52,8 @@ class Builder {
   Program program_;
   Location location_;
   absl::flat_hash_map<std::string, int> file_ids_;
-  absl::flat_hash_map<Node, NodeId> shared_;
+  // The nodes since the last statement, by their hashes.
+  absl::flat_hash_map<size_t, NodeId> shared_;
   absl::flat_hash_set<NodeId> carries_in_use_;
   // For each `if` that is open, whether it has had its `else`.
   std::vector<bool> open_ifs_;

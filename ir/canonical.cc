@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "base/status.h"
 
 namespace stencild::ir {
@@ -36,7 +37,7 @@ class Copier {
     Node node = from_.nodes[id];
     for (NodeId& operand : node.operands) operand = copies_.at(operand);
     const auto next = static_cast<NodeId>(to_.nodes.size());
-    const NodeId copy = IsShareable(node) ? shared_.try_emplace(node, next).first->second : next;
+    const NodeId copy = Share(node, to_.nodes, shared_);
     copies_[id] = copy;
     if (copy != next) return;
     to_.nodes.push_back(std::move(node));
@@ -46,7 +47,7 @@ class Copier {
   const Program& from_;
   Program& to_;
   absl::flat_hash_map<NodeId, NodeId> copies_;
-  absl::flat_hash_map<Node, NodeId> shared_;
+  absl::flat_hash_map<size_t, NodeId> shared_;
 };
 
 // Writes every number as eight bytes, and the length before every sequence.
@@ -95,6 +96,17 @@ class Encoder {
 };
 
 }  // namespace
+
+NodeId Share(const Node& node, const std::vector<Node>& nodes,
+             absl::flat_hash_map<size_t, NodeId>& shared) {
+  const auto next = static_cast<NodeId>(nodes.size());
+  if (node.kind == NodeKind::kCarry || node.kind == NodeKind::kScan) return next;
+  // A node whose hash is taken by another gets the next free one.
+  for (size_t hash = absl::HashOf(node);; ++hash) {
+    const NodeId found = shared.try_emplace(hash, next).first->second;
+    if (found == next || nodes[found] == node) return found;
+  }
+}
 
 absl::StatusOr<Program> Canonicalize(const Program& program) {
   Program result{.name = program.name,

@@ -5,15 +5,19 @@
 
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "ir/program.h"
 
 namespace stencild::ir {
 
-// A scan runs over the range that its own consumers demand, so two that look alike may differ.
-inline bool IsShareable(const Node& node) {
-  return node.kind != NodeKind::kCarry && node.kind != NodeKind::kScan;
-}
+// Returns the one of `nodes` that equals `node`. If there is none, it returns the id that the
+// caller must give `node` by appending it. `shared` remembers the nodes by their hashes.
+//
+// Carries and scans are never shared. A scan runs over the range that its own consumers demand, so
+// two that look alike may differ.
+NodeId Share(const Node& node, const std::vector<Node>& nodes,
+             absl::flat_hash_map<size_t, NodeId>& shared);
 
 // Gives each statement its own copy of the nodes that it needs, operands first and left to right,
 // with equal nodes made one. Fails only if the copies pass kMaxNodes.

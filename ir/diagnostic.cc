@@ -10,6 +10,8 @@
 #include "absl/strings/strip.h"
 #include "base/access_error.h"
 #include "base/file.h"
+#include "base/text.h"
+#include "ir/lexer.h"
 
 namespace stencild::ir {
 namespace {
@@ -28,7 +30,8 @@ std::string Excerpt(absl::string_view source, int line, int column) {
       const bool continues_a_character = (c & 0xC0) == 0x80;
       if (!continues_a_character) margin += c == '\t' ? '\t' : ' ';
     }
-    return absl::StrCat("\n    ", text.substr(from, 2 * kContext), "\n    ", margin, "^");
+    return absl::StrCat("\n    ", PrintableLines(text.substr(from, 2 * kContext)), "\n    ", margin,
+                        "^");
   }
   return "";
 }
@@ -38,7 +41,7 @@ std::string Excerpt(absl::string_view source, int line, int column) {
 std::string Diagnose(absl::string_view file, absl::string_view source, int line, int column,
                      absl::string_view message) {
   const size_t advice = std::min(message.find('\n'), message.size());
-  return absl::StrCat(file, ":", line, ":", column, ": ", message.substr(0, advice),
+  return absl::StrCat(Printable(file), ":", line, ":", column, ": ", message.substr(0, advice),
                       Excerpt(source, line, column), message.substr(advice));
 }
 
@@ -53,15 +56,11 @@ absl::Status Diagnose(const Program& program, const absl::Status& status) {
   if (location.line == 0) return status;
   const std::string& file = program.files[location.file];
   std::error_code ignored;
-  const std::string source =
-      std::filesystem::is_regular_file(file, ignored) ? ReadFile(file).value_or("") : "";
+  const std::string source = std::filesystem::is_regular_file(file, ignored)
+                                 ? ReadFile(file, kMaxTextBytes).value_or("")
+                                 : "";
   return {status.code(),
           Diagnose(file, NormalizeText(source), location.line, location.column, status.message())};
-}
-
-std::string NormalizeText(absl::string_view source) {
-  absl::ConsumePrefix(&source, "\xEF\xBB\xBF");
-  return absl::StrReplaceAll(source, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 }  // namespace stencild::ir

@@ -20,9 +20,6 @@ std::string Diagnose(absl::string_view file, absl::string_view source, int line,
 // can still be read.
 absl::Status Diagnose(const Program& program, const absl::Status& status);
 
-// `source` without a byte-order mark, and with "\n" at the end of its lines.
-std::string NormalizeText(absl::string_view source);
-
 }  // namespace stencild::ir
 
 #endif  // STENCILD_IR_DIAGNOSTIC_H_

@@ -38,25 +38,39 @@ bool Fits(Scalar literal, ScalarType type) {
 
 // The result of `op` on literals, if that is a literal too. As in Python, 1 / 3 is a third, and
 // nothing wraps around.
-std::optional<Scalar> FoldLiterals(Operator op, absl::Span<const Expression> operands) {
+std::optional<Expression> FoldLiterals(Operator op, absl::Span<const Expression> operands) {
   using enum Operator;
+  if (operands.size() != Arity(op)) return std::nullopt;
   std::vector<Scalar> exact;
   std::vector<Scalar> real;
+  bool stays_integer = false;
   for (const Expression& operand : operands) {
     if (!operand.is_literal()) return std::nullopt;
     if (IsInteger(operand.literal.type())) exact.push_back(operand.literal);
     real.push_back(Cast(operand.literal, ScalarType::kF64));
+    stays_integer |= operand.stays_integer;
   }
   const bool integers = exact.size() == real.size();
-  const bool folds = op == kAdd || op == kSubtract || op == kMultiply || op == kDivide ||
-                     op == kNegate || (op == kPower && integers);
-  if (!folds || operands.size() != Arity(op)) return std::nullopt;
+  const auto is = [&](auto... ops) { return ((op == ops) || ...); };
+  const auto result = [&](Scalar literal) {
+    return Expression{operands[0].token, kNone, literal, stays_integer};
+  };
 
+  if (integers && is(kFloorDivide, kModulo, kFmod, kAbs, kMinimum, kMaximum, kAnd, kOr, kXor)) {
+    stays_integer = true;
+    return result(Evaluate(op, exact, ScalarType::kI64));
+  }
+  if (!is(kAdd, kSubtract, kMultiply, kDivide, kNegate) && !(op == kPower && integers)) {
+    return std::nullopt;
+  }
   const Scalar rounded = Evaluate(op, real, ScalarType::kF64);
-  if (!integers || op == kDivide || (op == kPower && ToIndex(exact[1]) < 0)) return rounded;
+  if (!integers) return result(rounded);
   const Scalar wrapped = Evaluate(op, exact, ScalarType::kI64);
   const double error = rounded.get<double>() - static_cast<double>(ToIndex(wrapped));
-  return std::abs(error) < 0x1p62 ? wrapped : rounded;
+  if (op == kDivide || (op == kPower && ToIndex(exact[1]) < 0)) {
+    return result(stays_integer && error == 0 ? wrapped : rounded);
+  }
+  return result(std::abs(error) < 0x1p62 ? wrapped : rounded);
 }
 
 }  // namespace
@@ -107,9 +121,7 @@ absl::StatusOr<std::vector<NodeId>> ExpressionParser::ToNodes(
 
 absl::StatusOr<Expression> ExpressionParser::Combine(const Token& token, Operator op,
                                                      absl::Span<const Expression> operands) {
-  if (const std::optional<Scalar> literal = FoldLiterals(op, operands)) {
-    return Expression{.token = operands[0].token, .literal = *literal};
-  }
+  if (const std::optional<Expression> literal = FoldLiterals(op, operands)) return *literal;
   std::vector<Expression> alike(operands.begin(), operands.end());
   // sqrt(2) means sqrt(2.0).
   if (op >= Operator::kIsFinite && alike[0].is_literal()) {
@@ -279,7 +291,8 @@ absl::StatusOr<Expression> ExpressionParser::ParseCall(const Token& name) {
 absl::StatusOr<Expression> ExpressionParser::ParseCast(const Token& name, ScalarType type) {
   ASSIGN_OR_RETURN(const Expression operand, Parse());
   // i8(300) is more likely a slip than a wish to wrap around.
-  const bool checked = operand.is_literal() && IsInteger(operand.literal.type()) && IsInteger(type);
+  const bool checked = operand.is_literal() && IsInteger(operand.literal.type()) &&
+                       IsInteger(type) && !operand.stays_integer;
   ASSIGN_OR_RETURN(const NodeId x, ToNode(operand, checked ? std::optional(type) : std::nullopt));
   return Add(name, CastTo(type, x));
 }

@@ -22,6 +22,10 @@ struct Expression {
   NodeId node = kNone;
   // An i64 or an f64.
   Scalar literal;
+  // The literal came from an operator that only integers fold, such as `//`. Existing programs use
+  // such a value where an i64 is needed, so an exact quotient of it stays an integer, and a cast of
+  // it may wrap around.
+  bool stays_integer = false;
 
   bool is_literal() const { return node == kNone; }
 };

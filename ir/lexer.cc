@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "ir/diagnostic.h"
 
 namespace stencild::ir {
 namespace {
-
-constexpr size_t kMaxTextBytes = size_t{64} << 20;
 
 constexpr auto kKeywords = std::to_array<absl::string_view>(
     {"and", "else", "false", "if", "inf", "let", "max_over", "min_over", "not", "or", "scan",
@@ -60,6 +60,8 @@ absl::StatusOr<size_t> Scan(absl::string_view rest, Token& token) {
     if (length == absl::string_view::npos || rest[length] != '`') {
       return Invalid("this backtick is never closed");
     }
+    if (!IsUtf8(rest.substr(0, length)))
+      return Invalid("this name is not UTF-8; save the file as UTF-8");
     return take(TokenKind::kName, length) + 2;
   }
   for (const absl::string_view symbol : kSymbols) {
@@ -79,56 +81,55 @@ bool IsPlainName(absl::string_view name) {
 }
 
 absl::StatusOr<Tokens> Tokens::Split(absl::string_view text, absl::string_view file) {
-  if (text.size() > kMaxTextBytes) {
-    return Invalid(file, ": a program's text may have at most ", kMaxTextBytes >> 20, " MiB");
-  }
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
     return Invalid(file, ":1:1: the file is UTF-16; save it as UTF-8");
   }
+  // This pass finds every bad token, so that stepping cannot fail. Keeping the tokens would take
+  // up to 32 times the text's memory.
   Tokens result(text, file);
-  int line = 1;
-  size_t line_start = 0;
-  for (size_t at = 0;;) {
+  Cursor cursor;
+  while (true) {
+    ASSIGN_OR_RETURN(const Token token, result.Read(cursor));
+    if (token.kind == TokenKind::kEnd) break;
+    result.last_ = token;
+  }
+  result.Next();
+  result.Next();
+  return result;
+}
+
+absl::StatusOr<Token> Tokens::Read(Cursor& cursor) const {
+  auto& [at, line, line_start] = cursor;
+  while (true) {
     Token token{.line = line, .column = static_cast<int>(at - line_start) + 1};
-    if (at == text.size()) {
-      result.tokens_.push_back(token);
-      return result;
-    }
-    if (text[at] == '\n') {
+    if (at == text_.size()) return token;
+    if (text_[at] == '\n') {
       ++line;
       line_start = ++at;
-    } else if (absl::ascii_isspace(text[at])) {
+    } else if (absl::ascii_isspace(text_[at])) {
       ++at;
-    } else if (text[at] == '#') {
-      at = std::min(text.find('\n', at), text.size());
+    } else if (text_[at] == '#') {
+      at = std::min(text_.find('\n', at), text_.size());
     } else {
-      const absl::StatusOr<size_t> length = Scan(text.substr(at), token);
-      RETURN_IF_ERROR(result.Locate(token, length.status()));
-      result.tokens_.push_back(token);
+      const absl::StatusOr<size_t> length = Scan(text_.substr(at), token);
+      RETURN_IF_ERROR(Locate(token, length.status()));
       at += *length;
+      return token;
     }
   }
 }
 
-const Token& Tokens::Peek(int ahead) const {
-  return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
-}
-
-const Token& Tokens::Next() {
-  const Token& token = Peek();
-  ++next_;
-  return token;
-}
+Token Tokens::Next() { return std::exchange(ahead_[0], std::exchange(ahead_[1], *Read(cursor_))); }
 
 bool Tokens::Accept(absl::string_view symbol) {
   const bool found = Peek().Is(symbol);
-  if (found) ++next_;
+  if (found) Next();
   return found;
 }
 
 bool Tokens::AcceptWord(absl::string_view word) {
   const bool found = Peek().kind == TokenKind::kName && Peek().text == word;
-  if (found) ++next_;
+  if (found) Next();
   return found;
 }
 
@@ -155,7 +156,7 @@ absl::Status Tokens::Expected(absl::string_view what) const {
                  absl::StrCat("expected ", what, " but found '", Peek().text.substr(0, 40), "'"));
   }
   // The end of the file has no line to quote, so point just past the last token.
-  Token end = tokens_[tokens_.size() > 1 ? tokens_.size() - 2 : 0];
+  Token end = last_.value_or(Peek());
   end.column += static_cast<int>(end.text.size());
   return Error(end, absl::StrCat("expected ", what, " but the file ends"));
 }

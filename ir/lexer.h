@@ -3,13 +3,16 @@
 #ifndef STENCILD_IR_LEXER_H_
 #define STENCILD_IR_LEXER_H_
 
+#include <array>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
 namespace stencild::ir {
+
+inline constexpr size_t kMaxTextBytes = size_t{64} << 20;
 
 enum class TokenKind { kName, kNumber, kSymbol, kEnd };
 
@@ -33,9 +36,9 @@ class Tokens {
 
   absl::string_view file() const { return file_; }
 
-  // The last token is a kEnd, which repeats for ever.
-  const Token& Peek(int ahead = 0) const;
-  const Token& Next();
+  // The last token is a kEnd, which repeats for ever. `ahead` is 0 or 1.
+  Token Peek(int ahead = 0) const { return ahead_[ahead]; }
+  Token Next();
 
   // Steps past `symbol` if it is next.
   bool Accept(absl::string_view symbol);
@@ -62,12 +65,25 @@ class Tokens {
   absl::Status Expected(absl::string_view what) const;
 
  private:
+  // A place in the text.
+  struct Cursor {
+    size_t at = 0;
+    int line = 1;
+    size_t line_start = 0;
+  };
+
   Tokens(absl::string_view text, absl::string_view file) : text_(text), file_(file) {}
+
+  // Reads the token at `cursor`, and moves that past it.
+  absl::StatusOr<Token> Read(Cursor& cursor) const;
 
   absl::string_view text_;
   absl::string_view file_;
-  std::vector<Token> tokens_;
-  size_t next_ = 0;
+  // The next two tokens, and the place after them.
+  std::array<Token, 2> ahead_;
+  Cursor cursor_;
+  // The last token before the end.
+  std::optional<Token> last_;
 };
 
 }  // namespace stencild::ir

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "ir/builder.h"
 #include "ir/diagnostic.h"
 #include "ir/expression_parser.h"
@@ -29,8 +30,8 @@ struct Binding {
 
 class Parser {
  public:
-  explicit Parser(Tokens tokens)
-      : tokens_(std::move(tokens)),
+  explicit Parser(const Tokens& tokens)
+      : tokens_(tokens),
         expressions_(tokens_, builder_, [this](const Token& name) { return Lookup(name); }) {}
 
   absl::StatusOr<Program> Parse() && {
@@ -296,7 +297,7 @@ class Parser {
                              "comma to use the old contents, or repeat the 'let' to use the new"));
     }
     reads_ |= binding.reads;
-    return Expression{name, binding.value.node, binding.value.literal};
+    return Expression{name, binding.value.node, binding.value.literal, binding.value.stays_integer};
   }
 
   Tokens tokens_;
@@ -314,9 +315,12 @@ class Parser {
 }  // namespace
 
 absl::StatusOr<Program> Parse(absl::string_view text, absl::string_view file) {
+  if (text.size() > kMaxTextBytes) {
+    return Invalid(file, ": a program's text may have at most ", kMaxTextBytes >> 20, " MiB");
+  }
   const std::string normalized = NormalizeText(text);
-  ASSIGN_OR_RETURN(Tokens tokens, Tokens::Split(normalized, file));
-  return Parser(std::move(tokens)).Parse();
+  ASSIGN_OR_RETURN(const Tokens tokens, Tokens::Split(normalized, file));
+  return Parser(tokens).Parse();
 }
 
 }  // namespace stencild::ir

@@ -228,9 +228,11 @@ class Printer {
             StrCat(ReductionName(node.op), "(", operand(0).text, ", ", dimension, Mask(node), ")")};
       case NodeKind::kScanResult:
         return {ResultName(node.operands[0], *node.index)};
-      default:
-        return {ValueName(id)};
+      case NodeKind::kCarry:
+      case NodeKind::kScan:
+        break;
     }
+    return {ValueName(id)};
   }
 
   std::string Mask(const Node& reduce) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "base/text.h"
 #include "ir/builder.h"
 #include "proto/conversions.h"
 
@@ -188,11 +189,11 @@ class Reader {
 
 v1::Program ToProto(const Program& program) {
   v1::Program message;
-  message.set_name(program.name);
+  message.set_name(ToUtf8(program.name));
   *message.mutable_signature() = stencild::ToProto(program.signature);
   for (const Node& node : program.nodes) Write(node, *message.add_nodes());
   for (const Statement& statement : program.statements) Write(statement, *message.add_statements());
-  for (const std::string& file : program.files) message.add_files(file);
+  for (const std::string& file : program.files) message.add_files(ToUtf8(file));
   for (const Location& location : program.locations) Write(location, *message.add_locations());
   return message;
 }

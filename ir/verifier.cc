@@ -53,9 +53,15 @@ std::pair<size_t, size_t> OperandCount(NodeKind kind) {
       return {4, 4};
     case kScan:
       return {2, kMaxNodes};
-    default:
-      return {1, 1};
+    case kGather:
+    case kSlice:
+    case kBroadcast:
+    case kReduce:
+    case kCarry:
+    case kScanResult:
+      break;
   }
+  return {1, 1};
 }
 
 // Applies the rule of one node's kind.

@@ -26,13 +26,13 @@ namespace hooks = grpc::experimental;
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  const absl::string_view token = absl::StripAsciiWhitespace(WithoutByteOrderMark(text));
+  const std::string token(absl::StripAsciiWhitespace(NormalizeText(text)));
   if (token.empty() || token.size() > kMaxTokenBytes ||
       !std::ranges::all_of(token, absl::ascii_isgraph)) {
     return Invalid(path, " must hold a token and nothing else: one word in ASCII, of at most ",
                    kMaxTokenBytes, " characters");
   }
-  return std::string(token);
+  return token;
 }
 
 // gRPC's own credentials for calls work over TLS alone, and loopback needs none.

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "absl/time/clock.h"
+#include "base/text.h"
 #include "nlohmann/json.hpp"
 #include "spdlog/logger.h"
 #include "spdlog/sinks/stdout_sinks.h"
@@ -48,7 +49,7 @@ void SetLogFormat(const std::string& format) { setenv(kFormatVariable, format.c_
 void WriteLog(Severity severity, const Event& event, const std::string& sentence) {
   static const bool is_json = WantsJson();
   static spdlog::logger logger = MakeLogger(is_json);
-  logger.log(LevelOf(severity), is_json ? ToJson(severity, event, sentence) : sentence);
+  logger.log(LevelOf(severity), is_json ? ToJson(severity, event, sentence) : Printable(sentence));
 }
 
 }  // namespace stencild::server

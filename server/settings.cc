@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "toml++/toml.h"
 
 namespace stencild::server {
@@ -31,7 +32,7 @@ absl::StatusOr<Settings> ReadConfiguration(const KnownOptions& known, const std:
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   toml::table table;
   try {
-    table = toml::parse(text);
+    table = toml::parse(NormalizeText(text));
   } catch (const toml::parse_error& error) {
     return Invalid(path, ", line ", error.source().begin.line, ": ",
                    std::string(error.description()),

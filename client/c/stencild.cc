@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/status.h"
 #include "client/stencil.h"
+#include "ir/lexer.h"
 #include "ir/parser.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): C declares it.
@@ -65,7 +66,7 @@ absl::Status Load(const char* path, const char* backend, int layout, stencild_st
   } else if (layout != STENCILD_USUAL_LAYOUT) {
     return Invalid(layout, " is not the number of a layout");
   }
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path, ir::kMaxTextBytes));
   ASSIGN_OR_RETURN(ir::Program program, ir::Parse(text, path));
   ASSIGN_OR_RETURN(auto connection, SharedConnection());
   ASSIGN_OR_RETURN(auto compiled,

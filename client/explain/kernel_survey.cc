@@ -101,7 +101,16 @@ class Surveyor {
       case NodeKind::kScan:
         fused.scans.push_back({signature.dimensions[node.dimension].name, node.backward});
         break;
-      default:
+      case NodeKind::kConstant:
+      case NodeKind::kParameter:
+      case NodeKind::kIndex:
+      case NodeKind::kStart:
+      case NodeKind::kStop:
+      case NodeKind::kHasNeighbour:
+      case NodeKind::kSlice:
+      case NodeKind::kBroadcast:
+      case NodeKind::kCarry:
+      case NodeKind::kScanResult:
         // The location of a leaf is merely that of its first use.
         return;
     }

@@ -10,9 +10,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "client/explain/forms.h"
 #include "client/explain/wording.h"
 #include "ir/diagnostic.h"
+#include "ir/lexer.h"
 
 namespace stencild::explain {
 namespace {
@@ -47,6 +49,8 @@ absl::string_view Why(Buffer::Reason reason) {
       return "that hold the results of scans";
     case Buffer::PARTIAL:
       return "that hold a reduction over the domain, with some dimensions still to go";
+    case Buffer::MANY_FIELDS:
+      return "that keep one kernel from touching too many fields";
     default:
       return "for which the compiler gives no reason";
   }
@@ -178,7 +182,8 @@ class Report {
     const auto [entry, is_new] = sources_.try_emplace(place.file);
     Names& lines = entry->second;
     if (std::error_code ignored; is_new && std::filesystem::is_regular_file(place.file, ignored)) {
-      lines = absl::StrSplit(ir::NormalizeText(ReadFile(place.file).value_or("")), '\n');
+      lines =
+          absl::StrSplit(NormalizeText(ReadFile(place.file, ir::kMaxTextBytes).value_or("")), '\n');
     }
     if (place.line < 1 || place.line > lines.size()) return "";
     const auto stripped = [&](int number) {

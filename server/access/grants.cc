@@ -46,10 +46,11 @@ std::optional<std::string> UserId(const std::string& name) {
 absl::StatusOr<Grants> Grants::Parse(absl::string_view text) {
   Grants grants;
   int number = 0;
-  for (const absl::string_view line : absl::StrSplit(WithoutByteOrderMark(text), '\n')) {
+  const std::string normalized = NormalizeText(text);
+  for (const absl::string_view line : absl::StrSplit(normalized, '\n')) {
     ++number;
     std::vector<std::string> words =
-        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+        absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
     const auto begins_comment = [](const std::string& word) { return word[0] == '#'; };
     words.erase(std::ranges::find_if(words, begins_comment), words.end());
     if (words.empty()) continue;

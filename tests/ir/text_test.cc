@@ -59,6 +59,19 @@ TEST(Parser, ComputesWithLiteralsAsPythonDoes) {
   EXPECT_TRUE(Meaning("y = x[K + 2 ** 3] * sqrt(4);") == Meaning("y = x[K + 8] * 2;"));
 }
 
+TEST(Parser, DividesTheResultOfAnyOperatorOnLiteralsAsPythonDoes) {
+  for (const char* three : {"(7 // 2)", "(-1 % 4)", "abs(-3)", "minimum(3, 5)", "fmod(7, 4)"}) {
+    EXPECT_TRUE(Meaning(absl::StrCat("y = x * (", three, " / 2);")) == Meaning("y = x * 1.5;"))
+        << three;
+  }
+  EXPECT_TRUE(Meaning("y = (9 // 2) ** -1;") == Meaning("y = 0.25;"));
+}
+
+TEST(Parser, StillTakesSuchAResultWhereAnIntegerIsNeeded) {
+  EXPECT_TRUE(Meaning("y[K = 0:(9 // 2) / 2] = x;") == Meaning("y[K = 0:2] = x;"));
+  EXPECT_TRUE(Meaning("y = f64(i8(1000 // 2));") == Meaning("y = -12;"));
+}
+
 TEST(Parser, DoesNotGuessWhichTableMasksAReduction) {
   const std::string head =
       "horizontal V; local L(2); stencil f(a: i32[V, L] -> V, b: i32[V, L] -> V, x: f64[V])";

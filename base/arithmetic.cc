@@ -34,6 +34,14 @@ bool RoundedUp(T remainder, T divisor) {
   return remainder != 0 && (remainder < T{0}) != (divisor < T{0});
 }
 
+// The result has the sign of `b`, even if it is zero.
+template <std::floating_point T>
+T Modulo(T a, T b) {
+  const T remainder = std::fmod(a, b);
+  if (remainder == 0) return std::copysign(remainder, b);
+  return RoundedUp(remainder, b) ? remainder + b : remainder;
+}
+
 template <std::integral T>
 T IntegerPower(T base, T exponent) {
   const bool unit = base == 1 || base == static_cast<T>(-1);
@@ -88,7 +96,7 @@ Scalar Compute(Operator op, T a, T b) {
     case kDivide:      return a / b;
     case kFmod:        return std::fmod(a, b);
     case kFloorDivide: return std::floor(a / b);
-    case kModulo:      return RoundedUp(std::fmod(a, b), b) ? std::fmod(a, b) + b : std::fmod(a, b);
+    case kModulo:      return Modulo(a, b);
     case kPower:       return std::pow(a, b);
     case kNegate:      return -a;
     case kAbs:         return std::abs(a);
@@ -167,6 +175,22 @@ Scalar ReductionStart(Operator op, ScalarType type) {
     if (op == kAdd) return zero;
     return op == kMinimum ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
   });
+}
+
+Scalar ReductionIdentity(Operator op, ScalarType type) {
+  if (op == kAdd || !IsFloat(type)) return ReductionStart(op, type);
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  return Cast(op == kMinimum ? kInfinity : -kInfinity, type);
+}
+
+ScalarType AccumulatorType(Operator op, ScalarType type) {
+  return op == kAdd && IsFloat(type) ? ScalarType::kF64 : type;
+}
+
+Scalar Accumulate(Operator op, Scalar total, Scalar term) {
+  term = Cast(term, total.type());
+  const bool is_nan = Evaluate(kNotEqual, {term, term}, ScalarType::kBool).get<bool>();
+  return is_nan ? term : Evaluate(op, {total, term}, total.type());
 }
 
 }  // namespace stencild

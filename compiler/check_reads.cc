@@ -129,7 +129,13 @@ class Checker {
       case kScanResult:
         *node.index += std::ssize(program_.nodes[program_.nodes[id].operands[0]].carries());
         return Add(node);
-      default:
+      case kConstant:
+      case kIndex:
+      case kStart:
+      case kStop:
+      case kApply:
+      case kBroadcast:
+      case kScan:
         break;
     }
     if (node.Is(Operator::kSelect)) {

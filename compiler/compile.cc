@@ -11,6 +11,8 @@
 #include "compiler/schedule.h"
 #include "compiler/simplify.h"
 #include "compiler/sink_levels.h"
+#include "compiler/stored_ranges.h"
+#include "compiler/verify.h"
 #include "ir/printer.h"
 
 namespace stencild::compiler {
@@ -22,7 +24,7 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
   Layout layout = options.layout;
   layout.resize(program.signature.parameters.size(), kNone);
 
-  const Domains domains = InferDomains(program);
+  const Domains domains = FindStoredRanges(program, InferDomains(program), options.check_reads);
   trace.Note("domains", [&] { return Print(program, domains); });
   const LoopOrder order(program.signature, layout);
   Fusion fusion = options.fusion;
@@ -30,20 +32,27 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
   fusion.strided_scans = !options.for_gpu && order.LevelsAreContiguous();
   const Schedule schedule = Fuse(program, domains, fusion);
   trace.Note("fuse", [&] { return Print(program, schedule); });
+
   ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout, options.for_gpu));
-  trace.Note("lower", [&] { return Print(program, loops); });
+  const auto finish = [&](absl::string_view pass) {
+    trace.Note(pass, [&] { return Print(program, loops); });
+    const absl::Status status = Verify(loops, program.signature);
+    if (status.ok()) return status;
+    return Annotate(status, absl::StrCat("a fault in stencild's pass '", pass, "'"));
+  };
+  RETURN_IF_ERROR(finish("lower"));
   if (options.fused_multiply_add) {
     for (Kernel& kernel : loops.kernels) kernel = ContractProducts(std::move(kernel));
-    trace.Note("contract", [&] { return Print(program, loops); });
+    RETURN_IF_ERROR(finish("contract"));
   }
   if (options.for_gpu) return loops;
 
   loops = SinkLevels(std::move(loops), program.signature);
-  trace.Note("sink", [&] { return Print(program, loops); });
+  RETURN_IF_ERROR(finish("sink"));
   for (Kernel& kernel : loops.kernels) kernel = FindBranches(std::move(kernel));
-  trace.Note("branch", [&] { return Print(program, loops); });
+  RETURN_IF_ERROR(finish("branch"));
   loops = GroupColumns(std::move(loops), program.signature, order);
-  trace.Note("group", [&] { return Print(program, loops); });
+  RETURN_IF_ERROR(finish("group"));
   return loops;
 }
 

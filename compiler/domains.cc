@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "compiler/interner.h"
 #include "proto/conversions.h"
 
 namespace stencild::compiler {
@@ -15,23 +15,6 @@ using ir::Node;
 using ir::NodeId;
 using Formula = v1::Plan::Formula;
 using Region = v1::Plan::Region;
-
-// Appends to a table of messages, and keeps equal ones once.
-template <typename Message>
-class Interner {
- public:
-  explicit Interner(google::protobuf::RepeatedPtrField<Message>* table) : table_(table) {}
-
-  int Add(Message message) {
-    const auto [entry, added] = ids_.try_emplace(message.SerializeAsString(), table_->size());
-    if (added) table_->Add(std::move(message));
-    return entry->second;
-  }
-
- private:
-  google::protobuf::RepeatedPtrField<Message>* table_;
-  absl::flat_hash_map<std::string, int> ids_;
-};
 
 Region Derived(Region::Kind kind, RegionId from) {
   Region region;
@@ -245,7 +228,14 @@ class Inference {
         for (int i = 0; i < node.operands.size(); ++i) demand(i, swept);
         break;
       }
-      default:
+      case ir::NodeKind::kConstant:
+      case ir::NodeKind::kIndex:
+      case ir::NodeKind::kStart:
+      case ir::NodeKind::kStop:
+      case ir::NodeKind::kApply:
+      case ir::NodeKind::kBroadcast:
+      case ir::NodeKind::kCarry:
+      case ir::NodeKind::kScanResult:
         for (int i = 0; i < node.operands.size(); ++i) {
           demand(i, node.Is(Operator::kSelect) && i > 0 ? Branch(node, here, i == 1) : here);
         }

@@ -1,5 +1,6 @@
 #include "compiler/kernel_builder.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -94,6 +95,13 @@ Value KernelBuilder::Select(Value condition, Value if_true, Value if_false) {
   return if_true == if_false ? if_true : Primitive(kSelect, {condition, if_true, if_false});
 }
 
+Value KernelBuilder::Accumulate(Operator op, Value total, Value term) {
+  term = Cast(term, TypeOf(total));
+  if (op == kAdd || !IsFloat(TypeOf(total))) return Apply(op, {total, term});
+  const Value is_beyond = Primitive(op == kMinimum ? kLess : kGreater, {term, total});
+  return Select(Primitive(kOr, {is_beyond, Apply(kIsNan, {term})}), term, total);
+}
+
 Value KernelBuilder::Offset(Value x, int64_t offset) {
   Scalar total = offset;
   if (const Instruction& sum = instructions_[x]; sum.Is(kAdd) && ConstantOf(sum.operands[1])) {
@@ -101,6 +109,23 @@ Value KernelBuilder::Offset(Value x, int64_t offset) {
     x = sum.operands[0];
   }
   return total.bits() == 0 ? x : Primitive(kAdd, {x, Constant(total)});
+}
+
+Value KernelBuilder::Displace(Value x, Value distance) {
+  std::vector<Value> distances = {distance};
+  uint64_t offset = 0;
+  for (; instructions_[x].Is(kAdd); x = instructions_[x].operands[0]) {
+    const Value addend = instructions_[x].operands[1];
+    if (const std::optional<Scalar> constant = ConstantOf(addend)) {
+      offset += constant->bits();
+    } else {
+      distances.push_back(addend);
+    }
+  }
+  std::ranges::sort(distances);
+  x = Offset(x, static_cast<int64_t>(offset));
+  for (const Value each : distances) x = Primitive(kAdd, {x, each});
+  return x;
 }
 
 Value KernelBuilder::Apply(Operator op, absl::Span<const Value> operands) {
@@ -131,10 +156,8 @@ Value KernelBuilder::Apply(Operator op, absl::Span<const Value> operands) {
       if (is_float) return Primitive(kFloor, {quotient});
       return Primitive(kSubtract, {quotient, Cast(RoundedUp(Remainder(a, b), b), TypeOf(a))});
     }
-    case kModulo: {
-      const Value remainder = Remainder(a, b);
-      return Select(RoundedUp(remainder, b), Primitive(kAdd, {remainder, b}), remainder);
-    }
+    case kModulo:
+      return Modulo(a, b);
     case kPower:
       return Power(a, b);
     default:
@@ -157,6 +180,15 @@ Value KernelBuilder::Remainder(Value a, Value b) {
   if (IsFloat(TypeOf(a))) return Primitive(kFmod, {a, b});
   const Value remainder = Primitive(kSubtract, {a, Primitive(kMultiply, {Quotient(a, b), b})});
   return Select(Primitive(kEqual, {b, Like(b, 0)}), Like(a, 0), remainder);
+}
+
+// The result has the sign of `b`, even if it is a float's zero.
+Value KernelBuilder::Modulo(Value a, Value b) {
+  const Value remainder = Remainder(a, b);
+  const Value modulo = Select(RoundedUp(remainder, b), Primitive(kAdd, {remainder, b}), remainder);
+  if (!IsFloat(TypeOf(a))) return modulo;
+  const Value size = Primitive(kAbs, {modulo});
+  return Select(Primitive(kLess, {b, Like(b, 0)}), Primitive(kNegate, {size}), size);
 }
 
 // Whether truncated division, which left `remainder`, rounded up.

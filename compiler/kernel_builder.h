@@ -26,8 +26,12 @@ class KernelBuilder {
   Value Cast(Value x, ScalarType type);
   Value MultiplyAdd(Value a, Value b, Value addend);
   Value Select(Value condition, Value if_true, Value if_false);
+  // One step of a reduction over a domain, as stencild::Accumulate() takes it.
+  Value Accumulate(Operator op, Value total, Value term);
   // `x` + `offset`, for a coordinate.
   Value Offset(Value x, int64_t offset);
+  // `x` + `distance`, for a coordinate. The same distances give the same value in any order.
+  Value Displace(Value x, Value distance);
 
   // `instruction` of another kernel, whose values have become `copies` here.
   Value Copy(Instruction instruction, absl::Span<const Value> copies);
@@ -48,6 +52,7 @@ class KernelBuilder {
 
   Value Quotient(Value a, Value b);
   Value Remainder(Value a, Value b);
+  Value Modulo(Value a, Value b);
   Value RoundedUp(Value remainder, Value divisor);
   Value Power(Value base, Value exponent);
   Value PowerBySquaring(Value base, Value exponent);

@@ -55,6 +55,14 @@ std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionI
   return offset;
 }
 
+bool IsOwnPoint(const Kernel& kernel, const v1::Plan& plan, BufferId buffer,
+                absl::Span<const Value> coordinates) {
+  return std::ranges::equal(coordinates, plan.buffers(buffer).dimensions(),
+                            [&](Value coordinate, DimensionId dimension) {
+                              return OffsetAlong(kernel, coordinate, dimension) == 0;
+                            });
+}
+
 std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, DimensionId dimension) {
   int64_t offset = 0;
   const auto without_constant = [&](Value x) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/types/span.h"
 #include "base/operator.h"
 #include "base/signature.h"
 #include "stencild/v1/artifact.pb.h"
@@ -26,6 +27,9 @@ using Value = int;
 using FormulaId = int;
 using RegionId = int;
 using BufferId = int;
+
+// A kernel that would touch more fields than this is split, where that can be done.
+inline constexpr int kMostFields = 128;
 
 enum class InstructionKind {
   // `bits`.
@@ -76,8 +80,8 @@ struct Sweep {
   DimensionId dimension = kNone;
   bool backward = false;
   std::vector<Value> updates;
-  // A scan stores at every step, and may carry nothing. A fold stores its carries once, after the
-  // last.
+  // A scan stores at every step, and may carry nothing. A fold stores once, after the last step,
+  // and what it stores is a carry or a cast of one.
   bool folds = false;
 };
 
@@ -115,6 +119,10 @@ struct LoopProgram {
 
 // The n for which `value` is the coordinate along `dimension` plus n, if there is one.
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
+
+// Whether an access to `buffer` at `coordinates` is at the point that the kernel's loops are at.
+bool IsOwnPoint(const Kernel& kernel, const v1::Plan& plan, BufferId buffer,
+                absl::Span<const Value> coordinates);
 
 // A coordinate that is the one along some dimension, plus `distance`, plus `offset`. The last two
 // may have been added in 32 bits, which makes no difference while `distance` is below kNearby.

@@ -113,12 +113,25 @@ class Lowering {
 
   RegionId RegionOfAll(const std::vector<Temporary>& members) {
     std::set<RegionId> parts;
-    for (const Temporary& member : members) parts.insert(domains_.nodes[member.node].region);
+    for (const Temporary& member : members) parts.insert(RegionToStore(member.node));
     if (parts.size() == 1) return *parts.begin();
     v1::Plan::Region& region = *result_.plan.add_regions();
     region.set_kind(v1::Plan::Region::UNION);
     region.mutable_operands()->Add(parts.begin(), parts.end());
     return result_.plan.regions_size() - 1;
+  }
+
+  RegionId RegionToStore(NodeId id) {
+    RegionId region = domains_.nodes[id].region;
+    for (const StoredRange& range : domains_.nodes[id].stored_ranges) {
+      v1::Plan::Region& bounded = *result_.plan.add_regions();
+      bounded.set_kind(v1::Plan::Region::SET);
+      bounded.add_operands(std::exchange(region, result_.plan.regions_size() - 1));
+      bounded.set_dimension(range.dimension);
+      bounded.set_start(range.start);
+      bounded.set_stop(range.stop);
+    }
+    return region;
   }
 
   absl::Status LowerScan(NodeId id) {
@@ -157,27 +170,50 @@ class Lowering {
   // Folds one dimension at a time, from the last. The order of the operations then depends on
   // neither the threads nor the layout.
   absl::Status LowerFolds(const ir::Assignment& assignment, RegionId domain, BufferId result) {
+    const Operator op = *assignment.reduction;
     const ScalarType type = program_.nodes[assignment.value].type;
+    const ScalarType wide = AccumulatorType(op, type);
     BufferId partial = kNone;
     for (DimensionSet left = assignment.dimensions(); !left.empty();) {
       const DimensionId along = left.ids().back();
       left = left.Without(along);
+
       Draft draft(*this);
       KernelBuilder& builder = draft.builder;
       ASSIGN_OR_RETURN(const Value term,
                        partial == kNone ? draft.values.Lower(assignment.value)
-                                        : builder.Load(partial, type, OwnPoint(draft, partial)));
+                                        : builder.Load(partial, wide, OwnPoint(draft, partial)));
+      ASSIGN_OR_RETURN(const Value is_empty, IsEmpty(draft, assignment.domain));
       const Value total =
-          builder.Carry(0, builder.Constant(ReductionStart(*assignment.reduction, type)));
-      draft.kernel.sweep = {.dimension = along,
-                            .updates = {builder.Apply(*assignment.reduction, {total, term})},
-                            .folds = true};
-      partial =
-          left.empty() ? result : AddTemporary({assignment.value, Buffer::PARTIAL}, left, domain);
-      AddStore(draft, partial, total);
+          builder.Carry(0, builder.Select(is_empty, builder.Constant(ReductionStart(op, wide)),
+                                          builder.Constant(ReductionIdentity(op, wide))));
+      draft.kernel.sweep = {
+          .dimension = along, .updates = {builder.Accumulate(op, total, term)}, .folds = true};
+      if (left.empty()) {
+        partial = result;
+        AddStore(draft, result, builder.Cast(total, type));
+      } else {
+        partial = AddTemporary({assignment.value, Buffer::PARTIAL}, left, domain);
+        result_.plan.mutable_buffers(partial)->set_type(ToProto(wide));
+        AddStore(draft, partial, total);
+      }
       Emit(draft, left, result_.plan.buffers(partial).region()).set_sweep_region(domain);
     }
     return absl::OkStatus();
+  }
+
+  static absl::StatusOr<Value> IsEmpty(Draft& draft, const std::vector<ir::Range>& domain) {
+    KernelBuilder& builder = draft.builder;
+    Value is_empty = builder.Constant(false);
+    for (const ir::Range& range : domain) {
+      ASSIGN_OR_RETURN(const Value start, draft.values.Lower(range.start));
+      ASSIGN_OR_RETURN(const Value stop, draft.values.Lower(range.stop));
+      const Value has_none = builder.Apply(
+          Operator::kLessEqual,
+          {builder.Cast(stop, ScalarType::kI64), builder.Cast(start, ScalarType::kI64)});
+      is_empty = builder.Apply(Operator::kOr, {is_empty, has_none});
+    }
+    return is_empty;
   }
 
   Buffer& AddArgumentBuffer(Buffer::Kind kind, ParameterId id) {
@@ -234,7 +270,8 @@ class Lowering {
     std::map<BufferId, bool> all_pointwise;
     for (const Instruction& load : kernel.instructions) {
       if (load.kind != InstructionKind::kLoad) continue;
-      all_pointwise.try_emplace(load.id, true).first->second &= IsOwnPoint(kernel, load);
+      all_pointwise.try_emplace(load.id, true).first->second &=
+          IsOwnPoint(kernel, result_.plan, load.id, load.operands);
       NoteContiguity(varies, load.id, load.operands);
     }
     for (const auto& [buffer, pointwise] : all_pointwise) {
@@ -246,13 +283,6 @@ class Lowering {
     }
     result_.kernels.push_back(std::move(kernel));
     return entry;
-  }
-
-  bool IsOwnPoint(const Kernel& kernel, const Instruction& load) const {
-    return std::ranges::equal(load.operands, result_.plan.buffers(load.id).dimensions(),
-                              [&](Value coordinate, DimensionId dimension) {
-                                return OffsetAlong(kernel, coordinate, dimension) == 0;
-                              });
   }
 
   // The plan asks for a stride of one only where the innermost loop moves along it. Any other

@@ -1,5 +1,7 @@
 #include "compiler/lower_value.h"
 
+#include <cstdlib>
+
 #include "base/arithmetic.h"
 #include "base/status.h"
 
@@ -10,8 +12,8 @@ using enum ir::NodeKind;
 using ir::Node;
 using ir::NodeId;
 
-// Reductions unroll, and whatever a dynamic offset reads is computed afresh for each offset, so a
-// small program can ask for a kernel of any size.
+// Reductions unroll, and a value without a stored range is computed afresh for each dynamic offset,
+// so a small program can ask for a kernel of any size.
 constexpr size_t kMaxEvaluations = 2 * ir::kMaxNodes;
 
 }  // namespace
@@ -79,9 +81,7 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
       // The distance, if there is one, comes first.
       if (next + 1 < count) return Start(node.operands[1], point);
       Value moved = builder_.Offset(point.coordinates[node.dimension], *node.index);
-      if (next == 1) {
-        moved = builder_.Apply(Operator::kAdd, {moved, builder_.Cast(inputs[0], ScalarType::kI64)});
-      }
+      if (next == 1) moved = builder_.Displace(moved, builder_.Cast(inputs[0], ScalarType::kI64));
       return operand_at(point.With(node.source_dimension, moved));
     }
     case kGather:
@@ -91,9 +91,21 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
       return operand_at(point.With(node.dimension, builder_.Constant(*node.index)));
     case kReduce:
       return operand_at(AtSlot(node, point, next));
-    default:
-      return Start(node.operands[next], point);
+    case kConstant:
+    case kParameter:
+    case kIndex:
+    case kStart:
+    case kStop:
+    case kApply:
+    case kHasNeighbour:
+    case kBroadcast:
+    case kConcat:
+    case kCarry:
+    case kScan:
+    case kScanResult:
+      break;
   }
+  return Start(node.operands[next], point);
 }
 
 Value ValueLowering::Complete(const Evaluation& evaluation) {
@@ -102,7 +114,7 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
   if (node.kind == kConstant) return builder_.Constant(node.constant());
   if (node.uniform) return builder_.Formula(domains_.nodes[id].formula, node.type);
   if (const auto found = temporaries_.find(id); found != temporaries_.end()) {
-    return Load(found->second, point);
+    return Load(found->second, WithinStoredRanges(id, point));
   }
   switch (node.kind) {
     case kParameter:
@@ -132,9 +144,19 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
     }
     case kCarry:
       return carries_.at(id);
-    default:
+    case kShift:
+    case kSlice:
+    case kBroadcast:
       return inputs.back();
+    case kConstant:
+    case kStart:
+    case kStop:
+    case kScan:
+    case kScanResult:
+      // The first three are uniform, and the results of a scan are always stored.
+      break;
   }
+  std::abort();
 }
 
 Value ValueLowering::Load(BufferId buffer, const Point& point) {
@@ -143,6 +165,18 @@ Value ValueLowering::Load(BufferId buffer, const Point& point) {
   for (const DimensionId id : description.dimensions())
     coordinates.push_back(point.coordinates[id]);
   return builder_.Load(buffer, static_cast<ScalarType>(description.type()), coordinates);
+}
+
+ValueLowering::Point ValueLowering::WithinStoredRanges(NodeId node, Point point) {
+  for (const StoredRange& range : domains_.nodes[node].stored_ranges) {
+    if (!range.clamps) continue;
+    const Value first = builder_.Formula(range.start, ScalarType::kI64);
+    const Value last = builder_.Offset(builder_.Formula(range.stop, ScalarType::kI64), -1);
+    Value& at = point.coordinates[range.dimension];
+    at =
+        builder_.Apply(Operator::kMinimum, {builder_.Apply(Operator::kMaximum, {at, first}), last});
+  }
+  return point;
 }
 
 // What the node's table holds for the point, in the node's slot if it names one.

@@ -63,6 +63,7 @@ class ValueLowering {
   Value Complete(const Evaluation& evaluation);
 
   Value Load(BufferId buffer, const Point& point);
+  Point WithinStoredRanges(ir::NodeId node, Point point);
   Value Entry(const ir::Node& node, const Point& point);
   Value Neighbour(const ir::Node& gather, const Point& point);
   Value IsPresent(const ir::Node& node, const Point& point);

@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "compiler/costs.h"
+#include "compiler/field_sets.h"
 
 namespace stencild::compiler {
 namespace {
@@ -72,6 +73,7 @@ class Scheduler {
         vertical_(ir::DimensionsOfKind(program.signature, DimensionKind::kVertical)),
         costs_(Costs(program, fusion.in_tiles ? kCostOfAGather : 1)),
         loads_several_(LoadsSeveral(program)),
+        fields_(program, domains),
         feeds_scan_(program.nodes.size()) {}
 
   std::vector<Stage> Run(int statement_id) {
@@ -120,12 +122,14 @@ class Scheduler {
   struct Draft {
     Stage stage;
     Key key;
+    FieldSets::Set fields;
   };
 
   std::vector<Stage> GroupAssignments(const ir::Statement& statement,
                                       const Domains::OfStatement& domains) const {
     std::vector<Stage> stages;
     absl::flat_hash_map<RegionId, size_t> stage_of;
+    std::map<size_t, FieldSets::Set> fields;
     for (int i = 0; i < statement.assignments.size(); ++i) {
       size_t stage = stages.size();
       if (!statement.assignments[i].reduction) {
@@ -133,7 +137,8 @@ class Scheduler {
       }
       if (stage == stages.size()) stages.emplace_back();
       stages[stage].assignments.push_back(i);
-      if (stages[stage].assignments.size() == fusion_.most_assignments) {
+      if (!fields_.AddTo(fields[stage], statement.assignments[i].value) ||
+          stages[stage].assignments.size() == fusion_.most_assignments) {
         stage_of.erase(domains.assignments[i]);
       }
     }
@@ -149,13 +154,17 @@ class Scheduler {
   std::optional<Buffer::Reason> ReasonToStore(NodeId id, const std::set<Place>& places) const {
     const Node& node = program_.nodes[id];
     if (node.kind == NodeKind::kScan) return Buffer::SCAN_RESULT;
-    if (node.carried || !domains_.nodes[id].unbounded.empty()) return std::nullopt;
+    const Domains::OfNode& domain = domains_.nodes[id];
+    if (node.carried || !domain.IsBounded()) return std::nullopt;
+    if (fields_.IsCut(id)) return Buffer::MANY_FIELDS;
     const auto any = [&](auto predicate) { return std::ranges::any_of(places, predicate); };
     const bool far = any([&](const Place& place) { return IsFar(id, place); });
     const bool near = any([](const Place& place) { return place.near != 0; });
 
+    // Beneath a dynamic offset, a temporary covers all that could be read, and not only what is.
+    const bool is_direct = domain.unbounded.empty();
     int64_t storing = fusion_.temporary_cost;
-    if (fusion_.in_tiles) {
+    if (fusion_.in_tiles && is_direct) {
       if (!far) storing = near ? kCostWithHalo : kCostInTile;
       const bool has_columns = !(node.dimensions & horizontal_).empty();
       if (far && !has_columns && costs_[id] >= kCostOfEveryColumn &&
@@ -163,7 +172,8 @@ class Scheduler {
         return Buffer::SHARED;
       }
     }
-    if (fusion_.strided_scans && feeds_scan_[id] && loads_several_[id]) return Buffer::SCAN_INPUT;
+    if (fusion_.strided_scans && is_direct && feeds_scan_[id] && loads_several_[id])
+      return Buffer::SCAN_INPUT;
     const int64_t count = std::ssize(places);
     if ((count - 1) * costs_[id] <= storing + count) return std::nullopt;
     if (any([](const Place& place) { return place.far != 0; })) return Buffer::GATHERED;
@@ -198,6 +208,9 @@ class Scheduler {
       own.stage = open_stages_.try_emplace(key, own.stage).first->second;
     if (own.stage == drafts_.size()) drafts_.push_back({{}, key});
     drafts_[own.stage].stage.temporaries.push_back(temporary);
+    if (node.kind != NodeKind::kScan && !fields_.AddTo(drafts_[own.stage].fields, temporary.node)) {
+      open_stages_.erase(key);
+    }
     return own;
   }
 
@@ -256,6 +269,7 @@ class Scheduler {
   // By node.
   const std::vector<int64_t> costs_;
   const std::vector<bool> loads_several_;
+  const FieldSets fields_;
   std::vector<bool> feeds_scan_;
 
   // Of the current statement.

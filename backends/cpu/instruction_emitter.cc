@@ -15,6 +15,14 @@ using compiler::InstructionKind;
 using compiler::Kernel;
 using compiler::Value;
 
+// For AArch64, LLVM turns `x < 0 ? x : 0` into FMINNM, which gives -0 where x is -0. It leaves the
+// comparison alone if it cannot see that the constant is a zero.
+LLVMValueRef Constant(Module& module, Scalar value) {
+  LLVMValueRef constant = module.Constant(value);
+  if (module.target().architecture == Architecture::kX86 || !IsFloatZero(value)) return constant;
+  return module.CallIntrinsic("llvm.arithmetic.fence", {LLVMTypeOf(constant)}, {constant});
+}
+
 // For each instruction, the last that uses it. The stores and the sweep come after all of them.
 std::vector<Value> LastUses(Kernel kernel) {
   const auto end = static_cast<Value>(kernel.instructions.size());
@@ -74,6 +82,9 @@ void InstructionEmitter::EmitStores() {
   for (const compiler::Store& store : kernel_.stores) {
     // A fold stores what its carries hold after the last step.
     if (kernel_.sweep && kernel_.sweep->folds) {
+      if (const Instruction& cast = kernel_.instructions[store.value]; cast.Is(Operator::kCast)) {
+        emitted_.values[cast.operands[0]] = EmitInstruction(cast.operands[0]);
+      }
       emitted_.values[store.value] = EmitInstruction(store.value);
     }
     memory_.Store(store, emitted_);
@@ -146,7 +157,7 @@ LLVMValueRef InstructionEmitter::EmitInstruction(Value value) {
   const Instruction& instruction = kernel_.instructions[value];
   switch (instruction.kind) {
     case InstructionKind::kConstant:
-      return module_.Constant(instruction.constant());
+      return Constant(module_, instruction.constant());
     case InstructionKind::kFormula:
       return FromBits(
           module_.LoadInvariant(module_.Type(ScalarType::kI64), formulas_, instruction.id),

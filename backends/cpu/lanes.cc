@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/arithmetic.h"
@@ -53,6 +54,14 @@ std::optional<int64_t> KnownLength(const compiler::Kernel& kernel, const v1::Pla
   return std::nullopt;
 }
 
+size_t CountFields(const compiler::Kernel& kernel) {
+  std::set<compiler::BufferId> fields;
+  for (const Instruction& load : kernel.instructions) {
+    if (load.kind == InstructionKind::kLoad) fields.insert(load.id);
+  }
+  return fields.size() + kernel.stores.size();
+}
+
 int LanesThatKeepBusy(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
   const std::vector<int> depths = Depths(kernel);
   // Of the innermost loop.
@@ -92,6 +101,8 @@ int LanesThatKeepBusy(const compiler::Kernel& kernel, const v1::Plan& plan, cons
 
 int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
   if (kernel.loops.empty()) return 1;
+  // A scan over hundreds of fields cannot be split, and each of its lanes takes code of its own.
+  if (kernel.sweep && CountFields(kernel) > 2 * compiler::kMostFields) return 2;
   const int lanes = LanesThatKeepBusy(kernel, plan, target);
   return kernel.sweep ? std::min(lanes, kMostLanesOfASweep) : lanes;
 }

@@ -23,12 +23,14 @@ static __device__ __forceinline__ int Thread2() { return threadIdx.z; }
 static __device__ __forceinline__ void Barrier() { __syncthreads(); }
 static __device__ __forceinline__ f32 FromBits(u32 bits) { return __int_as_float(bits); }
 static __device__ __forceinline__ f64 FromBits(u64 bits) { return __longlong_as_double(bits); }
+static __device__ __forceinline__ u32 Opaque(u32 bits) { asm("" : "+r"(bits)); return bits; }
 )",
     .function = "static __device__ __forceinline__",
     .kernel = R"(extern "C" __global__ void __launch_bounds__($3) $0(const $1 $2))",
     .shared_array = "__shared__ $0 shared[$1];",
     .math = {.prefix = "", .single_suffix = "f"},
     .most_parameter_bytes = 4096,
+    .always_has_f64 = true,
 };
 
 std::string TargetOf(int architecture) { return absl::StrCat("sm_", architecture); }

@@ -19,6 +19,7 @@ struct Dialect {
   //   int Thread0(), Thread1(), Thread2()   in the work group, from the fastest-varying extent
   //   void Barrier()
   //   f32 FromBits(u32), f64 FromBits(u64)
+  //   u32 Opaque(u32)                       its argument, which the optimiser may not look through
   absl::string_view preamble;
   // Stands before a function that kernels call.
   absl::string_view function;
@@ -29,6 +30,8 @@ struct Dialect {
   MathNames math;
   // Of a struct that a kernel takes by value.
   int most_parameter_bytes = 0;
+  // Whether every device has f64. If not, a sum of f32 over a domain keeps its totals in f32.
+  bool always_has_f64 = false;
 };
 
 }  // namespace stencild::backends::gpu

@@ -10,6 +10,8 @@
 #include "backends/gpu/operators.h"
 #include "base/arithmetic.h"
 #include "base/gpu_abi.h"
+#include "base/status.h"
+#include "compiler/verify.h"
 
 namespace stencild::backends::gpu {
 namespace {
@@ -33,6 +35,14 @@ constexpr absl::string_view kGroupTotal = R"($function $T $name_of_group($T tota
   return shared[thread];
 }
 )";
+
+// NVRTC turns `x < 0 ? x : 0` into a minimum instruction, which gives -0 where x is -0. It leaves
+// the comparison alone if it cannot see that the constant is a zero.
+std::string Constant(Scalar value) {
+  if (!IsFloatZero(value)) return Literal(value);
+  return absl::StrFormat("%s(FromBits(Opaque(%#xu)))", Name(value.type()),
+                         Cast(value, ScalarType::kF32).bits());
+}
 
 std::string NameOf(Value value) { return StrCat("v", value); }
 
@@ -60,7 +70,8 @@ class KernelEmitter {
         varies_(VariesInSweep(kernel_)),
         struct_name_(kernel.symbol + "_parameters") {}
 
-  std::string Emit() {
+  absl::StatusOr<std::string> Emit() {
+    RETURN_IF_ERROR(VerifyInstructions(kernel_, plan_));
     if (kernel_.reduction) return Reduction();
     std::string body;
     if (!kernel_.loops.empty()) {
@@ -132,7 +143,7 @@ class KernelEmitter {
     for (const Value operand : instruction.operands) operands.push_back(NameOf(operand));
     switch (instruction.kind) {
       case InstructionKind::kConstant:
-        return Literal(instruction.constant());
+        return Constant(instruction.constant());
       case InstructionKind::kFormula:
         return parameters_.Formula(instruction.id, instruction.type);
       case InstructionKind::kCoordinate: {
@@ -205,10 +216,13 @@ class KernelEmitter {
 
   std::string Reduction() {
     const compiler::Store& result = kernel_.stores[0];
-    const ScalarType type = kernel_.instructions[result.value].type;
+    const Operator op = *kernel_.reduction;
+    const ScalarType term_type = kernel_.instructions[result.value].type;
+    const ScalarType type = dialect_.always_has_f64 ? AccumulatorType(op, term_type) : term_type;
     const std::string thread = StrCat("Thread0() + Thread1() * ", tiling_.Threads()[0]);
-    const std::string start =
-        "$T total = " + Literal(ReductionStart(*kernel_.reduction, type)) + ";\n";
+    const std::string start = StrCat("$T total = ", parameters_.Count(Entry::ALL_TILES), " == 0 ? ",
+                                     Literal(ReductionStart(op, type)), " : ",
+                                     Literal(ReductionIdentity(op, type)), ";\n");
 
     std::string tile = "u64 tile = turn;\n" + FindFirstPoint("continue") + Instructions(false);
     for (int i = 0; i < kernel_.stores.size(); ++i) {
@@ -230,12 +244,12 @@ class KernelEmitter {
     };
     const std::string into_result = finish_into(parameters_.Address(result.buffer) + "[0]");
 
-    std::string text = StrCat(
-        Struct(),
-        Block("$function $T $name_of_two($T a, $T b)",
-              "return " + Expression(*kernel_.reduction, type, type, {"a", "b"}, dialect_.math) +
-                  ";\n"),
-        kGroupTotal);
+    std::string text =
+        StrCat(Struct(),
+               Block("$function $T $name_of_two($T a, $T b)",
+                     StrCat("return ", op != Operator::kAdd && IsFloat(type) ? "b != b ? b : " : "",
+                            Expression(op, type, type, {"a", "b"}, dialect_.math), ";\n")),
+               kGroupTotal);
     text += Entrance(kernel_.symbol + abi::kOneGroup, of_tiles + into_result);
     text += Entrance(kernel_.symbol + abi::kManyGroups,
                      of_tiles + finish_into(partials + "[GroupIndex()]"));
@@ -261,9 +275,9 @@ class KernelEmitter {
 
 }  // namespace
 
-std::string EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling, const v1::Plan& plan,
-                       const Dialect& dialect, Parameters& parameters,
-                       std::vector<Function>& functions) {
+absl::StatusOr<std::string> EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling,
+                                       const v1::Plan& plan, const Dialect& dialect,
+                                       Parameters& parameters, std::vector<Function>& functions) {
   return KernelEmitter(kernel, tiling, plan, dialect, parameters, functions).Emit();
 }
 

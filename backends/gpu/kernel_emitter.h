@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "backends/gpu/dialect.h"
 #include "backends/gpu/function.h"
 #include "backends/gpu/parameters.h"
@@ -17,9 +18,9 @@ namespace stencild::backends::gpu {
 //
 // Offsets into buffers wrap around, and are exact wherever the true offset lies in the buffer, so
 // 32 bits serve any coordinates. A load is clamped to its buffer's span, and so needs no branch.
-std::string EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling, const v1::Plan& plan,
-                       const Dialect& dialect, Parameters& parameters,
-                       std::vector<Function>& functions);
+absl::StatusOr<std::string> EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling,
+                                       const v1::Plan& plan, const Dialect& dialect,
+                                       Parameters& parameters, std::vector<Function>& functions);
 
 }  // namespace stencild::backends::gpu
 

@@ -103,8 +103,9 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
     for (v1::Plan::Kernel& entry : *step.mutable_kernels()) {
       const Tiling tiling = ChooseTiling(*kernel, program.signature, variant);
       Parameters parameters(loops.plan, variant.wide_offsets(), dialect.most_parameter_bytes);
-      absl::StrAppend(&text, "\n",
-                      EmitKernel(*kernel++, tiling, loops.plan, dialect, parameters, functions));
+      ASSIGN_OR_RETURN(const std::string emitted,
+                       EmitKernel(*kernel++, tiling, loops.plan, dialect, parameters, functions));
+      absl::StrAppend(&text, "\n", emitted);
       needs_write |= parameters.IsTooLarge();
 
       v1::Plan::Grid& grid = *entry.mutable_grid();

@@ -1,6 +1,7 @@
 #include "backends/reference/evaluator.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/access_error.h"
 
@@ -85,8 +86,15 @@ std::optional<Scalar> Evaluator::Compute(const Request& request) {
     case kScanResult:
       next.node = call_.program.nodes[node.operands[0]].updates()[*node.index];
       break;
-    default:
+    case kBroadcast:
       next.node = node.operands[0];
+      break;
+    case kConstant:
+    case kStart:
+    case kStop:
+    case kScan:
+      // Need() answers for uniform nodes, and a scan is read through its results.
+      std::abort();
   }
   return Need(next);
 }

@@ -88,11 +88,10 @@ class Interpreter {
       Point point(domains[i].size());
       const bool is_empty = std::ranges::any_of(domains[i], &Interval::empty);
       if (assignment.reduction) {
-        const Scalar start =
-            ReductionStart(*assignment.reduction, call_.parameter(assignment.target).type);
-        ASSIGN_OR_RETURN(const Scalar total,
-                         is_empty ? start : Reduce(assignment, 0, point, evaluator));
-        writes.push_back({call_.Element(assignment.target, point), total});
+        const ScalarType type = call_.parameter(assignment.target).type;
+        ASSIGN_OR_RETURN(const Scalar total, is_empty ? ReductionStart(*assignment.reduction, type)
+                                                      : Reduce(assignment, 0, point, evaluator));
+        writes.push_back({call_.Element(assignment.target, point), Cast(total, type)});
       } else if (!is_empty && !IsIdle(statement, i)) {
         RETURN_IF_ERROR(CheckTarget(assignment, domains[i]));
         RETURN_IF_ERROR(Fill(assignment, 0, point, evaluator, writes));
@@ -150,10 +149,12 @@ class Interpreter {
     if (depth == assignment.domain.size()) return evaluator.Evaluate(assignment.value, point);
     const ir::Range& range = assignment.domain[depth];
     const Interval indices = call_.Range(range.start, range.stop);
-    Scalar total = ReductionStart(*assignment.reduction, call_.parameter(assignment.target).type);
+    const Operator op = *assignment.reduction;
+    Scalar total =
+        ReductionIdentity(op, AccumulatorType(op, call_.parameter(assignment.target).type));
     for (int64_t& i = point[range.dimension] = indices.start; i < indices.stop; ++i) {
       ASSIGN_OR_RETURN(const Scalar part, Reduce(assignment, depth + 1, point, evaluator));
-      total = Evaluate(*assignment.reduction, {total, part}, total.type());
+      total = Accumulate(op, total, part);
     }
     return total;
   }

@@ -57,6 +57,7 @@ int Thread2() { return item.get_local_id($slowest); }
 void Barrier() { sycl::group_barrier(item.get_group()); }
 f32 FromBits(u32 bits) { return sycl::bit_cast<f32>(bits); }
 f64 FromBits(u64 bits) { return sycl::bit_cast<f64>(bits); }
+u32 Opaque(u32 bits) { return bits; }
 )";
 
 constexpr absl::string_view kLauncher = R"(

@@ -140,13 +140,13 @@ TEST_P(Gpu, ASumHasTheSameBitsInEveryRunAndWithAnyLaunchOptions) {
   EXPECT_EQ(sum({.work_group = {6, 5}, .simd_width = 2}), first);
 }
 
-TEST_P(Gpu, AMinimumPassesOverNansAsTheReferenceDoes) {
-  Doubles x(1000, NAN);
-  x[777] = 3;
+TEST_P(Gpu, AMinimumKeepsANanOfAnyThread) {
+  Doubles x(100'000, 3);
+  x[77'777] = NAN;
   double least = 0;
   ASSERT_OK(RunWith("stencil f(x: f64[Cell], least: f64[]) { least = min_over[x](x); }",
                     {View(x), DenseArray(&least, {})}));
-  EXPECT_EQ(least, 3);
+  EXPECT_THAT(least, testing::IsNan());
 }
 
 TEST_P(Gpu, TakesMoreScalarsAndOutputsThanFitInParametersOrRegisters) {

@@ -169,5 +169,15 @@ TEST(NvrtcDeathTest, ItIsFoundInTheLibFolderOfCudaHome) {
   EXPECT_EXIT(std::exit(print_version()), testing::ExitedWithCode(0), "13990");
 }
 
+// PTX orders -0 before 0 in these instructions, where a comparison finds the two equal.
+TEST(Nvrtc, MakesNoMinimumInstructionOfAComparisonWithZero) {
+  const v1::Artifact artifact = Unwrap(CompileFor("sm_90", ParseTest(R"(
+    stencil f(a: f64[Cell], b: f64[Cell], c: f32[Cell], d: f32[Cell]) {
+      a = minimum(0.0, a * b), b = maximum(-0.0, b), c = where(c < 0, c, 0), d = maximum(0.0, d);
+    })")));
+  EXPECT_THAT(artifact.cuda().ptx(), HasSubstr("selp.f64"));
+  EXPECT_THAT(artifact.cuda().ptx(), Not(testing::ContainsRegex("(min|max)\\.f(32|64)")));
+}
+
 }  // namespace
 }  // namespace stencild::backends::cuda

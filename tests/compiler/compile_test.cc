@@ -77,9 +77,13 @@ TEST(Fusion, ComputesOutputsWithOneDomainTogether) {
   EXPECT_EQ(Loads(program), 3 + 3);
 }
 
-TEST(Fusion, InlinesWhatADynamicOffsetReads) {
+TEST(Fusion, InlinesACheapValueThatADynamicOffsetReads) {
+  EXPECT_THAT(Loops("let cheap = e * e + 1; e = cheap[K + d] + cheap[K - d];").kernels, SizeIs(1));
+}
+
+TEST(Fusion, InlinesAValueThatVariesAtEveryIndexThatAnOffsetCanReach) {
   const LoopProgram program =
-      Loops("let dear = exp(exp(exp(exp(e)))); e = dear[K + d] + dear[K - d];");
+      Loops("let dear = exp(exp(exp(exp(f64(index(K)))))); e = dear[K + d] + dear[K - d];");
   EXPECT_THAT(program.kernels, SizeIs(1));
 }
 

@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "absl/synchronization/mutex.h"
 #include "backends/reference/interpreter.h"
+#include "base/fork_safe_mutex.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "client/variant.h"
 #include "ir/diagnostic.h"
 #include "ir/proto.h"
@@ -80,7 +81,7 @@ struct Stencil::State {
   std::optional<ir::Program> interpreted;
   std::unique_ptr<runtime::Executable> preferred;
 
-  absl::Mutex mutex;
+  ForkSafeMutex mutex;
   // By their serialised variants.
   std::map<std::string, std::unique_ptr<runtime::Executable>> others ABSL_GUARDED_BY(mutex);
 };
@@ -99,7 +100,7 @@ absl::StatusOr<runtime::Executable*> Stencil::State::ExecutableFor(
   const v1::Variant needed = runtime::VariantFor(variant, program.signature, arguments);
   const std::string key = needed.SerializeAsString();
   {
-    const absl::MutexLock lock(&mutex);
+    const ForkSafeLock lock(mutex);
     if (const auto found = others.find(key); found != others.end()) return found->second.get();
   }
   // The lock is not held meanwhile. The daemon makes threads that race here share a compilation.
@@ -110,7 +111,7 @@ absl::StatusOr<runtime::Executable*> Stencil::State::ExecutableFor(
     options.log(absl::StrCat("compiled '", program.name, "' for another layout, since ",
                              DescribeChanges(program.signature, variant, needed)));
   }
-  const absl::MutexLock lock(&mutex);
+  const ForkSafeLock lock(mutex);
   return others.try_emplace(key, std::move(executable)).first->second.get();
 }
 
@@ -122,7 +123,7 @@ absl::StatusOr<std::unique_ptr<Stencil>> Stencil::Compile(std::shared_ptr<Connec
                                                           CompileOptions options) {
   if (!options.log) {
     options.log = [](const std::string& text) {
-      std::fprintf(stderr, "stencild: %s\n", text.c_str());
+      std::fprintf(stderr, "stencild: %s\n", Printable(text).c_str());
     };
   }
   auto state = std::make_unique<State>();

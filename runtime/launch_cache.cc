@@ -31,7 +31,7 @@ absl::StatusOr<std::shared_ptr<const Launch>> LaunchCache::FindOr(
     absl::FunctionRef<absl::StatusOr<Launch>()> plan) {
   std::optional<Key> key = KeyOf(arguments, formulas);
   if (key) {
-    const absl::MutexLock lock(&mutex_);
+    const ForkSafeLock lock(mutex_);
     const auto found = std::ranges::find(entries_, *key, &Entry::first);
     if (found != entries_.end()) {
       entries_.splice(entries_.begin(), entries_, found);
@@ -41,7 +41,7 @@ absl::StatusOr<std::shared_ptr<const Launch>> LaunchCache::FindOr(
   ASSIGN_OR_RETURN(Launch planned, plan());
   auto launch = std::make_shared<const Launch>(std::move(planned));
   if (key) {
-    const absl::MutexLock lock(&mutex_);
+    const ForkSafeLock lock(mutex_);
     entries_.emplace_front(*std::move(key), launch);
     if (entries_.size() > kCapacity) entries_.pop_back();
   }

@@ -11,9 +11,9 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "base/array.h"
+#include "base/fork_safe_mutex.h"
 #include "base/signature.h"
 #include "runtime/launch.h"
 #include "stencild/v1/artifact.pb.h"
@@ -41,7 +41,7 @@ class LaunchCache {
   // The formulas that regions depend on. The others change no launch.
   std::vector<int> region_formulas_;
 
-  absl::Mutex mutex_;
+  ForkSafeMutex mutex_;
   // From the most recently used.
   std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };

@@ -56,27 +56,16 @@ void AddPart(std::vector<Box>& parts, const Box& box) {
   parts.push_back(box);
 }
 
-// From the lowest entry of `table` on those rows and slots to past the highest.
-template <typename Entry>
-Interval RangeOfEntries(const Array& table, Interval rows, Interval slots,
-                        std::optional<int64_t> skip_value) {
-  Interval range{0, 0};
-  for (int64_t row = rows.start; row < rows.stop; ++row) {
-    const Entry* entries =
-        static_cast<const Entry*>(table.data) + (row - table.axes[0].start) * table.axes[0].stride;
-    for (int64_t slot = slots.start; slot < slots.stop; ++slot) {
-      const auto entry = static_cast<int64_t>(entries[slot * table.axes[1].stride]);
-      if (entry != skip_value) range = Hull(range, Interval::At(entry));
-    }
-  }
-  return range;
-}
-
 class Evaluator {
  public:
   Evaluator(const Signature& signature, absl::Span<const Argument> arguments,
-            absl::Span<const Scalar> formulas)
-      : signature_(signature), arguments_(arguments), formulas_(formulas) {}
+            absl::Span<const Argument> on_host, absl::Span<const Scalar> formulas,
+            TableRanges& tables)
+      : signature_(signature),
+        arguments_(arguments),
+        on_host_(on_host),
+        formulas_(formulas),
+        tables_(tables) {}
 
   std::vector<Region> Run(const v1::Plan& plan) && {
     regions_.reserve(plan.regions_size());
@@ -178,16 +167,17 @@ class Evaluator {
     const auto [entry, is_new] =
         neighbours_.try_emplace({recipe.table(), rows.start, rows.stop, slots.start, slots.stop});
     if (is_new) {
-      entry->second = VisitType(table.type, [&]<typename Entry>(Entry) {
-        return RangeOfEntries<Entry>(table, rows, slots, parameter.skip_value);
-      });
+      const Array& readable = std::get<Array>(on_host_[recipe.table()]);
+      entry->second = tables_.Find(readable, table.data, rows, slots, parameter.skip_value);
     }
     return entry->second;
   }
 
   const Signature& signature_;
   absl::Span<const Argument> arguments_;
+  absl::Span<const Argument> on_host_;
   absl::Span<const Scalar> formulas_;
+  TableRanges& tables_;
   std::vector<Region> regions_;
   // By table, rows and slots.
   std::map<std::array<int64_t, 5>, Interval> neighbours_;
@@ -214,8 +204,9 @@ absl::Span<const Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
 
 std::vector<Region> EvaluateRegions(const v1::Plan& plan, const Signature& signature,
                                     absl::Span<const Argument> arguments,
-                                    absl::Span<const Scalar> formulas) {
-  return Evaluator(signature, arguments, formulas).Run(plan);
+                                    absl::Span<const Argument> on_host,
+                                    absl::Span<const Scalar> formulas, TableRanges& tables) {
+  return Evaluator(signature, arguments, on_host, formulas, tables).Run(plan);
 }
 
 }  // namespace stencild::runtime

@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "base/interval.h"
 #include "base/signature.h"
+#include "runtime/table_ranges.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {
@@ -39,10 +40,12 @@ struct Region {
 absl::Span<const Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
                                    absl::Span<const Region> regions);
 
-// Requires: `arguments` come from Bind(), and `formulas` from EvaluateFormulas().
+// Requires: `arguments` come from Bind(), and `formulas` from EvaluateFormulas(). `on_host` are the
+// same arguments, with the tables in memory that the host can read.
 std::vector<Region> EvaluateRegions(const v1::Plan& plan, const Signature& signature,
                                     absl::Span<const Argument> arguments,
-                                    absl::Span<const Scalar> formulas);
+                                    absl::Span<const Argument> on_host,
+                                    absl::Span<const Scalar> formulas, TableRanges& tables);
 
 }  // namespace stencild::runtime
 

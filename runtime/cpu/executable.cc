@@ -51,8 +51,9 @@ class CpuExecutable final : public Executable {
   absl::Status RunPlan(absl::Span<const Argument> arguments) {
     const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
     ASSIGN_OR_RETURN(const auto launch, launches_.FindOr(arguments, formulas, [&] {
-      return PlanLaunch(plan(), signature(), arguments,
-                        EvaluateRegions(plan(), signature(), arguments, formulas));
+      return PlanLaunch(
+          plan(), signature(), arguments,
+          EvaluateRegions(plan(), signature(), arguments, arguments, formulas, tables_));
     }));
     ASSIGN_OR_RETURN(char* workspace,
                      Workspace(launch->workspace_bytes + MostThreads() * launch->tile_bytes));
@@ -71,6 +72,7 @@ class CpuExecutable final : public Executable {
   SharedObject code_;
   std::vector<KernelFunction> kernels_;
   LaunchCache launches_;
+  TableRanges tables_;
 };
 
 }  // namespace

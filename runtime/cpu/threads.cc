@@ -1,13 +1,14 @@
 #include "runtime/cpu/threads.h"
 
 #include <omp.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "runtime/cpu/forked_thread.h"
+#include "runtime/cpu/thread_governor.h"
 
 namespace stencild::runtime::cpu {
 namespace {
@@ -18,12 +19,31 @@ constexpr double kLeastParallelWork = 200'000;
 // A loop with this many steps for each thread divides evenly enough.
 constexpr int kStepsPerThread = 8;
 
-// libgomp's threads do not survive fork(), and a child that waits for them hangs.
-std::atomic<bool> lost_threads = false;
+using Clock = ThreadGovernor::Clock;
 
-void WatchForFork() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { lost_threads = true; });
+// Each thread that calls stencils has its own team of OpenMP threads.
+thread_local ThreadGovernor governor;
+thread_local int64_t threaded_shares = 0;
+
+int ThreadsFor(double work) {
+  return work < kLeastParallelWork || !governor.AllowsThreads(Clock::now()) ? 1 : MostThreads();
+}
+
+// Runs `body` once on each of up to `threads` threads, and passes it the thread's number and how
+// many there are.
+void OnEachThread(int threads, absl::FunctionRef<void(int, int)> body) {
+  std::atomic<Clock::rep> work = 0;
+  const Clock::time_point start = Clock::now();
+  RunWhereOpenMpWorks([&] {
+#pragma omp parallel num_threads(threads)
+    {
+      const Clock::time_point arrival = Clock::now();
+      body(omp_get_thread_num(), omp_get_num_threads());
+      work += (Clock::now() - arrival).count();
+    }
+  });
+  const Clock::time_point end = Clock::now();
+  governor.Record(end, end - start, Clock::duration(work));
 }
 
 // The outermost loop that is long enough, which keeps each thread's memory in one piece.
@@ -44,7 +64,7 @@ Interval Share(Interval range, int64_t index, int64_t count) {
 
 }  // namespace
 
-int MostThreads() { return lost_threads ? 1 : omp_get_max_threads(); }
+int MostThreads() { return omp_get_max_threads(); }
 
 double Work(absl::Span<const Interval> ranges, double cost) {
   for (const Interval range : ranges) cost *= static_cast<double>(range.size());
@@ -53,19 +73,15 @@ double Work(absl::Span<const Interval> ranges, double cost) {
 
 void ParallelFor(absl::Span<const Interval> ranges, int parallel, double cost,
                  absl::FunctionRef<void(absl::Span<const Interval>)> body) {
-  const int threads = MostThreads();
-  if (parallel == 0 || threads == 1 || Work(ranges, cost) < kLeastParallelWork) {
-    return body(ranges);
-  }
-  WatchForFork();
+  const int threads = parallel == 0 ? 1 : ThreadsFor(Work(ranges, cost));
+  if (threads == 1) return body(ranges);
 
   const int cut = LoopToCut(ranges.first(parallel), threads);
-#pragma omp parallel
-  {
+  OnEachThread(threads, [&](int thread, int count) {
     absl::InlinedVector<Interval, kMaxRank> piece(ranges.begin(), ranges.end());
-    piece[cut] = Share(ranges[cut], omp_get_thread_num(), omp_get_num_threads());
+    piece[cut] = Share(ranges[cut], thread, count);
     if (!piece[cut].empty()) body(piece);
-  }
+  });
 }
 
 void ShareOut(int64_t count, double cost, absl::FunctionRef<void(NextPiece, int)> body) {
@@ -74,14 +90,14 @@ void ShareOut(int64_t count, double cost, absl::FunctionRef<void(NextPiece, int)
     std::atomic<int64_t> next;
     int64_t stop;
   };
-  const int threads = Work({{0, count}}, cost) < kLeastParallelWork ? 1 : MostThreads();
+  const int threads = ThreadsFor(Work({{0, count}}, cost));
   std::vector<Run> runs(threads);
   for (int i = 0; i < threads; ++i) {
     const Interval share = Share({0, count}, i, threads);
     runs[i].next = share.start;
     runs[i].stop = share.stop;
   }
-  const auto work = [&](int thread) {
+  const auto work = [&](int thread, int /*count*/) {
     int finished = 0;
     const auto next = [&]() -> std::optional<int64_t> {
       for (; finished < threads; ++finished) {
@@ -93,10 +109,11 @@ void ShareOut(int64_t count, double cost, absl::FunctionRef<void(NextPiece, int)
     };
     body(next, thread);
   };
-  if (threads == 1) return work(0);
-  WatchForFork();
-#pragma omp parallel
-  work(omp_get_thread_num());
+  if (threads == 1) return work(0, 1);
+  ++threaded_shares;
+  OnEachThread(threads, work);
 }
+
+int64_t CountThreadedShares() { return threaded_shares; }
 
 }  // namespace stencild::runtime::cpu

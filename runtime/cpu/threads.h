@@ -17,7 +17,8 @@ int MostThreads();
 double Work(absl::Span<const Interval> ranges, double cost);
 
 // Cuts `ranges` along one of its first `parallel` entries, and runs `body` on each piece on an
-// OpenMP thread. Work too small to be worth waking the threads stays on the caller's.
+// OpenMP thread. Work too small to be worth waking the threads stays on the caller's, and so does
+// all work for a while after the threads have had to wait for busy cores.
 void ParallelFor(absl::Span<const Interval> ranges, int parallel, double cost,
                  absl::FunctionRef<void(absl::Span<const Interval>)> body);
 
@@ -28,6 +29,9 @@ using NextPiece = absl::FunctionRef<std::optional<int64_t>()>;
 // run of them, which keeps its memory near it. Then it helps the others, since cores differ in
 // speed and branches in cost.
 void ShareOut(int64_t count, double cost, absl::FunctionRef<void(NextPiece next, int thread)> body);
+
+// For tests: how many of this thread's calls to ShareOut() have used several threads.
+int64_t CountThreadedShares();
 
 }  // namespace stencild::runtime::cpu
 

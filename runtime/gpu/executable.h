@@ -10,6 +10,7 @@
 #include "runtime/gpu/device.h"
 #include "runtime/gpu/kernels.h"
 #include "runtime/launch_cache.h"
+#include "runtime/table_ranges.h"
 
 namespace stencild::runtime {
 
@@ -42,6 +43,7 @@ class GpuExecutable : public Executable {
                               absl::Span<const Scalar> formulas, Stream stream) const;
   absl::StatusOr<OnDevice*> LoadOnto(const GpuDevice& device);
 
+  mutable TableRanges tables_;
   absl::Mutex mutex_;
   std::map<const GpuDevice*, OnDevice> loaded_ ABSL_GUARDED_BY(mutex_);
 };

@@ -1,5 +1,7 @@
 #include "runtime/sycl/executable.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -20,6 +22,11 @@ class SyclExecutable final : public GpuExecutable {
  private:
   absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
                        absl::Span<int32_t> faults) override {
+    if (getpid() != process_) {
+      return absl::FailedPreconditionError(
+          "SYCL does not work in the forked child of a process that has loaded it; start the child "
+          "afresh (in Python, with 'spawn')");
+    }
     if (stream == Stream()) {
       ASSIGN_OR_RETURN(const Device* device, Device::Get(Device::kDefault));
       absl::Status status = Place(*device, arguments, faults);
@@ -59,6 +66,9 @@ class SyclExecutable final : public GpuExecutable {
     }
     return any;
   }
+
+  // The threads and locks of the SYCL runtime do not survive fork().
+  const pid_t process_ = getpid();
 };
 
 }  // namespace

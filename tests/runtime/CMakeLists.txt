@@ -1,4 +1,6 @@
-stencild_test(runtime_test SOURCES executable_test.cc LINK stencild::compiler stencild::in_process)
+stencild_test(runtime_test
+  SOURCES executable_test.cc table_ranges_test.cc thread_governor_test.cc
+  LINK stencild::compiler stencild::in_process)
 
 if(TARGET cuda_headers)
   stencild_test(cuda_runtime_test

@@ -62,9 +62,10 @@ Launch Plan(const std::string& text, absl::Span<const Argument> arguments) {
   const ir::Program program = ParseTest(text);
   const v1::Plan plan =
       Unwrap(compiler::Compile(program, {VerticalLayout(program.signature)})).plan;
-  return Unwrap(PlanLaunch(
-      plan, program.signature, arguments,
-      EvaluateRegions(plan, program.signature, arguments, EvaluateFormulas(plan, arguments))));
+  TableRanges tables;
+  return Unwrap(PlanLaunch(plan, program.signature, arguments,
+                           EvaluateRegions(plan, program.signature, arguments, arguments,
+                                           EvaluateFormulas(plan, arguments), tables)));
 }
 
 TEST(Launch, StagesAResultOnlyWhereItMust) {

@@ -1,0 +1,47 @@
+#ifndef STENCILD_RUNTIME_TABLE_RANGES_H_
+#define STENCILD_RUNTIME_TABLE_RANGES_H_
+
+#include <array>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/array.h"
+#include "base/fork_safe_mutex.h"
+#include "base/interval.h"
+
+namespace stencild::runtime {
+
+// Finds which indices a neighbour table leads to. It keeps a summary of each table that has a
+// `contents_id`, so a call with other bounds or other fields needs no second pass over that table.
+// Thread-safe.
+class TableRanges {
+ public:
+  // From the lowest entry of `table` on those rows and slots to past the highest, without those
+  // that equal `skip_value`.
+  //
+  // `table` must hold `rows` and `slots`, and must be in the host's memory. `address` is where the
+  // caller has it, which differs if `table` is a copy of a device's.
+  Interval Find(const Array& table, const void* address, Interval rows, Interval slots,
+                std::optional<int64_t> skip_value);
+
+ private:
+  // The range of the entries in each whole block of rows and each slot, which varies fastest.
+  using Summary = std::vector<Interval>;
+  using Key = std::array<int64_t, 9>;
+  using Entry = std::pair<Key, std::shared_ptr<const Summary>>;
+
+  std::shared_ptr<const Summary> SummaryOf(const Array& table, const void* address,
+                                           std::optional<int64_t> skip_value);
+
+  ForkSafeMutex mutex_;
+  // From the most recently used.
+  std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace stencild::runtime
+
+#endif  // STENCILD_RUNTIME_TABLE_RANGES_H_

@@ -44,7 +44,9 @@ struct Setting {
   friend std::ostream& operator<<(std::ostream& out, const Setting& setting) {
     out << setting.backend << ' ' << setting.target;
     for (const int extent : setting.work_group) out << " x" << extent;
-    return out << ", width " << setting.simd_width << ", tile " << setting.tile;
+    return out << ", width " << setting.simd_width << ", tile " << setting.tile
+               << (setting.fused_multiply_add ? ", fused" : "")
+               << (setting.check_reads ? ", checking" : "");
   }
 };
 

@@ -1,17 +1,18 @@
 stencild_library(random_programs
-  SOURCES random/argument_generator.cc random/program_generator.cc
+  SOURCES random/argument_generator.cc random/program_generator.cc random/shrink.cc
   PUBLIC stencild::ir)
 target_compile_options(stencild_random_programs PRIVATE -O1)
 
 stencild_test(random_test
   SOURCES random/random_test.cc
-  LINK stencild::in_process stencild::random_programs)
+  LINK stencild::compiler stencild::in_process stencild::random_programs)
 
 stencild_test(backends_test
   SOURCES cache_key_test.cc column_groups_test.cc cpu_test.cc cuda_test.cc examples_test.cc
-          gpu_schedule_test.cc gpu_test.cc mesh_test.cc offset_fields_test.cc rounding_test.cc
-          semantics_test.cc sycl_source_test.cc
-  LINK stencild::in_process stencild::cuda stencild::random_programs stencild::sycl
+          gpu_schedule_test.cc gpu_test.cc mesh_test.cc offset_chains_test.cc
+          offset_fields_test.cc rounding_test.cc
+          semantics_test.cc special_values_test.cc sycl_source_test.cc
+  LINK stencild::compiler stencild::in_process stencild::cuda stencild::random_programs stencild::sycl
        stencild::triangle_mesh)
 if(STENCILD_CPU)
   target_sources(backends_test PRIVATE cpu_targets_test.cc)

@@ -8,6 +8,7 @@
 #include <limits>
 #include <new>
 #include <numeric>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -45,17 +46,14 @@ GuardedMemory::GuardedMemory(size_t bytes, bool flush_with_end) {
 
 GuardedMemory::~GuardedMemory() { munmap(mapping_, mapped_); }
 
-RandomArguments::RandomArguments(const Signature& signature, Dice dice)
-    : signature_(signature),
+RandomArguments::RandomArguments(const ir::Program& program, Dice dice, int points)
+    : signature_(program.signature),
       dice_(dice),
       contiguous_(dice_.Pick({DimensionKind::kVertical, DimensionKind::kHorizontal})),
       odd_layout_percent_(dice_.Pick({0, 0, 20, 100})) {
-  // Now and then there are points enough for several threads.
-  const bool large = dice_.Percent(2);
-  for (const Dimension& dimension : signature.dimensions) {
+  for (const Dimension& dimension : signature_.dimensions) {
     const int start = dimension.size != 0 ? 0 : dice_.Pick({0, 0, 0, -2, 1, -40, 700});
-    int size = dice_.Percent(12) ? dice_.Between(0, 2) : dice_.Between(3, 13);
-    if (large) size = dice_.Between(20, 36);
+    const int size = dice_.Percent(12) ? dice_.Between(0, 2) : dice_.Between(3, 13);
     domain_.push_back({start, start + (dimension.size != 0 ? dimension.size : size)});
   }
   // Slices take index 0, which most programs should find.
@@ -63,7 +61,30 @@ RandomArguments::RandomArguments(const Signature& signature, Dice dice)
     for (Interval& range : domain_)
       range = range.Shifted(std::clamp<int64_t>(range.start, -2, 1) - range.start);
   }
-  for (ParameterId id = 0; id < signature.parameters.size(); ++id) arguments_.push_back(Make(id));
+  if (points > 0) GrowDomain(program, points);
+  for (ParameterId id = 0; id < signature_.parameters.size(); ++id) arguments_.push_back(Make(id));
+}
+
+void RandomArguments::GrowDomain(const ir::Program& program, int points) {
+  std::set<ir::DimensionSet> shapes;
+  for (const ir::Node& node : program.nodes) shapes.insert(node.dimensions);
+  for (const ir::Statement& statement : program.statements) {
+    for (const ir::Assignment& assignment : statement.assignments)
+      shapes.insert(assignment.dimensions());
+  }
+  const auto is_large = [&](ir::DimensionSet shape) {
+    int64_t count = 1;
+    for (const DimensionId d : shape.ids()) count *= domain_[d].size();
+    return count >= points;
+  };
+  // The limit keeps a table's entries within an i16.
+  for (int turn = 0; turn < 400 && std::ranges::none_of(shapes, is_large); ++turn) {
+    for (DimensionId d = 0; d < domain_.size(); ++d) {
+      const DimensionKind kind = signature_.dimensions[d].kind;
+      if (kind != DimensionKind::kLocal)
+        domain_[d].stop += kind == DimensionKind::kHorizontal ? 7 : 1;
+    }
+  }
 }
 
 Argument RandomArguments::Make(ParameterId id) {

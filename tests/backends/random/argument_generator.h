@@ -35,7 +35,8 @@ class GuardedMemory {
 // memory. Equal dice give equal arguments.
 class RandomArguments {
  public:
-  RandomArguments(const Signature& signature, Dice dice);
+  // With `points`, the domain grows until some value of the program has about that many.
+  RandomArguments(const ir::Program& program, Dice dice, int points = 0);
 
   const std::vector<Argument>& values() const { return arguments_; }
 
@@ -53,6 +54,7 @@ class RandomArguments {
     Scalar at(int64_t i) const { return Scalar::Load(type, memory->data() + i * SizeOf(type)); }
   };
 
+  void GrowDomain(const ir::Program& program, int points);
   Argument Make(ParameterId id);
   std::optional<Array> Alias(ParameterId id);
   Array Allocate(const Parameter& parameter);

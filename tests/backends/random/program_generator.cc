@@ -24,7 +24,8 @@ constexpr int kMostDimensions = 4;
 
 class Generator {
  public:
-  Generator(Dice& dice, Reductions reductions) : dice_(dice), reductions_(reductions) {
+  Generator(Dice& dice, Reductions reductions, Products products)
+      : dice_(dice), reductions_(reductions), products_(products) {
     for (const char* name : {"Cell", "Edge"}) Must(builder_.AddDimension({name}));
     for (const char* name : {"K", "KHalf"}) {
       Must(builder_.AddDimension({name, DimensionKind::kVertical}));
@@ -57,7 +58,13 @@ class Generator {
   const Signature& signature() const { return builder_.signature(); }
   NodeId Add(ir::Node node) { return Must(builder_.Add(std::move(node))); }
   NodeId Apply(Operator op, absl::Span<const NodeId> operands) {
-    return Add(ir::Apply(op, operands));
+    const ScalarType type = builder_.node(operands[0]).type;
+    if (op != kMultiply || !IsFloat(type) || products_ == Products::kAny)
+      return Add(ir::Apply(op, operands));
+    const auto cut = [&](NodeId x) {
+      return Add(ir::CastTo(type, Add(ir::CastTo(type == kF64 ? kF32 : kI8, x))));
+    };
+    return Add(ir::Apply(op, {cut(operands[0]), cut(operands[1])}));
   }
   ParameterId AddParameter(Parameter parameter) {
     if (parameter.name.empty()) parameter.name = absl::StrCat("p", signature().parameters.size());
@@ -231,6 +238,12 @@ class Generator {
                                 Value(type, allowed, depth)};
       return Add(ir::Concat(d, parts[0], parts[1], parts[2], parts[3]));
     }
+    if (IsFloat(type) && dice_.Percent(15)) {
+      std::array terms = {Apply(kMultiply, {Value(type, allowed, depth), Value(type, allowed, 0)}),
+                          Value(type, allowed, depth)};
+      if (dice_.Percent(50)) std::swap(terms[0], terms[1]);
+      return Apply(dice_.Pick({kAdd, kSubtract}), terms);
+    }
     while (true) {
       const auto op = dice_.Percent(40)
                           ? dice_.Pick({kAdd, kSubtract, kMultiply, kSelect, kCast})
@@ -248,7 +261,7 @@ class Generator {
   // A node that moves data, or kNone if the kind that the dice chose does not suit.
   NodeId Structure(ScalarType type, DimensionSet allowed, int depth) {
     const DimensionId d = dice_.Between(0, kC2C);
-    switch (dice_.Between(0, 9)) {
+    switch (dice_.Between(0, 10)) {
       case 0:
       case 1:
         return allowed.empty() ? kNone : Shift(dice_.Pick(allowed.ids()), type, allowed, depth);
@@ -263,6 +276,8 @@ class Generator {
         return Add(ir::Slice(Along(d, type, allowed, depth), d, 0));
       case 7:
         return Costly(type, allowed, depth);
+      case 8:
+        return OffsetChain(type, allowed, depth);
       default:
         return Scan(type, allowed, depth);
     }
@@ -327,6 +342,29 @@ class Generator {
     return Apply(kSubtract, {Add(ir::Shift(x, d, d, dice_.Pick({-1, 1}))), x});
   }
 
+  // Values that are dear enough for temporaries, each read at two dynamic offsets. Some are
+  // constant beyond their inputs, and some offsets lead there.
+  NodeId OffsetChain(ScalarType type, DimensionSet allowed, int depth) {
+    const DimensionId d = dice_.Between(0, kSpatialDimensions - 1);
+    if (type == kBool || !allowed.Has(d)) return kNone;
+    const bool was_under_offset = std::exchange(under_offset_, true);
+    NodeId x = Along(d, type, allowed, std::min(depth, 2));
+    for (int count = dice_.Between(1, 3); count > 0; --count) {
+      const bool is_padded = dice_.Percent(40);
+      if (is_padded)
+        x = Add(ir::Concat(d, Bound(d, false, -1, 1), Bound(d, true, -1, 1), x, Uniform(type)));
+      for (int i = 0; i < 7; ++i) x = Apply(i % 2 == 0 ? kAdd : kMaximum, {x, x});
+      const auto moved = [&] {
+        const NodeId reach = Add(ir::Constant(is_padded ? dice_.Pick({3, 50}) : 2));
+        const NodeId scaled = Apply(kMultiply, {Leaf(kI32, allowed), Add(ir::Constant(7))});
+        return Add(ir::Shift(x, d, d, 0, Apply(kFmod, {scaled, reach})));
+      };
+      x = Apply(kSubtract, {moved(), moved()});
+    }
+    under_offset_ = was_under_offset;
+    return x;
+  }
+
   NodeId Scan(ScalarType type, DimensionSet allowed, int depth) {
     const DimensionId d = dice_.Pick({kK, kK, kKHalf});
     if (!allowed.Has(d) || under_offset_) return kNone;
@@ -356,6 +394,7 @@ class Generator {
 
   Dice& dice_;
   const Reductions reductions_;
+  const Products products_;
   ir::Builder builder_{"random"};
   std::vector<ParameterId> tables_;
   // The values of this statement, for reuse.
@@ -369,8 +408,8 @@ class Generator {
 
 }  // namespace
 
-ir::Program RandomProgram(Dice& dice, Reductions reductions) {
-  return Generator(dice, reductions).Generate();
+ir::Program RandomProgram(Dice& dice, Reductions reductions, Products products) {
+  return Generator(dice, reductions, products).Generate();
 }
 
 Scalar RandomScalar(Dice& dice, ScalarType type) {

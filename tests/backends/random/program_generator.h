@@ -14,9 +14,14 @@ inline constexpr const char* kInexactField = "inexact";
 // reduction are small integers.
 enum class Reductions { kAny, kExactInAnyOrder };
 
+// The reference rounds every product. To compare it with code that fuses multiply and add, the
+// factors are cut short, so that their product needs no rounding.
+enum class Products { kAny, kExact };
+
 // A well-typed program that may use every operation. For each horizontal and vertical dimension d
 // it takes the i32 scalars "d_start" and "d_stop", around which its domains lie.
-ir::Program RandomProgram(Dice& dice, Reductions reductions = Reductions::kAny);
+ir::Program RandomProgram(Dice& dice, Reductions reductions = Reductions::kAny,
+                          Products products = Products::kAny);
 
 // Mostly small and tame, and now and then an extreme of the type.
 Scalar RandomScalar(Dice& dice, ScalarType type);

@@ -7,14 +7,18 @@
 #include <iostream>
 #include <string>
 
+#include "absl/strings/match.h"
+#include "compiler/compile.h"
 #include "gtest/gtest.h"
 #include "ir/canonical.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/proto.h"
 #include "runtime/cpu/host.h"
+#include "runtime/cpu/threads.h"
 #include "tests/backends/random/argument_generator.h"
 #include "tests/backends/random/program_generator.h"
+#include "tests/backends/random/shrink.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 
@@ -40,45 +44,61 @@ bool MayDemandMoreThanItUses(const ir::Program& program) {
   });
 }
 
-// Returns whether the program had results to compare.
-bool CompareWithReference(const ir::Program& program, const Setting& setting, const Dice& dice) {
-  const RandomArguments untouched(program.signature, dice);
-  const RandomArguments expected(program.signature, dice);
-  const RandomArguments actual(program.signature, dice);
+struct Outcome {
+  // Empty if the backend did right.
+  std::string fault;
+  bool had_results = false;
+};
+
+Outcome CompareWithReference(const ir::Program& program, const Setting& setting, const Dice& dice,
+                             int points) {
+  const RandomArguments expected(program, dice, points);
+  const RandomArguments actual(program, dice, points);
   const absl::Status verdict =
       RunProgram(program, {.backend = "reference", .check_reads = true}, expected.values());
   const absl::Status status = RunProgram(program, setting, actual.values());
 
-  if (!verdict.ok()) {
-    // The results are unspecified, and the guard pages have shown that no access strayed.
-    EXPECT_EQ(verdict.code(), absl::StatusCode::kOutOfRange) << verdict;
-    EXPECT_FALSE(setting.check_reads && status.ok()) << "the checking mode missed: " << verdict;
+  for (const absl::Status& each : {verdict, status}) {
+    if (!each.ok() && !absl::IsOutOfRange(each)) return {each.ToString()};
   }
-  if (!status.ok()) {
-    EXPECT_EQ(status.code(), absl::StatusCode::kOutOfRange) << status;
-    const bool refused = std::string(status.message()).find("but holds") != std::string::npos;
-    EXPECT_TRUE(!verdict.ok() || (refused && MayDemandMoreThanItUses(program))) << status;
-    EXPECT_EQ(refused ? actual.Differences(untouched) : "", "") << "a refused call wrote";
-  }
-  if (!verdict.ok() || !status.ok()) return false;
-  EXPECT_EQ(actual.Differences(expected), "");
-  return true;
+  if (status.ok() && verdict.ok()) return {actual.Differences(expected), true};
+  // The results are unspecified, and the guard pages have shown that no access strayed.
+  if (status.ok())
+    return {setting.check_reads ? "the checking mode missed " + verdict.ToString() : ""};
+
+  const bool refused = absl::StrContains(status.message(), "but holds");
+  if (verdict.ok() && !(refused && MayDemandMoreThanItUses(program))) return {status.ToString()};
+  const bool wrote = refused && !actual.Differences(RandomArguments(program, dice, points)).empty();
+  return {wrote ? "a refused call wrote" : ""};
 }
 
-void CompareAll(Reductions reductions, Setting (*choose)(Dice&)) {
+// Takes every `stride`th seed. Half of the programs run with fused multiply-add, the default.
+void CompareAll(Reductions reductions, Setting (*choose)(Dice&), int points = 0, int stride = 1) {
+  int tried = 0;
   int compared = 0;
-  for (int64_t seed = Seeds().start; seed < Seeds().stop; ++seed) {
+  for (int64_t seed = Seeds().start; seed < Seeds().stop; seed += stride, ++tried) {
     Dice dice(seed);
-    const ir::Program program = RandomProgram(dice, reductions);
+    const bool fuses = dice.Percent(50);
+    const ir::Program program =
+        RandomProgram(dice, reductions, fuses ? Products::kExact : Products::kAny);
     Setting setting = choose(dice);
-    setting.fused_multiply_add = false;
+    setting.fused_multiply_add = fuses;
     setting.check_reads = dice.Percent(20);
-    compared += CompareWithReference(program, setting, dice) ? 1 : 0;
-    ASSERT_FALSE(testing::Test::HasFailure()) << "seed " << seed << ", " << setting << "\n"
-                                              << ir::Print(program);
+    const auto run = [&](const ir::Program& each) {
+      return CompareWithReference(each, setting, dice, points);
+    };
+
+    const Outcome outcome = run(program);
+    compared += outcome.had_results ? 1 : 0;
+    if (outcome.fault.empty()) continue;
+    const ir::Program small =
+        Shrink(program, [&](const ir::Program& each) { return !run(each).fault.empty(); });
+    FAIL() << "seed " << seed << ", " << setting << ": " << outcome.fault
+           << "\nIt shrinks to: " << run(small).fault << "\n"
+           << ir::Print(small);
   }
-  std::cout << compared << " of " << Seeds().size() << " programs had results to compare\n";
-  EXPECT_GE(compared, Seeds().size() / 2);
+  std::cout << compared << " of " << tried << " programs had results to compare\n";
+  EXPECT_GE(compared, tried / 2);
 }
 
 TEST(RandomPrograms, GiveTheResultsOfTheReferenceOnTheCpu) {
@@ -87,6 +107,17 @@ TEST(RandomPrograms, GiveTheResultsOfTheReferenceOnTheCpu) {
     return Setting{.target = runtime::cpu::HostRuns(target) ? target : "",
                    .tile = dice.Pick({0, 1, 2, 3, 5})};
   });
+}
+
+TEST(RandomPrograms, GiveTheResultsOfTheReferenceInThreadedTiles) {
+  if (runtime::cpu::MostThreads() == 1) GTEST_SKIP() << "OpenMP has a single thread here";
+  const int64_t before = runtime::cpu::CountThreadedShares();
+  CompareAll(
+      Reductions::kAny, [](Dice& dice) { return Setting{.tile = dice.Pick({0, 0, 5, 17})}; },
+      /*points=*/15'000, /*stride=*/10);
+  const int64_t threaded = runtime::cpu::CountThreadedShares() - before;
+  std::cout << threaded << " column groups ran their tiles on several threads\n";
+  EXPECT_GT(threaded, 0);
 }
 
 Setting RandomLaunch(const std::string& backend, Dice& dice) {
@@ -117,6 +148,36 @@ TEST(RandomPrograms, SurviveTheTextAndTheProtoForms) {
     SCOPED_TRACE(testing::Message() << "seed " << seed << "\n" << text);
     ASSERT_TRUE(ir::Encode(Unwrap(ir::Parse(text))) == ir::Encode(program));
     ASSERT_TRUE(ir::Encode(Unwrap(ir::FromProto(ir::ToProto(program)))) == ir::Encode(program));
+  }
+}
+
+TEST(RandomPrograms, OftenHaveAProductToFuse) {
+  int fused = 0;
+  for (int seed = 0; seed < 100; ++seed) {
+    Dice dice(seed);
+    const ir::Program program = RandomProgram(dice, Reductions::kAny, Products::kExact);
+    const compiler::Options options = {.layout = VerticalLayout(program.signature),
+                                       .fused_multiply_add = true};
+    fused += absl::StrContains(Print(Unwrap(compiler::Compile(program, options))), "multiply_add")
+                 ? 1
+                 : 0;
+  }
+  EXPECT_GT(fused, 25);
+}
+
+TEST(RandomPrograms, ShrinkToTheNodeThatFails) {
+  const auto gathers = [](const ir::Program& program) {
+    return std::ranges::count(program.nodes, ir::NodeKind::kGather, &ir::Node::kind) > 0;
+  };
+  int shrunk = 0;
+  for (int seed = 0; shrunk < 3; ++seed) {
+    Dice dice(seed);
+    const ir::Program program = RandomProgram(dice);
+    if (!gathers(program) || program.nodes.size() < 60 || program.nodes.size() > 120) continue;
+    const ir::Program small = Shrink(program, gathers);
+    EXPECT_TRUE(gathers(small));
+    EXPECT_LT(small.nodes.size(), 15) << ir::Print(small);
+    ++shrunk;
   }
 }
 

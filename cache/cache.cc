@@ -4,14 +4,17 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "base/sha256.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "cache/database_file.h"
 #include "cache/store.h"
 
@@ -146,14 +149,23 @@ absl::StatusOr<Verification> Cache::Verify() {
       if (!HasStore()) return absl::UnavailableError("its database cannot be opened");
       // It may have been evicted since it was listed.
       if (store_->DigestOf(entry.key).value_or(entry.digest) != entry.digest) continue;
-      if (ReadFromDisk(entry.digest) != nullptr) {
-        ++verification.intact;
-        continue;
-      }
-      ++verification.damaged;
-      if (store_ != nullptr) Succeeded(store_->Remove(entry.digest), "cannot remove an entry");
+      ++(VerifyEntry(entry) ? verification.intact : verification.damaged);
     }
   }
+}
+
+bool Cache::VerifyEntry(const Entry& entry) {
+  const SharedBlob blob = ReadFromDisk(entry.digest);
+  if (blob == nullptr) {
+    if (store_ != nullptr) Succeeded(store_->Remove(entry.digest), "cannot remove an entry");
+    return false;
+  }
+  const bool is_text =
+      IsUtf8(entry.label) && std::ranges::none_of(entry.label, absl::ascii_iscntrl);
+  if (is_text && entry.size == blob->size()) return true;
+  Succeeded(store_->Describe(entry.key, std::ssize(*blob), Printable(entry.label)),
+            "cannot repair an entry");
+  return false;
 }
 
 absl::Status Cache::trouble() const {

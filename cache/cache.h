@@ -65,8 +65,8 @@ class Cache {
   // Removes what was last used before `time`, and then evicts down to `bytes`. Returns what went.
   absl::StatusOr<Usage> Trim(absl::Time time, int64_t bytes);
 
-  // Reads all from disk, and removes what is damaged. Other callers wait while SQLite checks its
-  // file, and take turns with the blobs.
+  // Reads all from disk, repairs damaged labels and sizes, and removes damaged blobs. Other callers
+  // wait while SQLite checks its file, and take turns with the blobs.
   absl::StatusOr<Verification> Verify();
 
   // Why the last attempt to open or write the database failed, if it did.
@@ -91,6 +91,9 @@ class Cache {
                       absl::string_view label) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   SharedBlob ReadLocked(const std::string& digest) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   SharedBlob ReadFromDisk(const std::string& digest) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  // Returns whether the entry is intact. If not, this repairs or removes it.
+  bool VerifyEntry(const Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Returns status.ok(). Reports a failure, and replaces the store if that is damaged.
   bool Succeeded(const absl::Status& status, absl::string_view action)

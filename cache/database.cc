@@ -2,6 +2,9 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
+#include <system_error>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
@@ -120,8 +123,16 @@ absl::Status Database::Check(int code) const {
     case SQLITE_BUSY:
       return absl::FailedPreconditionError("another process has locked the database");
     default:
-      return absl::UnavailableError(sqlite3_errmsg(connection_.get()));
+      break;
   }
+  // SQLite reports a full quota, and a file that it has no room to create, as other faults.
+  const int error = code == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(connection_.get());
+  if (error != ENOSPC && error != EDQUOT && error != EFBIG) {
+    return absl::UnavailableError(sqlite3_errmsg(connection_.get()));
+  }
+  return absl::UnavailableError(
+      absl::StrCat("its disk is full (", std::generic_category().message(error),
+                   "); free some space there, or run 'stencilctl cache clear', which needs none"));
 }
 
 }  // namespace stencild::cache

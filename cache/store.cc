@@ -99,6 +99,10 @@ absl::Status Store::Insert(absl::string_view key, absl::string_view digest, absl
   });
 }
 
+absl::Status Store::Describe(absl::string_view key, int64_t size, absl::string_view label) {
+  return database_.Run("UPDATE entries SET size = ?, label = ? WHERE key = ?", {size, label, key});
+}
+
 absl::Status Store::Remove(absl::string_view digest) {
   return database_.Run("DELETE FROM entries WHERE digest = ?", {digest});
 }

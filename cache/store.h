@@ -39,6 +39,9 @@ class Store {
   absl::Status Insert(absl::string_view key, absl::string_view digest, absl::string_view blob,
                       absl::string_view label);
 
+  // Replaces what an entry says about its blob.
+  absl::Status Describe(absl::string_view key, int64_t size, absl::string_view label);
+
   // Removes a blob, with every entry that leads to it.
   absl::Status Remove(absl::string_view digest);
 

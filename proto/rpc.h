@@ -9,9 +9,6 @@
 
 namespace stencild {
 
-// A node with its location takes under 80 bytes, so the largest program fits with room to spare.
-inline constexpr int kMaxRequestBytes = 128 << 20;
-
 // Both libraries number their codes alike.
 inline grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), Abridged(status.message())};

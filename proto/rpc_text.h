@@ -7,6 +7,9 @@
 
 namespace stencild {
 
+// A node with its location takes under 80 bytes, so the largest program fits with room to spare.
+inline constexpr int kMaxRequestBytes = 128 << 20;
+
 // An error's message, cut between two characters if it is long. It may travel in a header, and a
 // client drops a call whose headers exceed 8 KiB. Escaping may triple its size.
 inline std::string Abridged(absl::string_view message) {

@@ -6,8 +6,8 @@ find_package(tomlplusplus 3 CONFIG REQUIRED)
 
 # What needs neither gRPC nor the compiler.
 stencild_library(server
-  SOURCES compile_queue.cc gate.cc log.cc spawn.cc unix_listener.cc worker.cc worker_loop.cc
-          worker_protocol.cc
+  SOURCES compile_queue.cc decoding_budget.cc gate.cc log.cc spawn.cc unix_listener.cc worker.cc
+          worker_loop.cc worker_protocol.cc
   PUBLIC stencild::base stencild::cache
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 

@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/sha256.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "server/calls.h"
 
 namespace stencild::server {
@@ -18,6 +19,22 @@ constexpr int kMaxLabelBytes = 4096;
 // The cache calls a failing disk UNAVAILABLE, which to a client means that the daemon has gone.
 absl::Status Failure(const absl::Status& status, absl::string_view action) {
   return absl::FailedPreconditionError(absl::StrCat(action, ": ", status.message()));
+}
+
+// Passes over entries whose key or digest is damaged, which no request could reach.
+absl::StatusOr<std::vector<cache::Entry>> ListWellFormed(cache::Cache& cache, std::string after_key,
+                                                         int count) {
+  std::vector<cache::Entry> entries;
+  while (entries.size() < count) {
+    ASSIGN_OR_RETURN(const std::vector<cache::Entry> page,
+                     cache.List(after_key, count - static_cast<int>(entries.size())));
+    if (page.empty() || page.back().key <= after_key) break;
+    after_key = page.back().key;
+    std::ranges::copy_if(page, std::back_inserter(entries), [](const cache::Entry& entry) {
+      return IsSha256(entry.key) && IsSha256(entry.digest);
+    });
+  }
+  return entries;
 }
 
 absl::Status Check(const v1::CacheEntry& entry) {
@@ -41,7 +58,8 @@ absl::StatusOr<v1::ListCacheEntriesResponse> ListEntries(
     return Invalid("page_token did not come from an earlier page");
   }
   // One more tells whether this is the last page.
-  ASSIGN_OR_RETURN(std::vector<cache::Entry> entries, cache.List(request.page_token(), size + 1));
+  ASSIGN_OR_RETURN(std::vector<cache::Entry> entries,
+                   ListWellFormed(cache, request.page_token(), size + 1));
   v1::ListCacheEntriesResponse response;
   if (entries.size() > size) {
     entries.pop_back();
@@ -52,7 +70,7 @@ absl::StatusOr<v1::ListCacheEntriesResponse> ListEntries(
     listed.set_key(entry.key);
     listed.set_digest(entry.digest);
     listed.set_size_bytes(entry.size);
-    listed.set_label(entry.label);
+    listed.set_label(Printable(entry.label));
     listed.set_last_use_micros(absl::ToUnixMicros(entry.last_use));
   }
   return response;

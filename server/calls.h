@@ -4,19 +4,16 @@
 #define STENCILD_SERVER_CALLS_H_
 
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "base/status.h"
+#include "grpcpp/support/method_handler.h"
 #include "grpcpp/support/sync_stream.h"
 #include "proto/rpc.h"
+#include "server/decode.h"
 
 namespace stencild::server {
-
-inline absl::Status Undecodable(absl::string_view type) {
-  return Invalid("the request is not a valid ", type,
-                 ": it is cut short, is another kind of message, has text that is not UTF-8, or "
-                 "exceeds ",
-                 kMaxRequestBytes, " bytes");
-}
 
 // gRPC answers a request that it cannot decode with a bare INTERNAL. In the "streamed" form of a
 // call, which is the same on the wire, the service reads the request and can say more.
@@ -29,6 +26,26 @@ absl::StatusOr<Request> ReadRequest(Stream& stream) {
 
 template <typename Request, typename Response>
 using Call = grpc::ServerUnaryStreamer<Request, Response>;
+
+// A call whose request arrives as bytes, for the service to decode when it sees fit.
+template <typename Response>
+using RawCall = Call<grpc::ByteBuffer, Response>;
+template <typename Response>
+using RawHandler = grpc::internal::StreamedUnaryHandler<grpc::ByteBuffer, Response>;
+
+template <typename Request, typename Response>
+absl::StatusOr<std::string> ReadBytes(RawCall<Response>& call) {
+  grpc::ByteBuffer buffer;
+  std::vector<grpc::Slice> slices;
+  if (!call.Read(&buffer) || !buffer.Dump(&slices).ok())
+    return Undecodable(Request().GetTypeName());
+  std::string bytes;
+  // There is room to append a short field.
+  bytes.reserve(buffer.Length() + 128);
+  for (const grpc::Slice& slice : slices)
+    bytes.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
+  return bytes;
+}
 
 // Reads the request, and replies with what `handler` makes of it.
 template <typename Request, typename Response, typename Handler>

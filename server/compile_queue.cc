@@ -28,6 +28,8 @@ struct CompileQueue::Task {
   // Both are guarded by the queue's mutex.
   int waiters = 0;
   bool begun = false;
+  // Ends the fetch or the compilation.
+  std::stop_source stop;
   // Written before `done` is notified, and read after.
   absl::StatusOr<Delivery> delivery;
   absl::Notification done;
@@ -63,8 +65,8 @@ absl::StatusOr<Delivery> CompileQueue::Obtain(Order order, absl::FunctionRef<boo
 }
 
 void CompileQueue::Abandon() {
-  stop_fetching_.request_stop();
   const absl::MutexLock lock(&mutex_);
+  for (const auto& [key, task] : tasks_) task->stop.request_stop();
   if (!abandoned_.HasBeenNotified()) abandoned_.Notify();
   work_arrived_.SignalAll();
 }
@@ -108,16 +110,30 @@ absl::StatusOr<std::shared_ptr<CompileQueue::Task>> CompileQueue::Join(Order ord
   }
   ++counts_.misses;
   ++waiters_;
-  ++found->second->waiters;
-  return found->second;
+  const std::shared_ptr<Task> task = found->second;
+  ++task->waiters;
+  MakeWayForQueued();
+  return task;
 }
 
 void CompileQueue::Leave(const std::shared_ptr<Task>& task) {
   const absl::MutexLock lock(&mutex_);
   --waiters_;
-  if (--task->waiters > 0 || task->begun) return;
+  if (--task->waiters > 0) return;
+  if (task->begun) return MakeWayForQueued();
   Dequeue(task);
   tasks_.erase(TaskKey(task->order));
+}
+
+void CompileQueue::MakeWayForQueued() {
+  for (auto next = tasks_.begin(); next != tasks_.end() && tasks_.size() > options_.workers;) {
+    const auto current = next++;
+    Task& task = *current->second;
+    if (task.waiters > 0) continue;
+    task.stop.request_stop();
+    // A client that asks for it again then starts a new task.
+    tasks_.erase(current);
+  }
 }
 
 void CompileQueue::Dequeue(const std::shared_ptr<Task>& task) {
@@ -127,9 +143,10 @@ void CompileQueue::Dequeue(const std::shared_ptr<Task>& task) {
 
 void CompileQueue::Work() {
   while (const std::shared_ptr<Task> task = NextTask()) {
-    task->delivery = Produce(task->order);
+    task->delivery = Produce(task->order, task->stop.get_token());
     const absl::MutexLock lock(&mutex_);
-    tasks_.erase(TaskKey(task->order));
+    const auto found = tasks_.find(TaskKey(task->order));
+    if (found != tasks_.end() && found->second == task) tasks_.erase(found);
     task->done.Notify();
   }
 }
@@ -146,7 +163,7 @@ std::shared_ptr<CompileQueue::Task> CompileQueue::NextTask() {
   return task;
 }
 
-absl::StatusOr<Delivery> CompileQueue::Produce(Order& order) {
+absl::StatusOr<Delivery> CompileQueue::Produce(Order& order, const std::stop_token& stop) {
   if (abandoned_.HasBeenNotified()) return Stopping();
   // An equal task may have ended between this one's miss and its joining the queue.
   if (std::optional<std::string> digest = cache_.Find(order.key)) {
@@ -154,13 +171,13 @@ absl::StatusOr<Delivery> CompileQueue::Produce(Order& order) {
   }
   std::string notice;
   if (options_.upstream) {
-    absl::StatusOr<Fetched> fetched = options_.upstream(order, stop_fetching_.get_token());
+    absl::StatusOr<Fetched> fetched = options_.upstream(order, stop);
     if (fetched.ok()) {
       Count(&QueueCounts::upstream_fetches);
       return Delivery{cache_.Put(order.key, std::move(fetched->artifact), order.label),
                       fetched->cache_hit};
     }
-    if (stop_fetching_.stop_requested()) return Stopping();
+    if (stop.stop_requested()) return Stopping();
     const absl::string_view cause = fetched.status().message();
     if (order.cached_only && absl::IsNotFound(fetched.status())) return Missing(order);
     Count(&QueueCounts::upstream_failures);
@@ -169,16 +186,21 @@ absl::StatusOr<Delivery> CompileQueue::Produce(Order& order) {
         " here: ", cause);
     notice = absl::StrCat("this node compiles for itself: ", cause);
   }
-  ASSIGN_OR_RETURN(std::string digest, Compile(order));
+  ASSIGN_OR_RETURN(std::string digest, Compile(order, stop));
   return Delivery{std::move(digest), false, std::move(notice)};
 }
 
-absl::StatusOr<std::string> CompileQueue::Compile(Order& order) {
+absl::StatusOr<std::string> CompileQueue::Compile(Order& order, const std::stop_token& stop) {
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(std::unique_ptr<Worker> worker, TakeWorker());
   Count(&QueueCounts::compilations);
-  absl::StatusOr<std::string> artifact = worker->Ask(std::move(order.request), abandoned_);
+  absl::StatusOr<std::string> artifact = worker->Ask(std::move(order.request), stop);
   KeepReady(std::move(worker));
+  if (!artifact.ok() && stop.stop_requested() && !abandoned_.HasBeenNotified()) {
+    Log(Severity::kInfo, {"compilation_dropped", {{"key", order.key}}}, "stopped compiling ",
+        order.label, ", since its clients have gone and others are waiting");
+    return artifact.status();
+  }
   if (!artifact.ok()) {
     Count(&QueueCounts::failed_compilations);
     Log(Severity::kWarning, {"compilation_failed", {{"key", order.key}}}, "cannot compile ",

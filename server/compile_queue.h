@@ -89,7 +89,7 @@ class CompileQueue {
 
   // Waits for the result. Fails at once with RESOURCE_EXHAUSTED if the queue is full, and with
   // CANCELLED soon after `cancelled` returns true. A compilation that nobody waits for any longer
-  // is dropped, unless it has begun.
+  // is dropped. One that has begun goes on only while no other needs its worker.
   absl::StatusOr<Delivery> Obtain(Order order, absl::FunctionRef<bool()> cancelled);
 
   // Fails all that is queued, running or still to come with UNAVAILABLE.
@@ -103,14 +103,16 @@ class CompileQueue {
   void Count(int64_t QueueCounts::* counter);
   absl::StatusOr<std::shared_ptr<Task>> Join(Order order);
   void Leave(const std::shared_ptr<Task>& task);
+  // Stops running tasks that nobody waits for, until each queued one has a worker.
+  void MakeWayForQueued() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Dequeue(const std::shared_ptr<Task>& task) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // What each of `threads_` does.
   void Work();
   // Null once the queue is abandoned and empty.
   std::shared_ptr<Task> NextTask();
-  absl::StatusOr<Delivery> Produce(Order& order);
-  absl::StatusOr<std::string> Compile(Order& order);
+  absl::StatusOr<Delivery> Produce(Order& order, const std::stop_token& stop);
+  absl::StatusOr<std::string> Compile(Order& order, const std::stop_token& stop);
 
   absl::StatusOr<std::unique_ptr<Worker>> TakeWorker();
   // Keeps `worker` for the next task, or a new one if it is null or dead.
@@ -119,7 +121,6 @@ class CompileQueue {
   cache::Cache& cache_;
   const QueueOptions options_;
   absl::Notification abandoned_;
-  std::stop_source stop_fetching_;
 
   mutable absl::Mutex mutex_;
   absl::CondVar work_arrived_;

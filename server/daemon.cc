@@ -1,5 +1,6 @@
 #include "server/daemon.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,6 +74,17 @@ sigset_t PrepareProcess() {
   gpr_set_log_function(
       [](gpr_log_func_args* line) { Log(Severity::kWarning, {"grpc"}, line->message); });
 #endif
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+  // It would write to standard error itself, whenever a request has text that is not UTF-8.
+  google::protobuf::SetLogHandler(
+      [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
+        Log(Severity::kWarning, {"grpc"}, message);
+      });
+#endif
+  // Large blocks then go back to the system when they are freed. Left alone, malloc raises this
+  // threshold to the largest block that it has seen.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   // Every client takes a descriptor, and the usual soft limit is 1,024.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -125,8 +137,8 @@ void Drain(Endpoint& endpoint, Gate& gate, CompileQueue& queue, JobService& jobs
 // Everything from listening to the end.
 absl::Status Serve(const DaemonOptions& options, std::vector<Address> addresses, const Parts& parts,
                    const sigset_t& signals, absl::FunctionRef<void()> ready) {
-  const std::unique_ptr<grpc::Service> service = NewService(parts);
-  ASSIGN_OR_RETURN(Endpoint endpoint, Listen(addresses, options.socket_mode,
+  const std::unique_ptr<grpc::Service> service = NewService(parts, options.verifier);
+  ASSIGN_OR_RETURN(Endpoint endpoint, Listen(addresses, options.socket_mode, options.client_timeout,
                                              {service.get(), &parts.jobs.calls()}, parts.guard));
   const std::string list = absl::StrJoin(
       addresses, ", ", [](std::string* out, const Address& each) { *out += each.ToString(); });

@@ -36,9 +36,13 @@ struct DaemonOptions {
   std::string sycl_flags;
   cache::CacheOptions cache;
   QueueOptions queue;
+  // Of the workers that verify large requests.
+  WorkerOptions verifier;
   JobOptions jobs;
   // Zero for never.
   absl::Duration idle_exit;
+  // How long a client may be silent before its calls are ended.
+  absl::Duration client_timeout = absl::Minutes(1);
   absl::Duration drain_limit = absl::Seconds(25);
 };
 

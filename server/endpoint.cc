@@ -1,6 +1,7 @@
 #include "server/endpoint.h"
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -103,6 +104,7 @@ absl::StatusOr<std::vector<Address>> CheckListenable(const std::vector<std::stri
 }
 
 absl::StatusOr<Endpoint> Listen(std::vector<Address>& addresses, std::optional<mode_t> socket_mode,
+                                absl::Duration client_timeout,
                                 absl::Span<grpc::Service* const> services, Guard& guard) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -121,6 +123,12 @@ absl::StatusOr<Endpoint> Listen(std::vector<Address>& addresses, std::optional<m
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Clients ping while they wait for a compilation.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  // Our own pings find a client whose node has died. gRPC takes the largest int for never.
+  const auto half = static_cast<int>(
+      std::clamp<int64_t>(absl::ToInt64Milliseconds(client_timeout / 2), 1, INT_MAX));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, half);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, half);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   Endpoint endpoint = {.server = builder.BuildAndStart()};
   grpc::Server* server = endpoint.server.get();
   if (server == nullptr) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "grpcpp/impl/service_type.h"
 #include "grpcpp/server.h"
@@ -33,6 +34,7 @@ struct Endpoint {
 
 // Fills in the ports that were zero.
 absl::StatusOr<Endpoint> Listen(std::vector<Address>& addresses, std::optional<mode_t> socket_mode,
+                                absl::Duration client_timeout,
                                 absl::Span<grpc::Service* const> services, Guard& guard);
 
 }  // namespace stencild::server

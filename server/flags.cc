@@ -84,9 +84,11 @@ void AddFlags(CLI::App& app, DaemonOptions& options) {
   AddSize(app, "--cache-size", options.cache.capacity,
           "Beyond this, what was used longest ago is evicted");
   app.add_option("--workers", options.queue.workers, "How many compilations run at once")
+      ->transform(Decimal)
       ->check(CLI::Range(1, 1024).description(""))
       ->capture_default_str();
   app.add_option("--queue-size", options.queue.max_queued, "How many may wait for a worker")
+      ->transform(Decimal)
       ->check(CLI::Range(1, 1'000'000).description(""))
       ->capture_default_str();
   AddSeconds(app, "--time-limit", options.queue.worker.time_limit,
@@ -98,6 +100,8 @@ void AddFlags(CLI::App& app, DaemonOptions& options) {
       ->type_name("FLAGS")
       ->capture_default_str();
   AddSeconds(app, "--idle-exit", options.idle_exit, "Exit after so long without work; 0 for never");
+  AddSeconds(app, "--client-timeout", options.client_timeout,
+             "End the calls of a client that is silent for so long; 0 for never");
   AddSeconds(app, "--drain-limit", options.drain_limit,
              "How long accepted work may hold up an exit");
   app.add_flag("--detach", options.detach, "Return once the daemon listens, and leave it running");
@@ -118,9 +122,11 @@ void AddJobFlags(CLI::App& app, JobOptions& options) {
   AddSize(app, "--cpu-memory", options.cpu_capacity, "For all buffers on the CPU");
   app.add_option("--job-workers", inventory.max_workers,
                  "How many pairs of an owner and a device may hold buffers")
+      ->transform(Decimal)
       ->check(CLI::Range(1, 1024).description(""))
       ->capture_default_str();
   app.add_option("--job-queue-size", options.queue_size, "How many jobs may wait for one device")
+      ->transform(Decimal)
       ->check(CLI::Range(1, 10'000).description(""))
       ->capture_default_str();
   AddSeconds(app, "--step-limit", inventory.worker.step_limit, "For one step of a job; 0 for none");

@@ -24,7 +24,6 @@ class KnownRequests {
 
   // When it is full, it starts afresh.
   void Remember(absl::string_view request, const std::string& key) {
-    if (request.size() > kCapacity / 16) return;
     const absl::MutexLock lock(&mutex_);
     if (bytes_ > kCapacity) {
       keys_.clear();

@@ -31,6 +31,7 @@ namespace stencild::server {
 namespace {
 
 constexpr std::string_view kWorkerFlag = "--worker";
+constexpr std::string_view kVerifierFlag = "--verifier";
 constexpr std::string_view kJobWorkerFlag = "--job-worker";
 constexpr std::string_view kSyclSurveyFlag = "--sycl-survey";
 
@@ -83,10 +84,14 @@ void Complete(DaemonOptions& options) {
   if (const int64_t extra = options.queue.worker.memory_limit; extra > 0) {
     job_worker.cpu_memory_limit = std::min(options.jobs.cpu_capacity, INT64_MAX - extra) + extra;
   }
-  for (absl::Duration* limit : {&options.queue.worker.time_limit, &job_worker.step_limit,
-                                &options.jobs.inventory.expiry, &options.upstream.timeout}) {
+  for (absl::Duration* limit :
+       {&options.queue.worker.time_limit, &job_worker.step_limit, &options.jobs.inventory.expiry,
+        &options.upstream.timeout, &options.client_timeout}) {
     if (*limit == absl::ZeroDuration()) *limit = absl::InfiniteDuration();
   }
+  options.jobs.transfer_timeout = options.client_timeout;
+  options.verifier = options.queue.worker;
+  options.verifier.command = {program, std::string(kVerifierFlag)};
 }
 
 // Returns in a child process. The parent exits with success when a byte is written to the
@@ -117,8 +122,8 @@ int Main(int argc, char** argv) {
     });
     return EXIT_SUCCESS;
   }
-  if (argc == 2 && argv[1] == kWorkerFlag) {
-    ServeRequests(CompileOrder);
+  if (argc == 2 && (argv[1] == kWorkerFlag || argv[1] == kVerifierFlag)) {
+    ServeRequests(argv[1] == kWorkerFlag ? CompileOrder : DescribeOrder);
     return EXIT_SUCCESS;
   }
   std::variant<DaemonOptions, int> read = ReadOptions(argc, argv);

@@ -1,11 +1,23 @@
 #include "server/order.h"
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
 #include "backends/compilation.h"
 #include "base/sha256.h"
 #include "base/status.h"
+#include "server/decode.h"
+#include "server/decoding_budget.h"
 
 namespace stencild::server {
+
+namespace {
+
+absl::StatusOr<Order> DecodeHere(const std::string& bytes) {
+  ASSIGN_OR_RETURN(v1::CompileRequest request, Decode<v1::CompileRequest>(bytes));
+  return MakeOrder(std::make_unique<v1::CompileRequest>(std::move(request)));
+}
+
+}  // namespace
 
 absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
   if (!request->has_program()) return Invalid("the request has no program");
@@ -32,6 +44,28 @@ absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request) {
   request->set_expected_key(order.key);
   order.request = request->SerializeAsString();
   return order;
+}
+
+absl::StatusOr<Order> DecodeOrder(std::string request, const WorkerOptions& verifier) {
+  if (request.size() <= kLargeRequestBytes) return DecodeHere(request);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker, Worker::Start(verifier));
+  ASSIGN_OR_RETURN(const std::string answer, worker->Ask(request, {}));
+  const std::vector<std::string> parts = absl::StrSplit(answer, absl::MaxSplits(' ', 2));
+  if (parts.size() != 3) return absl::InternalError("a worker's answer is garbled");
+
+  // Appending one serialised message to another merges the two.
+  v1::CompileRequest addition;
+  addition.set_expected_key(parts[0]);
+  addition.AppendToString(&request);
+  return Order{.key = parts[0],
+               .label = parts[2],
+               .request = std::move(request),
+               .cached_only = parts[1] == "1"};
+}
+
+absl::StatusOr<std::string> DescribeOrder(const std::string& request) {
+  ASSIGN_OR_RETURN(const Order order, DecodeHere(request));
+  return absl::StrCat(order.key, " ", order.cached_only, " ", order.label);
 }
 
 absl::StatusOr<std::string> CompileOrder(const std::string& request) {

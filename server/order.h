@@ -15,6 +15,13 @@ namespace stencild::server {
 // Verifies the request. It consumes it, so that a call that waits holds no more than its order.
 absl::StatusOr<Order> MakeOrder(std::unique_ptr<v1::CompileRequest> request);
 
+// Like MakeOrder(), for a serialised request. A large one is decoded by a worker that `verifier`
+// describes, so the memory that this takes is limited, and is not the daemon's.
+absl::StatusOr<Order> DecodeOrder(std::string request, const WorkerOptions& verifier);
+
+// What that worker does. It answers with the order's key, `cached_only` and label.
+absl::StatusOr<std::string> DescribeOrder(const std::string& request);
+
 // Turns Order::request into a serialised artifact, or into the text of the stage that it names.
 absl::StatusOr<std::string> CompileOrder(const std::string& request);
 

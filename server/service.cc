@@ -9,6 +9,7 @@
 #include "proto/rpc.h"
 #include "server/cache_calls.h"
 #include "server/calls.h"
+#include "server/decoding_budget.h"
 #include "server/known_requests.h"
 #include "server/order.h"
 #include "server/reports.h"
@@ -21,12 +22,13 @@ using Context = grpc::ServerContext;
 
 class Service final : public v1::Daemon::StreamedService {
  public:
-  explicit Service(const Parts& parts) : parts_(parts) {
+  Service(const Parts& parts, WorkerOptions verifier)
+      : parts_(parts), verifier_(std::move(verifier)) {
     // Compile, the first call, gets its request as bytes, since a known one needs no decoding.
-    using Handler = grpc::internal::StreamedUnaryHandler<grpc::ByteBuffer, v1::CompileResponse>;
-    MarkMethodStreamed(0, new Handler([this](Context* context, RawCompile* call) {
-                         return ServeCompile(*context, *call);
-                       }));
+    MarkMethodStreamed(
+        0, new RawHandler<v1::CompileResponse>([this](Context* context, RawCompile* call) {
+          return ServeCompile(*context, *call);
+        }));
   }
 
   grpc::Status StreamedCompile(Context* /*context*/,
@@ -125,7 +127,7 @@ class Service final : public v1::Daemon::StreamedService {
   }
 
  private:
-  using RawCompile = Call<grpc::ByteBuffer, v1::CompileResponse>;
+  using RawCompile = RawCall<v1::CompileResponse>;
 
   struct Need {
     v1::Role role;
@@ -170,13 +172,7 @@ class Service final : public v1::Daemon::StreamedService {
 
   // Returns the order, unless the request is a known one that `response` now answers.
   absl::StatusOr<std::optional<Order>> ReadOrder(RawCompile& call, v1::CompileResponse& response) {
-    auto request = std::make_unique<v1::CompileRequest>();
-    grpc::ByteBuffer buffer;
-    grpc::Slice slice;
-    if (!call.Read(&buffer) || !buffer.DumpToSingleSlice(&slice).ok()) {
-      return Undecodable(request->GetTypeName());
-    }
-    const absl::string_view bytes(reinterpret_cast<const char*>(slice.begin()), slice.size());
+    ASSIGN_OR_RETURN(std::string bytes, ReadBytes<v1::CompileRequest>(call));
     if (const std::optional<std::string> key = known_.KeyOf(bytes)) {
       if (const std::optional<std::string> digest = parts_.queue.Find(*key)) {
         response.set_key(*key);
@@ -185,11 +181,13 @@ class Service final : public v1::Daemon::StreamedService {
         return std::nullopt;
       }
     }
-    if (!request->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-      return Undecodable(request->GetTypeName());
-    }
-    ASSIGN_OR_RETURN(Order order, MakeOrder(std::move(request)));
-    known_.Remember(bytes, order.key);
+    Order order;
+    RETURN_IF_ERROR(decoding_.Admit(bytes.size(), [&] {
+      const bool is_large = bytes.size() > kLargeRequestBytes;
+      ASSIGN_OR_RETURN(order, DecodeOrder(is_large ? std::exchange(bytes, {}) : bytes, verifier_));
+      if (!is_large) known_.Remember(bytes, order.key);
+      return absl::OkStatus();
+    }));
     return order;
   }
 
@@ -216,13 +214,15 @@ class Service final : public v1::Daemon::StreamedService {
   }
 
   const Parts parts_;
+  const WorkerOptions verifier_;
   KnownRequests known_;
+  DecodingBudget decoding_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewService(const Parts& parts) {
-  return std::make_unique<Service>(parts);
+std::unique_ptr<grpc::Service> NewService(const Parts& parts, WorkerOptions verifier) {
+  return std::make_unique<Service>(parts, std::move(verifier));
 }
 
 }  // namespace stencild::server

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "server/parts.h"
+#include "server/worker.h"
 
 namespace grpc {
 class Service;
@@ -14,7 +15,7 @@ class Service;
 namespace stencild::server {
 
 // The parts must outlive the service. Its Stop call closes the gate.
-std::unique_ptr<grpc::Service> NewService(const Parts& parts);
+std::unique_ptr<grpc::Service> NewService(const Parts& parts, WorkerOptions verifier);
 
 }  // namespace stencild::server
 

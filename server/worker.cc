@@ -28,10 +28,10 @@ bool Worker::IsAlive() const {
   return process_ != 0 && poll(&hang_up, 1, 0) == 0;
 }
 
-absl::StatusOr<std::string> Worker::Ask(std::string request, const absl::Notification& give_up) {
+absl::StatusOr<std::string> Worker::Ask(std::string request, const std::stop_token& give_up) {
   const absl::Time deadline = absl::Now() + options_.time_limit;
   const auto patience = [&] {
-    if (give_up.HasBeenNotified()) return absl::UnavailableError("the daemon is stopping");
+    if (give_up.stop_requested()) return absl::UnavailableError("the daemon is stopping");
     if (absl::Now() < deadline) return absl::OkStatus();
     return absl::DeadlineExceededError(
         absl::StrCat("the compiler exceeded the daemon's --time-limit of ",

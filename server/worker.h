@@ -7,11 +7,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/synchronization/notification.h"
 #include "absl/time/time.h"
 #include "base/file.h"
 
@@ -39,8 +39,8 @@ class Worker {
 
   // Returns the process's answer. Or ends the process, and fails with DEADLINE_EXCEEDED at the time
   // limit, FAILED_PRECONDITION at the memory limit, INTERNAL after a crash, and UNAVAILABLE once
-  // `give_up` is notified.
-  absl::StatusOr<std::string> Ask(std::string request, const absl::Notification& give_up);
+  // a stop is requested.
+  absl::StatusOr<std::string> Ask(std::string request, const std::stop_token& give_up);
 
  private:
   Worker(WorkerOptions options, pid_t process, FileDescriptor socket);

@@ -41,6 +41,8 @@ struct JobOptions {
   int64_t cpu_capacity = 0;
   // The jobs that may wait for one device.
   int queue_size = 64;
+  // How long an upload or a download may wait for its client.
+  absl::Duration transfer_timeout = absl::InfiniteDuration();
   // For the records of jobs that have ended.
   int64_t history_bytes = int64_t{64} << 20;
 };

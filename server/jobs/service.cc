@@ -5,8 +5,11 @@
 
 #include "absl/base/call_once.h"
 #include "server/calls.h"
+#include "server/decoding_budget.h"
 #include "server/jobs/buffers.h"
 #include "server/jobs/job_host.h"
+#include "server/log.h"
+#include "server/stall_timer.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 
 namespace stencild::server {
@@ -25,7 +28,14 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
         folder_(std::move(folder)),
         compiler_(compiler),
         gate_(gate),
-        guard_(guard) {}
+        guard_(guard) {
+    // SubmitJob gets its request as bytes, since a large one must wait its turn to be decoded.
+    constexpr int kPlaceOfSubmitJob = 7;
+    MarkMethodStreamed(kPlaceOfSubmitJob,
+                       new RawHandler<v1::Job>([this](Context* context, RawCall<v1::Job>* call) {
+                         return ServeSubmitJob(*context, *call);
+                       }));
+  }
 
   grpc::Service& calls() override { return *this; }
 
@@ -59,7 +69,10 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   grpc::Status UploadBuffer(Context* context, grpc::ServerReader<v1::UploadBufferRequest>* stream,
                             v1::Buffer* response) override {
     return Enter(kNew, *context, [&](JobHost& host, const Principal& caller) {
-      const auto read = [&](v1::UploadBufferRequest& message) { return stream->Read(&message); };
+      StallTimer timer = TimerFor(*context);
+      const auto read = [&](v1::UploadBufferRequest& message) {
+        return timer.During([&] { return stream->Read(&message); });
+      };
       ASSIGN_OR_RETURN(*response, server::UploadBuffer(host.inventory(), caller.owner, read));
       return absl::OkStatus();
     });
@@ -70,8 +83,11 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
       grpc::ServerSplitStreamer<v1::DownloadBufferRequest, v1::Chunk>* stream) override {
     return Enter(kFollowUp, *context, [&](JobHost& host, const Principal& caller) {
       ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::DownloadBufferRequest>(*stream));
-      return server::DownloadBuffer(host.inventory(), caller.owner, request.buffer_id(),
-                                    [&](const v1::Chunk& chunk) { return stream->Write(chunk); });
+      StallTimer timer = TimerFor(*context);
+      const auto write = [&](const v1::Chunk& chunk) {
+        return timer.During([&] { return stream->Write(chunk); });
+      };
+      return server::DownloadBuffer(host.inventory(), caller.owner, request.buffer_id(), write);
     });
   }
 
@@ -106,11 +122,9 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
                  });
   }
 
-  grpc::Status StreamedSubmitJob(Context* context,
-                                 Call<v1::SubmitJobRequest, v1::Job>* call) override {
-    return Serve(kNew, *context, *call, [](JobHost& host, const Principal& caller, auto& request) {
-      return host.SubmitJob(caller, std::move(request));
-    });
+  grpc::Status StreamedSubmitJob(Context* /*context*/,
+                                 Call<v1::SubmitJobRequest, v1::Job>* /*call*/) override {
+    return {grpc::INTERNAL, "the constructor has replaced this"};
   }
 
   grpc::Status StreamedWatchJob(
@@ -154,6 +168,29 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   }
 
  private:
+  StallTimer TimerFor(Context& context) const {
+    return {options_.transfer_timeout, [this, &context] {
+              Log(Severity::kWarning, {"transfer_stalled"},
+                  "ending a transfer whose client has been silent for the --client-timeout of ",
+                  absl::FormatDuration(options_.transfer_timeout));
+              context.TryCancel();
+            }};
+  }
+
+  grpc::Status ServeSubmitJob(const Context& context, RawCall<v1::Job>& call) {
+    return Enter(kNew, context, [&](JobHost& host, const Principal& caller) {
+      ASSIGN_OR_RETURN(const std::string bytes, ReadBytes<v1::SubmitJobRequest>(call));
+      v1::Job job;
+      RETURN_IF_ERROR(decoding_.Admit(bytes.size(), [&] {
+        ASSIGN_OR_RETURN(auto request, Decode<v1::SubmitJobRequest>(bytes));
+        ASSIGN_OR_RETURN(job, host.SubmitJob(caller, std::move(request)));
+        return absl::OkStatus();
+      }));
+      call.WriteLast(job, {});
+      return absl::OkStatus();
+    });
+  }
+
   absl::Status Open() {
     absl::call_once(opening_, [&] {
       host_ = JobHost::Open(options_, folder_, compiler_, gate_);
@@ -189,6 +226,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   const Compiler compiler_;
   Gate& gate_;
   Guard& guard_;
+  DecodingBudget decoding_;
 
   // `host_` is written once, under this flag, and before `is_open_`.
   absl::once_flag opening_;

@@ -39,7 +39,7 @@ absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string
   ASSIGN_OR_RETURN(
       const auto worker,
       Worker::Start({.command = command, .time_limit = kTimeToLook, .memory_limit = 0}));
-  const absl::StatusOr<std::string> answer = worker->Ask(artifact.code(), absl::Notification());
+  const absl::StatusOr<std::string> answer = worker->Ask(artifact.code(), {});
   // These two would blame the compiler.
   if (absl::IsDeadlineExceeded(answer.status()) || absl::IsInternal(answer.status())) {
     return absl::FailedPreconditionError(

@@ -83,7 +83,7 @@ TEST_F(DaemonTest, RefusesAnAddressBeyondLoopbackBeforeItDoesAnything) {
 
 TEST_F(DaemonTest, NamesAFlagWhoseValueMakesNoSense) {
   for (const std::string flag :
-       {"--cache-size=-1", "--memory-limit=1.5G", "--time-limit=nan", "--workers=0"}) {
+       {"--cache-size=-1", "--memory-limit=1.5", "--time-limit=nan", "--workers=0"}) {
     const Outcome outcome = Process({STENCILD_PROGRAM, "--listen", "unix:" + (folder_ / "socket"),
                                      "--cache-dir", folder_ / "cache", flag})
                                 .Wait();

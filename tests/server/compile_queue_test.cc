@@ -93,18 +93,47 @@ TEST_F(CompileQueueTest, AnswersTheOthersWhenTheFirstCancels) {
   EXPECT_EQ(queue_->counts().compilations, 1);
 }
 
-TEST_F(CompileQueueTest, DropsAQueuedOrderThatNobodyWantsButFinishesOneThatHasBegun) {
+TEST_F(CompileQueueTest, DropsAQueuedOrderThatNobodyWants) {
   Start();
-  auto running = ObtainSlowly("running", /*cancellable=*/true);
+  auto running = ObtainSlowly("running");
   auto queued = ObtainSlowly("queued", /*cancellable=*/true);
   cancelled_ = true;
-  running.wait();
   queued.wait();
   EXPECT_EQ(queue_->counts().queued, 0);
   Release();
+  EXPECT_OK(running.get());
   EXPECT_OK(Obtain("later"));
-  EXPECT_TRUE(cache_->Find("running"));
   EXPECT_FALSE(cache_->Find("queued"));
+}
+
+TEST_F(CompileQueueTest, FinishesAnUnwantedOrderWhileNoOtherNeedsItsWorker) {
+  options_.workers = 2;
+  Start();
+  auto running = ObtainSlowly("running", /*cancellable=*/true);
+  cancelled_ = true;
+  running.wait();
+  EXPECT_OK(Obtain("beside"));
+  Release();
+  EXPECT_TRUE(Eventually([&] { return cache_->Find("running").has_value(); }));
+}
+
+TEST_F(CompileQueueTest, StopsAnUnwantedOrderForOneThatComesLater) {
+  Start();
+  auto running = ObtainSlowly("running", /*cancellable=*/true);
+  cancelled_ = true;
+  running.wait();
+  EXPECT_OK(Obtain("later"));
+  EXPECT_EQ(queue_->counts().failed_compilations, 0);
+  EXPECT_OK(Obtain("running", "behave"));
+}
+
+TEST_F(CompileQueueTest, StopsAnUnwantedOrderForOneThatIsWaitingAlready) {
+  Start();
+  auto running = ObtainSlowly("running", /*cancellable=*/true);
+  auto waiting = std::async(std::launch::async, [&] { return Obtain("waiting"); });
+  EXPECT_TRUE(Eventually([&] { return queue_->counts().queued == 1; }));
+  cancelled_ = true;
+  EXPECT_OK(waiting.get());
 }
 
 TEST_F(CompileQueueTest, WhenFullTurnsAwayNewKeysAlone) {

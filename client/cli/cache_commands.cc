@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "client/channel.h"
 #include "client/cli/cache_file.h"
 #include "client/cli/commands.h"
@@ -39,7 +40,8 @@ absl::StatusOr<int64_t> WriteEntries(Connection& connection, CacheFileWriter& wr
   for (const CacheListing& listed : listing) {
     absl::StatusOr<std::string> artifact = connection.Fetch(listed.digest);
     if (absl::IsNotFound(artifact.status())) {
-      std::cerr << "stencilctl: " << listed.label << " was evicted or damaged, and is left out\n";
+      std::cerr << "stencilctl: " << Printable(listed.label)
+                << " was evicted or damaged, and is left out\n";
       continue;
     }
     v1::CacheEntry entry;
@@ -72,14 +74,14 @@ absl::Status SendEntries(const std::string& file, Caller& caller) {
 absl::Status WarnOfOtherKeys(const v1::CacheFileRecord::Header& header, Caller& caller) {
   ASSIGN_OR_RETURN(const v1::IdentifyResponse daemon, caller.Call(&Stub::Identify));
   if (daemon.compiler() != header.compiler()) {
-    std::cerr << "stencilctl: the entries come from another build of stencild (" << header.version()
-              << "), and this daemon will find none of them\n";
+    std::cerr << "stencilctl: the entries come from another build of stencild ("
+              << Printable(header.version()) << "), and this daemon will find none of them\n";
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const v1::ListBackendsResponse backends, caller.Call(&Stub::ListBackends));
   for (const std::string& toolchain :
        Lacking({header.toolchains().begin(), header.toolchains().end()}, backends)) {
-    std::cerr << "stencilctl: this daemon lacks " << toolchain
+    std::cerr << "stencilctl: this daemon lacks " << Printable(toolchain)
               << ", and will find no entry for that\n";
   }
   return absl::OkStatus();
@@ -110,7 +112,7 @@ absl::StatusOr<std::string> ListCache(const Flags& flags) {
                     {"last_use", last_use},
                     {"label", entry.label}});
     absl::StrAppendFormat(&text, "%.16s  %9d bytes  %s  %s\n", entry.key, entry.size_bytes,
-                          last_use, entry.label);
+                          last_use, Printable(entry.label));
   }
   return flags.json ? Dump({{"entries", list}}) : text;
 }
@@ -132,8 +134,9 @@ absl::StatusOr<std::string> VerifyCache(const Flags& flags) {
         absl::DataLossError("the database was damaged, and an empty one has taken its place"));
   }
   if (found.damaged_entries() == 0) return Show(flags.json, json);
-  return FailAfterPrinting(Show(flags.json, json),
-                           absl::DataLossError("entries were damaged, and have been removed"));
+  return FailAfterPrinting(
+      Show(flags.json, json),
+      absl::DataLossError("entries were damaged, and have been repaired or removed"));
 }
 
 absl::StatusOr<std::string> TrimCache(const Flags& flags) {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "client/cli/file_arguments.h"
 #include "client/cli/local_run.h"
 #include "client/cli/output_files.h"
@@ -16,6 +17,7 @@
 #include "client/connection.h"
 #include "client/explain/forms.h"
 #include "client/explain/request.h"
+#include "ir/lexer.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
 
@@ -23,7 +25,7 @@ namespace stencild::cli {
 namespace {
 
 absl::StatusOr<ir::Program> ReadProgram(const std::string& file) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file, ir::kMaxTextBytes));
   return ir::Parse(text, file);
 }
 
@@ -66,8 +68,9 @@ Json Describe(const std::string& name, const FileSpec& file, const Array& view, 
     shape.push_back(axis.size);
   }
   json.update({{"axes", axes}, {"start", start}, {"shape", shape}});
-  absl::StrAppend(&text, name, ": ", Name(view.type), "[", absl::StrJoin(shape, ", "), "] in ",
-                  file.path, file.variable.empty() ? "" : ":", file.variable, "\n");
+  absl::StrAppend(&text, Printable(name), ": ", Name(view.type), "[", absl::StrJoin(shape, ", "),
+                  "] in ", Printable(file.path), file.variable.empty() ? "" : ":",
+                  Printable(file.variable), "\n");
   return json;
 }
 

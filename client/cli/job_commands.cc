@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "client/cli/commands.h"
 #include "client/cli/file_spec.h"
 #include "client/cli/npy.h"
@@ -131,7 +132,7 @@ absl::StatusOr<std::string> SaveBuffer(const Flags& flags) {
   RETURN_IF_ERROR(client.Download(buffer, view));
   RETURN_IF_ERROR(WriteWhole({{flags.file, NpyHeader(array), array.bytes}}));
   return flags.json ? Dump(ToJson(buffer))
-                    : absl::StrCat(ShowShape(buffer.type, axes), " in ", flags.file, "\n");
+                    : Printable(ShowShape(buffer.type, axes) + " in " + flags.file) + "\n";
 }
 
 absl::StatusOr<std::string> DeleteBuffers(const Flags& flags) {

@@ -13,6 +13,8 @@
 #include "absl/strings/numbers.h"
 #include "base/file.h"
 #include "base/size_flag.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "client/cli/commands.h"
 #include "client/cli/interruption.h"
 
@@ -42,11 +44,11 @@ Examples:
   stencilctl explain solver.stencil --dot | dot -Tsvg > solver.svg
   stencilctl explain solver.stencil --backend cuda --target sm_90 --after ptx)";
 
-// CLI11 alone would read 010 as eight.
 const CLI::Validator kCount(
-    [](const std::string& text) {
+    [](std::string& text) {
+      text = Decimal(text);
       int64_t count = 0;
-      return absl::SimpleAtoi(text, &count) && count > 0 && text[0] != '0'
+      return absl::SimpleAtoi(text, &count) && count > 0
                  ? ""
                  : text + " is not a whole number above zero";
     },
@@ -75,12 +77,12 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
       ->type_name("X[,Y[,Z]]")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(kCount);
+      ->transform(kCount);
   command
       .add_option("--simd-width", options.simd_width,
                   "On a GPU, the points that a thread takes along that extent; it must divide X")
       ->type_name("N")
-      ->check(kCount);
+      ->transform(kCount);
   command.add_flag("--simd-attribute", options.simd_attribute,
                    "With SYCL, leave that width to an FPGA's toolchain");
 }
@@ -155,7 +157,7 @@ void AddStepFlags(CLI::App& command, ArgumentFlags& flags) {
   const auto add_count = [&](const char* name, int64_t& count, const char* description) {
     return command.add_option(name, count, description)
         ->type_name("N")
-        ->check(kCount)
+        ->transform(kCount)
         ->capture_default_str()
         ->group(group);
   };
@@ -187,7 +189,7 @@ void AddRemoteFlags(CLI::App& command, Flags& flags) {
                .add_option_function<int64_t>("--timeout", set_timeout,
                                              "Fail the job if it has not ended by then")
                ->type_name("SECONDS")
-               ->check(kCount),
+               ->transform(kCount),
        }) {
     option->group(group)->needs(remote);
   }
@@ -234,6 +236,15 @@ void AddTrimFlags(CLI::App& command, Flags& flags) {
                   "Then remove what was used longest ago, down to this")
       ->type_name("SIZE")
       ->transform(SizeInBytes);
+}
+
+// Returns what to print.
+absl::StatusOr<std::string> Perform(Command* command, const Flags& flags) try {
+  ASSIGN_OR_RETURN(std::string output, command(flags));
+  // JSON has its own escapes, and a program's text must read back as the same program.
+  return flags.json || command == Print ? output : PrintableLines(output);
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("there is not enough memory");
 }
 
 int Main(int argc, char** argv) {
@@ -317,10 +328,10 @@ int Main(int argc, char** argv) {
 
   // A file that may not grow is then an error, after which the drafts are removed.
   std::signal(SIGXFSZ, SIG_IGN);
-  const absl::StatusOr<std::string> output = commands[chosen](flags);
+  const absl::StatusOr<std::string> output = Perform(commands[chosen], flags);
   const absl::Status status = output.ok() ? WriteAll(STDOUT_FILENO, *output) : output.status();
   if (status.ok()) return EXIT_SUCCESS;
-  std::cerr << "stencilctl: " << status.message() << '\n';
+  std::cerr << "stencilctl: " << PrintableLines(status.message()) << '\n';
   YieldToInterruption();
   return EXIT_FAILURE;
 }

@@ -93,7 +93,14 @@ absl::Status WriteWhole(absl::Span<const OutputFile> files) {
         target.parent_path() /
         absl::StrCat(".stencilctl-", absl::Hex(absl::Uniform<uint64_t>(absl::BitGen())));
     drafts_by_target.emplace(target, draft);
-    RETURN_IF_ERROR(WriteDraft(draft, file));
+    const absl::Status status = WriteDraft(draft, file);
+    if (absl::IsResourceExhausted(status)) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat(status.message(),
+                       "\n  no file has been changed; make room for a whole new copy, or write to "
+                       "another disk"));
+    }
+    RETURN_IF_ERROR(status);
   }
   for (const OutputFile* file : streams) {
     RETURN_IF_ERROR(Fill(FileDescriptor(open(file->path.c_str(), O_WRONLY | O_CLOEXEC)), *file));

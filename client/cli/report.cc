@@ -11,6 +11,7 @@
 #include "base/arithmetic.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "base/text.h"
 
 namespace stencild::cli {
 namespace {
@@ -33,8 +34,8 @@ std::string Dump(const Json& json) {
 std::string ShowMembers(const Json& object) {
   std::string text;
   for (const auto& [name, value] : object.items()) {
-    absl::StrAppend(&text, name, ": ", value.is_string() ? value.get<std::string>() : value.dump(),
-                    "\n");
+    absl::StrAppend(&text, name, ": ",
+                    value.is_string() ? Printable(value.get<std::string>()) : value.dump(), "\n");
   }
   return text;
 }
@@ -44,11 +45,12 @@ absl::Status FailAfterPrinting(const std::string& findings, absl::Status failure
   return failure;
 }
 
-std::string ShowTable(const std::vector<std::vector<std::string>>& rows) {
+std::string ShowTable(std::vector<std::vector<std::string>> rows) {
   if (rows.size() == 1) return "";
   std::vector<int> widths(rows.front().size());
-  for (const auto& row : rows) {
+  for (auto& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = Printable(row[i]);
       widths[i] = std::max(widths[i], static_cast<int>(row[i].size()));
     }
   }
@@ -68,14 +70,15 @@ std::string ShowTime(absl::Time time) {
 
 std::string ShowSeries(const Series& series) {
   const std::vector<Scalar>& values = series.values;
-  if (values.empty()) return absl::StrCat(series.label, ": no values\n");
-  if (values.size() == 1) return absl::StrCat(series.label, ": ", values[0].ToString(), "\n");
+  const std::string label = Printable(series.label);
+  if (values.empty()) return absl::StrCat(label, ": no values\n");
+  if (values.size() == 1) return absl::StrCat(label, ": ", values[0].ToString(), "\n");
   auto [least, greatest] = std::ranges::minmax_element(values, {}, ToDouble);
   const auto nan = std::ranges::find_if(values, [](Scalar x) { return std::isnan(ToDouble(x)); });
   if (nan != values.end()) least = greatest = nan;
-  return absl::StrCat(series.label, ": ", values.size(), " values, first ",
-                      values.front().ToString(), ", last ", values.back().ToString(), ", least ",
-                      least->ToString(), ", greatest ", greatest->ToString(), "\n");
+  return absl::StrCat(label, ": ", values.size(), " values, first ", values.front().ToString(),
+                      ", last ", values.back().ToString(), ", least ", least->ToString(),
+                      ", greatest ", greatest->ToString(), "\n");
 }
 
 Json ToJson(const CompileReceipt& receipt) {

@@ -31,7 +31,7 @@ absl::Status FailAfterPrinting(const std::string& findings, absl::Status failure
 
 // Rows of cells, in aligned columns. The first is the heading; if there is no other, it is left
 // out.
-std::string ShowTable(const std::vector<std::vector<std::string>>& rows);
+std::string ShowTable(std::vector<std::vector<std::string>> rows);
 
 // "2026-01-31T12:00:00Z".
 std::string ShowTime(absl::Time time);

@@ -140,6 +140,15 @@ absl::StatusOr<std::optional<Number>> Variable::OneNumber(const char* attribute)
   return numbers.empty() ? std::nullopt : std::optional(numbers[0]);
 }
 
+absl::StatusOr<NpyArray> Variable::Read() const {
+  ASSIGN_OR_RETURN(const ScalarType type, Type());
+  std::vector<int64_t> shape;
+  for (const FileAxis& axis : axes) shape.push_back(axis.size);
+  ASSIGN_OR_RETURN(NpyArray stored, NpyArray::Zeros(type, shape));
+  if (!stored.bytes.empty()) RETURN_IF_ERROR(Checked(Nc().get_var(group, id, stored.bytes.data())));
+  return stored;
+}
+
 absl::StatusOr<Dataset> Dataset::Open(const std::string& path) {
   Dataset dataset;
   dataset.file_ = FileDescriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -174,7 +183,10 @@ absl::StatusOr<Dataset> Dataset::Edit(const FileDescriptor& file) {
 
 absl::StatusOr<Dataset> Dataset::Create(const FileDescriptor& file) {
   int id = kNone;
-  RETURN_IF_ERROR(Checked(Nc().create(file.path().c_str(), NC_NETCDF4, &id)));
+  errno = 0;
+  // netCDF-C says EACCES for every failure to create a file, and this one is open for writing.
+  const int code = Nc().create(file.path().c_str(), NC_NETCDF4, &id);
+  RETURN_IF_ERROR(Checked(code == EACCES ? NC_EHDFERR : code));
   Dataset dataset;
   dataset.id_ = id;
   return dataset;

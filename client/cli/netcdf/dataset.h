@@ -16,8 +16,12 @@
 #include "base/file.h"
 #include "base/scalar.h"
 #include "client/cli/dimension_aliases.h"
+#include "client/cli/npy.h"
 
 namespace stencild::cli::netcdf {
+
+// The attribute `source` of the files that we create.
+inline constexpr absl::string_view kSource = "stencilctl";
 
 // Holds any value of any ScalarType exactly.
 using Number = long double;
@@ -41,6 +45,9 @@ struct Variable {
   std::string Text(const char* attribute) const;
   absl::StatusOr<std::vector<Number>> Numbers(const char* attribute) const;
   absl::StatusOr<std::optional<Number>> OneNumber(const char* attribute) const;
+
+  // All its elements, as they are stored.
+  absl::StatusOr<NpyArray> Read() const;
 
   bool IsPacked() const { return Has("scale_factor") || Has("add_offset"); }
 

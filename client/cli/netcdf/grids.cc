@@ -93,6 +93,12 @@ absl::StatusOr<TableConvention> ConventionOf(const Dataset& dataset, const Varia
     }
   }
   ASSIGN_OR_RETURN(const std::optional<Number> start, table.OneNumber("start_index"));
+  if (!start && convention.start_index == 0) {
+    ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
+    for (const Variable& other : variables) {
+      if (other.OneNumber("start_index").value_or(0) == 1) convention.counts_from_one = other.name;
+    }
+  }
   if (!start) return convention;
   if (*start != 0 && *start != 1) return Invalid("its start_index is neither 0 nor 1");
   convention.start_index = static_cast<int64_t>(*start);

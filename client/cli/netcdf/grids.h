@@ -23,6 +23,8 @@ struct TableConvention {
   bool zero_is_missing = false;
   // The axis of the rows, or kNone.
   int rows = kNone;
+  // If `start_index` is only UGRID's default, a variable of the file that says 1 instead.
+  std::string counts_from_one;
 };
 
 absl::StatusOr<TableConvention> ConventionOf(const Dataset& dataset, const Variable& table);

@@ -45,6 +45,7 @@ struct Library {
   STENCILD_FIND(inq_nvars);
   STENCILD_FIND(inq_type);
   STENCILD_FIND(inq_var);
+  STENCILD_FIND(inq_var_endian);
   STENCILD_FIND(inq_var_fill);
   STENCILD_FIND(inq_vardimid);
   STENCILD_FIND(inq_varid);

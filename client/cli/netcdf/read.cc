@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -49,17 +50,46 @@ absl::StatusOr<Variable> FindVariable(const Dataset& dataset, const Parameter& p
                  absl::StrJoin(others, ", "));
 }
 
+// What marks a missing value in a variable without a _FillValue, by the rule of the netCDF4
+// package. That is the default of its type, except in bytes that were written with filling turned
+// off.
+absl::StatusOr<std::optional<Number>> DefaultFill(const Dataset& dataset,
+                                                  const Variable& variable) {
+  static constexpr auto kDefaults =
+      std::to_array<std::pair<nc_type, Number>>({{NC_BYTE, NC_FILL_BYTE},
+                                                 {NC_UBYTE, NC_FILL_UBYTE},
+                                                 {NC_SHORT, NC_FILL_SHORT},
+                                                 {NC_USHORT, NC_FILL_USHORT},
+                                                 {NC_INT, NC_FILL_INT},
+                                                 {NC_UINT, NC_FILL_UINT},
+                                                 {NC_INT64, NC_FILL_INT64},
+                                                 {NC_UINT64, NC_FILL_UINT64},
+                                                 {NC_FLOAT, NC_FILL_FLOAT},
+                                                 {NC_DOUBLE, NC_FILL_DOUBLE}});
+  ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
+  ASSIGN_OR_RETURN(const Variable globals, dataset.Globals());
+  int is_unfilled = 0;
+  RETURN_IF_ERROR(Checked(Nc().inq_var_fill(variable.group, variable.id, &is_unfilled, nullptr)));
+  // Our own results have no missing values, and may hold any number.
+  if (is_unfilled != 0 && (SizeOf(type) == 1 || globals.Text("source") == kSource))
+    return std::nullopt;
+
+  const Number fill =
+      std::ranges::find(kDefaults, variable.stored_type, &std::pair<nc_type, Number>::first)
+          ->second;
+  // With _Unsigned, the default of a small type lies in the middle of the values.
+  if (fill > 0 || IsSignedInteger(type)) return fill;
+  if (SizeOf(type) < 4) return std::nullopt;
+  return fill + std::ldexp(Number{1}, 8 * SizeOf(type));
+}
+
 // The stored values that stand for no value.
-absl::StatusOr<std::vector<Number>> FillValues(const Variable& variable) {
+absl::StatusOr<std::vector<Number>> FillValues(const Dataset& dataset, const Variable& variable) {
   ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
   ASSIGN_OR_RETURN(std::vector<Number> fills, variable.Numbers("_FillValue"));
-  // What was never written reads as the type's default. In a small type that may well be data.
-  int is_unfilled = 0;
-  Number usual = 0;
-  if (uint64_t bits = 0; fills.empty() && SizeOf(type) >= 4) {
-    RETURN_IF_ERROR(Checked(Nc().inq_var_fill(variable.group, variable.id, &is_unfilled, &bits)));
-    Widen(type, reinterpret_cast<const char*>(&bits), {&usual, 1});
-    if (is_unfilled == 0) fills.push_back(usual);
+  if (fills.empty()) {
+    ASSIGN_OR_RETURN(const std::optional<Number> fill, DefaultFill(dataset, variable));
+    if (fill) fills.push_back(*fill);
   }
   ASSIGN_OR_RETURN(const std::vector<Number> missing, variable.Numbers("missing_value"));
   for (const Number value : missing) {
@@ -95,17 +125,12 @@ absl::Status Narrow(absl::Span<const Number> from, const Parameter& parameter, c
 absl::StatusOr<NpyArray> ReadValues(const Variable& variable, const AxisMatch& match,
                                     const Parameter& parameter, const ArgumentSpec& spec,
                                     Decoder decode) {
-  ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
-  std::vector<int64_t> shape;
-  for (const FileAxis& axis : variable.axes) shape.push_back(axis.size);
-  ASSIGN_OR_RETURN(NpyArray stored, NpyArray::Zeros(type, shape));
-  if (!stored.bytes.empty()) {
-    RETURN_IF_ERROR(Checked(Nc().get_var(variable.group, variable.id, stored.bytes.data())));
-  }
+  ASSIGN_OR_RETURN(NpyArray stored, variable.Read());
+  const ScalarType type = stored.type;
 
   Array view = {.data = stored.bytes.data(), .type = type};
   const std::vector<int64_t> strides = stored.Strides();
-  shape.clear();
+  std::vector<int64_t> shape;
   for (const DimensionId dimension : spec.axes) {
     const size_t axis = std::ranges::find(match, dimension) - match.begin();
     view.axes.push_back({.size = stored.shape[axis], .stride = strides[axis]});
@@ -141,9 +166,10 @@ absl::StatusOr<AxisMatch> MatchAxes(const Variable& variable, const Parameter& p
   return match;
 }
 
-absl::StatusOr<NpyArray> ReadField(const Variable& variable, const Parameter& parameter,
-                                   const ArgumentSpec& spec, DimensionAliases& aliases) {
-  ASSIGN_OR_RETURN(const std::vector<Number> fills, FillValues(variable));
+absl::StatusOr<NpyArray> ReadField(const Dataset& dataset, const Variable& variable,
+                                   const Parameter& parameter, const ArgumentSpec& spec,
+                                   DimensionAliases& aliases) {
+  ASSIGN_OR_RETURN(const std::vector<Number> fills, FillValues(dataset, variable));
   ASSIGN_OR_RETURN(const std::optional<Number> scale, variable.OneNumber("scale_factor"));
   ASSIGN_OR_RETURN(const std::optional<Number> offset, variable.OneNumber("add_offset"));
   ASSIGN_OR_RETURN(const AxisMatch match, MatchAxes(variable, parameter, spec, kNone, aliases));
@@ -152,7 +178,10 @@ absl::StatusOr<NpyArray> ReadField(const Variable& variable, const Parameter& pa
       if (IsMissing(value, fills)) {
         if (!IsFloat(parameter.type)) {
           return Invalid("it has missing values, marked ", ToString(value), ", but '",
-                         parameter.name, "' takes ", Name(parameter.type), ", which has no NaN");
+                         parameter.name, "' takes ", Name(parameter.type), ", which has no NaN",
+                         variable.Has("_FillValue")
+                             ? ""
+                             : "\n  if those are data, give the variable another _FillValue");
         }
         value = std::numeric_limits<Number>::quiet_NaN();
       } else if (scale || offset) {
@@ -201,20 +230,31 @@ absl::StatusOr<NpyArray> ReadTable(const Dataset& dataset, const Variable& varia
                                    const Parameter& table, const ArgumentSpec& spec,
                                    DimensionAliases& aliases) {
   if (variable.IsPacked()) return Invalid("it is packed, which a table cannot be");
-  ASSIGN_OR_RETURN(const std::vector<Number> fills, FillValues(variable));
+  ASSIGN_OR_RETURN(const std::vector<Number> fills, FillValues(dataset, variable));
   ASSIGN_OR_RETURN(TableConvention convention, ConventionOf(dataset, variable));
   ASSIGN_OR_RETURN(const AxisMatch match,
                    MatchAxes(variable, table, spec, convention.rows, aliases));
   if (spec.start_index) convention = {spec.start_index, true};
   if (convention.start_index == 0) convention.zero_is_missing = false;
+  const std::string advice =
+      absl::StrCat("\n  add --start-index ", table.name, "=0 or --start-index ", table.name, "=1");
   if (!convention.start_index && !HasTheProgramsNames(variable, table, aliases.signature())) {
-    return Invalid("it has no start_index, so its entries may count from 0 or from 1\n",
-                   "  add --start-index ", table.name, "=0 or --start-index ", table.name, "=1");
+    return Invalid("it has no start_index, so its entries may count from 0 or from 1", advice);
   }
-  return ReadValues(variable, match, table, spec, [&](absl::Span<Number> entries) {
-    for (Number& entry : entries) RETURN_IF_ERROR(DecodeEntry(entry, convention, fills, table));
-    return absl::OkStatus();
-  });
+  bool has_zero = false;
+  ASSIGN_OR_RETURN(NpyArray array,
+                   ReadValues(variable, match, table, spec, [&](absl::Span<Number> entries) {
+                     for (Number& entry : entries) {
+                       has_zero |= entry == 0 && !IsMissing(entry, fills);
+                       RETURN_IF_ERROR(DecodeEntry(entry, convention, fills, table));
+                     }
+                     return absl::OkStatus();
+                   }));
+  if (!has_zero && !array.bytes.empty() && !convention.counts_from_one.empty()) {
+    return Invalid("it has no start_index, which means 0, but it holds no 0, and '",
+                   convention.counts_from_one, "' in the same file counts from 1", advice);
+  }
+  return array;
 }
 
 }  // namespace
@@ -228,7 +268,7 @@ absl::StatusOr<NpyArray> Read(const Parameter& parameter, const ArgumentSpec& sp
   if (!variable.ok()) return Annotate(variable.status(), spec.in.path);
   absl::StatusOr<NpyArray> array = parameter.kind == ParameterKind::kTable
                                        ? ReadTable(dataset, *variable, parameter, spec, aliases)
-                                       : ReadField(*variable, parameter, spec, aliases);
+                                       : ReadField(dataset, *variable, parameter, spec, aliases);
   if (array.ok()) return array;
   return Annotate(array.status(), absl::StrCat(spec.in.path, ": variable '", variable->name, "'"));
 }

@@ -7,17 +7,17 @@
 #include <system_error>
 
 #include "absl/strings/match.h"
+#include "base/sha256.h"
 #include "base/status.h"
 #include "client/cli/netcdf/dataset.h"
 #include "client/cli/netcdf/library.h"
 #include "client/cli/netcdf/netcdf.h"
+#include "client/elements.h"
 
 namespace stencild::cli::netcdf {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr absl::string_view kSource = "stencilctl";
 
 // By the name of a history's leading axis, the steps after which it was recorded.
 using StepAxes = std::map<std::string, std::vector<double>>;
@@ -73,12 +73,30 @@ absl::StatusOr<bool> HoldsOnly(const Dataset& dataset, const std::set<std::strin
          });
 }
 
+// Refuses, before anything has run, a variable that is known to change the values written to it.
+absl::Status CheckStorage(const Variable& variable, ScalarType type) {
+  if (variable.IsPacked()) return Invalid("it is packed, and would lose digits");
+  for (const char* attribute :
+       {"_QuantizeBitGroomNumberOfSignificantDigits", "_QuantizeBitRoundNumberOfSignificantBits",
+        "_QuantizeGranularBitRoundNumberOfSignificantDigits"}) {
+    if (variable.Has(attribute)) return Invalid("it is quantized, and would lose digits");
+  }
+  // A classic file has no choice of byte order, and fails this question.
+  int order = NC_ENDIAN_NATIVE;
+  Nc().inq_var_endian(variable.group, variable.id, &order);
+  if (order == NC_ENDIAN_BIG && SizeOf(type) > 1) {
+    return Invalid(
+        "it is big-endian, and netCDF-C 4.9.0 garbles what is written to such a variable");
+  }
+  return absl::OkStatus();
+}
+
 // The output's values with the axes of `variable`, which the file already has.
 absl::StatusOr<Array> FitInto(const Variable& variable, const Output& output,
                               const DimensionAliases& aliases) {
   const Array& values = output.values;
   ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
-  if (variable.IsPacked()) return Invalid("it is packed, and would lose digits");
+  RETURN_IF_ERROR(CheckStorage(variable, type));
   if (ToNetcdf(type) != ToNetcdf(values.type)) {
     return Invalid("it holds ", Name(type), ", and not ", Name(values.type));
   }
@@ -198,31 +216,62 @@ absl::StatusOr<int> Define(const Dataset& dataset, const std::string& name, Scal
   return id;
 }
 
-// Writes each NaN as `fill`, if there is one.
-absl::Status Put(const Dataset& dataset, int id, const Array& values, std::optional<Number> fill) {
+absl::Status Put(const Dataset& dataset, int id, const Array& values) {
   if (values.empty()) return absl::OkStatus();
-  if (!fill && IsInCOrder(values)) return Checked(Nc().put_var(dataset.id(), id, values.data));
-  ASSIGN_OR_RETURN(NpyArray dense, NpyArray::CopyOf(values));
-  VisitType(values.type, [&]<typename T>(T value) {
-    if (!fill || !IsFloat(values.type)) return;
-    for (size_t at = 0; at < dense.bytes.size(); at += sizeof(T)) {
-      std::memcpy(&value, &dense.bytes[at], sizeof(T));
-      if (std::isnan(value)) Scalar(static_cast<T>(*fill)).Store(&dense.bytes[at]);
-    }
-  });
+  if (IsInCOrder(values)) return Checked(Nc().put_var(dataset.id(), id, values.data));
+  ASSIGN_OR_RETURN(const NpyArray dense, NpyArray::CopyOf(values));
   return Checked(Nc().put_var(dataset.id(), id, dense.bytes.data()));
 }
 
+// By name, the digest of what was written to each variable that the file already had.
+using Digests = std::map<std::string, std::string>;
+
+// Writes each NaN as the variable's fill value, if it has one.
+absl::Status Replace(const Variable& variable, const Array& values, Digests& written) {
+  if (values.empty()) return absl::OkStatus();
+  const char* mark = variable.Has("_FillValue") ? "_FillValue" : "missing_value";
+  ASSIGN_OR_RETURN(const std::vector<Number> fills, variable.Numbers(mark));
+  NpyArray dense;
+  absl::string_view bytes(static_cast<const char*>(values.data),
+                          CountElements(values) * SizeOf(values.type));
+  if (!fills.empty() || !IsInCOrder(values)) {
+    ASSIGN_OR_RETURN(dense, NpyArray::CopyOf(values));
+    bytes = dense.bytes;
+  }
+  VisitType(values.type, [&]<typename T>(T value) {
+    if (fills.empty() || !IsFloat(values.type)) return;
+    for (size_t at = 0; at < dense.bytes.size(); at += sizeof(T)) {
+      std::memcpy(&value, &dense.bytes[at], sizeof(T));
+      if (std::isnan(value)) Scalar(static_cast<T>(fills[0])).Store(&dense.bytes[at]);
+    }
+  });
+  written[variable.name] = Sha256(bytes);
+  return Checked(Nc().put_var(variable.group, variable.id, bytes.data()));
+}
+
+// HDF5 can have any lossy filter on a variable, and only reading the closed file shows its effect.
+absl::Status CheckWritten(const FileDescriptor& draft, const Digests& written) {
+  if (written.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Dataset dataset, Dataset::Open(draft.path()));
+  for (const auto& [name, digest] : written) {
+    ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(name));
+    ASSIGN_OR_RETURN(const NpyArray stored, variable.value().Read());
+    if (Sha256(stored.bytes) == digest) continue;
+    return Invalid(
+        "variable '", name, "' is stored in a way that changes its values\n",
+        "  name another file or variable, or add --overwrite to drop all that the file holds");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status WriteOutput(const Dataset& dataset, const Output& output,
-                         const DimensionAliases& aliases) {
+                         const DimensionAliases& aliases, Digests& written) {
   ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(output.variable));
   if (variable) {
     ASSIGN_OR_RETURN(const Array fitted, FitInto(*variable, output, aliases));
-    const char* mark = variable->Has("_FillValue") ? "_FillValue" : "missing_value";
-    ASSIGN_OR_RETURN(const std::vector<Number> fills, variable->Numbers(mark));
-    return Put(dataset, variable->id, fitted,
-               fills.empty() ? std::nullopt : std::optional(fills[0]));
+    return Replace(*variable, fitted, written);
   }
+
   const auto& own_axes = output.values.axes;
   std::vector<FileAxis> axes;
   if (output.interval != 0) axes.push_back({std::string(own_axes[0].name), own_axes[0].size});
@@ -230,7 +279,7 @@ absl::Status WriteOutput(const Dataset& dataset, const Output& output,
     axes.push_back({aliases.NameInFiles(dimension), own_axes[axes.size()].size});
   }
   ASSIGN_OR_RETURN(const int id, Define(dataset, output.variable, output.values.type, axes));
-  return Put(dataset, id, output.values, std::nullopt);
+  return Put(dataset, id, output.values);
 }
 
 absl::StatusOr<Dataset> StartFile(const FileDescriptor& draft) {
@@ -259,10 +308,12 @@ absl::Status Fill(const OutputSet& set, bool joins, const DimensionAliases& alia
     ASSIGN_OR_RETURN(const int id, Define(dataset, name, type, {{name, std::ssize(steps)}}));
     RETURN_IF_ERROR(Checked(Nc().put_var_double(dataset.id(), id, steps.data())));
   }
+  Digests written;
   for (const Output& output : set.outputs) {
-    RETURN_IF_ERROR(About(output.variable, WriteOutput(dataset, output, aliases)));
+    RETURN_IF_ERROR(About(output.variable, WriteOutput(dataset, output, aliases, written)));
   }
-  return dataset.Close();
+  RETURN_IF_ERROR(dataset.Close());
+  return CheckWritten(draft, written);
 }
 
 }  // namespace

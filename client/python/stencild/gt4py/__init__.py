@@ -4,6 +4,10 @@ from stencild.gt4py import cpu
 program.with_backend(cpu)(...)
 """
 
+# This comes first, so that its warning precedes any failure to import GT4Py's private names.
+from stencild.gt4py import _versions  # noqa: F401
+
+# isort: split
 from typing import Any
 
 from gt4py.next.backend import Backend

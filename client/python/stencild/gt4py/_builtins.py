@@ -7,10 +7,12 @@ from typing import Any
 from gt4py.next.iterator import ir as itir
 
 from stencild._errors import ProgramError
+from stencild.gt4py import _powers
 from stencild.gt4py._graph import Graph
 from stencild.gt4py._signature import TYPES
 from stencild.gt4py._values import (
     Axis,
+    Choice,
     Complement,
     Intersection,
     Interval,
@@ -48,7 +50,7 @@ _MIRRORED = {
     "greater": "less",
     "greater_equal": "less_equal",
 }
-_REGIONS = (Interval, Intersection, Complement)
+_REGIONS = (Interval, Intersection, Complement, Choice)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ def call(graph: Graph, name: str, arguments: list[Any]) -> Any:
 
 def _operate(graph: Graph, operator: str, operands: list[Any]) -> Value | Region:
     if set(map(type, operands)) == {Value}:
-        return graph.apply(operator, *operands)
+        return _powers.apply(graph, operator, operands)
     match operator, *operands:
         case _, Axis() as axis, Value() as bound:
             return _compare(graph, operator, axis, bound)
@@ -110,18 +112,18 @@ def _cast(graph: Graph, value: Any, type_: Any) -> Value:
     name = expect(Builtin, type_).name
     if name not in TYPES:
         raise ProgramError(f"a cast to '{name}' is not supported")
-    return graph.cast(expect(Value, value), TYPES[name])
+    return _powers.cast(graph, expect(Value, value), TYPES[name])
 
 
 def _if(graph: Graph, condition: Any, then: Any, otherwise: Any) -> Any:
     def select(a: Any, b: Any) -> Any:
         if isinstance(a, Value) and isinstance(b, Value):
             return graph.select(expect(Value, condition), a, b)
-        if a != b:
-            raise ProgramError(
-                "choosing among iterators, functions or domains at run time is not supported"
-            )
-        return a
+        if a == b:
+            return a
+        if isinstance(a, _REGIONS) and isinstance(b, _REGIONS):
+            return Choice(expect(Value, condition), a, b)
+        raise ProgramError("choosing among iterators or functions at run time is not supported")
 
     return map_leaves(select, then, otherwise)
 
@@ -165,6 +167,11 @@ def _get_domain_range(graph: Graph, field: Any, axis: Any) -> tuple[Value, Value
     return Value(builder.start(parameter, dimension)), Value(builder.stop(parameter, dimension))
 
 
+def _broadcast(graph: Graph, field: Any, axes: Any) -> Any:
+    dimensions = [expect(Axis, axis).dimension for axis in leaves(axes)]
+    return map_leaves(lambda each: graph.broadcast(expect(Value, each), dimensions), field)
+
+
 def _index(graph: Graph, axis: Any) -> Value:
     return Value(graph.builder.index(expect(Axis, axis).dimension, "i32"))
 
@@ -181,7 +188,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "unstructured_domain": _domain,
     "get_domain_range": _get_domain_range,
     "index": _index,
-    # The IR broadcasts implicitly.
-    "broadcast": lambda _graph, field, _dimensions: field,
+    "broadcast": _broadcast,
     "make_const_list": lambda _graph, value: value,
 }

@@ -7,7 +7,7 @@ Nodes are told apart by `type(node) is`, since their metaclass makes `isinstance
 """
 
 import dataclasses
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from gt4py.eve import SourceLocation
@@ -16,9 +16,10 @@ from gt4py.next.iterator import ir as itir
 
 from stencild import _native
 from stencild._errors import ProgramError
-from stencild.gt4py import _builtins
+from stencild.gt4py import _builtins, _powers
 from stencild.gt4py._builtins import Builtin
 from stencild.gt4py._graph import Graph
+from stencild.gt4py._operators import Operator
 from stencild.gt4py._signature import type_name
 from stencild.gt4py._values import (
     Axis,
@@ -33,7 +34,6 @@ from stencild.gt4py._values import (
 )
 
 type Scope = dict[str, Any]
-type Definitions = Mapping[str, Callable[[], itir.FunctionDefinition]]
 type _Steps = Generator[_Steps, Any, Any]
 
 # These builtins return a function.
@@ -50,6 +50,8 @@ _REDUCTIONS = {Builtin(name) for name in ("plus", "minimum", "maximum")}
 class _Closure:
     function: itir.Lambda | itir.FunctionDefinition
     scope: Scope
+    # Set for a scan operator of the field view.
+    axis: Dimension | None = None
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -108,11 +110,15 @@ def _moved(iterator: Any, moves: tuple[Move, ...]) -> Any:
 
 
 class Evaluator:
-    def __init__(self, graph: Graph, definitions: Definitions, column: Dimension | None) -> None:
+    """A scope holds values and Operators. Any other name is one of `functions`, or a builtin."""
+
+    def __init__(
+        self, graph: Graph, functions: Sequence[itir.FunctionDefinition], column: Dimension | None
+    ) -> None:
         self._graph = graph
-        self._definitions = definitions
         self._column = column
-        self._functions: dict[str, _Closure | Builtin] = {}
+        self._functions: dict[str, _Closure | Builtin] = {f.id: _Closure(f, {}) for f in functions}
+        self._operators: dict[int, _Closure] = {}
         self._calls: dict[tuple[Any, ...], Any] = {}
         self._scans = 0
         #: Of the expression being evaluated.
@@ -215,11 +221,15 @@ class Evaluator:
 
     def _function(self, name: str) -> _Closure | Builtin:
         if name not in self._functions:
-            define = self._definitions.get(name)
-            self._functions[name] = Builtin(name) if define is None else _Closure(define(), {})
+            self._functions[name] = Builtin(name)
         return self._functions[name]
 
     def _call(self, function: Any, arguments: list[Any]) -> _Steps:
+        if type(function) is Operator:
+            if function.key not in self._operators:
+                closure = _Closure(function.define(), function.callees(), function.axis)
+                self._operators[function.key] = closure
+            function = self._operators[function.key]
         if isinstance(function, _Closure):
             return (yield from self._call_closure(function, arguments))
         if isinstance(function, _Curried):
@@ -250,7 +260,13 @@ class Evaluator:
         function = closure.function
         scope = _bind(closure.scope, function.params, arguments)
         is_body = type(function) is itir.FunctionDefinition
+        if closure.axis is not None:
+            self._column = closure.axis
         result = yield self._evaluate(function.expr, scope, is_body)
+        if closure.axis is not None:
+            # A scan operator's results have all the dimensions of its arguments.
+            slots = self._graph.slots_of(leaves(tuple(arguments)))
+            result = map_leaves(lambda each: Value(each.node, slots), result)
         if self._scans == scans:
             self._calls[call] = result
         return result
@@ -340,12 +356,10 @@ class Evaluator:
                 return reduced
 
         slots = graph.slots(lists)
-        masked = graph.signature.mask(slots) != _native.NONE
         result = initial
         for slot in range(graph.signature.size(slots)):
             step = yield self._call(function, [result, *(graph.element(x, slot) for x in lists)])
-            if masked:
-                has = graph.has_neighbour(slots.offset, slot)
+            if (has := graph.has_slot(slots, slot)) is not None:
                 step = _builtins.call(graph, "if_", [has, step, result])
             result = step
         return result
@@ -362,11 +376,16 @@ class Evaluator:
         updates = yield self._call(function, [carries, *iterators])
 
         self.locate(location)
+
+        def settle(update: Any, carry: Value) -> Value:
+            return _powers.cast(self._graph, expect(Value, update), self._graph.type_of(carry))
+
+        updates = map_leaves(settle, updates, carries)
         scan = builder.scan(
             self._graph.signature.dimension(self._column),
             not is_forward,
             [each.node for each in leaves(carries)],
-            [expect(Value, each).node for each in leaves(updates)],
+            [each.node for each in leaves(updates)],
         )
         results = iter(range(len(leaves(carries))))
         return map_leaves(lambda _: Value(builder.scan_result(scan, next(results))), carries)

@@ -91,9 +91,8 @@ class Executor:
 
     def __call__(self, inp: Any) -> Artifact:
         lowered: Lowered = inp.data
-        # Loading compiles too, and without a build pool it comes next.
-        loads_next = builds_serially() and lowered.source.lower is not None
-        if not loads_next and (options := _for_this_process(self.options)):
+        # Loading would compile too, but GT4Py wraps the errors of that step in its own.
+        if options := _for_this_process(self.options):
             daemon_for(options).compile(lowered.program, options)
         return Artifact(lowered, self.options)
 

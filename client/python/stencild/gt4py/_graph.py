@@ -3,8 +3,9 @@
 GT4Py broadcasts and converts implicitly where the IR is strict, and this is where they meet.
 """
 
+import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from stencild import _native
 from stencild._errors import ProgramError
 from stencild.gt4py._signature import TYPES, Signature
 from stencild.gt4py._values import (
+    Choice,
     Complement,
     Direction,
     Intersection,
@@ -45,16 +47,6 @@ def _reduction_start(operator: str, type_: str) -> float:
     return limits.max if operator == "minimum" else limits.min
 
 
-def _slots_of(values: Sequence[Value]) -> Slots | None:
-    lists = [value.slots for value in values if value.slots is not None]
-    if not lists:
-        return None
-    if len({each.dimension for each in lists}) > 1:
-        offsets = " and ".join(sorted({each.offset for each in lists}))
-        raise ProgramError(f"lists of neighbours along {offsets} cannot be combined")
-    return max(lists, key=lambda each: each.gathered)
-
-
 class Graph:
     def __init__(self, builder: _native.Builder, signature: Signature) -> None:
         self.builder = builder
@@ -82,22 +74,30 @@ class Graph:
         common = _common_type(types)
         if operator in _FLOAT_FUNCTIONS and common[0] != "f":
             common = "f64"
-        elif operator == "power" and types[0][0] == "f":
-            common = types[0]
         if types.count(common) == len(types):
-            result = self._apply(operator, operands)
-        else:
-            result = self._apply(operator, [self.cast(each, common) for each in operands])
-        return self.cast(result, types[0]) if operator == "power" else result
+            return self._apply(operator, operands)
+        return self._apply(operator, [self.cast(each, common) for each in operands])
 
     def select(self, condition: Value, then: Value, otherwise: Value) -> Value:
-        return self._apply("where", [condition, *self._promote(then, otherwise)])
+        def choose(a: Value, b: Value) -> Value:
+            return self._apply("where", [condition, a, b])
+
+        return self._choose(choose, then, otherwise)
 
     def move(self, value: Value, move: Move) -> Value:
         """At each point, `value` where `move` leads from there."""
         if isinstance(move.offset, Direction):
-            return self._shift(value, move.offset, move.amount)
-        return self.gather(value, move.offset, self.slot(move.amount))
+            source = move.offset.source
+            moved = self._shift(value, move.offset, move.amount)
+        else:
+            source = self.signature.table(move.offset).target
+            moved = self.gather(value, move.offset, self.slot(move.amount))
+        # A list that comes from another point lacks the neighbours that are missing there.
+        slots = value.slots
+        if slots is None or (slots.present is None and self.signature.masked_rows(slots) != source):
+            return moved
+        present = self.move(self._present(slots), move)
+        return Value(moved.node, dataclasses.replace(slots, present=present.node))
 
     def gather(self, value: Value, offset: str, slot: int | None) -> Value:
         """`value` at one neighbour, or without a slot at all of them."""
@@ -108,6 +108,40 @@ class Graph:
         if not self._varies(value, table.target):
             return Value(value.node, slots)
         return Value(self.builder.gather(value.node, table.parameter, slot), slots)
+
+    def broadcast(self, value: Value, dimensions: Sequence[int]) -> Value:
+        """The IR broadcasts implicitly, so this only notes that a local dimension makes a list."""
+        for dimension in dimensions:
+            if value.slots is None and (slots := self.signature.slots_along(dimension)):
+                return Value(value.node, slots)
+        return value
+
+    def has_slot(self, slots: Slots, slot: int) -> Value | None:
+        """Whether a list has `slot`, or None if it always has."""
+        if slots.present is not None:
+            return self.element(Value(slots.present, slots), slot)
+        if self.signature.mask(slots) == _native.NONE:
+            return None
+        return self.has_neighbour(slots.offset, slot)
+
+    def slots_of(self, values: Sequence[Value]) -> Slots | None:
+        """What the result of combining `values` runs along, if any of them is a list.
+
+        Lists that came through a table decide which slots are present. Other fields that have the
+        local dimension do so only if there are no such lists.
+        """
+        lists = [value.slots for value in values if value.slots is not None]
+        if not lists:
+            return None
+        if len({each.dimension for each in lists}) > 1:
+            offsets = " and ".join(sorted({each.offset for each in lists}))
+            raise ProgramError(f"lists of neighbours along {offsets} cannot be combined")
+        first, *others = [each for each in lists if each.gathered] or lists
+        for other in others:
+            if other.present != first.present:
+                both = self.apply("and", self._present(first), self._present(other))
+                first = dataclasses.replace(first, present=both.node)
+        return first
 
     def has_neighbour(self, offset: str, slot: int) -> Value:
         return Value(self.builder.has_neighbour(self.signature.table(offset).parameter, slot))
@@ -125,7 +159,7 @@ class Graph:
 
     def slots(self, lists: Sequence[Value]) -> Slots:
         """What a reduction of `lists` runs along."""
-        slots = _slots_of(lists)
+        slots = self.slots_of(lists)
         if slots is None:
             raise ProgramError("a reduction needs neighbours, or a field with a local dimension")
         return slots
@@ -138,8 +172,12 @@ class Graph:
         if self.known(initial) != _reduction_start(operator, type_):
             return None
         slots = self.slots([neighbours])
+        if slots.present is None:
+            mask = self.signature.mask(slots)
+        else:
+            mask = _native.NONE
+            neighbours = self.select(Value(slots.present), neighbours, initial)
         spread = self.builder.broadcast(neighbours.node, slots.dimension)
-        mask = self.signature.mask(slots)
         return Value(self.builder.reduce(operator, spread, slots.dimension, mask))
 
     def intersect(self, left: Region, right: Region) -> Region:
@@ -166,9 +204,16 @@ class Graph:
                     reversed(region.parts),
                     inside,
                 )
-        branches = self._promote(inside, outside)
-        node = self.builder.concat(*self.bounds(region), branches[0].node, branches[1].node)
-        return Value(node, _slots_of(branches))
+            case Choice():
+                then = self.concat(region.then, inside, outside)
+                otherwise = self.concat(region.otherwise, inside, outside)
+                return self.select(region.condition, then, otherwise)
+
+        def choose(a: Value, b: Value) -> Value:
+            node = self.builder.concat(*self.bounds(region), a.node, b.node)
+            return Value(node, self.slots_of([a, b]))
+
+        return self.broadcast(self._choose(choose, inside, outside), [region.dimension])
 
     def bounds(self, interval: Interval) -> tuple[int, int, int]:
         """The dimension and the nodes of both ends.
@@ -180,6 +225,7 @@ class Graph:
         def end(value: Value | None, unbounded: int) -> int:
             if value is None:
                 return self.builder.constant(unbounded, "i64")
+            value = self._as_index(value)
             horizontal = self.signature.is_horizontal(interval.dimension)
             return value.at_launch if horizontal else value.node
 
@@ -191,19 +237,37 @@ class Graph:
         unfolded = None
         if self.builder.is_uniform(node) and any(each.unfolded is not None for each in operands):
             unfolded = self.builder.apply(operator, [each.at_launch for each in operands])
-        return Value(node, _slots_of(operands), unfolded)
+        return Value(node, self.slots_of(operands), unfolded)
 
-    def _promote(self, *values: Value) -> list[Value]:
-        common = _common_type([self.type_of(each) for each in values])
-        return [self.cast(each, common) for each in values]
+    def _choose(self, choose: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
+        """`choose` of both values in their common type. A list that is chosen keeps its slots."""
+        common = _common_type([self.type_of(a), self.type_of(b)])
+        chosen = choose(self.cast(a, common), self.cast(b, common))
+        if not (chosen.slots and a.slots and b.slots) or a.slots.present == b.slots.present:
+            return chosen
+        present = choose(self._present(a.slots), self._present(b.slots))
+        return Value(chosen.node, dataclasses.replace(chosen.slots, present=present.node))
+
+    def _present(self, slots: Slots) -> Value:
+        """For each of `slots`, whether it is present. The result does not count as a list."""
+        if slots.present is not None:
+            return Value(slots.present)
+        mask = self.signature.mask(slots)
+        if mask == _native.NONE:
+            return self.constant(True, "bool")
+        return Value(self.builder.has_neighbour(mask, None))
+
+    def _as_index(self, value: Value) -> Value:
+        """A power of integers may have made it a float."""
+        return self.cast(value, "i64") if self.type_of(value)[0] == "f" else value
 
     def _shift(self, value: Value, direction: Direction, distance: Value) -> Value:
         if not self._varies(value, direction.source):
             return value
         node = self.builder.shift(
-            value.node, direction.dimension, direction.source, 0, distance.node
+            value.node, direction.dimension, direction.source, 0, self._as_index(distance).node
         )
-        return Value(node, _slots_of([value, distance]))
+        return Value(node, self.slots_of([value, distance]))
 
     def _varies(self, value: Value, dimension: int) -> bool:
         return dimension in self.builder.dimensions_of(value.node)

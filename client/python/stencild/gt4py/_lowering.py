@@ -2,7 +2,7 @@
 
 import dataclasses
 import linecache
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gt4py.eve import SourceLocation
@@ -11,8 +11,10 @@ from gt4py.next.otf.arguments import CompileTimeArgs, StaticArg
 
 from stencild import _native
 from stencild._errors import ProgramError
-from stencild.gt4py._evaluator import Definitions, Evaluator, Scope
+from stencild.gt4py import _names, _powers
+from stencild.gt4py._evaluator import Evaluator, Scope
 from stencild.gt4py._graph import Graph
+from stencild.gt4py._operators import Operator
 from stencild.gt4py._signature import Signature, table_types
 from stencild.gt4py._source import Source
 from stencild.gt4py._values import Intersection, Interval, Value, expect, map_leaves
@@ -32,7 +34,9 @@ class Lowered:
     source: Source
 
 
-def lower(program: itir.Program, args: CompileTimeArgs, operators: Definitions) -> Lowered:
+def lower(
+    program: itir.Program, args: CompileTimeArgs, operators: Mapping[str, Operator]
+) -> Lowered:
     """Lower `program`, whose functions are in `operators` or else among its own definitions."""
     # The source must not keep the tables alive.
     bare = dataclasses.replace(args, offset_provider={})
@@ -50,7 +54,7 @@ def _located(message: str, location: SourceLocation) -> str:
 
 class _Lowering:
     def __init__(
-        self, program: itir.Program, args: CompileTimeArgs, operators: Definitions
+        self, program: itir.Program, args: CompileTimeArgs, operators: Mapping[str, Operator]
     ) -> None:
         self._program = program
         self._statics = args.argument_descriptor_contexts.get(StaticArg, {})
@@ -58,9 +62,10 @@ class _Lowering:
         self._builder = _native.Builder(program.id)
         self._signature = Signature(self._builder, args.offset_provider)
         self._graph = Graph(self._builder, self._signature)
-        own: dict[str, Any] = {f.id: lambda f=f: f for f in program.function_definitions}
-        self._evaluator = Evaluator(self._graph, {**own, **operators}, args.column_axis)
-        self._scope: Scope = {}
+        own = [f for f in program.function_definitions if f.id not in operators]
+        self._evaluator = Evaluator(self._graph, own, args.column_axis)
+        self._parameters: Scope = {}
+        self._scope: Scope = dict(operators)
 
     def run(self, source: Source) -> Lowered:
         try:
@@ -73,8 +78,8 @@ class _Lowering:
             raise ProgramError(_located(str(error), self._evaluator.location)) from None
         return Lowered(
             program=program,
-            parameters=tuple(str(name) for name in self._scope),
-            takes_tuples=any(isinstance(value, tuple) for value in self._scope.values()),
+            parameters=tuple(self._parameters),
+            takes_tuples=any(isinstance(value, tuple) for value in self._parameters.values()),
             tables=self._signature.tables(),
             table_types=self._table_types,
             source=source,
@@ -85,9 +90,9 @@ class _Lowering:
             raise ProgramError("explicit temporaries are not supported")
         for parameter in self._program.params:
             self._evaluator.locate(parameter.location)
-            self._scope[parameter.id] = self._signature.declare(
-                parameter.id, parameter.type, self._statics.get(parameter.id)
-            )
+            name = _names.from_gtir(str(parameter.id))
+            value = self._signature.declare(name, parameter.type, self._statics.get(name))
+            self._scope[parameter.id] = self._parameters[name] = value
 
     def _evaluate(self, expression: itir.Expr) -> Any:
         return self._evaluator.evaluate(expression, self._scope)
@@ -110,7 +115,7 @@ class _Lowering:
 
         def assign(target: Any, value: Any, domain: Any) -> None:
             parameter = self._signature.field_parameter(expect(Value, target))
-            stored = self._graph.cast(expect(Value, value), self._graph.type_of(target))
+            stored = _powers.cast(self._graph, expect(Value, value), self._graph.type_of(target))
             intervals = [expect(Interval, each) for each in expect(Intersection, domain).parts]
             assignments.append((parameter, stored.node, [self._graph.bounds(i) for i in intervals]))
 

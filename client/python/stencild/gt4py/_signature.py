@@ -63,6 +63,7 @@ class Signature:
         self._dimensions: dict[str, int] = {}
         self._horizontal: set[int] = set()
         self._sizes: dict[int, int] = {}
+        self._slots: dict[int, Slots] = {}
         self._names: set[str] = set()
         self._fields: dict[int, int] = {}
         self._tables: dict[str, Table] = {}
@@ -77,10 +78,16 @@ class Signature:
             self._sizes[added] = size
             if kind is _native.DimensionKind.HORIZONTAL:
                 self._horizontal.add(added)
+            if kind is _native.DimensionKind.LOCAL:
+                self._slots[added] = Slots(added, offset or dimension.value)
         return self._dimensions[dimension.value]
 
     def is_horizontal(self, dimension: int) -> bool:
         return dimension in self._horizontal
+
+    def slots_along(self, dimension: int) -> Slots | None:
+        """Those of a field that has `dimension`, or None unless that is local."""
+        return self._slots.get(dimension)
 
     def declare(self, name: str, type_: ts.TypeSpec | None, static: Any) -> Any:
         """Add a parameter for each member of an argument, and return the argument's value.
@@ -134,16 +141,23 @@ class Signature:
 
     def mask(self, slots: Slots) -> int:
         """The table that marks the missing ones among `slots`, or NONE if none can be."""
+        self.size(slots)
+        if slots.offset not in self._provider or self._skip_value(slots.offset) is None:
+            return _native.NONE
+        return self.table(slots.offset).parameter
+
+    def masked_rows(self, slots: Slots) -> int | None:
+        """The dimension of that table's rows, or None if no slot can be missing."""
+        if self._sizes[slots.dimension] == 0 or self._skip_value(slots.offset) is None:
+            return None
+        return self.dimension(self._provider[slots.offset].domain.dims[0])
+
+    def size(self, slots: Slots) -> int:
         if self._sizes[slots.dimension] == 0:
             raise ProgramError(
                 f"a reduction over {slots.offset} needs the table '{slots.offset}' in the offset "
                 "provider"
             )
-        if slots.offset not in self._provider or self._skip_value(slots.offset) is None:
-            return _native.NONE
-        return self.table(slots.offset).parameter
-
-    def size(self, slots: Slots) -> int:
         return self._sizes[slots.dimension]
 
     def tables(self) -> tuple[str, ...]:
@@ -169,12 +183,7 @@ class Signature:
         parameter = self._builder.add_field(self._unique(name), type_name(type_.dtype), dimensions)
         node = self._builder.read(parameter)
         self._fields[node] = parameter
-        for each in type_.dims:
-            if each.kind is common.DimensionKind.LOCAL:
-                return Value(
-                    node, Slots(self.dimension(each), self._offset_along(each) or each.value)
-                )
-        return Value(node)
+        return Value(node, next(filter(None, map(self.slots_along, dimensions)), None))
 
     def _declare_scalar(self, name: str, type_: str, static: object) -> Value:
         node = self._builder.read(self._builder.add_scalar(self._unique(name), type_))

@@ -9,28 +9,23 @@ It is GT4Py's own sequence of steps, with three differences:
 """
 
 import dataclasses
-import weakref
-from collections.abc import Mapping
 from typing import Any
 
 from gt4py.next import backend
 from gt4py.next.ffront import (
-    decorator,
-    foast_to_gtir,
     foast_to_past,
     func_to_foast,
     func_to_past,
-    gtcallable,
     past_process_args,
     past_to_itir,
     stages,
-    transform_utils,
 )
 from gt4py.next.ffront.past_passes import linters
 from gt4py.next.iterator import ir as itir
 from gt4py.next.otf import arguments
 
 from stencild._options import Options, connect_ahead
+from stencild.gt4py import _names, _operators
 from stencild.gt4py._executor import builds_serially
 from stencild.gt4py._lowering import Lowered, lower
 
@@ -38,55 +33,14 @@ from stencild.gt4py._lowering import Lowered, lower
 type _Stage = Any
 type _Past = stages.ConcretePASTProgramDef
 
-# By the id of a parsed operator, for as long as that lives.
-_definitions: dict[int, itir.FunctionDefinition] = {}
 
-
-@dataclasses.dataclass(frozen=True)
-class _Declaration:
-    """Stands for an operator in GT4Py's steps, which need only its name and type.
-
-    Those steps would otherwise lower it several times, and then walk the result recursively.
-    """
-
-    operator: gtcallable.GTCallable
-    parsed: stages.FOASTOperatorDef
-
-    def define(self) -> itir.FunctionDefinition:
-        key = id(self.parsed)
-        if key not in _definitions:
-            _definitions[key] = foast_to_gtir.foast_to_gtir(self.parsed)
-            weakref.finalize(self.parsed, _definitions.pop, key, None)
-        return _definitions[key]
-
-    def __gt_type__(self) -> Any:
-        return self.operator.__gt_type__()
-
-    def __gt_closure_vars__(self) -> None:
-        return None
-
-    def __gt_itir__(self) -> itir.FunctionDefinition:
-        name = self.parsed.foast_node.id
-        return itir.FunctionDefinition(id=name, params=[], expr=itir.OffsetLiteral(value=0))
-
-    __gt_gtir__ = __gt_itir__
-
-
-def _declare(value: object) -> object:
-    if isinstance(value, decorator.FieldOperator):
-        return _Declaration(value, value.foast_stage)
-    if isinstance(value, foast_to_past.ItirShim):
-        return _Declaration(value, value.definition.data)
-    return value
-
-
-def _with_declarations(past: _Past, closure: Mapping[str, object]) -> _Past:
-    declared = {name: _declare(value) for name, value in closure.items()}
-    return dataclasses.replace(past, data=dataclasses.replace(past.data, closure_vars=declared))
+def _with_data(past: _Past, **changes: Any) -> _Past:
+    return dataclasses.replace(past, data=dataclasses.replace(past.data, **changes))
 
 
 def _lint(inp: _Past) -> _Past:
-    linters.linter_factory(cached=False)(_with_declarations(inp, inp.data.closure_vars).data)
+    declared = {name: _operators.declare(value) for name, value in inp.data.closure_vars.items()}
+    linters.linter_factory(cached=False)(_with_data(inp, closure_vars=declared).data)
     return inp
 
 
@@ -107,18 +61,18 @@ class _Transforms(backend.Transforms[Any, Any]):
         return _compilable(gtir, lower(gtir.data, gtir.args, {}))
 
     def lower_past(self, past: _Past) -> _Stage:
-        closure = transform_utils._get_closure_vars_recursively(past.data.closure_vars)
-        declared = _with_declarations(past, closure)
+        operators = _operators.operators_in(past.data.closure_vars)
+        closure = {_names.in_gtir(name): value for name, value in past.data.closure_vars.items()}
+        # GT4Py finds the grid's type from these. Their names do not matter, and may clash.
+        used = _operators.offsets_and_dimensions(operators)
+        closure |= operators | {f"#{i}": each for i, each in enumerate(used)}
+        declared = _with_data(
+            past, closure_vars=closure, past_node=_names.rename_in_program(past.data)
+        )
         # GT4Py would turn static values into literals, and each grid would need its own binary.
         without_values = dataclasses.replace(past.args, argument_descriptor_contexts={})
         outline = past_to_itir.past_to_gtir(dataclasses.replace(declared, args=without_values))
-        operators = {
-            name: value.define
-            for name, value in declared.data.closure_vars.items()
-            if isinstance(value, _Declaration)
-        }
-        args = dataclasses.replace(past.args, column_axis=outline.args.column_axis)
-        return _compilable(past, lower(outline.data, args, operators))
+        return _compilable(past, lower(outline.data, past.args, operators))
 
 
 TRANSFORMS = _Transforms(

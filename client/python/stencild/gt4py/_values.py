@@ -16,6 +16,9 @@ class Slots:
     offset: str
     # Whether the list came through that table, and does not merely share its local dimension.
     gathered: bool = False
+    # Set once the list has been moved to other points than the table's rows: the node that says
+    # which slots are present.
+    present: int | None = None
 
 
 # Never changed. It is not frozen, because that makes a class three times slower to construct.
@@ -28,10 +31,20 @@ class Value:
     slots: Slots | None = None
     # Set if static integers were folded into `node`: the same value, from the call's arguments.
     unfolded: int | None = None
+    # Set if GT4Py declares an integer here, but a power has made `node` an f64. See _powers.py.
+    whole: "Whole | None" = None
 
     @property
     def at_launch(self) -> int:
         return self.node if self.unfolded is None else self.unfolded
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Whole:
+    """An exact `integer`, which stands for a value wherever `holds` is true."""
+
+    integer: Value
+    holds: Value
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -90,7 +103,16 @@ class Complement:
     region: "Region"
 
 
-type Region = Interval | Intersection | Complement
+@dataclasses.dataclass(frozen=True, slots=True)
+class Choice:
+    """One of two regions, by a condition that only the call knows."""
+
+    condition: Value
+    then: "Region"
+    otherwise: "Region"
+
+
+type Region = Interval | Intersection | Complement | Choice
 
 
 def leaves(tree: Any) -> list[Any]:

@@ -1,0 +1,91 @@
+"""The field operators and scans that a program calls, each with the names that it can see."""
+
+import dataclasses
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gt4py.next import Dimension, FieldOffset
+from gt4py.next.ffront import decorator, foast_to_past, gtcallable, stages
+from gt4py.next.iterator import ir as itir
+
+from stencild.gt4py import _names
+
+# By the id of a parsed operator, for as long as that lives.
+_definitions: dict[int, itir.FunctionDefinition] = {}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Operator:
+    """Stands for an operator in GT4Py's steps, which need only its name and type.
+
+    Those steps would otherwise lower it several times, and then walk the result recursively.
+    """
+
+    name: str
+    original: gtcallable.GTCallable
+    parsed: stages.FOASTOperatorDef
+
+    @property
+    def key(self) -> int:
+        """Equal for all that stand for one operator."""
+        return id(self.parsed)
+
+    @property
+    def axis(self) -> Dimension | None:
+        """The dimension that it runs along, if it is a scan."""
+        return getattr(self.__gt_type__(), "axis", None)
+
+    def callees(self) -> dict[str, "Operator"]:
+        """The operators in its closure, by the names that its definition uses for them."""
+        return operators_in(self.parsed.closure_vars)
+
+    def define(self) -> itir.FunctionDefinition:
+        if self.key not in _definitions:
+            _definitions[self.key] = _names.lower_operator(self.parsed)
+            weakref.finalize(self.parsed, _definitions.pop, self.key, None)
+        return _definitions[self.key]
+
+    def __gt_type__(self) -> Any:
+        return self.original.__gt_type__()
+
+    def __gt_closure_vars__(self) -> None:
+        return None
+
+    def __gt_itir__(self) -> itir.FunctionDefinition:
+        return itir.FunctionDefinition(id=self.name, params=[], expr=itir.OffsetLiteral(value=0))
+
+    __gt_gtir__ = __gt_itir__
+
+
+def declare(value: object) -> object:
+    """An Operator for `value`, or `value` itself if it is something else."""
+    if isinstance(value, decorator.FieldOperator):
+        parsed = value.foast_stage
+    elif isinstance(value, foast_to_past.ItirShim):
+        parsed = value.definition.data
+    else:
+        return value
+    return Operator(parsed.foast_node.id, value, parsed)
+
+
+def operators_in(closure: Mapping[str, object]) -> dict[str, Operator]:
+    """The operators of `closure`, by the names that GTIR uses for them."""
+    declared = {_names.in_gtir(name): declare(value) for name, value in closure.items()}
+    return {
+        name: dataclasses.replace(value, name=name)
+        for name, value in declared.items()
+        if isinstance(value, Operator)
+    }
+
+
+def offsets_and_dimensions(operators: Mapping[str, Operator]) -> Iterator[object]:
+    """Those that `operators` use, or the operators that they call at any depth."""
+    pending, seen = list(operators.values()), set()
+    while pending:
+        operator = pending.pop()
+        if operator.key not in seen:
+            seen.add(operator.key)
+            pending += operator.callees().values()
+            values = operator.parsed.closure_vars.values()
+            yield from (each for each in values if isinstance(each, FieldOffset | Dimension))

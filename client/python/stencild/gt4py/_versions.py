@@ -1,0 +1,28 @@
+"""Warns of a GT4Py that this backend has not been tested with, since it uses private names."""
+
+import re
+import warnings
+
+import gt4py
+
+# pyproject.toml and docs/compatibility.md name these too.
+OLDEST_TESTED = "1.2.1"
+NEWEST_TESTED = "1.2.6"
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)[:3]]
+
+
+def warn_if_untested(version: str) -> None:
+    if not _release(OLDEST_TESTED) <= _release(version) <= _release(NEWEST_TESTED):
+        warnings.warn(
+            f"stencild has been tested with GT4Py {OLDEST_TESTED} to {NEWEST_TESTED}, and this is "
+            f"GT4Py {version}. It uses GT4Py's private names, so it may fail or give wrong results. "
+            f"Install 'gt4py>={OLDEST_TESTED},<={NEWEST_TESTED}', or a newer stencild.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+
+
+warn_if_untested(gt4py.__version__)

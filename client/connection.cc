@@ -1,12 +1,15 @@
 #include "client/connection.h"
 
+#include <chrono>
 #include <cstdio>
 #include <tuple>
 #include <utility>
 
 #include "absl/time/clock.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "client/channel.h"
+#include "client/interrupt_check.h"
 #include "proto/backoff.h"
 #include "proto/rpc.h"
 #include "stencild/v1/service.grpc.pb.h"
@@ -17,6 +20,39 @@ namespace {
 using Stub = v1::Daemon::Stub;
 
 constexpr absl::Duration kQueuePatience = absl::Minutes(10);
+
+constexpr std::chrono::milliseconds kTimeBetweenInterruptChecks(50);
+
+bool IsInterrupted() {
+  const auto check = interrupt_check.load();
+  return check != nullptr && check();
+}
+
+absl::Status Interruption() { return absl::CancelledError("the compilation was interrupted"); }
+
+// The Compile call, which cancels itself if it is interrupted.
+absl::Status AwaitCompilation(const Channel& channel, grpc::ClientContext& context,
+                              const v1::CompileRequest& request, v1::CompileResponse& response) {
+  grpc::CompletionQueue queue;
+  grpc::Status status;
+  const auto call = Stub(channel).AsyncCompile(&context, request, &queue);
+  call->Finish(&response, &status, &status);
+
+  bool is_interrupted = false;
+  void* tag = nullptr;
+  bool ok = false;
+  while (
+      queue.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + kTimeBetweenInterruptChecks) ==
+      grpc::CompletionQueue::TIMEOUT) {
+    if (is_interrupted || !IsInterrupted()) continue;
+    is_interrupted = true;
+    context.TryCancel();
+  }
+  // gRPC demands that a queue is shut down and drained before it is destroyed.
+  queue.Shutdown();
+  queue.Next(&tag, &ok);
+  return is_interrupted ? Interruption() : FromGrpc(status);
+}
 
 }  // namespace
 
@@ -57,11 +93,20 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
   if (const size_t size = request.ByteSizeLong(); size > kMaxRequestBytes) {
     return Invalid("the program takes ", size, " bytes, and the limit is ", kMaxRequestBytes);
   }
-  const auto compile = [&] { return caller_->Call(&Stub::Compile, request); };
+  const auto compile = [&]() -> absl::StatusOr<v1::CompileResponse> {
+    v1::CompileResponse response;
+    const absl::Status status =
+        caller_->Repeat([&](const Channel& channel, grpc::ClientContext& context) {
+          return AwaitCompilation(channel, context, request, response);
+        });
+    if (absl::IsResourceExhausted(status) && IsInterrupted()) return Interruption();
+    RETURN_IF_ERROR(status);
+    return response;
+  };
   ASSIGN_OR_RETURN(const v1::CompileResponse response,
                    WhenThereIsRoom(absl::Now() + kQueuePatience, compile));
   if (!response.notice().empty() && !has_given_notice_.exchange(true)) {
-    std::fprintf(stderr, "stencild: %s\n", response.notice().c_str());
+    std::fprintf(stderr, "stencild: %s\n", Printable(response.notice()).c_str());
   }
   return CompileReceipt{response.key(), response.digest(), response.cache_hit()};
 }

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "client/channel.h"
 #include "client/elements.h"
 #include "client/job_messages.h"
@@ -24,6 +25,11 @@ constexpr std::chrono::milliseconds kObserverPeriod(100);
 constexpr absl::Duration kOutagePatience = absl::Minutes(1);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestPause = absl::Seconds(2);
+
+absl::Status CheckUtf8(absl::string_view field, const std::string& text) {
+  return IsUtf8(text) ? absl::OkStatus()
+                      : Invalid("the ", field, " '", Printable(text), "' is not UTF-8");
+}
 
 std::string NewRequestId() {
   absl::BitGen random;
@@ -216,6 +222,7 @@ absl::StatusOr<DeviceListing> JobClient::ListDevices() {
 }
 
 absl::StatusOr<Buffer> JobClient::CreateBuffer(const BufferSpec& spec) {
+  RETURN_IF_ERROR(CheckUtf8("label", spec.label));
   if (spec.device_id != "cpu") RETURN_IF_ERROR(caller().CheckSameGpus());
   v1::CreateBufferRequest request;
   *request.mutable_buffer() = ToProto(spec);
@@ -287,6 +294,8 @@ absl::Status JobClient::DeleteBuffer(const std::string& id) {
 }
 
 absl::StatusOr<Job> JobClient::Submit(const JobRequest& request) {
+  RETURN_IF_ERROR(CheckUtf8("label", request.label));
+  RETURN_IF_ERROR(CheckUtf8("request_id", request.request_id));
   v1::SubmitJobRequest message = ToProto(request);
   if (request.request_id.empty()) message.set_request_id(NewRequestId());
   message.set_cached_only(caller().strict());

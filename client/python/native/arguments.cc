@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "client/python/native/hidden_state.h"
 #include "client/python/native/scalars.h"
 #include "client/python/native/table_ids.h"
 #include "client/python/native/weak_map.h"
@@ -188,6 +189,11 @@ absl::Status Arguments::ConvertForGpu(const Signature& signature, const nb::tupl
   return Convert(signature, objects);
 }
 
+void Arguments::NoteWrites(absl::Span<const ParameterId> outputs, const nb::tuple& objects) const {
+  if (tensors_.empty()) return;
+  for (const ParameterId id : outputs) NoteWrite(PartsOf(objects[id]).owner);
+}
+
 absl::Status Arguments::Append(const Parameter& parameter, nb::handle object,
                                const GpuOffer* offer) {
   if (parameter.kind == ParameterKind::kScalar) {
@@ -211,6 +217,7 @@ absl::Status Arguments::Append(const Parameter& parameter, nb::handle object,
 }
 
 absl::StatusOr<Array> Arguments::BorrowFromHost(nb::handle owner) {
+  RETURN_IF_ERROR(RefuseHiddenState(owner));
   // The buffer protocol is several times faster than DLPack, and NumPy has both.
   const bool has_buffer = PyObject_CheckBuffer(owner.ptr()) != 0;
   absl::StatusOr<Array> array = has_buffer ? BorrowBuffer(owner) : BorrowTensor(owner);
@@ -226,6 +233,7 @@ absl::StatusOr<Array> Arguments::BorrowFromHost(nb::handle owner) {
 }
 
 absl::StatusOr<Array> Arguments::BorrowFromGpu(nb::handle owner, const GpuOffer& offer) {
+  RETURN_IF_ERROR(RefuseHiddenState(owner));
   if (offer.interface) return ReadInterface(*offer.interface);
   // A stream that is known is ordered once for all of its arrays.
   const std::optional<Stream> consumer = offer.stream ? std::nullopt : std::optional(stream());

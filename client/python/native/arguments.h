@@ -27,7 +27,7 @@ struct Field {
   std::optional<std::vector<int64_t>> start;
 };
 
-// Keeps the arrays' memory in place for as long as it lives. Only the const methods may be called
+// Keeps the arrays' memory in place for as long as it lives. Only the accessors may be called
 // without the GIL.
 class Arguments {
  public:
@@ -48,6 +48,10 @@ class Arguments {
 
   // In place of either, for a bare array in the CPU's memory that is no argument of a call.
   absl::StatusOr<Array> BorrowFromHost(nanobind::handle owner);
+
+  // Tells the libraries of the outputs among `objects` that those are being written. It needs the
+  // GIL.
+  void NoteWrites(absl::Span<const ParameterId> outputs, const nanobind::tuple& objects) const;
 
   absl::Span<const Argument> get() const { return arguments_; }
   Stream stream() const { return stream_.value_or(Stream{}); }

@@ -60,9 +60,12 @@ absl::Status Finish(const Loaded& loaded, const Arguments& arguments) {
 void Convert(const Loaded& loaded, const nb::tuple& objects, std::optional<uintptr_t> stream,
              Arguments& arguments) {
   const Signature& signature = loaded.stencil->program().signature;
-  Check(loaded.on_gpu ? arguments.ConvertForGpu(signature, objects, stream)
-                      : arguments.Convert(signature, objects),
-        Input::kArguments);
+  SleepIfPythonEndsThisThread([&] {
+    Check(loaded.on_gpu ? arguments.ConvertForGpu(signature, objects, stream)
+                        : arguments.Convert(signature, objects),
+          Input::kArguments);
+    arguments.NoteWrites(loaded.outputs, objects);
+  });
 }
 
 void Run(const Loaded& loaded, const nb::tuple& objects, std::optional<uintptr_t> stream) {

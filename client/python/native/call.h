@@ -15,6 +15,7 @@ namespace stencild::python {
 struct Loaded {
   std::unique_ptr<Stencil> stencil;
   bool on_gpu = false;
+  std::vector<ParameterId> outputs;
 };
 
 void BindCall(nanobind::module_& module);

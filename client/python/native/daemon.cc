@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "client/explain/forms.h"
 #include "client/explain/request.h"
 #include "client/python/native/call.h"
@@ -20,8 +21,11 @@ namespace {
 namespace nb = nanobind;
 
 void Log(const std::string& message) {
-  const nb::gil_scoped_acquire acquired;
-  nb::module_::import_("logging").attr("getLogger")("stencild").attr("warning")("%s", message);
+  WithGil([&] {
+    nb::module_::import_("logging")
+        .attr("getLogger")("stencild")
+        .attr("warning")("%s", Printable(message));
+  });
 }
 
 // Whatever keeps the daemon away is a DaemonError to Python.
@@ -102,7 +106,7 @@ void BindDaemon(nb::module_& module) {
       .def("load", [](const Daemon& self, const ir::Program& program, nb::handle given) {
         const CompileOptions options = ToCompileOptions(given);
         const auto compile = [&] { return Stencil::Compile(self.connection, program, options); };
-        return Loaded{Unwrap(WithoutGil(compile)), options.backend == "cuda"};
+        return Loaded{Unwrap(WithoutGil(compile)), options.backend == "cuda", ir::Outputs(program)};
       });
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "base/status.h"
+#include "client/python/native/hidden_state.h"
 #include "client/python/native/scalars.h"
 
 namespace stencild::python {
@@ -22,7 +23,6 @@ struct Names {
   nb::handle shape = PyUnicode_InternFromString("shape");
   nb::handle stream = PyUnicode_InternFromString("stream");
   nb::handle strides = PyUnicode_InternFromString("strides");
-  nb::handle torch = PyUnicode_InternFromString("torch");
   nb::handle typestr = PyUnicode_InternFromString("typestr");
 };
 
@@ -46,11 +46,8 @@ auto Guarded(const Function& read) -> decltype(read()) {
 
 // PyTorch tells its current stream through neither protocol.
 std::optional<Stream> StreamOfTorchTensor(nb::handle owner) {
-  const nb::handle torch = PyDict_GetItem(PyImport_GetModuleDict(), Name().torch.ptr());
-  if (!torch.is_valid() || torch.is_none() || !nb::isinstance(owner, torch.attr("Tensor")) ||
-      !nb::cast<bool>(owner.attr("is_cuda"))) {
-    return std::nullopt;
-  }
+  if (!IsTorchTensor(owner) || !nb::cast<bool>(owner.attr("is_cuda"))) return std::nullopt;
+  const nb::module_ torch = nb::module_::import_("torch");
   const nb::object stream = torch.attr("cuda").attr("current_stream")(owner.attr("device"));
   return ToStream(nb::cast<uintptr_t>(stream.attr("cuda_stream")));
 }

@@ -160,10 +160,11 @@ class Interruptible {
   template <typename Function>
   bool Continue(const Function& callback) {
     if (raised_) return false;
-    const nb::gil_scoped_acquire acquired;
     try {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      callback();
+      WithGil([&] {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+        callback();
+      });
     } catch (...) {
       raised_ = std::current_exception();
     }

@@ -14,6 +14,7 @@
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
 #include "client/python/native/jobs.h"
+#include "ir/lexer.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/proto.h"
@@ -65,6 +66,8 @@ NB_MODULE(_native, module) {
   // GT4Py keeps compiled programs in caches that outlive the interpreter's last collection.
   nanobind::set_leak_warnings(false);
   module.attr("VERSION") = STENCILD_VERSION;
+  module.attr("MAX_TEXT_BYTES") = stencild::ir::kMaxTextBytes;
+  stencild::python::WatchForInterrupts(module);
   stencild::python::BindProgram(module);
   stencild::python::BindBuilder(module);
   stencild::python::BindDaemon(module);

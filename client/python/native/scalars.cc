@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "base/arithmetic.h"
 #include "base/status.h"
+#include "client/python/native/hidden_state.h"
 
 namespace stencild::python {
 namespace {
@@ -22,6 +23,7 @@ absl::StatusOr<Scalar> ReadNumber(nb::handle number) {
     if (uint64_t value = 0; nb::try_cast(number, value)) return Scalar(value);
     return Invalid("the integer does not fit in 64 bits");
   }
+  RETURN_IF_ERROR(RefuseHiddenState(number));
   // NumPy's scalars are buffers without dimensions.
   std::optional<Scalar> value;
   if (Py_buffer buffer; PyObject_GetBuffer(object, &buffer, PyBUF_RECORDS_RO) == 0) {

@@ -6,6 +6,7 @@ from stencild._options import Options
 from stencild.jobs import Plan
 
 VERSION: str
+MAX_TEXT_BYTES: int
 NONE: int
 UNBOUNDED: int
 
@@ -70,6 +71,7 @@ class Stencil:
     def run_on(self, stream: int, arguments: tuple[object, ...], /) -> None: ...
     def time(self, arguments: tuple[object, ...], /) -> float: ...
 
+def abandon_compilations() -> None: ...
 def invalidate_tables() -> None: ...
 
 class Call:

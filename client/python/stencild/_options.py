@@ -3,7 +3,9 @@
 import contextlib
 import dataclasses
 import functools
+import importlib
 import os
+import sys
 import threading
 from typing import Literal
 
@@ -87,6 +89,20 @@ def connect_ahead(options: Options) -> None:
         thread = threading.Thread(target=connect, name="stencild-connect")
         thread.start()
         _connecting[destination] = thread
+
+
+def _abandon_compilations_after_ctrl_c() -> None:
+    """Python waits for its threads before it exits, and GT4Py's pool may be compiling in them."""
+    if isinstance(getattr(sys, "last_exc", None), KeyboardInterrupt):
+        _native.abandon_compilations()
+
+
+# The functions of the atexit module run only after that wait. These run before it, from the last
+# that was registered, so this one comes before the wait in concurrent.futures.thread.
+# A process that is exiting already refuses both steps, and has no pool that could still compile.
+with contextlib.suppress(RuntimeError):
+    importlib.import_module("concurrent.futures.thread")
+    threading._register_atexit(_abandon_compilations_after_ctrl_c)  # type: ignore[attr-defined]
 
 
 def _destination(options: Options) -> _Destination:

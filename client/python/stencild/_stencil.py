@@ -102,4 +102,8 @@ def compile(text: str, options: Options | None = None) -> Stencil:
 def compile_file(path: str | os.PathLike[str], options: Options | None = None) -> Stencil:
     """Compile a `.stencil` file, or find it in the daemon's cache."""
     file = pathlib.Path(path)
-    return Stencil(_native.parse(file.read_bytes(), str(file)), options or Options())
+    with file.open("rb") as source:
+        # One byte more than the limit is enough for the parser to refuse a data file.
+        text = source.read(_native.MAX_TEXT_BYTES + 1)
+    name = os.fsencode(file).decode(errors="replace")
+    return Stencil(_native.parse(text, name), options or Options())

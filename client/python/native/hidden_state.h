@@ -1,0 +1,24 @@
+// What some arrays keep beside their memory, and what a buffer or a DLPack capsule does not tell:
+// NumPy's masks, and PyTorch's lazy negation and its records for gradients.
+
+#ifndef STENCILD_CLIENT_PYTHON_NATIVE_HIDDEN_STATE_H_
+#define STENCILD_CLIENT_PYTHON_NATIVE_HIDDEN_STATE_H_
+
+#include "absl/status/status.h"
+#include "nanobind/nanobind.h"
+
+namespace stencild::python {
+
+// Fails if the memory of `array` is not all that it stands for.
+absl::Status RefuseHiddenState(nanobind::handle array);
+
+// If `array` is a PyTorch tensor, tells PyTorch that it is being written. A later backward() that
+// needs its old values then fails, as it does after PyTorch's own operations in place.
+void NoteWrite(nanobind::handle array);
+
+// Whether `array` is a PyTorch tensor. This never imports PyTorch.
+bool IsTorchTensor(nanobind::handle array);
+
+}  // namespace stencild::python
+
+#endif  // STENCILD_CLIENT_PYTHON_NATIVE_HIDDEN_STATE_H_

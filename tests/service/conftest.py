@@ -67,6 +67,15 @@ def stencil_file(folder):
 
 
 @pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """Where today's build has been installed."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    install = ["cmake", "--install", pathlib.Path(__file__).parents[2] / "build"]
+    subprocess.run([*install, "--component=system", "--prefix", prefix], check=True)
+    return prefix
+
+
+@pytest.fixture(scope="session")
 def keys(tmp_path_factory):
     """A folder with NAME.pem and NAME.key, for the names below."""
     folder = tmp_path_factory.mktemp("keys")

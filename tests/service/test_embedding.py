@@ -1,13 +1,11 @@
 """What `cmake --install` gives to programs in C++, C and Fortran."""
 
 import ctypes
-import os
-import subprocess
 
 import numpy as np
-import pytest
 
 import wire
+from installed import build, call
 
 EXAMPLES = wire.ROOT / "examples/embedding"
 F32, F64 = 10, 11
@@ -42,26 +40,6 @@ program mesh
   call gather%bind("out", wide(::2))
 end program
 """
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("prefix")
-    install = ["cmake", "--install", wire.ROOT / "build", "--component=system"]
-    subprocess.run([*install, "--prefix", prefix], check=True)
-    return prefix
-
-
-def build(source, folder, prefix):
-    flags = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"]
-    flags += [f"-DCMAKE_{language}_FLAGS=-Wall -Werror" for language in ("C", "CXX", "Fortran")]
-    subprocess.run(["cmake", "-GNinja", "-S", source, "-B", folder, *flags], check=True)
-    subprocess.run(["cmake", "--build", folder], check=True)
-
-
-def call(program, folder, daemon, **variables):
-    environment = os.environ | {"STENCILD_ADDRESS": daemon.socket} | variables
-    return subprocess.run([program], cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def test_the_examples_find_the_package_and_call_a_cached_stencil(prefix, tmp_path, start):

@@ -15,6 +15,7 @@ with tempfile.TemporaryDirectory() as generated:
     protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}", *outputs]
     subprocess.run([*protoc, *ROOT.glob("proto/stencild/v1/*.proto")], check=True)
     stencild.__path__.append(f"{generated}/stencild")
+    from stencild.v1 import artifact_pb2 as artifact  # noqa: F401
     from stencild.v1 import cache_file_pb2 as cache_file
     from stencild.v1 import ir_pb2 as ir
     from stencild.v1 import jobs_pb2 as jobs
@@ -56,9 +57,9 @@ def order(number, additions=0, backend="reference", **fields):
 
 def entry(number, size):
     """An entry that no program leads to."""
-    artifact = hashlib.shake_128(b"%d" % number).digest(size)
+    blob = hashlib.shake_128(b"%d" % number).digest(size)
     return cache_file.CacheEntry(
-        key=sha256(b"%d" % number), digest=sha256(artifact), label=f"#{number}", artifact=artifact
+        key=sha256(b"%d" % number), digest=sha256(blob), label=f"#{number}", artifact=blob
     )
 
 

@@ -4,6 +4,7 @@ INSTALL_PACKAGES ?= yes
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
+SANITIZERS ?= address thread
 
 # With this, the builds in different folders share their object files.
 export CCACHE_BASEDIR ?= $(CURDIR)
@@ -21,7 +22,7 @@ SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
-.PHONY: stress test-sycl test-deploy package deb wheel
+.PHONY: sanitize stress test-sycl test-deploy package deb wheel
 .PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-jobs bench-service
 .PHONY: $(PACKAGE_GROUPS) configure-python configure-cuda
 
@@ -42,6 +43,9 @@ test: emulation-packages venv build ## Run the C++ and Python tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	$(VENV)/bin/pytest -q
 	$(VENV)/bin/pytest -q tests/service
+
+sanitize: emulation-packages fuzz-packages configure-cuda ## Run the C++ tests under ASan, UBSan and TSan
+	tests/sanitize/run.sh $(JOBS) $(SANITIZERS)
 
 stress: venv build ## Run the long forms of the tests of the service's faults
 	STENCILD_TEST_LARGE=1 ctest --test-dir build -R ThreeGibibytes --output-on-failure --no-tests=error
@@ -73,7 +77,7 @@ lint: lint-packages venv ## Check format, lints and types
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -n 1 -P $(JOBS) \
-	  clang-tidy-22 --quiet -p build --removed-arg=-includeprecompiled.h
+	  clang-tidy-22 --quiet -p build --removed-arg=-includeprecompiled.h --extra-arg=-Wthread-safety
 
 format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the project's format
 	clang-format-22 -i $(CPP_FILES)
@@ -116,7 +120,7 @@ gpu-bundle: build-packages $(VENV)/installed-dev configure-cuda ## Pack the test
 	tests/gpu_bundle/pack.sh $(VENV)/bin/python $(JOBS) $(CMAKE_FLAGS)
 
 clean: ## Remove the builds and .venv, but not the peers' builds in build-peers/
-	rm -rf build build-deb build-fuzz build-gpu build-sycl build-wheel dist $(DEPLOY_TOOLS) $(VENV)
+	rm -rf build $(addprefix build-,asan deb fuzz gpu sycl tsan wheel) dist $(DEPLOY_TOOLS) $(VENV)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile

@@ -5,7 +5,7 @@
 #   install-packages.sh build        to build and test them
 #   install-packages.sh emulation    to test the AArch64 targets on x86-64
 #   install-packages.sh lint         to format and lint the C++
-#   install-packages.sh fuzz         to fuzz it
+#   install-packages.sh fuzz         to fuzz it, or to run it under sanitizers
 #   install-packages.sh package      to pack it
 #   install-packages.sh deploy       to try the files of deploy/
 set -euo pipefail

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "absl/base/config.h"
 #include "absl/strings/str_cat.h"
 #include "server/worker_protocol.h"
 
@@ -50,6 +51,10 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> command, int socket) {
 
 // Unlike RLIMIT_AS, this leaves out LLVM's code and the address space that malloc only reserves.
 absl::Status LimitMemory(pid_t process, int64_t bytes) {
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+  // A sanitizer reserves terabytes for its own records, and those would count.
+  bytes = 0;
+#endif
   if (bytes == 0) return absl::OkStatus();
   rlimit limit{};
   getrlimit(RLIMIT_DATA, &limit);

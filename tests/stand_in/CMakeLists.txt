@@ -38,8 +38,9 @@ function(stand_in_library name suffix)
   target_compile_options(stand_in_${name} PRIVATE -O1)
   target_link_libraries(stand_in_${name} PRIVATE stencild::stand_in_image)
   target_link_options(stand_in_${name} PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined
-    LINKER:--as-needed)
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed
+    # A sanitizer's functions are in the program.
+    $<$<CONFIG:Release>:LINKER:--no-undefined>)
   add_dependencies(stencild_stand_in stand_in_${name})
 endfunction()
 

@@ -28,6 +28,7 @@ inline std::string SizeInBytes(const std::string& text) {
   const size_t digits =
       std::find_if_not(size.rbegin(), size.rend(), absl::ascii_isalpha).base() - size.begin();
   std::string unit = absl::StrCat("1", size.substr(digits));
+  // This throws if it does not know the unit, and lists those that it knows.
   const bool is_unit = CLI::AsSizeValue(/*kb_is_1000=*/false)(unit).empty();
   if (int64_t exact = 0; absl::SimpleAtoi(size, &exact) && exact >= 0) return absl::StrCat(exact);
 

@@ -33,7 +33,7 @@ class ThreadGovernor {
   static constexpr std::chrono::milliseconds kMostCredit{20};
   // Starting or waking the threads may take this long.
   static constexpr std::chrono::milliseconds kTolerance{2};
-  static constexpr int kPausePerLoss = 16;
+  static constexpr int kPausePerLoss = 32;
   // A process that was suspended has not lost that time to its threads.
   static constexpr std::chrono::milliseconds kLongestPause{500};
 

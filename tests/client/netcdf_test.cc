@@ -316,5 +316,60 @@ TEST_F(Netcdf, LeavesAFileAsItWasWhenThereIsNoRoom) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_.path()), {}), 2);
 }
 
+TEST_F(Netcdf, TakesTheDefaultFillForMissingExceptInBytes) {
+  Make(R"(dimensions: Cell = 1; K = 2;
+    variables:
+      short x(Cell, K); x:scale_factor = 0.5;
+      float unfilled(Cell, K); unfilled:_NoFill = "true";
+      ubyte small(Cell, K);
+    data: x = 4, -32767; unfilled = 1, 9.9692099683868690e+36; small = 1, 255;)");
+  EXPECT_THAT(Field(), ElementsAre(2, IsNan()));
+  EXPECT_THAT(Field(":unfilled"), ElementsAre(1, IsNan()));
+  EXPECT_THAT(Field(":small"), ElementsAre(1, 255));
+}
+
+TEST_F(Netcdf, ReadsEveryNumberOfItsOwnResultsAsData) {
+  Make(R"(dimensions: K = 1; variables: ushort x(K); x:_NoFill = "true"; :source = "stencilctl";
+          data: x = 65535;)");
+  EXPECT_THAT(Values<uint16_t>(Unwrap(Read("x: u16[K]"))), ElementsAre(65535));
+}
+
+TEST_F(Netcdf, DoubtsATableWithoutAZeroWhoseSiblingCountsFromOne) {
+  Make(R"(dimensions: n_edge = 1; Two = 2;
+          variables: int t(n_edge, Two); t:cf_role = "edge_face_connectivity";
+                     int zero(n_edge, Two); zero:cf_role = "edge_edge_connectivity";
+                     int nodes(n_edge, Two); nodes:start_index = 1;
+          data: t = 1, 2; zero = 0, 2; nodes = 1, 2;)");
+  EXPECT_THAT(ReadTable(), IsRefused("holds no 0, and 'nodes' in the same file counts from 1"));
+  EXPECT_THAT(Table(":zero"), ElementsAre(0, 2));
+  flags_.start_index = {"E2C=1"};
+  EXPECT_THAT(Table(), ElementsAre(0, 1));
+}
+
+TEST_F(Netcdf, LeavesAFileUntouchedWhoseStorageWouldChangeTheValues) {
+  const std::pair<const char*, const char*> cases[] = {
+      {R"(x:_Endianness = "big";)", "it is big-endian"},
+      {"x:_QuantizeBitGroomNumberOfSignificantDigits = 1;", "it is quantized"}};
+  for (const auto& [attribute, cause] : cases) {
+    Make(absl::StrCat("dimensions: Cell = 2; K = 3; variables: double x(Cell, K);", attribute));
+    const std::string before = Unwrap(ReadFile(file_));
+    flags_.out = {"x=" + file_};
+    EXPECT_THAT(Save(), IsRefused(cause));
+    EXPECT_TRUE(Unwrap(ReadFile(file_)) == before);
+  }
+}
+
+TEST_F(Netcdf, FindsALossyFilterByReadingBack) {
+  // HDF5's filter 6 is its scale-offset filter, which here keeps one decimal.
+  Make(R"(dimensions: K = 3; variables: double y(K); y:_Filter = "6,0,1"; y:_ChunkSizes = 3;)");
+  const std::string before = Unwrap(ReadFile(file_));
+  program_ = Unwrap(ir::Parse("vertical K; stencil f(y: f64[K]) { y = 1.0; }"));
+  Invocation invocation =
+      Unwrap(LoadArguments(program_, {.out = {"y=" + file_}, .shape = {"y=3"}}));
+  Scalar(1.2345).Store(invocation.arguments[0].array.bytes.data());
+  EXPECT_THAT(SaveResults(invocation), IsRefused("stored in a way that changes its values"));
+  EXPECT_TRUE(Unwrap(ReadFile(file_)) == before);
+}
+
 }  // namespace
 }  // namespace stencild::cli

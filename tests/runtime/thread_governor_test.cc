@@ -41,7 +41,7 @@ TEST(ThreadGovernor, BoundsTheLossOnBusyCoresAndRecoversAfterwards) {
   const auto idle = [](int) { return kWork / 2; };
   EXPECT_DOUBLE_EQ(Play(governor, now, idle), 0.5);
   EXPECT_LT(Play(governor, now, [](int) { return kTimeSlice; }), 1.1);
-  EXPECT_LT(Play(governor, now, idle), 0.53);
+  EXPECT_LT(Play(governor, now, idle), 0.55);
 }
 
 }  // namespace

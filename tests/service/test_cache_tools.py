@@ -107,7 +107,7 @@ def test_verify_removes_what_is_damaged_and_then_passes(start):
     alter(daemon, "UPDATE blobs SET bytes = substr(bytes, 2) WHERE digest = ?", damaged.digest)
     daemon = start()
     outcome = daemon.control("cache", "verify")
-    assert "have been removed" in complaint(outcome)
+    assert "have been repaired or removed" in complaint(outcome)
     assert '"damaged_entries": 1' in outcome.stdout
     assert result(daemon.control("cache", "verify")) == {"intact_entries": 1, "damaged_entries": 0}
 

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <map>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
@@ -50,36 +50,26 @@ absl::StatusOr<Variable> FindVariable(const Dataset& dataset, const Parameter& p
                  absl::StrJoin(others, ", "));
 }
 
-// What marks a missing value in a variable without a _FillValue, by the rule of the netCDF4
-// package. That is the default of its type, except in bytes that were written with filling turned
-// off.
+// What marks a missing value in a variable without a _FillValue. As in the netCDF4 package, that is
+// the default of its type, even if filling was turned off. Bytes have none.
 absl::StatusOr<std::optional<Number>> DefaultFill(const Dataset& dataset,
                                                   const Variable& variable) {
-  static constexpr auto kDefaults =
-      std::to_array<std::pair<nc_type, Number>>({{NC_BYTE, NC_FILL_BYTE},
-                                                 {NC_UBYTE, NC_FILL_UBYTE},
-                                                 {NC_SHORT, NC_FILL_SHORT},
-                                                 {NC_USHORT, NC_FILL_USHORT},
-                                                 {NC_INT, NC_FILL_INT},
-                                                 {NC_UINT, NC_FILL_UINT},
-                                                 {NC_INT64, NC_FILL_INT64},
-                                                 {NC_UINT64, NC_FILL_UINT64},
-                                                 {NC_FLOAT, NC_FILL_FLOAT},
-                                                 {NC_DOUBLE, NC_FILL_DOUBLE}});
   ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
   ASSIGN_OR_RETURN(const Variable globals, dataset.Globals());
   int is_unfilled = 0;
   RETURN_IF_ERROR(Checked(Nc().inq_var_fill(variable.group, variable.id, &is_unfilled, nullptr)));
   // Our own results have no missing values, and may hold any number.
-  if (is_unfilled != 0 && (SizeOf(type) == 1 || globals.Text("source") == kSource))
+  if (SizeOf(type) == 1 || (is_unfilled != 0 && globals.Text("source") == kSource))
     return std::nullopt;
 
-  const Number fill =
-      std::ranges::find(kDefaults, variable.stored_type, &std::pair<nc_type, Number>::first)
-          ->second;
-  // With _Unsigned, the default of a small type lies in the middle of the values.
+  static const auto& defaults = *new std::map<nc_type, Number>{
+      {NC_SHORT, NC_FILL_SHORT}, {NC_USHORT, NC_FILL_USHORT}, {NC_INT, NC_FILL_INT},
+      {NC_UINT, NC_FILL_UINT},   {NC_INT64, NC_FILL_INT64},   {NC_UINT64, NC_FILL_UINT64},
+      {NC_FLOAT, NC_FILL_FLOAT}, {NC_DOUBLE, NC_FILL_DOUBLE}};
+  const Number fill = defaults.at(variable.stored_type);
   if (fill > 0 || IsSignedInteger(type)) return fill;
-  if (SizeOf(type) < 4) return std::nullopt;
+  // With _Unsigned, the default of a short lies in the middle of the values.
+  if (SizeOf(type) == 2) return std::nullopt;
   return fill + std::ldexp(Number{1}, 8 * SizeOf(type));
 }
 

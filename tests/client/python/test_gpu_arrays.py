@@ -116,7 +116,13 @@ def test_runs_on_a_stream_that_is_named(add, name):
 
 def test_follows_the_current_stream_of_pytorch(add, monkeypatch):
     class TorchTensor(Tensor):
-        is_cuda, device = True, "cuda:0"
+        is_cuda, device, requires_grad = True, "cuda:0", False
+
+        def is_neg(self):
+            return False
+
+        def is_inference(self):
+            return True
 
     stream = new_stream()
     streams = {"cuda:0": types.SimpleNamespace(cuda_stream=stream)}

@@ -11,7 +11,8 @@ horizontal Cell;
 vertical K;
 local C2C(2);
 
-stencil everything(f: f64[Cell, K], C2C: i32[Cell, C2C] -> Cell skip -1, n: i32, out: f64[Cell, K], total: f64[]) {
+stencil everything(f: f64[Cell, K], C2C: i32[Cell, C2C] -> Cell skip -1, n: i32,
+                   out: f64[Cell, K], total: f64[]) {
   let near = sum_over(where(has(C2C), f[C2C], 0), C2C);
   let down = scan forward K (down = 0.0) { yield down + near; };
   if n > 0 {

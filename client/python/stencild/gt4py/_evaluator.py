@@ -14,7 +14,6 @@ from gt4py.eve import SourceLocation
 from gt4py.next import Dimension
 from gt4py.next.iterator import ir as itir
 
-from stencild import _native
 from stencild._errors import ProgramError
 from stencild.gt4py import _builtins, _powers
 from stencild.gt4py._builtins import Builtin

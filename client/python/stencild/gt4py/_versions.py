@@ -18,8 +18,8 @@ def warn_if_untested(version: str) -> None:
     if not _release(OLDEST_TESTED) <= _release(version) <= _release(NEWEST_TESTED):
         warnings.warn(
             f"stencild has been tested with GT4Py {OLDEST_TESTED} to {NEWEST_TESTED}, and this is "
-            f"GT4Py {version}. It uses GT4Py's private names, so it may fail or give wrong results. "
-            f"Install 'gt4py>={OLDEST_TESTED},<={NEWEST_TESTED}', or a newer stencild.",
+            f"GT4Py {version}. It uses GT4Py's private names, so it may fail or give wrong "
+            f"results. Install 'gt4py>={OLDEST_TESTED},<={NEWEST_TESTED}', or a newer stencild.",
             RuntimeWarning,
             stacklevel=2,
         )

@@ -9,10 +9,19 @@ from random_gt4py import arguments
 from random_gt4py.tree import HALO, LEVELS, POINTS
 
 OPERATORS = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul},
-    **{"<": operator.lt, "<=": operator.le, "==": operator.eq},
-    **{"!=": operator.ne, ">=": operator.ge, ">": operator.gt},
-    **{"&": operator.and_, "|": operator.or_, "minimum": np.minimum, "maximum": np.maximum},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+    "&": operator.and_,
+    "|": operator.or_,
+    "minimum": np.minimum,
+    "maximum": np.maximum,
 }
 REDUCTIONS = {
     "neighbor_sum": (np.sum, 0),
@@ -72,7 +81,7 @@ def hull(levels):
 
 
 class Oracle:
-    """Each kind has a method, which gets the levels that are needed. A scan runs over just those."""
+    """Each kind has a method, which gets the needed levels. A scan runs over just those."""
 
     def __init__(self, seed):
         self.seed = seed

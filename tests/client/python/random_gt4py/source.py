@@ -99,7 +99,7 @@ def expression(node, name, children):
 
 
 def to_source(program):
-    """The module's text after HEADER. It defines `program`, whose last parameters are the outputs."""
+    """The module's text after HEADER. It defines `program`, which takes its outputs last."""
     names, definitions, body = {}, [], []
     for node in program.nodes():
         if node.kind == "input":

@@ -35,6 +35,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(base)
 add_subdirectory(proto)
+add_subdirectory(rpc)
 add_subdirectory(ir)
 add_subdirectory(runtime)
 add_subdirectory(backends/reference)

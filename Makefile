@@ -11,7 +11,7 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 
 VENV := $(CURDIR)/.venv
 # In a git checkout or out of one, these folders hold all the sources.
-FOLDERS := backends base bench cache client compiler examples ir proto runtime server tests
+FOLDERS := backends base bench cache client compiler examples include ir proto rpc runtime server tests
 CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.c' -o -name '*.cpp' \
               -o -name '*.h' -o -name '*.proto')
 SPEED_PARTS := $(addprefix bench-,cpu hit call model cells nodes)

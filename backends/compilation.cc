@@ -9,13 +9,13 @@
 #include "backends/cuda/cuda.h"
 #include "backends/fingerprint.h"
 #include "backends/sycl/sycl.h"
-#include "base/layout.h"
 #include "base/sha256.h"
 #include "base/status.h"
+#include "base/values/layout.h"
 #include "ir/canonical.h"
-#include "ir/printer.h"
 #include "ir/proto.h"
 #include "proto/conversions.h"
+#include "stencild/ir/printer.h"
 
 namespace stencild::backends {
 namespace {

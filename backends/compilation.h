@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::backends {

@@ -2,8 +2,8 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 stencild_library(base
-  SOURCES access_error.cc arithmetic.cc file.cc fork_safe_mutex.cc layout.cc mounts.cc operator.cc
-          scalar.cc sha256.cc signature.cc text.cc
+  SOURCES values/access_error.cc values/arithmetic.cc os/file.cc os/fork_safe_mutex.cc values/layout.cc os/mounts.cc values/operator.cc
+          values/scalar.cc sha256.cc values/signature.cc text.cc
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::span absl::status
          absl::statusor absl::str_format absl::strings absl::synchronization
   PRIVATE absl::cord OpenSSL::Crypto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -1,6 +1,6 @@
 # Only `make bench` builds these.
 foreach(name IN ITEMS hits transfers)
-  stencild_executable(stencild_${name} SOURCES ${name}.cc LINK stencild::client stencild::service)
+  stencild_executable(stencild_${name} SOURCES ${name}.cc LINK stencild::client stencild::rpc)
   set_target_properties(stencild_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
 endforeach()
 

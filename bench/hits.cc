@@ -14,16 +14,16 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "client/variant.h"
 #include "grpcpp/impl/codegen/client_unary_call.h"
 #include "grpcpp/impl/codegen/proto_utils.h"
 #include "grpcpp/impl/rpc_method.h"
-#include "ir/parser.h"
 #include "ir/proto.h"
-#include "proto/dial.h"
-#include "proto/rpc.h"
+#include "rpc/dial.h"
+#include "rpc/protocol.h"
+#include "stencild/ir/parser.h"
 
 namespace stencild {
 namespace {

@@ -15,8 +15,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/numbers.h"
 #include "base/status.h"
-#include "client/jobs.h"
-#include "proto/chunk.h"
+#include "rpc/chunk.h"
+#include "stencild/client/jobs.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 
 namespace stencild {

@@ -14,9 +14,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cache/entry.h"
-#include "cache/held_blobs.h"
+#include "cache/pinned_blobs.h"
 
 namespace stencild::cache {
 
@@ -108,7 +108,7 @@ class Cache {
   FileDescriptor folder_lock_ ABSL_GUARDED_BY(mutex_);
   // Null while the database cannot be opened.
   std::unique_ptr<Store> store_ ABSL_GUARDED_BY(mutex_);
-  HeldBlobs promised_ ABSL_GUARDED_BY(mutex_);
+  PinnedBlobs promised_ ABSL_GUARDED_BY(mutex_);
   absl::Status trouble_ ABSL_GUARDED_BY(mutex_);
   int64_t faults_ ABSL_GUARDED_BY(mutex_) = 0;
 };

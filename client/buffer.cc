@@ -1,4 +1,4 @@
-#include "client/buffer.h"
+#include "stencild/client/buffer.h"
 
 #include <algorithm>
 #include <utility>

@@ -10,11 +10,11 @@
 #include <string>
 
 #include "absl/time/clock.h"
-#include "base/environment.h"
-#include "base/file.h"
+#include "base/os/environment.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "client/locations.h"
-#include "proto/rpc.h"
+#include "rpc/protocol.h"
 #include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild {

@@ -13,9 +13,9 @@
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "client/user_daemon.h"
-#include "proto/address.h"
-#include "proto/dial.h"
-#include "proto/rpc.h"
+#include "rpc/address.h"
+#include "rpc/dial.h"
+#include "rpc/protocol.h"
 
 namespace stencild {
 

@@ -1,4 +1,4 @@
-#include "client/connection.h"
+#include "stencild/client/connection.h"
 
 #include <chrono>
 #include <cstdio>
@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "client/channel.h"
 #include "client/interrupt_check.h"
-#include "proto/backoff.h"
-#include "proto/rpc.h"
+#include "rpc/backoff.h"
+#include "rpc/protocol.h"
 #include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild {

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "base/array.h"
+#include "stencild/base/array.h"
 
 namespace stencild {
 

@@ -1,4 +1,4 @@
-#include "client/job.h"
+#include "stencild/client/job.h"
 
 #include <array>
 

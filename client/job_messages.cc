@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/access_error.h"
-#include "base/arithmetic.h"
 #include "base/status.h"
+#include "base/values/access_error.h"
+#include "base/values/arithmetic.h"
 #include "client/variant.h"
 #include "ir/proto.h"
 #include "proto/conversions.h"

@@ -4,8 +4,8 @@
 #define STENCILD_CLIENT_JOB_MESSAGES_H_
 
 #include "absl/status/statusor.h"
-#include "client/buffer.h"
-#include "client/job.h"
+#include "stencild/client/buffer.h"
+#include "stencild/client/job.h"
 #include "stencild/v1/jobs.pb.h"
 
 namespace stencild {

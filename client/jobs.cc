@@ -1,4 +1,4 @@
-#include "client/jobs.h"
+#include "stencild/client/jobs.h"
 
 #include <algorithm>
 #include <chrono>
@@ -12,7 +12,7 @@
 #include "client/channel.h"
 #include "client/elements.h"
 #include "client/job_messages.h"
-#include "proto/chunk.h"
+#include "rpc/chunk.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 
 namespace stencild {

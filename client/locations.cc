@@ -12,7 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "base/status.h"
 
 namespace stencild {

@@ -8,8 +8,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "base/mounts.h"
-#include "proto/credentials.h"
+#include "base/os/mounts.h"
+#include "rpc/credentials.h"
 
 namespace stencild {
 

@@ -1,4 +1,4 @@
-#include "client/stencil.h"
+#include "stencild/client/stencil.h"
 
 #include <cstdio>
 #include <utility>
@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "backends/reference/interpreter.h"
-#include "base/fork_safe_mutex.h"
+#include "base/os/fork_safe_mutex.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/variant.h"

@@ -15,8 +15,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
-#include "base/environment.h"
-#include "base/file.h"
+#include "base/os/environment.h"
+#include "base/os/file.h"
 #include "base/sha256.h"
 #include "base/status.h"
 #include "client/locations.h"

@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "proto/address.h"
+#include "rpc/address.h"
 
 namespace stencild {
 

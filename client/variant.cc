@@ -1,7 +1,7 @@
 #include "client/variant.h"
 
-#include "base/layout.h"
 #include "base/status.h"
+#include "base/values/layout.h"
 #include "proto/conversions.h"
 #include "runtime/executable.h"
 

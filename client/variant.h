@@ -2,8 +2,8 @@
 #define STENCILD_CLIENT_VARIANT_H_
 
 #include "absl/status/statusor.h"
-#include "base/signature.h"
-#include "client/stencil.h"
+#include "stencild/base/signature.h"
+#include "stencild/client/stencil.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild {

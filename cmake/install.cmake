@@ -4,7 +4,6 @@ include(CMakePackageConfigHelpers)
 
 set(component COMPONENT system)
 set(share ${CMAKE_INSTALL_DATADIR}/stencild)
-set(headers ${CMAKE_INSTALL_INCLUDEDIR}/stencild)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/stencild)
 
 install(TARGETS stencilctl ${component})
@@ -18,19 +17,26 @@ install(TARGETS stencild_c EXPORT c ${component})
 install(FILES client/c/stencild.h TYPE INCLUDE ${component})
 install(FILES client/c/stencild.f90 DESTINATION ${share} ${component})
 
-set(libraries base client connection elements ir proto reference runtime service)
-list(TRANSFORM libraries PREPEND stencild_)
-install(TARGETS ${libraries} EXPORT cxx
-  ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/stencild ${component}
-  INCLUDES DESTINATION ${headers})
-# The public headers, and those that they include.
+# The public C++ headers include each other by relative paths, so they work from either of the two
+# include paths below. Programs for release 0.1.0 that do not use CMake have -I include/stencild.
+install(DIRECTORY include/stencild TYPE INCLUDE ${component})
+
+# Release 0.1.0 spelled its headers without "stencild/". These forward to today's. The list is
+# complete, so no later header lands at the top of a user's include path.
+set(forwarding ${CMAKE_INSTALL_INCLUDEDIR}/stencild-0.1)
 foreach(header IN ITEMS
     base/array.h base/interval.h base/operator.h base/scalar.h base/signature.h base/stream.h
     client/buffer.h client/connection.h client/job.h client/jobs.h client/stencil.h
     ir/builder.h ir/dimension_set.h ir/node.h ir/parser.h ir/printer.h ir/program.h)
-  cmake_path(GET header PARENT_PATH folder)
-  install(FILES ${header} DESTINATION ${headers}/${folder} ${component})
+  file(CONFIGURE OUTPUT forwarding/${header} CONTENT "#include <stencild/${header}>\n")
 endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/forwarding/ DESTINATION ${forwarding} ${component})
+
+set(libraries base client connection elements ir proto reference rpc runtime service)
+list(TRANSFORM libraries PREPEND stencild_)
+install(TARGETS ${libraries} EXPORT cxx
+  ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/stencild ${component}
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${forwarding})
 
 foreach(set IN ITEMS c cxx)
   install(EXPORT ${set} NAMESPACE stencild:: DESTINATION ${package} FILE ${set}-targets.cmake

@@ -3,7 +3,8 @@
 include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
 
 function(stencild_configure target)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   # Contraction would make the reference's arithmetic depend on the host compiler.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off

@@ -1,7 +1,7 @@
 stencild_library(compiler
-  SOURCES branches.cc check_reads.cc compile.cc contract.cc costs.cc domains.cc field_sets.cc
-          groups.cc
-          kernel_builder.cc loop_order.cc loops.cc lower.cc lower_value.cc print.cc schedule.cc
-          simplify.cc sink_levels.cc stored_ranges.cc unroll.cc verify_kernel.cc
-          verify_plan.cc
+  SOURCES loops/branches.cc graph/check_reads.cc compile.cc loops/contract.cc graph/costs.cc graph/domains.cc graph/field_sets.cc
+          loops/column_groups.cc
+          lower/kernel_builder.cc lower/loop_order.cc loops/loops.cc lower/lower.cc lower/lower_value.cc print.cc graph/schedule.cc
+          graph/simplify.cc loops/sink_levels.cc graph/stored_ranges.cc loops/unroll.cc loops/verify_kernel.cc
+          loops/verify_plan.cc
   PUBLIC stencild::ir)

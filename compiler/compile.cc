@@ -1,19 +1,19 @@
 #include "compiler/compile.h"
 
 #include "base/status.h"
-#include "compiler/branches.h"
-#include "compiler/check_reads.h"
-#include "compiler/contract.h"
-#include "compiler/domains.h"
-#include "compiler/groups.h"
-#include "compiler/lower.h"
+#include "compiler/graph/check_reads.h"
+#include "compiler/graph/domains.h"
+#include "compiler/graph/schedule.h"
+#include "compiler/graph/simplify.h"
+#include "compiler/graph/stored_ranges.h"
+#include "compiler/loops/branches.h"
+#include "compiler/loops/column_groups.h"
+#include "compiler/loops/contract.h"
+#include "compiler/loops/sink_levels.h"
+#include "compiler/loops/verify.h"
+#include "compiler/lower/lower.h"
 #include "compiler/print.h"
-#include "compiler/schedule.h"
-#include "compiler/simplify.h"
-#include "compiler/sink_levels.h"
-#include "compiler/stored_ranges.h"
-#include "compiler/verify.h"
-#include "ir/printer.h"
+#include "stencild/ir/printer.h"
 
 namespace stencild::compiler {
 namespace {
@@ -64,8 +64,8 @@ void ReportTo(const CheckedProgram& checked, v1::Plan& plan) {
   for (v1::Plan::Region& region : *plan.mutable_regions()) {
     if (region.has_node()) restore(region);
   }
-  for (v1::Plan::Step& step : *plan.mutable_steps()) {
-    for (v1::Plan::Read& read : *step.mutable_reads()) restore(read);
+  for (v1::Plan::Statement& statement : *plan.mutable_statements()) {
+    for (v1::Plan::Read& read : *statement.mutable_reads()) restore(read);
   }
   for (v1::Plan::Buffer& buffer : *plan.mutable_buffers()) {
     if (buffer.kind() != v1::Plan::Buffer::ARGUMENT) restore(buffer);

@@ -2,11 +2,11 @@
 #define STENCILD_COMPILER_COMPILE_H_
 
 #include "absl/status/statusor.h"
-#include "base/layout.h"
-#include "compiler/loops.h"
-#include "compiler/schedule.h"
+#include "base/values/layout.h"
+#include "compiler/graph/schedule.h"
+#include "compiler/loops/loops.h"
 #include "compiler/trace.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::compiler {
 

@@ -130,7 +130,7 @@ std::string Print(const ir::Program& program, const LoopProgram& loops) {
               List(buffer.dimensions(), "d"), buffer.in_tile() ? "] in a tile\n" : "]\n");
   }
   int first = 0;
-  for (const Plan::Group& group : loops.plan.groups()) {
+  for (const Plan::ColumnGroup& group : loops.plan.column_groups()) {
     StrAppend(&out, "group of kernels ", first, " to ", first + group.kernels() - 1, ": tiles [",
               List(group.dimensions(), "d"), "] of at least [", List(group.tile(), ""), "]\n");
     first += group.kernels();

@@ -5,10 +5,10 @@
 
 #include <string>
 
-#include "compiler/domains.h"
-#include "compiler/loops.h"
-#include "compiler/schedule.h"
-#include "ir/program.h"
+#include "compiler/graph/domains.h"
+#include "compiler/graph/schedule.h"
+#include "compiler/loops/loops.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::compiler {
 

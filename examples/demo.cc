@@ -10,12 +10,12 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
-#include "client/connection.h"
-#include "client/stencil.h"
 #include "examples/triangle_mesh.h"
-#include "ir/parser.h"
+#include "stencild/client/connection.h"
+#include "stencild/client/stencil.h"
+#include "stencild/ir/parser.h"
 
 namespace stencild::examples {
 namespace {

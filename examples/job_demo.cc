@@ -12,11 +12,11 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
-#include "client/jobs.h"
 #include "examples/triangle_mesh.h"
-#include "ir/parser.h"
+#include "stencild/client/jobs.h"
+#include "stencild/ir/parser.h"
 
 namespace stencild::examples {
 namespace {

@@ -1,10 +1,10 @@
-#include "ir/builder.h"
+#include "stencild/ir/builder.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "base/arithmetic.h"
 #include "base/status.h"
+#include "base/values/arithmetic.h"
 #include "ir/canonical.h"
 #include "ir/verifier.h"
 

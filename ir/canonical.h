@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::ir {
 

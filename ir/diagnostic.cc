@@ -8,9 +8,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "base/access_error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
+#include "base/values/access_error.h"
 #include "ir/lexer.h"
 
 namespace stencild::ir {

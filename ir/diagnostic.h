@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::ir {
 

@@ -8,8 +8,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/strip.h"
-#include "base/arithmetic.h"
 #include "base/status.h"
+#include "base/values/arithmetic.h"
 #include "ir/syntax.h"
 
 namespace stencild::ir {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "ir/builder.h"
 #include "ir/lexer.h"
+#include "stencild/ir/builder.h"
 
 namespace stencild::ir {
 

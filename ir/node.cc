@@ -1,4 +1,4 @@
-#include "ir/node.h"
+#include "stencild/ir/node.h"
 
 namespace stencild::ir {
 

@@ -1,4 +1,4 @@
-#include "ir/parser.h"
+#include "stencild/ir/parser.h"
 
 #include <algorithm>
 #include <bitset>
@@ -10,10 +10,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "ir/builder.h"
 #include "ir/diagnostic.h"
 #include "ir/expression_parser.h"
 #include "ir/lexer.h"
+#include "stencild/ir/builder.h"
 
 namespace stencild::ir {
 namespace {

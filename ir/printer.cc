@@ -1,4 +1,4 @@
-#include "ir/printer.h"
+#include "stencild/ir/printer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 #include "ir/lexer.h"
 #include "ir/syntax.h"
 

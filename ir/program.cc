@@ -1,4 +1,4 @@
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 
 #include <set>
 

@@ -5,8 +5,8 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "ir/builder.h"
 #include "proto/conversions.h"
+#include "stencild/ir/builder.h"
 
 namespace stencild::ir {
 namespace {

@@ -4,7 +4,7 @@
 #define STENCILD_IR_PROTO_H_
 
 #include "absl/status/statusor.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 #include "stencild/v1/ir.pb.h"
 
 namespace stencild::ir {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "base/operator.h"
-#include "base/signature.h"
+#include "stencild/base/operator.h"
+#include "stencild/base/signature.h"
 
 namespace stencild::ir {
 

@@ -4,7 +4,7 @@
 #define STENCILD_IR_VERIFIER_H_
 
 #include "absl/status/status.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::ir {
 

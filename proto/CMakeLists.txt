@@ -29,16 +29,12 @@ target_include_directories(stencild_proto SYSTEM PUBLIC
 
 # For the server and the client alone: nothing else sees gRPC.
 find_package(gRPC CONFIG REQUIRED GLOBAL)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 stencild_generate(cache_file_sources cache_file)
 stencild_generate(service_sources service GRPC)
 stencild_generate(jobs_sources jobs GRPC)
 stencild_library(service
-  SOURCES ${cache_file_sources} ${service_sources} ${jobs_sources} address.cc chunk.cc dial.cc pem.cc
-  PUBLIC stencild::proto absl::random_random gRPC::grpc++
-  PRIVATE OpenSSL::Crypto PkgConfig::libdeflate)
+  SOURCES ${cache_file_sources} ${service_sources} ${jobs_sources}
+  PUBLIC stencild::proto gRPC::grpc++)
 
 # gRPC's reflection reads that registry, so the daemon also gets the full kind, in another namespace.
 if(STENCILD_DAEMON)

@@ -6,9 +6,9 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "base/operator.h"
-#include "base/scalar.h"
-#include "base/signature.h"
+#include "stencild/base/operator.h"
+#include "stencild/base/scalar.h"
+#include "stencild/base/signature.h"
 #include "stencild/v1/ir.pb.h"
 
 namespace stencild {

@@ -3,7 +3,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 stencild_library(runtime
   SOURCES arguments.cc executable.cc formulas.cc hazards.cc launch.cc launch_cache.cc regions.cc
           shared_object.cc table_ranges.cc tiles.cc view.cc
-          cpu/executable.cc cpu/forked_thread.cc cpu/group.cc cpu/host.cc cpu/threads.cc
+          cpu/executable.cc cpu/forked_thread.cc cpu/column_group.cc cpu/host.cc cpu/threads.cc
           gpu/executable.cc gpu/host_tables.cc gpu/kernels.cc gpu/mirror.cc gpu/parameters.cc
           cuda/device.cc cuda/driver.cc cuda/executable.cc cuda/module.cc cuda/workspace.cc
           sycl/device.cc sycl/executable.cc

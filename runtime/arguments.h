@@ -5,8 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/signature.h"
+#include "stencild/base/array.h"
+#include "stencild/base/signature.h"
 
 namespace stencild::runtime {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/access_error.h"
-#include "base/gpu_abi.h"
-#include "base/layout.h"
+#include "base/abi/gpu.h"
 #include "base/status.h"
+#include "base/values/access_error.h"
+#include "base/values/layout.h"
 #include "proto/conversions.h"
 #include "runtime/cpu/executable.h"
 #include "runtime/cpu/host.h"

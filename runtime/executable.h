@@ -9,9 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/signature.h"
-#include "base/stream.h"
+#include "stencild/base/array.h"
+#include "stencild/base/signature.h"
+#include "stencild/base/stream.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 
 namespace stencild::runtime {
 

@@ -15,10 +15,10 @@ struct Access {
   Array memory;
 };
 
-// The memory that some steps read and write.
+// The memory that some statements read and write.
 class Accesses {
  public:
-  Accesses(const v1::Plan& plan, absl::Span<const v1::Plan::Step* const> steps,
+  Accesses(const v1::Plan& plan, absl::Span<const v1::Plan::Statement* const> statements,
            absl::Span<const Argument> arguments, absl::Span<const Region> regions)
       : plan_(plan) {
     const auto add = [&](std::vector<Access>& list, int id, int region) {
@@ -27,9 +27,10 @@ class Accesses {
       const auto& array = std::get<Array>(arguments[buffer.parameter()]);
       list.push_back({id, Clip(array, buffer, *regions[region].hull)});
     };
-    for (const v1::Plan::Step* step : steps) {
-      for (const v1::Plan::Read& read : step->reads()) add(reads_, read.parameter(), read.region());
-      for (const int id : step->results()) add(writes_, id, plan.buffers(id).region());
+    for (const v1::Plan::Statement* statement : statements) {
+      for (const v1::Plan::Read& read : statement->reads())
+        add(reads_, read.parameter(), read.region());
+      for (const int id : statement->results()) add(writes_, id, plan.buffers(id).region());
     }
   }
 
@@ -58,14 +59,14 @@ class Accesses {
 
 }  // namespace
 
-std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Step& step,
+std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Statement& statement,
                                 absl::Span<const Argument> arguments,
                                 absl::Span<const Region> regions) {
-  const Accesses accesses(plan, {&step}, arguments, regions);
+  const Accesses accesses(plan, {&statement}, arguments, regions);
   const auto has = [](const auto& ids, int id) { return std::ranges::count(ids, id) != 0; };
   // A kernel loads a point before it stores that point, so it may update a buffer pointwise.
   const auto disturbs = [&](const Access& write, const Access& read) {
-    for (const v1::Plan::Kernel& kernel : std::views::reverse(step.kernels())) {
+    for (const v1::Plan::Kernel& kernel : std::views::reverse(statement.kernels())) {
       const bool writes_here = has(kernel.stores(), write.buffer);
       const bool in_place = writes_here && accesses.Coincide(write, read);
       if (has(kernel.other_loads(), read.buffer)) return true;
@@ -88,7 +89,8 @@ std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Step& step
   return staged;
 }
 
-bool TilesAreIndependent(const v1::Plan& plan, absl::Span<const v1::Plan::Step* const> steps,
+bool TilesAreIndependent(const v1::Plan& plan,
+                         absl::Span<const v1::Plan::Statement* const> statements,
                          absl::Span<const v1::Plan::Kernel* const> kernels,
                          absl::Span<const Argument> arguments, absl::Span<const Region> regions) {
   absl::flat_hash_set<int> used;
@@ -100,7 +102,7 @@ bool TilesAreIndependent(const v1::Plan& plan, absl::Span<const v1::Plan::Step* 
     }
     far.insert(kernel->far_loads().begin(), kernel->far_loads().end());
   }
-  const Accesses accesses(plan, steps, arguments, regions);
+  const Accesses accesses(plan, statements, arguments, regions);
   return std::ranges::none_of(accesses.writes(), [&](const Access& write) {
     const auto clashes = [&](const Access& other) {
       return used.contains(other.buffer) && accesses.Meet(write, other) &&

@@ -7,21 +7,22 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "base/array.h"
 #include "runtime/regions.h"
+#include "stencild/base/array.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {
 
-// The results of `step` that must wait in the workspace until its kernels have finished: those
+// The results of `statement` that must wait in the workspace until its kernels have finished: those
 // that could overwrite what is still to be read, and those that overlap another result.
-std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Step& step,
+std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Statement& statement,
                                 absl::Span<const Argument> arguments,
                                 absl::Span<const Region> regions);
 
-// Whether `kernels`, which belong to `steps` and are one column group, leave each other's tiles
-// alone: all memory that they write is used only in its own columns, under whatever name.
-bool TilesAreIndependent(const v1::Plan& plan, absl::Span<const v1::Plan::Step* const> steps,
+// Whether `kernels`, which belong to `statements` and are one column group, leave each other's
+// tiles alone: all memory that they write is used only in its own columns, under whatever name.
+bool TilesAreIndependent(const v1::Plan& plan,
+                         absl::Span<const v1::Plan::Statement* const> statements,
                          absl::Span<const v1::Plan::Kernel* const> kernels,
                          absl::Span<const Argument> arguments, absl::Span<const Region> regions);
 

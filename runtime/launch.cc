@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "base/access_error.h"
 #include "base/status.h"
+#include "base/values/access_error.h"
 #include "runtime/hazards.h"
 #include "runtime/view.h"
 #include "runtime/workspace_layout.h"
@@ -65,7 +65,8 @@ class Planner {
       : plan_(plan), signature_(signature), arguments_(arguments), regions_(regions) {}
 
   absl::StatusOr<Launch> Run() && {
-    for (const v1::Plan::Step& step : plan_.steps()) RETURN_IF_ERROR(CheckAccesses(step));
+    for (const v1::Plan::Statement& statement : plan_.statements())
+      RETURN_IF_ERROR(CheckAccesses(statement));
     launch_.places.resize(plan_.buffers_size());
     launch_.geometry.resize(plan_.buffers_size());
     for (int id = 0; id < plan_.buffers_size(); ++id) {
@@ -78,11 +79,11 @@ class Planner {
     }
     ListKernels();
     int first = 0;
-    for (const v1::Plan::Group& group : plan_.groups()) {
+    for (const v1::Plan::ColumnGroup& group : plan_.column_groups()) {
       RETURN_IF_ERROR(PlanGroup(first, first + group.kernels(), CutsOf(group, first)));
       first += group.kernels();
     }
-    if (plan_.groups().empty()) RETURN_IF_ERROR(PlanGroup(0, std::ssize(kernels_), {}));
+    if (plan_.column_groups().empty()) RETURN_IF_ERROR(PlanGroup(0, std::ssize(kernels_), {}));
     launch_.workspace_bytes = workspace_.size();
     return std::move(launch_);
   }
@@ -90,13 +91,13 @@ class Planner {
  private:
   const Array& ArrayOf(ParameterId id) const { return std::get<Array>(arguments_[id]); }
 
-  absl::Status CheckAccesses(const v1::Plan::Step& step) const {
-    for (const int id : step.results()) {
+  absl::Status CheckAccesses(const v1::Plan::Statement& statement) const {
+    for (const int id : statement.results()) {
       const Buffer& result = plan_.buffers(id);
       RETURN_IF_ERROR(
           CheckAccess(result.parameter(), result.region(), result.node(), WriteOutside));
     }
-    for (const v1::Plan::Read& read : step.reads()) {
+    for (const v1::Plan::Read& read : statement.reads()) {
       RETURN_IF_ERROR(CheckAccess(read.parameter(), read.region(), read.node(), ReadOutside));
     }
     return absl::OkStatus();
@@ -126,34 +127,35 @@ class Planner {
   // Numbers the kernels, and finds how long each buffer in the workspace lives.
   void ListKernels() {
     lives_.resize(plan_.buffers_size());
-    for (const v1::Plan::Step& step : plan_.steps()) {
-      for (const v1::Plan::Kernel& kernel : step.kernels()) {
+    for (const v1::Plan::Statement& statement : plan_.statements()) {
+      for (const v1::Plan::Kernel& kernel : statement.kernels()) {
         const auto index = static_cast<int>(kernels_.size());
         for (const int id : kernel.stores()) lives_[id] = {index, index + 1};
         for (const int id : kernel.pointwise_loads()) lives_[id].stop = index + 1;
         for (const int id : kernel.other_loads()) lives_[id].stop = index + 1;
         kernels_.push_back(&kernel);
-        steps_.push_back(&step);
+        statements_.push_back(&statement);
       }
-      for (const int id : ResultsToStage(plan_, step, arguments_, regions_)) {
+      for (const int id : ResultsToStage(plan_, statement, arguments_, regions_)) {
         staged_.insert(id);
         lives_[id].stop = std::ssize(kernels_);
       }
     }
   }
 
-  Cuts CutsOf(const v1::Plan::Group& group, int first) const {
+  Cuts CutsOf(const v1::Plan::ColumnGroup& group, int first) const {
     const Interval members = {first, first + group.kernels()};
     const auto kernels = absl::MakeSpan(kernels_).subspan(first, group.kernels());
-    std::vector<const v1::Plan::Step*> steps(steps_.begin() + first, steps_.begin() + members.stop);
-    steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
+    std::vector<const v1::Plan::Statement*> statements(statements_.begin() + first,
+                                                       statements_.begin() + members.stop);
+    statements.erase(std::unique(statements.begin(), statements.end()), statements.end());
 
     Cuts cuts = CutIntoTiles(group, kernels, regions_);
-    if (cuts.empty() || !TilesAreIndependent(plan_, steps, kernels, arguments_, regions_))
+    if (cuts.empty() || !TilesAreIndependent(plan_, statements, kernels, arguments_, regions_))
       return {};
     // A staged result is copied either tile by tile or all at once.
-    for (const v1::Plan::Step* step : steps) {
-      for (const int id : step->results()) {
+    for (const v1::Plan::Statement* statement : statements) {
+      for (const int id : statement->results()) {
         const bool is_cut_off =
             !members.Contains(lives_[id]) && !Intersection(members, lives_[id]).empty();
         if (staged_.contains(id) && is_cut_off) return {};
@@ -163,14 +165,15 @@ class Planner {
   }
 
   absl::Status PlanGroup(int first, int64_t end, Cuts cuts) {
-    Launch::Group& group = launch_.groups.emplace_back();
+    Launch::ColumnGroup& group = launch_.groups.emplace_back();
     group.cuts = std::move(cuts);
     tile_ = {};
     for (int index = first; index < end; ++index) {
-      if (index == first || steps_[index] != steps_[index - 1]) group.steps.emplace_back();
+      if (index == first || statements_[index] != statements_[index - 1])
+        group.statements.emplace_back();
       RETURN_IF_ERROR(PlanKernel(index, group));
-      if (index + 1 == steps_.size() || steps_[index] != steps_[index + 1]) {
-        PlanCopies(*steps_[index], group.steps.back());
+      if (index + 1 == statements_.size() || statements_[index] != statements_[index + 1]) {
+        PlanCopies(*statements_[index], group.statements.back());
       }
       tile_.ReleaseUpTo(index + 1);
       // The next tile needs again all that the group's first kernel needed.
@@ -180,7 +183,7 @@ class Planner {
     return absl::OkStatus();
   }
 
-  absl::Status PlanKernel(int index, Launch::Group& group) {
+  absl::Status PlanKernel(int index, Launch::ColumnGroup& group) {
     const v1::Plan::Kernel& kernel = *kernels_[index];
     if (!regions_[kernel.region()].hull) return absl::OkStatus();
     const auto swept = [&](DimensionId dimension) {
@@ -188,7 +191,7 @@ class Planner {
       return hull ? (*hull)[dimension] : Interval{0, 0};
     };
     for (const Box& box : BoxesToVisit(kernel, regions_)) {
-      Launch::Kernel& planned = group.steps.back().kernels.emplace_back();
+      Launch::Kernel& planned = group.statements.back().kernels.emplace_back();
       planned.index = index;
       planned.entry = &kernel;
       for (const DimensionId dimension : kernel.loops()) {
@@ -204,8 +207,8 @@ class Planner {
     return absl::OkStatus();
   }
 
-  void PlanCopies(const v1::Plan::Step& step, Launch::Step& planned) const {
-    for (const int id : step.results()) {
+  void PlanCopies(const v1::Plan::Statement& statement, Launch::Statement& planned) const {
+    for (const int id : statement.results()) {
       if (!staged_.contains(id)) continue;
       const Buffer& result = plan_.buffers(id);
       planned.copies.push_back(
@@ -215,7 +218,7 @@ class Planner {
   }
 
   // Requires: the buffer's region is not empty, and `writer` stores it.
-  absl::Status MoveToWorkspace(int id, const v1::Plan::Kernel& writer, Launch::Group& group) {
+  absl::Status MoveToWorkspace(int id, const v1::Plan::Kernel& writer, Launch::ColumnGroup& group) {
     const Buffer& buffer = plan_.buffers(id);
     const bool in_tile = !group.cuts.empty() && (buffer.in_tile() || staged_.contains(id));
     Box box = *regions_[buffer.region()].hull;
@@ -242,7 +245,7 @@ class Planner {
   absl::Span<const Region> regions_;
   // By kernel.
   std::vector<const v1::Plan::Kernel*> kernels_;
-  std::vector<const v1::Plan::Step*> steps_;
+  std::vector<const v1::Plan::Statement*> statements_;
   // For each temporary and each staged result, the kernels during which it holds values.
   std::vector<Interval> lives_;
   absl::flat_hash_set<int> staged_;
@@ -253,9 +256,9 @@ class Planner {
 
 }  // namespace
 
-absl::StatusOr<Launch> PlanLaunch(const v1::Plan& plan, const Signature& signature,
-                                  absl::Span<const Argument> arguments,
-                                  absl::Span<const Region> regions) {
+absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& signature,
+                                     absl::Span<const Argument> arguments,
+                                     absl::Span<const Region> regions) {
   return Planner(plan, signature, arguments, regions).Run();
 }
 

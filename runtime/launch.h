@@ -11,19 +11,19 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/interval.h"
-#include "base/kernel_abi.h"
-#include "base/signature.h"
+#include "base/abi/cpu.h"
 #include "runtime/regions.h"
 #include "runtime/tiles.h"
+#include "stencild/base/array.h"
+#include "stencild/base/interval.h"
+#include "stencild/base/signature.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {
 
 struct Launch {
   struct Kernel {
-    // Counts the kernels of all the plan's steps.
+    // Counts the kernels of all the plan's statements.
     int index = 0;
     const v1::Plan::Kernel* entry = nullptr;
     // Of the parallel loops, and then of the sweep.
@@ -35,14 +35,14 @@ struct Launch {
     Array from;
     Array to;
   };
-  struct Step {
+  struct Statement {
     // One entry for each box that a kernel visits.
     std::vector<Kernel> kernels;
     std::vector<Copy> copies;
   };
-  struct Group {
-    // A step of the plan may begin in one group and end in another.
-    std::vector<Step> steps;
+  struct ColumnGroup {
+    // A statement of the plan may begin in one group and end in another.
+    std::vector<Statement> statements;
     // If there are none, each kernel runs on its whole range before the next.
     Cuts cuts;
     // The buffers that cover only a tile, with their offsets in a thread's memory. Their geometry
@@ -55,7 +55,7 @@ struct Launch {
     std::optional<int64_t> workspace_offset;
   };
 
-  std::vector<Group> groups;
+  std::vector<ColumnGroup> groups;
   // By buffer.
   std::vector<Place> places;
   std::vector<Geometry> geometry;
@@ -68,9 +68,9 @@ struct Launch {
 //
 // Requires: `arguments` come from Bind(), and `regions` from EvaluateRegions(). The result
 // refers to `plan`.
-absl::StatusOr<Launch> PlanLaunch(const v1::Plan& plan, const Signature& signature,
-                                  absl::Span<const Argument> arguments,
-                                  absl::Span<const Region> regions);
+absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& signature,
+                                     absl::Span<const Argument> arguments,
+                                     absl::Span<const Region> regions);
 
 // Where each buffer starts. The empty ones get `spare`, which holds one element of any type.
 std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,

@@ -12,10 +12,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/fork_safe_mutex.h"
-#include "base/signature.h"
+#include "base/os/fork_safe_mutex.h"
 #include "runtime/launch.h"
+#include "stencild/base/array.h"
+#include "stencild/base/signature.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {

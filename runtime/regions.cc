@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 
 namespace stencild::runtime {
 namespace {

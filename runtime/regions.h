@@ -8,10 +8,10 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/interval.h"
-#include "base/signature.h"
 #include "runtime/table_ranges.h"
+#include "stencild/base/array.h"
+#include "stencild/base/interval.h"
+#include "stencild/base/signature.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {

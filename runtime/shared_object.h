@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 namespace stencild::runtime {
 

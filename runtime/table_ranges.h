@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/array.h"
-#include "base/fork_safe_mutex.h"
-#include "base/interval.h"
+#include "base/os/fork_safe_mutex.h"
+#include "stencild/base/array.h"
+#include "stencild/base/interval.h"
 
 namespace stencild::runtime {
 

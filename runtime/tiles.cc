@@ -42,7 +42,8 @@ Extents Measure(absl::Span<const v1::Plan::Kernel* const> kernels, absl::Span<co
 
 }  // namespace
 
-Cuts CutIntoTiles(const v1::Plan::Group& group, absl::Span<const v1::Plan::Kernel* const> kernels,
+Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
+                  absl::Span<const v1::Plan::Kernel* const> kernels,
                   absl::Span<const Region> regions) {
   Cuts cuts;
   for (int i = 0; i < group.dimensions_size(); ++i) {

@@ -7,9 +7,9 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
-#include "base/interval.h"
-#include "base/signature.h"
 #include "runtime/regions.h"
+#include "stencild/base/interval.h"
+#include "stencild/base/signature.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {
@@ -27,7 +27,8 @@ using Cuts = absl::InlinedVector<Cut, 2>;
 
 // One for each dimension of `group`, whose kernels are `kernels`. There are none if one tile would
 // hold everything, or if the kernels' ranges lie so far apart that most tiles would be empty.
-Cuts CutIntoTiles(const v1::Plan::Group& group, absl::Span<const v1::Plan::Kernel* const> kernels,
+Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
+                  absl::Span<const v1::Plan::Kernel* const> kernels,
                   absl::Span<const Region> regions);
 
 }  // namespace stencild::runtime

@@ -3,8 +3,8 @@
 #ifndef STENCILD_RUNTIME_VIEW_H_
 #define STENCILD_RUNTIME_VIEW_H_
 
-#include "base/array.h"
 #include "runtime/regions.h"
+#include "stencild/base/array.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {

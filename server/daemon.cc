@@ -16,15 +16,15 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
-#include "base/mounts.h"
+#include "base/os/mounts.h"
 #include "base/status.h"
 #include "grpc/support/log.h"
 #include "grpcpp/health_check_service_interface.h"
-#include "server/endpoint.h"
+#include "server/daemon_state.h"
 #include "server/log.h"
 #include "server/metrics.h"
-#include "server/parts.h"
-#include "server/service.h"
+#include "server/rpc/endpoint.h"
+#include "server/rpc/service.h"
 
 namespace stencild::server {
 namespace {
@@ -98,7 +98,7 @@ sigset_t PrepareProcess() {
   return signals;
 }
 
-std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, JobService& jobs,
+std::string AwaitReasonToStop(const sigset_t& signals, const DrainGate& gate, JobService& jobs,
                               const std::vector<Address>& addresses, absl::Duration idle_exit) {
   const timespec interval = absl::ToTimespec(kCheckInterval);
   while (true) {
@@ -119,7 +119,7 @@ std::string AwaitReasonToStop(const sigset_t& signals, const Gate& gate, JobServ
   }
 }
 
-void Drain(Endpoint& endpoint, Gate& gate, CompileQueue& queue, JobService& jobs,
+void Drain(Endpoint& endpoint, DrainGate& gate, CompileQueue& queue, JobService& jobs,
            absl::Duration limit) {
   gate.Close();
   endpoint.server->GetHealthCheckService()->Shutdown();
@@ -135,8 +135,9 @@ void Drain(Endpoint& endpoint, Gate& gate, CompileQueue& queue, JobService& jobs
 }
 
 // Everything from listening to the end.
-absl::Status Serve(const DaemonOptions& options, std::vector<Address> addresses, const Parts& parts,
-                   const sigset_t& signals, absl::FunctionRef<void()> ready) {
+absl::Status Serve(const DaemonOptions& options, std::vector<Address> addresses,
+                   const DaemonState& parts, const sigset_t& signals,
+                   absl::FunctionRef<void()> ready) {
   const std::unique_ptr<grpc::Service> service = NewService(parts, options.verifier);
   ASSIGN_OR_RETURN(Endpoint endpoint, Listen(addresses, options.socket_mode, options.client_timeout,
                                              {service.get(), &parts.jobs.calls()}, parts.guard));
@@ -181,10 +182,10 @@ absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
   options.queue.observe = std::bind_front(&Metrics::ObserveCompilation, metrics);
   ASSIGN_OR_RETURN(const auto cache, OpenCache(options.cache));
   CompileQueue queue(*cache, options.queue);
-  Gate gate;
+  DrainGate gate;
   const std::unique_ptr<JobService> jobs =
       JobService::New(options.jobs, options.cache.folder, *cache, queue, gate, *guard);
-  const Parts parts = {*cache, queue, gate, *guard, *jobs, upstreams.get()};
+  const DaemonState parts = {*cache, queue, gate, *guard, *jobs, upstreams.get()};
 
   absl::StatusOr<std::shared_ptr<void>> page = nullptr;
   if (metrics_address) {

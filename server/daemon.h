@@ -14,7 +14,7 @@
 #include "absl/time/time.h"
 #include "cache/cache.h"
 #include "server/access/options.h"
-#include "server/compile_queue.h"
+#include "server/compile/compile_queue.h"
 #include "server/jobs/options.h"
 #include "server/tiers/options.h"
 

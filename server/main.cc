@@ -16,16 +16,16 @@
 #include <vector>
 
 #include "backends/sycl/sycl.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
-#include "server/affinity.h"
+#include "server/compile/compile_task.h"
 #include "server/daemon.h"
 #include "server/flags.h"
-#include "server/jobs/sycl_survey.h"
+#include "server/jobs/devices/sycl_discovery.h"
 #include "server/jobs/worker/serve.h"
 #include "server/log.h"
-#include "server/order.h"
-#include "server/worker_loop.h"
+#include "server/process/affinity.h"
+#include "server/process/worker_loop.h"
 
 namespace stencild::server {
 namespace {
@@ -123,7 +123,7 @@ int Main(int argc, char** argv) {
     return EXIT_SUCCESS;
   }
   if (argc == 2 && (argv[1] == kWorkerFlag || argv[1] == kVerifierFlag)) {
-    ServeRequests(argv[1] == kWorkerFlag ? CompileOrder : DescribeOrder);
+    ServeRequests(argv[1] == kWorkerFlag ? RunCompileTask : DescribeCompileTask);
     return EXIT_SUCCESS;
   }
   std::variant<DaemonOptions, int> read = ReadOptions(argc, argv);

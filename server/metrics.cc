@@ -11,7 +11,7 @@
 #include "prometheus/gauge.h"
 #include "prometheus/histogram.h"
 #include "prometheus/registry.h"
-#include "server/reports.h"
+#include "server/rpc/reports.h"
 
 namespace stencild::server {
 namespace {
@@ -46,7 +46,7 @@ class Snapshot {
 
 class State final : public prometheus::Collectable {
  public:
-  explicit State(const Parts& parts) : parts_(parts) {}
+  explicit State(const DaemonState& parts) : parts_(parts) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     Snapshot page;
@@ -80,7 +80,7 @@ class State final : public prometheus::Collectable {
   }
 
  private:
-  const Parts parts_;
+  const DaemonState parts_;
 };
 
 class Implementation final : public Metrics {
@@ -89,7 +89,8 @@ class Implementation final : public Metrics {
     compile_seconds_.Observe(absl::ToDoubleSeconds(duration));
   }
 
-  absl::StatusOr<std::shared_ptr<void>> Expose(Address& address, const Parts& parts) override {
+  absl::StatusOr<std::shared_ptr<void>> Expose(Address& address,
+                                               const DaemonState& parts) override {
     struct Server {
       std::shared_ptr<State> state;
       // Last, so that its threads end first.

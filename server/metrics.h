@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "proto/address.h"
-#include "server/parts.h"
+#include "rpc/address.h"
+#include "server/daemon_state.h"
 
 namespace stencild::server {
 
@@ -22,7 +22,8 @@ class Metrics {
 
   // Serves /metrics over HTTP for as long as the result lives, which `parts` must outlive. Fills in
   // the port, if that was zero.
-  virtual absl::StatusOr<std::shared_ptr<void>> Expose(Address& address, const Parts& parts) = 0;
+  virtual absl::StatusOr<std::shared_ptr<void>> Expose(Address& address,
+                                                       const DaemonState& parts) = 0;
 };
 
 }  // namespace stencild::server

@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "toml++/toml.h"

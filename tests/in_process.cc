@@ -8,11 +8,11 @@
 #include "backends/compilation.h"
 #include "backends/reference/interpreter.h"
 #include "base/status.h"
-#include "ir/parser.h"
 #include "ir/proto.h"
 #include "runtime/arguments.h"
 #include "runtime/cuda/device.h"
 #include "runtime/gpu/mirror.h"
+#include "stencild/ir/parser.h"
 #include "tests/emulation/test_target.h"
 #include "tests/stand_in/select.h"
 
@@ -78,7 +78,7 @@ absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(const ir::Program& pro
   if (!arguments.empty()) variant = runtime::VariantFor(variant, program.signature, arguments);
   if (setting.wide_offsets) variant.set_wide_offsets(true);
   ASSIGN_OR_RETURN(v1::Artifact artifact, CompileToRun(program, variant));
-  for (v1::Plan::Group& group : *artifact.mutable_plan()->mutable_groups()) {
+  for (v1::Plan::ColumnGroup& group : *artifact.mutable_plan()->mutable_groups()) {
     if (setting.tile == 0) break;
     std::ranges::fill(*group.mutable_tile(), setting.tile);
     group.clear_tile_points();

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/array.h"
-#include "ir/program.h"
 #include "runtime/executable.h"
+#include "stencild/base/array.h"
+#include "stencild/ir/program.h"
 
 namespace stencild {
 

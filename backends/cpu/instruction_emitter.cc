@@ -4,7 +4,7 @@
 
 #include "backends/cpu/operators.h"
 #include "backends/cpu/prefetch.h"
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 
 namespace stencild::backends::cpu {
 namespace {

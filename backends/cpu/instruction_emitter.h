@@ -7,7 +7,7 @@
 #include "backends/cpu/control_flow.h"
 #include "backends/cpu/memory.h"
 #include "backends/cpu/module.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 
 namespace stencild::backends::cpu {
 

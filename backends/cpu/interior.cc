@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "backends/cpu/window.h"
-#include "base/kernel_abi.h"
+#include "base/abi/cpu.h"
 
 namespace stencild::backends::cpu {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "backends/cpu/memory.h"
 #include "backends/cpu/module.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 
 namespace stencild::backends::cpu {
 

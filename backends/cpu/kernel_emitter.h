@@ -2,7 +2,7 @@
 #define STENCILD_BACKENDS_CPU_KERNEL_EMITTER_H_
 
 #include "backends/cpu/module.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 
 namespace stencild::backends::cpu {
 

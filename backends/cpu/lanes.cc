@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "base/arithmetic.h"
-#include "base/interval.h"
+#include "base/values/arithmetic.h"
+#include "stencild/base/interval.h"
 
 namespace stencild::backends::cpu {
 namespace {

@@ -2,7 +2,7 @@
 #define STENCILD_BACKENDS_CPU_LANES_H_
 
 #include "backends/cpu/target.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 
 namespace stencild::backends::cpu {
 

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "backends/cpu/parallel.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 
 LLD_HAS_DRIVER(elf)

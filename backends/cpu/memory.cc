@@ -6,7 +6,7 @@
 
 #include "backends/cpu/control_flow.h"
 #include "backends/cpu/window.h"
-#include "base/kernel_abi.h"
+#include "base/abi/cpu.h"
 
 namespace stencild::backends::cpu {
 

@@ -13,7 +13,7 @@
 
 #include "absl/types/span.h"
 #include "backends/cpu/module.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 
 namespace stencild::backends::cpu {
 

@@ -15,7 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "backends/cpu/target.h"
-#include "base/scalar.h"
+#include "stencild/base/scalar.h"
 
 namespace stencild::backends::cpu {
 

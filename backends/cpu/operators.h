@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/module.h"
-#include "base/operator.h"
+#include "stencild/base/operator.h"
 
 namespace stencild::backends::cpu {
 

@@ -11,7 +11,7 @@
 #include "absl/types/span.h"
 #include "backends/cpu/memory.h"
 #include "backends/cpu/module.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 
 namespace stencild::backends::cpu {
 

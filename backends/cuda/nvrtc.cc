@@ -13,7 +13,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/types/span.h"
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "base/status.h"
 
 namespace stencild::backends::cuda {

@@ -9,10 +9,10 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "backends/gpu/operators.h"
-#include "base/arithmetic.h"
-#include "base/gpu_abi.h"
+#include "base/abi/gpu.h"
 #include "base/status.h"
-#include "compiler/verify.h"
+#include "base/values/arithmetic.h"
+#include "compiler/loops/verify.h"
 
 namespace stencild::backends::gpu {
 namespace {
@@ -81,7 +81,7 @@ class KernelEmitter {
     }
     body += Instructions(false);
     body += kernel_.sweep ? Scan() : Stores();
-    return Struct() + Entrance(kernel_.symbol, body);
+    return Struct() + EntryPoint(kernel_.symbol, body);
   }
 
  private:
@@ -97,7 +97,7 @@ class KernelEmitter {
     return kernel_.loops.empty() ? Function::kOther : Function::kTiles;
   }
 
-  std::string Entrance(const std::string& symbol, const std::string& body) {
+  std::string EntryPoint(const std::string& symbol, const std::string& body) {
     const bool by_address = parameters_.IsTooLarge();
     const std::string taken = StrCat(struct_name_, by_address ? "_address" : "");
     functions_.push_back({symbol, taken, tiling_.Threads(), Role()});
@@ -251,10 +251,10 @@ class KernelEmitter {
                      StrCat("return ", op != Operator::kAdd && IsFloat(type) ? "b != b ? b : " : "",
                             Expression(op, type, type, {"a", "b"}, dialect_.math), ";\n")),
                kGroupTotal);
-    text += Entrance(kernel_.symbol + abi::kOneGroup, of_tiles + into_result);
-    text += Entrance(kernel_.symbol + abi::kManyGroups,
-                     of_tiles + finish_into(partials + "[GroupIndex()]"));
-    text += Entrance(kernel_.symbol + abi::kCombine, of_partials + into_result);
+    text += EntryPoint(kernel_.symbol + abi::kOneGroup, of_tiles + into_result);
+    text += EntryPoint(kernel_.symbol + abi::kManyGroups,
+                       of_tiles + finish_into(partials + "[GroupIndex()]"));
+    text += EntryPoint(kernel_.symbol + abi::kCombine, of_partials + into_result);
     return absl::StrReplaceAll(text, {{"$function", dialect_.function},
                                       {"$name", kernel_.symbol},
                                       {"$T", Name(type)},

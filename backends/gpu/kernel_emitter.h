@@ -9,7 +9,7 @@
 #include "backends/gpu/function.h"
 #include "backends/gpu/parameters.h"
 #include "backends/gpu/tiling.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 
 namespace stencild::backends::gpu {
 

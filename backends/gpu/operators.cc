@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 
 namespace stencild::backends::gpu {
 namespace {

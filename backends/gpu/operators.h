@@ -1,4 +1,4 @@
-// Constants and operators as C++ text, with the meaning that base/arithmetic.h gives them.
+// Constants and operators as C++ text, with the meaning that base/values/arithmetic.h gives them.
 
 #ifndef STENCILD_BACKENDS_GPU_OPERATORS_H_
 #define STENCILD_BACKENDS_GPU_OPERATORS_H_
@@ -7,8 +7,8 @@
 
 #include "absl/types/span.h"
 #include "backends/gpu/dialect.h"
-#include "base/operator.h"
-#include "base/scalar.h"
+#include "stencild/base/operator.h"
+#include "stencild/base/scalar.h"
 
 namespace stencild::backends::gpu {
 

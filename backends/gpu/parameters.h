@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "base/scalar.h"
+#include "stencild/base/scalar.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::backends::gpu {

@@ -4,9 +4,9 @@
 #define STENCILD_BACKENDS_GPU_REGISTERS_H_
 
 #include "absl/status/statusor.h"
-#include "compiler/loops.h"
+#include "compiler/loops/loops.h"
 #include "compiler/trace.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::backends::gpu {

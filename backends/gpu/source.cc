@@ -7,7 +7,7 @@
 #include "backends/gpu/parameters.h"
 #include "backends/gpu/registers.h"
 #include "backends/gpu/tiling.h"
-#include "base/gpu_abi.h"
+#include "base/abi/gpu.h"
 #include "base/status.h"
 
 namespace stencild::backends::gpu {
@@ -37,7 +37,7 @@ $0 To Saturate(From x, To lowest, To highest) {
 }
 )";
 
-// The structs of these two are those of base/gpu_abi.h.
+// The structs of these two are those of base/abi/gpu.h.
 constexpr absl::string_view kCopy = R"(
 struct CopyParameters {
   const char* from;
@@ -99,8 +99,8 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
 
   bool needs_write = false;
   auto kernel = loops.kernels.begin();
-  for (v1::Plan::Step& step : *loops.plan.mutable_steps()) {
-    for (v1::Plan::Kernel& entry : *step.mutable_kernels()) {
+  for (v1::Plan::Statement& statement : *loops.plan.mutable_statements()) {
+    for (v1::Plan::Kernel& entry : *statement.mutable_kernels()) {
       const Tiling tiling = ChooseTiling(*kernel, program.signature, variant);
       Parameters parameters(loops.plan, variant.wide_offsets(), dialect.most_parameter_bytes);
       ASSIGN_OR_RETURN(const std::string emitted,

@@ -10,7 +10,7 @@
 #include "backends/gpu/dialect.h"
 #include "backends/gpu/function.h"
 #include "compiler/trace.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::backends::gpu {

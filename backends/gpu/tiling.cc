@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "backends/gpu/registers.h"
-#include "base/gpu_abi.h"
+#include "base/abi/gpu.h"
 #include "base/status.h"
 
 namespace stencild::backends::gpu {

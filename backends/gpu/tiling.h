@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "base/signature.h"
-#include "compiler/loops.h"
-#include "compiler/unroll.h"
+#include "compiler/loops/loops.h"
+#include "compiler/loops/unroll.h"
+#include "stencild/base/signature.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::backends::gpu {

@@ -8,10 +8,10 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
-#include "base/arithmetic.h"
-#include "base/array.h"
-#include "base/interval.h"
-#include "ir/program.h"
+#include "base/values/arithmetic.h"
+#include "stencild/base/array.h"
+#include "stencild/base/interval.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::reference {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/access_error.h"
+#include "base/values/access_error.h"
 
 namespace stencild::reference {
 namespace {

@@ -8,8 +8,8 @@
 #include "backends/reference/call.h"
 #include "backends/reference/evaluator.h"
 #include "backends/reference/scan_ranges.h"
-#include "base/access_error.h"
 #include "base/status.h"
+#include "base/values/access_error.h"
 
 namespace stencild::reference {
 namespace {

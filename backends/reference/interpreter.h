@@ -6,8 +6,8 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "ir/program.h"
+#include "stencild/base/array.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::reference {
 

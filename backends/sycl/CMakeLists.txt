@@ -1,1 +1,1 @@
-stencild_library(sycl SOURCES source.cc sycl.cc workshop.cc PUBLIC stencild::gpu PRIVATE absl::time)
+stencild_library(sycl SOURCES source.cc sycl.cc compiler_sandbox.cc PUBLIC stencild::gpu PRIVATE absl::time)

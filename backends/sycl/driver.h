@@ -5,7 +5,7 @@
 
 namespace stencild::backends::sycl {
 
-// The text of base/sycl_abi.h's Driver, and of the function Guarded(), which the launchers use too.
+// The text of base/abi/sycl.h's Driver, and of the function Guarded(), which the launchers use too.
 inline constexpr absl::string_view kDriverText = R"(
 template <typename Action>
 const char* Guarded(const Action& action) {

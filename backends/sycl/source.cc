@@ -8,10 +8,10 @@
 #include "absl/strings/str_replace.h"
 #include "backends/gpu/tiling.h"
 #include "backends/sycl/driver.h"
-#include "base/gpu_abi.h"
+#include "base/abi/gpu.h"
+#include "base/abi/sycl.h"
 #include "base/sha256.h"
 #include "base/status.h"
-#include "base/sycl_abi.h"
 
 namespace stencild::backends::sycl {
 namespace {

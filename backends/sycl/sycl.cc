@@ -9,9 +9,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/mutex.h"
+#include "backends/sycl/compiler_sandbox.h"
 #include "backends/sycl/source.h"
-#include "backends/sycl/workshop.h"
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "base/status.h"
 
 namespace stencild::backends::sycl {
@@ -30,9 +30,9 @@ absl::StatusOr<Toolchain> AskTheCompiler() {
     return absl::FailedPreconditionError(
         "the daemon has no SYCL compiler; start it with --sycl-compiler or STENCILD_SYCL_COMPILER");
   }
-  ASSIGN_OR_RETURN(const auto workshop, Workshop::Open());
+  ASSIGN_OR_RETURN(const auto sandbox, CompilerSandbox::Open());
   const absl::StatusOr<std::string> printed =
-      workshop->Run({compiler, "--version"}, kTimeForAVersion);
+      sandbox->Run({compiler, "--version"}, kTimeForAVersion);
   if (!printed.ok()) return Annotate(printed.status(), "the daemon's SYCL compiler");
   // Later lines name folders, which differ between machines that could share a cache.
   const std::vector<std::string> lines = absl::StrSplit(*printed, '\n', absl::SkipWhitespace());
@@ -52,8 +52,8 @@ absl::StatusOr<Toolchain> FindToolchain() {
 }
 
 absl::StatusOr<std::string> MakeSharedObject(const std::string& text) {
-  ASSIGN_OR_RETURN(const auto workshop, Workshop::Open());
-  const std::string source = workshop->folder() + "/stencil.cpp";
+  ASSIGN_OR_RETURN(const auto sandbox, CompilerSandbox::Open());
+  const std::string source = sandbox->folder() + "/stencil.cpp";
   const FileDescriptor file(
       open(source.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (const absl::Status written = WriteAll(file.get(), text); !written.ok()) {
@@ -66,10 +66,9 @@ absl::StatusOr<std::string> MakeSharedObject(const std::string& text) {
   command.insert(command.end(), {"-ffp-model=precise", "-fno-fast-math", "-ffp-contract=off",
                                  "-fPIC", "-shared", "stencil.cpp", "-o", "stencil.so"});
   // The daemon ends the whole worker at its --time-limit.
-  const absl::Status compiled =
-      workshop->Run(std::move(command), absl::InfiniteDuration()).status();
+  const absl::Status compiled = sandbox->Run(std::move(command), absl::InfiniteDuration()).status();
   if (!compiled.ok()) return Annotate(compiled, "the daemon's SYCL compiler");
-  absl::StatusOr<std::string> code = ReadFile(workshop->folder() + "/stencil.so");
+  absl::StatusOr<std::string> code = ReadFile(sandbox->folder() + "/stencil.so");
   if (code.ok() && !code->empty()) return code;
   return absl::FailedPreconditionError("the daemon's SYCL compiler has written nothing");
 }

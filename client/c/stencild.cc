@@ -8,11 +8,11 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
-#include "client/stencil.h"
 #include "ir/lexer.h"
-#include "ir/parser.h"
+#include "stencild/client/stencil.h"
+#include "stencild/ir/parser.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): C declares it.
 struct stencild_stencil {

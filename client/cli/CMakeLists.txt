@@ -2,8 +2,8 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 stencild_library(file_arguments
-  SOURCES argument_flags.cc dimension_aliases.cc file_arguments.cc file_spec.cc npy.cc
-          output_files.cc results.cc
+  SOURCES files/argument_flags.cc files/dimension_aliases.cc files/file_arguments.cc files/file_spec.cc files/npy.cc
+          files/output_files.cc files/results.cc
   PUBLIC stencild::ir
   PRIVATE stencild::elements absl::random_random absl::str_format ${CMAKE_DL_LIBS})
 
@@ -23,7 +23,7 @@ else()
 endif()
 
 stencild_executable(stencilctl
-  SOURCES cache_commands.cc cache_file.cc commands.cc device_choice.cc doctor.cc interruption.cc
-          job_commands.cc local_run.cc main.cc progress_bar.cc recovery.cc remote_run.cc report.cc
+  SOURCES cache_commands.cc cache_file.cc commands.cc run/device_choice.cc doctor.cc interruption.cc
+          job_commands.cc run/local_run.cc main.cc run/progress_bar.cc run/recovery.cc run/remote_run.cc report.cc
   LINK stencild::client stencild::elements stencild::explain stencild::file_arguments
-       stencild::service CLI11::CLI11 absl::random_random nlohmann_json::nlohmann_json)
+       stencild::rpc CLI11::CLI11 absl::random_random nlohmann_json::nlohmann_json)

@@ -12,9 +12,9 @@
 #include "client/channel.h"
 #include "client/cli/cache_file.h"
 #include "client/cli/commands.h"
-#include "client/cli/output_files.h"
+#include "client/cli/files/output_files.h"
 #include "client/cli/report.h"
-#include "proto/toolchains.h"
+#include "rpc/toolchains.h"
 #include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild::cli {

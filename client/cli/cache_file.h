@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "stencild/v1/cache_file.pb.h"
 
 namespace stencild::cli {

@@ -6,20 +6,20 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "client/cli/file_arguments.h"
-#include "client/cli/local_run.h"
-#include "client/cli/output_files.h"
+#include "client/cli/files/file_arguments.h"
+#include "client/cli/files/output_files.h"
+#include "client/cli/files/results.h"
 #include "client/cli/report.h"
-#include "client/cli/results.h"
-#include "client/connection.h"
+#include "client/cli/run/local_run.h"
 #include "client/explain/forms.h"
 #include "client/explain/request.h"
 #include "ir/lexer.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
+#include "stencild/client/connection.h"
+#include "stencild/ir/parser.h"
+#include "stencild/ir/printer.h"
 
 namespace stencild::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "client/cli/argument_flags.h"
-#include "client/cli/remote_run.h"
-#include "client/stencil.h"
+#include "client/cli/files/argument_flags.h"
+#include "client/cli/run/remote_run.h"
+#include "stencild/client/stencil.h"
 
 namespace stencild::cli {
 

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "base/environment.h"
+#include "base/os/environment.h"
 #include "base/status.h"
 #include "client/channel.h"
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/locations.h"
 #include "proto/conversions.h"
-#include "proto/roles.h"
+#include "rpc/roles.h"
 #include "runtime/cuda/device.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 #include "stencild/v1/service.grpc.pb.h"

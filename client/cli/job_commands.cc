@@ -6,16 +6,16 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/cli/commands.h"
-#include "client/cli/file_spec.h"
-#include "client/cli/npy.h"
-#include "client/cli/output_files.h"
-#include "client/cli/progress_bar.h"
+#include "client/cli/files/file_spec.h"
+#include "client/cli/files/npy.h"
+#include "client/cli/files/output_files.h"
 #include "client/cli/report.h"
-#include "client/jobs.h"
+#include "client/cli/run/progress_bar.h"
+#include "stencild/client/jobs.h"
 
 namespace stencild::cli {
 namespace {

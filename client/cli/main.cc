@@ -11,7 +11,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/numbers.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/size_flag.h"
 #include "base/status.h"
 #include "base/text.h"

@@ -8,10 +8,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "base/arithmetic.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/values/arithmetic.h"
 
 namespace stencild::cli {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "client/connection.h"
-#include "client/job.h"
 #include "nlohmann/json.hpp"
+#include "stencild/client/connection.h"
+#include "stencild/client/job.h"
 
 namespace stencild::cli {
 

@@ -121,8 +121,8 @@ class Explainer {
     for (int first = 0; first < kernels_.size(); first = groups.back().end_kernel) {
       Group group = {.first_kernel = first, .end_kernel = first + 1};
       // Without groups in the plan, as on a GPU, each kernel stands alone.
-      if (groups.size() < plan_.groups_size()) {
-        const v1::Plan::Group& planned = plan_.groups(static_cast<int>(groups.size()));
+      if (groups.size() < plan_.column_groups_size()) {
+        const v1::Plan::ColumnGroup& planned = plan_.column_groups(static_cast<int>(groups.size()));
         group.end_kernel = first + planned.kernels();
         for (const DimensionId id : planned.dimensions()) group.tiled.push_back(DimensionName(id));
       }

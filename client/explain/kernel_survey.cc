@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 
 namespace stencild::explain {
 namespace {
@@ -18,8 +18,8 @@ class Surveyor {
   Surveyor(const ir::Program& program, const v1::Plan& plan)
       : program_(program), plan_(plan), computed_(program.nodes.size()) {}
 
-  SurveyedKernel Survey(const v1::Plan::Kernel& entry, int step) {
-    SurveyedKernel kernel = {.entry = &entry, .step = step};
+  SurveyedKernel Survey(const v1::Plan::Kernel& entry, int statement) {
+    SurveyedKernel kernel = {.entry = &entry, .statement = statement};
     kernel.loads.assign(entry.pointwise_loads().begin(), entry.pointwise_loads().end());
     kernel.loads.insert(kernel.loads.end(), entry.other_loads().begin(), entry.other_loads().end());
     std::ranges::sort(kernel.loads);
@@ -132,9 +132,9 @@ class Surveyor {
 std::vector<SurveyedKernel> SurveyKernels(const ir::Program& program, const v1::Plan& plan) {
   Surveyor surveyor(program, plan);
   std::vector<SurveyedKernel> kernels;
-  for (int step = 0; step < plan.steps_size(); ++step) {
-    for (const v1::Plan::Kernel& entry : plan.steps(step).kernels()) {
-      kernels.push_back(surveyor.Survey(entry, step));
+  for (int statement = 0; statement < plan.statements_size(); ++statement) {
+    for (const v1::Plan::Kernel& entry : plan.statements(statement).kernels()) {
+      kernels.push_back(surveyor.Survey(entry, statement));
     }
   }
   return kernels;

@@ -5,9 +5,9 @@
 
 #include <vector>
 
-#include "base/interval.h"
 #include "client/explain/explanation.h"
-#include "ir/program.h"
+#include "stencild/base/interval.h"
+#include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::explain {

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/explain/explanation.h"
-#include "client/stencil.h"
+#include "stencild/client/stencil.h"
 
 namespace stencild::explain {
 

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "client/explain/forms.h"
 #include "client/explain/wording.h"

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <sstream>
 
-#include "client/stencil.h"
-#include "ir/parser.h"
+#include <stencild/client/stencil.h>
+#include <stencild/ir/parser.h>
 
 namespace {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/kernel_abi.h"
+#include "base/abi/cpu.h"
 #include "base/status.h"
-#include "runtime/cpu/group.h"
+#include "runtime/cpu/column_group.h"
 #include "runtime/cpu/host.h"
 #include "runtime/cpu/threads.h"
 #include "runtime/formulas.h"
@@ -51,7 +51,7 @@ class CpuExecutable final : public Executable {
   absl::Status RunPlan(absl::Span<const Argument> arguments) {
     const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
     ASSIGN_OR_RETURN(const auto launch, launches_.FindOr(arguments, formulas, [&] {
-      return PlanLaunch(
+      return PrepareLaunch(
           plan(), signature(), arguments,
           EvaluateRegions(plan(), signature(), arguments, arguments, formulas, tables_));
     }));
@@ -65,7 +65,7 @@ class CpuExecutable final : public Executable {
 
     const Call call{plan(),    *launch, kernels_,
                     addresses, bits,    workspace + launch->workspace_bytes};
-    for (const Launch::Group& group : launch->groups) RunGroup(call, group);
+    for (const Launch::ColumnGroup& group : launch->groups) RunGroup(call, group);
     return absl::OkStatus();
   }
 
@@ -84,8 +84,8 @@ absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signatur
   }
   ASSIGN_OR_RETURN(SharedObject code, SharedObject::Load(artifact.code()));
   std::vector<KernelFunction> kernels;
-  for (const v1::Plan::Step& step : artifact.plan().steps()) {
-    for (const v1::Plan::Kernel& kernel : step.kernels()) {
+  for (const v1::Plan::Statement& statement : artifact.plan().statements()) {
+    for (const v1::Plan::Kernel& kernel : statement.kernels()) {
       ASSIGN_OR_RETURN(void* address, code.Find(kernel.symbol()));
       kernels.push_back(reinterpret_cast<KernelFunction>(address));
     }

@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
-#include "base/interval.h"
+#include "stencild/base/interval.h"
 
 namespace stencild::runtime::cpu {
 

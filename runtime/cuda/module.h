@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/stream.h"
 #include "runtime/cuda/device.h"
+#include "stencild/base/stream.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime::cuda {

@@ -5,8 +5,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "base/stream.h"
 #include "runtime/cuda/device.h"
+#include "stencild/base/stream.h"
 
 namespace stencild::runtime::cuda {
 

@@ -11,7 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/stream.h"
+#include "stencild/base/stream.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {

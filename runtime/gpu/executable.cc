@@ -37,9 +37,10 @@ absl::StatusOr<Launch> GpuExecutable::Plan(const GpuDevice& device,
                                            absl::Span<const Scalar> formulas, Stream stream) const {
   RETURN_IF_ERROR(CheckPlaces(arguments));
   ASSIGN_OR_RETURN(const HostTables host, DownloadTables(device, signature(), arguments, stream));
-  ASSIGN_OR_RETURN(Launch launch, PlanLaunch(plan(), signature(), arguments,
-                                             EvaluateRegions(plan(), signature(), arguments,
-                                                             host.arguments, formulas, tables_)));
+  ASSIGN_OR_RETURN(Launch launch,
+                   PrepareLaunch(plan(), signature(), arguments,
+                                 EvaluateRegions(plan(), signature(), arguments, host.arguments,
+                                                 formulas, tables_)));
   const auto is_wide = [](const Geometry& buffer) {
     return SpanOf(buffer) > gpu::kMostNarrowElements;
   };

@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include "base/gpu_abi.h"
+#include "base/abi/gpu.h"
 #include "base/status.h"
 
 namespace stencild::runtime {
@@ -27,8 +27,8 @@ absl::StatusOr<std::unique_ptr<Kernels>> Kernels::Load(const v1::Artifact& artif
   ASSIGN_OR_RETURN(kernels->module_, device.Load(artifact));
   ASSIGN_OR_RETURN(kernels->spare_element_, device.Allocate(kWordBytes));
   ASSIGN_OR_RETURN(kernels->copy_, kernels->module_->Find(gpu::kCopySymbol));
-  for (const v1::Plan::Step& step : artifact.plan().steps()) {
-    for (const v1::Plan::Kernel& entry : step.kernels()) RETURN_IF_ERROR(kernels->Add(entry));
+  for (const v1::Plan::Statement& statement : artifact.plan().statements()) {
+    for (const v1::Plan::Kernel& entry : statement.kernels()) RETURN_IF_ERROR(kernels->Add(entry));
   }
   return kernels;
 }
@@ -70,13 +70,13 @@ absl::Status Kernels::EnqueueSteps(const Launch& launch, absl::Span<const Argume
                .formulas = formulas,
                .partials = workspace + launch.workspace_bytes};
   const Queue queue = {stream, call.partials + partials_bytes_};
-  // A GPU's plan has no column groups, so one holds all its steps.
-  for (const Launch::Step& step : launch.groups.front().steps) {
-    for (const Launch::Kernel& kernel : step.kernels) {
+  // A GPU's plan has no column groups, so one holds all its statements.
+  for (const Launch::Statement& statement : launch.groups.front().statements) {
+    for (const Launch::Kernel& kernel : statement.kernels) {
       call.ranges = kernel.ranges;
       RETURN_IF_ERROR(EnqueueKernel(kernels_[kernel.index], call, queue));
     }
-    for (const Launch::Copy& copy : step.copies) {
+    for (const Launch::Copy& copy : statement.copies) {
       Array from = copy.from;
       from.data = addresses[copy.buffer];
       RETURN_IF_ERROR(EnqueueCopy(from, copy.to, stream));

@@ -7,11 +7,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/stream.h"
 #include "runtime/gpu/device.h"
 #include "runtime/gpu/parameters.h"
 #include "runtime/launch.h"
+#include "stencild/base/array.h"
+#include "stencild/base/stream.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {

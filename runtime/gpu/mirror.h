@@ -4,8 +4,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "base/array.h"
 #include "runtime/gpu/device.h"
+#include "stencild/base/array.h"
 
 namespace stencild::runtime {
 

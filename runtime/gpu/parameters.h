@@ -1,4 +1,4 @@
-// The structs that GPU kernels take, in any of the GPU languages. See base/gpu_abi.h.
+// The structs that GPU kernels take, in any of the GPU languages. See base/abi/gpu.h.
 
 #ifndef STENCILD_RUNTIME_GPU_PARAMETERS_H_
 #define STENCILD_RUNTIME_GPU_PARAMETERS_H_
@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/gpu_abi.h"
-#include "base/kernel_abi.h"
+#include "base/abi/cpu.h"
+#include "base/abi/gpu.h"
+#include "stencild/base/array.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::runtime {

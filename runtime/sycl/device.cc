@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "base/gpu_abi.h"
+#include "base/abi/gpu.h"
 #include "base/sha256.h"
 #include "base/status.h"
 #include "runtime/shared_object.h"
@@ -209,8 +209,8 @@ absl::Status Device::LendWorkspace(int64_t bytes, Stream /*stream*/,
 
 absl::StatusOr<std::unique_ptr<GpuModule>> Device::Load(const v1::Artifact& artifact) const {
   int most = gpu::kFixedThreads;
-  for (const v1::Plan::Step& step : artifact.plan().steps()) {
-    for (const v1::Plan::Kernel& kernel : step.kernels()) {
+  for (const v1::Plan::Statement& statement : artifact.plan().statements()) {
+    for (const v1::Plan::Kernel& kernel : statement.kernels()) {
       const auto& threads = kernel.grid().threads();
       most = std::max(most, threads[0] * threads[1] * threads[2]);
     }

@@ -11,7 +11,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "base/sycl_abi.h"
+#include "base/abi/sycl.h"
 #include "runtime/gpu/device.h"
 
 namespace stencild::runtime::sycl {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/time/clock.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "server/log.h"
 

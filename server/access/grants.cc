@@ -10,11 +10,11 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/sha256.h"
-#include "base/signature.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "proto/credentials.h"
-#include "proto/roles.h"
+#include "rpc/credentials.h"
+#include "rpc/roles.h"
+#include "stencild/base/signature.h"
 
 namespace stencild::server {
 namespace {

@@ -12,7 +12,7 @@
 #include "base/status.h"
 #include "grpc/grpc_security_constants.h"
 #include "grpcpp/server_context.h"
-#include "proto/credentials.h"
+#include "rpc/credentials.h"
 #include "server/log.h"
 
 namespace stencild::server {

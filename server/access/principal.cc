@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/sha256.h"
-#include "proto/roles.h"
+#include "rpc/roles.h"
 #include "server/log.h"
 
 namespace stencild::server {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "base/access_error.h"
-#include "proto/rpc_text.h"
+#include "base/values/access_error.h"
+#include "rpc/message_limits.h"
 #include "stencild/v1/jobs.pb.h"
 
 namespace stencild::server {

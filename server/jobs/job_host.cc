@@ -7,9 +7,9 @@
 #include "base/status.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
-#include "server/jobs/buffers.h"
-#include "server/jobs/devices.h"
-#include "server/jobs/sycl_survey.h"
+#include "server/jobs/buffers/buffers.h"
+#include "server/jobs/devices/devices.h"
+#include "server/jobs/devices/sycl_discovery.h"
 #include "server/log.h"
 
 namespace stencild::server {
@@ -43,12 +43,14 @@ void DeleteExpired(Inventory& inventory) {
 
 absl::StatusOr<std::unique_ptr<JobHost>> JobHost::Open(JobOptions options,
                                                        const std::string& folder, Compiler compiler,
-                                                       Gate& gate) {
-  ASSIGN_OR_RETURN(std::unique_ptr<JobBook> book, JobBook::Open(folder, options.history_bytes));
+                                                       DrainGate& gate) {
+  ASSIGN_OR_RETURN(std::unique_ptr<JobRegistry> book,
+                   JobRegistry::Open(folder, options.history_bytes));
   return std::unique_ptr<JobHost>(new JobHost(std::move(options), std::move(book), compiler, gate));
 }
 
-JobHost::JobHost(JobOptions options, std::unique_ptr<JobBook> book, Compiler compiler, Gate& gate)
+JobHost::JobHost(JobOptions options, std::unique_ptr<JobRegistry> book, Compiler compiler,
+                 DrainGate& gate)
     : options_(std::move(options)),
       compiler_(compiler),
       gate_(gate),
@@ -113,8 +115,8 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(const Principal& caller, v1::SubmitJo
     ASSIGN_OR_RETURN(job, book_->FindRequest(owner, request_id, record.request_digest()));
     if (job) return absl::OkStatus();
     const bool cached_only = request.cached_only();
-    ASSIGN_OR_RETURN(JobPlan plan, PlanJob(inventory_, owner, std::move(request)));
-    for (Order& order : plan.orders) order.cached_only = cached_only;
+    ASSIGN_OR_RETURN(PreparedJob plan, PrepareJob(inventory_, owner, std::move(request)));
+    for (CompileTask& order : plan.orders) order.cached_only = cached_only;
     if (owner >= 0) plan.job.set_user_id(static_cast<uint32_t>(owner));
     if (owner < kAnonymous) plan.job.set_user_name(caller.name);
     JobQueue& queue = QueueOf(plan.job.device_id());

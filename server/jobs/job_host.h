@@ -15,12 +15,12 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
-#include "server/gate.h"
-#include "server/jobs/inventory.h"
-#include "server/jobs/job_book.h"
+#include "server/drain_gate.h"
+#include "server/jobs/buffers/inventory.h"
 #include "server/jobs/job_queue.h"
+#include "server/jobs/job_registry.h"
 #include "server/jobs/options.h"
-#include "server/jobs/request_turns.h"
+#include "server/jobs/request_id_lock.h"
 
 namespace stencild::server {
 
@@ -31,11 +31,11 @@ class JobHost {
   // outlive it.
   static absl::StatusOr<std::unique_ptr<JobHost>> Open(JobOptions options,
                                                        const std::string& folder, Compiler compiler,
-                                                       Gate& gate);
+                                                       DrainGate& gate);
   ~JobHost();
 
   Inventory& inventory() { return inventory_; }
-  const JobBook& book() const { return *book_; }
+  const JobRegistry& book() const { return *book_; }
 
   // Adds SYCL's devices, unless they have been found. That may take a compilation, so only the
   // calls that need them ask for it. Those that wait together share one try.
@@ -52,7 +52,8 @@ class JobHost {
   void Abandon();
 
  private:
-  JobHost(JobOptions options, std::unique_ptr<JobBook> book, Compiler compiler, Gate& gate);
+  JobHost(JobOptions options, std::unique_ptr<JobRegistry> book, Compiler compiler,
+          DrainGate& gate);
 
   void AddQueues(const v1::ListDevicesResponse& list);
   JobQueue& QueueOf(const std::string& device_id);
@@ -63,11 +64,11 @@ class JobHost {
 
   const JobOptions options_;
   const Compiler compiler_;
-  Gate& gate_;
+  DrainGate& gate_;
   const v1::ListDevicesResponse devices_but_sycl_;
-  const std::unique_ptr<JobBook> book_;
+  const std::unique_ptr<JobRegistry> book_;
   Inventory inventory_;
-  RequestTurns turns_;
+  RequestIdLock turns_;
 
   absl::Mutex sycl_mutex_;
   std::atomic<int> sycl_tries_ = 0;

@@ -15,9 +15,9 @@ namespace {
 // Of the programs that wait. A single job is let in whatever its size.
 constexpr int64_t kMaxQueuedBytes = int64_t{512} << 20;
 
-int64_t BytesOf(const JobPlan& plan) {
+int64_t BytesOf(const PreparedJob& plan) {
   auto bytes = static_cast<int64_t>(plan.run.ByteSizeLong());
-  for (const Order& order : plan.orders) bytes += std::ssize(order.request);
+  for (const CompileTask& order : plan.orders) bytes += std::ssize(order.request);
   return bytes;
 }
 
@@ -30,7 +30,7 @@ v1::Job::State FinalState(const std::optional<v1::Job::Error>& error) {
 
 using BufferIds = absl::flat_hash_set<std::string>;
 
-BufferIds WrittenBy(const JobPlan& plan) {
+BufferIds WrittenBy(const PreparedJob& plan) {
   BufferIds ids;
   for (const Lease& slot : plan.slots) {
     if (slot.use() == Use::kJobWrites) ids.insert(slot.buffer().id());
@@ -39,7 +39,7 @@ BufferIds WrittenBy(const JobPlan& plan) {
 }
 
 // Fails if `plan` uses a buffer that the job `earlier` has left unfinished.
-absl::Status CheckIndependent(const JobPlan& plan, const std::string& earlier,
+absl::Status CheckIndependent(const PreparedJob& plan, const std::string& earlier,
                               const BufferIds& unfinished) {
   for (const Lease& slot : plan.slots) {
     if (!unfinished.contains(slot.buffer().id())) continue;
@@ -54,25 +54,25 @@ absl::Status CheckIndependent(const JobPlan& plan, const std::string& earlier,
 }  // namespace
 
 struct JobQueue::Task {
-  const Gate::Ticket ticket;
+  const DrainGate::Ticket ticket;
   const std::string id;
   const Owner owner;
   const int64_t bytes;
   const absl::Time deadline;
   // Absent once the job has ended.
-  std::optional<JobPlan> plan;
+  std::optional<PreparedJob> plan;
   // A cancellation, or the failure of an earlier job. Guarded by the queue's mutex.
   absl::Status doom;
 };
 
-JobQueue::JobQueue(Compiler compiler, JobBook& book, Gate& gate, int capacity)
+JobQueue::JobQueue(Compiler compiler, JobRegistry& book, DrainGate& gate, int capacity)
     : compiler_(compiler), book_(book), gate_(gate), capacity_(capacity), thread_([this] {
         Work();
       }) {}
 
 JobQueue::~JobQueue() { Abandon(); }
 
-absl::StatusOr<v1::Job> JobQueue::Submit(wire::JobRecord record, JobPlan plan) {
+absl::StatusOr<v1::Job> JobQueue::Submit(wire::JobRecord record, PreparedJob plan) {
   const int64_t bytes = BytesOf(plan);
   const absl::MutexLock lock(&mutex_);
   if (abandoned_) return Stopping();
@@ -90,7 +90,7 @@ absl::StatusOr<v1::Job> JobQueue::Submit(wire::JobRecord record, JobPlan plan) {
   v1::Job job = book_.Add(std::move(record));
   const absl::Time deadline = absl::Now() + plan.timeout;
   queued_.emplace_back(
-      new Task{Gate::Ticket(gate_), job.id(), owner, bytes, deadline, std::move(plan)});
+      new Task{DrainGate::Ticket(gate_), job.id(), owner, bytes, deadline, std::move(plan)});
   return job;
 }
 

@@ -11,10 +11,10 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "server/gate.h"
-#include "server/jobs/job_book.h"
-#include "server/jobs/job_plan.h"
+#include "server/drain_gate.h"
+#include "server/jobs/job_registry.h"
 #include "server/jobs/job_run.h"
+#include "server/jobs/prepared_job.h"
 
 namespace stencild::server {
 
@@ -25,12 +25,12 @@ namespace stencild::server {
 class JobQueue {
  public:
   // What the arguments refer to must outlive the queue.
-  JobQueue(Compiler compiler, JobBook& book, Gate& gate, int capacity);
+  JobQueue(Compiler compiler, JobRegistry& book, DrainGate& gate, int capacity);
   // Waits for the running job.
   ~JobQueue();
 
   // `record` lacks the job. Fails with RESOURCE_EXHAUSTED if the queue is full.
-  absl::StatusOr<v1::Job> Submit(wire::JobRecord record, JobPlan plan);
+  absl::StatusOr<v1::Job> Submit(wire::JobRecord record, PreparedJob plan);
 
   // Does nothing unless the job is queued or running here.
   void Cancel(const std::string& id, Owner caller);
@@ -60,8 +60,8 @@ class JobQueue {
   Task* BeginNext();
 
   const Compiler compiler_;
-  JobBook& book_;
-  Gate& gate_;
+  JobRegistry& book_;
+  DrainGate& gate_;
   const int capacity_;
 
   // It may be held while those of the book, the inventory and the gate are taken.

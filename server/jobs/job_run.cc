@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/time/clock.h"
-#include "base/arithmetic.h"
 #include "base/status.h"
-#include "server/jobs/buffers.h"
+#include "base/values/arithmetic.h"
+#include "server/jobs/buffers/buffers.h"
 #include "server/jobs/job_error.h"
 #include "server/jobs/message_parts.h"
 
@@ -31,7 +31,8 @@ void Append(v1::Job::Series& series, uint64_t bits) {
 // The daemon's half of a wire::Run.
 class Run {
  public:
-  Run(const std::string& id, JobPlan& plan, JobBook& book) : id_(id), plan_(plan), book_(book) {}
+  Run(const std::string& id, PreparedJob& plan, JobRegistry& book)
+      : id_(id), plan_(plan), book_(book) {}
 
   // Returns the last progress, and by then the worker has let go of all buffers.
   absl::StatusOr<wire::Progress> Follow(Interruption interruption) {
@@ -110,8 +111,8 @@ class Run {
   }
 
   const std::string& id_;
-  JobPlan& plan_;
-  JobBook& book_;
+  PreparedJob& plan_;
+  JobRegistry& book_;
   // Those that have been recorded.
   int64_t steps_ = 0;
   int64_t snapshots_ = 0;
@@ -119,7 +120,7 @@ class Run {
 
 }  // namespace
 
-absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const Order& order,
+absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const CompileTask& order,
                                            Interruption interruption) {
   while (true) {
     RETURN_IF_ERROR(interruption());
@@ -135,8 +136,8 @@ absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const Order& order
   }
 }
 
-std::optional<v1::Job::Error> RunJob(const std::string& id, JobPlan& plan, Compiler compiler,
-                                     JobBook& book, Interruption interruption) {
+std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& plan, Compiler compiler,
+                                     JobRegistry& book, Interruption interruption) {
   for (int index = 0; index < plan.orders.size(); ++index) {
     absl::StatusOr<std::string> artifact =
         ObtainArtifact(compiler, plan.orders[index], interruption);

@@ -9,9 +9,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "cache/cache.h"
-#include "server/compile_queue.h"
-#include "server/jobs/job_book.h"
-#include "server/jobs/job_plan.h"
+#include "server/compile/compile_queue.h"
+#include "server/jobs/job_registry.h"
+#include "server/jobs/prepared_job.h"
 
 namespace stencild::server {
 
@@ -23,7 +23,7 @@ struct Compiler {
 
 // For work that has been accepted: it waits out a full queue, and an artifact that was evicted at
 // once.
-absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const Order& order,
+absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const CompileTask& order,
                                            absl::FunctionRef<absl::Status()> interruption);
 
 // Compiles the job, has its worker run it, and writes its progress into `book`. Once
@@ -31,8 +31,9 @@ absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const Order& order
 //
 // Returns the error, unless all steps were taken. Buffers that a failed step may have written are
 // then lost.
-std::optional<v1::Job::Error> RunJob(const std::string& id, JobPlan& plan, Compiler compiler,
-                                     JobBook& book, absl::FunctionRef<absl::Status()> interruption);
+std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& plan, Compiler compiler,
+                                     JobRegistry& book,
+                                     absl::FunctionRef<absl::Status()> interruption);
 
 }  // namespace stencild::server
 

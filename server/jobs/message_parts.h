@@ -10,8 +10,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
-#include "base/signature.h"
 #include "base/status.h"
+#include "stencild/base/signature.h"
 
 namespace stencild::server {
 

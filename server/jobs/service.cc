@@ -4,26 +4,26 @@
 #include <utility>
 
 #include "absl/base/call_once.h"
-#include "server/calls.h"
-#include "server/decoding_budget.h"
-#include "server/jobs/buffers.h"
+#include "server/compile/decoding_budget.h"
+#include "server/jobs/buffers/buffers.h"
 #include "server/jobs/job_host.h"
 #include "server/log.h"
-#include "server/stall_timer.h"
+#include "server/rpc/calls.h"
+#include "server/rpc/stall_timer.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 
 namespace stencild::server {
 namespace {
 
 // While the daemon drains, clients may still follow their jobs and fetch the results.
-constexpr Gate::Work kNew = Gate::Work::kNew;
-constexpr Gate::Work kFollowUp = Gate::Work::kFollowUp;
+constexpr DrainGate::Work kNew = DrainGate::Work::kNew;
+constexpr DrainGate::Work kFollowUp = DrainGate::Work::kFollowUp;
 
 using Context = grpc::ServerContext;
 
 class Service final : public JobService, public v1::Jobs::StreamedService {
  public:
-  Service(JobOptions options, std::string folder, Compiler compiler, Gate& gate, Guard& guard)
+  Service(JobOptions options, std::string folder, Compiler compiler, DrainGate& gate, Guard& guard)
       : options_(std::move(options)),
         folder_(std::move(folder)),
         compiler_(compiler),
@@ -199,7 +199,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
     return host_.status();
   }
 
-  grpc::Status Enter(Gate::Work work, const Context& context,
+  grpc::Status Enter(DrainGate::Work work, const Context& context,
                      absl::FunctionRef<absl::Status(JobHost&, const Principal&)> handler) {
     const absl::StatusOr<Principal> caller = guard_.Admit(context, v1::ROLE_JOBS, "using devices");
     if (!caller.ok()) return ToGrpc(caller.status());
@@ -211,7 +211,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
 
   // Enter(), for a call with one request and one response.
   template <typename Request, typename Response, typename Handler>
-  grpc::Status Serve(Gate::Work work, const Context& context, Call<Request, Response>& call,
+  grpc::Status Serve(DrainGate::Work work, const Context& context, Call<Request, Response>& call,
                      const Handler& handler) {
     return Enter(work, context, [&](JobHost& host, const Principal& caller) {
       return Reply(call, [&](Request& request, Response& response) {
@@ -224,7 +224,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   const JobOptions options_;
   const std::string folder_;
   const Compiler compiler_;
-  Gate& gate_;
+  DrainGate& gate_;
   Guard& guard_;
   DecodingBudget decoding_;
 
@@ -237,8 +237,8 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
 }  // namespace
 
 std::unique_ptr<JobService> JobService::New(JobOptions options, std::string folder,
-                                            cache::Cache& cache, CompileQueue& queue, Gate& gate,
-                                            Guard& guard) {
+                                            cache::Cache& cache, CompileQueue& queue,
+                                            DrainGate& gate, Guard& guard) {
   return std::make_unique<Service>(std::move(options), std::move(folder), Compiler{queue, cache},
                                    gate, guard);
 }

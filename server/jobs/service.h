@@ -8,8 +8,8 @@
 
 #include "cache/cache.h"
 #include "server/access/guard.h"
-#include "server/compile_queue.h"
-#include "server/gate.h"
+#include "server/compile/compile_queue.h"
+#include "server/drain_gate.h"
 #include "server/jobs/options.h"
 #include "stencild/v1/jobs.pb.h"
 
@@ -25,7 +25,7 @@ class JobService {
  public:
   // The records go into `folder`. The other arguments must outlive the service.
   static std::unique_ptr<JobService> New(JobOptions options, std::string folder,
-                                         cache::Cache& cache, CompileQueue& queue, Gate& gate,
+                                         cache::Cache& cache, CompileQueue& queue, DrainGate& gate,
                                          Guard& guard);
   virtual ~JobService() = default;
 

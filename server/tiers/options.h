@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "proto/credentials.h"
+#include "rpc/credentials.h"
 
 namespace stencild::server {
 

@@ -4,9 +4,9 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "proto/backoff.h"
-#include "proto/dial.h"
-#include "proto/rpc.h"
+#include "rpc/backoff.h"
+#include "rpc/dial.h"
+#include "rpc/protocol.h"
 #include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild::server {

@@ -10,8 +10,8 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "proto/address.h"
-#include "server/compile_queue.h"
+#include "rpc/address.h"
+#include "server/compile/compile_queue.h"
 #include "server/tiers/options.h"
 #include "stencild/v1/service.pb.h"
 

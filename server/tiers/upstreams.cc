@@ -11,7 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "proto/dial.h"
+#include "rpc/dial.h"
 #include "server/tiers/rendezvous.h"
 
 namespace stencild::server {
@@ -63,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Upstreams>> Upstreams::Open(UpstreamOptions optio
   return upstreams;
 }
 
-absl::StatusOr<Fetched> Upstreams::Fetch(const Order& order, const std::stop_token& stop) {
+absl::StatusOr<Fetched> Upstreams::Fetch(const CompileTask& order, const std::stop_token& stop) {
   const absl::Time deadline = absl::Now() + options_.timeout;
   v1::CompileRequest request;
   if (!request.ParseFromString(order.request)) return absl::InternalError("an order is garbled");

@@ -12,8 +12,8 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
-#include "proto/address.h"
-#include "server/compile_queue.h"
+#include "rpc/address.h"
+#include "server/compile/compile_queue.h"
 #include "server/tiers/options.h"
 #include "server/tiers/upstream.h"
 
@@ -27,7 +27,7 @@ class Upstreams {
   ~Upstreams() { closing_.Notify(); }
 
   // Asks the one that has the key's share, or else the next that can be reached.
-  absl::StatusOr<Fetched> Fetch(const Order& order, const std::stop_token& stop);
+  absl::StatusOr<Fetched> Fetch(const CompileTask& order, const std::stop_token& stop);
 
   struct Roster {
     // Each goes by its host's name if it is that host's only address, and so keeps its share when

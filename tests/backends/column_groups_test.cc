@@ -70,9 +70,10 @@ class Fields {
 // What the compiler formed, which each test asserts so that it cannot pass without it.
 struct Shape {
   explicit Shape(const compiler::LoopProgram& program) {
-    for (const v1::Plan::Group& group : program.plan.groups()) groups.push_back(group.kernels());
-    for (const v1::Plan::Step& step : program.plan.steps()) {
-      for (const v1::Plan::Kernel& kernel : step.kernels()) {
+    for (const v1::Plan::ColumnGroup& group : program.plan.column_groups())
+      groups.push_back(group.kernels());
+    for (const v1::Plan::Statement& statement : program.plan.statements()) {
+      for (const v1::Plan::Kernel& kernel : statement.kernels()) {
         int width = 0;
         for (int i = 0; i < kernel.halo_before_size(); ++i)
           width += kernel.halo_before(i) + kernel.halo_after(i);

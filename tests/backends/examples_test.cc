@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "examples/triangle_mesh.h"
-#include "ir/parser.h"
+#include "stencild/ir/parser.h"
 #include "tests/backends/every_backend.h"
 
 namespace stencild {

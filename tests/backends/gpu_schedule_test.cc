@@ -8,7 +8,7 @@
 #include "backends/cuda/cuda.h"
 #include "backends/gpu/source.h"
 #include "backends/gpu/tiling.h"
-#include "base/layout.h"
+#include "base/values/layout.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 
@@ -31,7 +31,7 @@ Source Emit(const std::string& text, const Setting& setting = {},
   return Unwrap(EmitSource(program, variant, cuda::CudaDialect()));
 }
 
-const v1::Plan::Kernel& First(const Source& source) { return source.plan.steps(0).kernels(0); }
+const v1::Plan::Kernel& First(const Source& source) { return source.plan.statements(0).kernels(0); }
 
 // The pieces of the text that follow each occurrence of `mark`.
 std::vector<std::string> After(const std::string& mark, const Source& source) {
@@ -94,7 +94,7 @@ TEST(GpuSchedule, RegistersBoundHowManyResultsShareAKernel) {
       absl::StrAppend(&body, i == 0 ? "" : ", ", "y", i, "[Cell = 0:9] = x * ", i + 2);
     }
     return Emit(absl::StrCat("stencil f(", parameters, ") {", body, "; }"), setting)
-        .plan.steps(0)
+        .plan.statements(0)
         .kernels_size();
   };
   EXPECT_EQ(kernels(64, {}), 1);

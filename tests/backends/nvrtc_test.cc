@@ -11,7 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "backends/compilation.h"
-#include "ir/printer.h"
+#include "stencild/ir/printer.h"
 #include "tests/backends/random/program_generator.h"
 #include "tests/in_process.h"
 #include "tests/stand_in/select.h"
@@ -88,7 +88,7 @@ TEST(Nvrtc, GivesEqualBytesForEqualRequests) {
 
 TEST(Nvrtc, LaysOutAKernelsParametersAsThePlanSays) {
   const v1::Artifact artifact = Unwrap(CompileFor("sm_90", Example()));
-  const auto& last = *artifact.plan().steps(0).kernels(0).grid().parameters().rbegin();
+  const auto& last = *artifact.plan().statements(0).kernels(0).grid().parameters().rbegin();
   EXPECT_THAT(artifact.cuda().ptx(),
               HasSubstr(absl::StrCat(".param .align 8 .b8 stencild_kernel_0_param_0[",
                                      (last.offset() + last.size() + 7) / 8 * 8, "]")));

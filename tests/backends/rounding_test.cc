@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 #include "runtime/cpu/host.h"
 #include "tests/backends/every_backend.h"
 #include "tests/backends/random/argument_generator.h"

@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "backends/compilation.h"
 #include "backends/sycl/source.h"
-#include "base/layout.h"
+#include "base/values/layout.h"
 #include "ir/proto.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
@@ -80,13 +80,13 @@ TEST(SyclSource, AWidthMustDivideTheFastestExtentBeforeAnyToolchainIsSought) {
 TEST(SyclSource, EitherAWorkItemOrTheAttributeTakesTheWidth) {
   const gpu::Source plain = Emit(kFill, Variant({8, 3, 5}, 4));
   EXPECT_THAT(plain.text, Not(HasSubstr("intel")));
-  EXPECT_EQ(plain.plan.steps(0).kernels(0).grid().tile(2), 32);
+  EXPECT_EQ(plain.plan.statements(0).kernels(0).grid().tile(2), 32);
 
   const gpu::Source for_fpga = Emit(kFill, Variant({8, 3, 5}, 4, true));
   EXPECT_THAT(
       for_fpga.text,
       HasSubstr("[[sycl::reqd_work_group_size(5, 3, 8)]] [[intel::num_simd_work_items(4)]]"));
-  EXPECT_EQ(for_fpga.plan.steps(0).kernels(0).grid().tile(2), 8);
+  EXPECT_EQ(for_fpga.plan.statements(0).kernels(0).grid().tile(2), 8);
 }
 
 TEST(SyclSource, TheAttributeIsLeftOffKernelsWithAShapeOfTheirOwn) {
@@ -136,7 +136,7 @@ TEST(SyclSource, PassesNoMoreBytesThanEveryDeviceTakes) {
       absl::StrAppend(&sum, " + a", i, " * x");
     }
     return Emit(absl::StrCat("stencil f(x: f64[K]", parameters, ") { x = x", sum, "; }"))
-        .plan.steps(0)
+        .plan.statements(0)
         .kernels(0)
         .grid()
         .by_address();

@@ -1,13 +1,13 @@
 // The reference backend and constant folding both rest on these values, so they are spelled out.
 
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 
 #include <cmath>
 #include <limits>
 
-#include "base/interval.h"
 #include "base/sha256.h"
 #include "gtest/gtest.h"
+#include "stencild/base/interval.h"
 
 namespace stencild {
 

@@ -1,4 +1,4 @@
-#include "base/fork_safe_mutex.h"
+#include "base/os/fork_safe_mutex.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -173,8 +173,8 @@ TEST_F(CacheTest, KeepsItsPromiseOfABlobThatIsEvictedClearedOrTooLarge) {
   }
 }
 
-TEST(HeldBlobs, LetsGoOfTheExpiredAndOfTheOldestBeyondItsCapacity) {
-  HeldBlobs held(absl::Seconds(10), 4);
+TEST(PinnedBlobs, LetsGoOfTheExpiredAndOfTheOldestBeyondItsCapacity) {
+  PinnedBlobs held(absl::Seconds(10), 4);
   const auto hold = [&](const std::string& bytes, int second) {
     held.Hold(bytes, std::make_shared<std::string>(bytes), absl::FromUnixSeconds(second));
   };

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "tests/status_matchers.h"
 #include "tests/temporary_folder.h"
 

@@ -2,7 +2,7 @@
 
 #include "client/explain/explanation.h"
 #include "client/explain/forms.h"
-#include "ir/parser.h"
+#include "stencild/ir/parser.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 #include "tests/temporary_folder.h"
@@ -124,8 +124,8 @@ class ExplainScan : public ::testing::Test {
     v1::Plan& plan = *artifact_.mutable_plan();
     plan.clear_groups();
     if (one_group) {
-      plan.add_groups()->set_kernels(2);
-      plan.mutable_groups(0)->add_dimensions(0);
+      plan.add_column_groups()->set_kernels(2);
+      plan.mutable_column_groups(0)->add_dimensions(0);
     }
     for (v1::Plan::Buffer& buffer : *plan.mutable_buffers()) {
       buffer.set_in_tile(one_group && buffer.kind() == v1::Plan::Buffer::TEMPORARY);

@@ -1,11 +1,11 @@
-#include "client/cli/file_arguments.h"
+#include "client/cli/files/file_arguments.h"
 
 #include <filesystem>
 #include <iterator>
 
-#include "base/file.h"
-#include "client/cli/output_files.h"
-#include "ir/parser.h"
+#include "base/os/file.h"
+#include "client/cli/files/output_files.h"
+#include "stencild/ir/parser.h"
 #include "tests/status_matchers.h"
 #include "tests/temporary_folder.h"
 

@@ -1,11 +1,11 @@
 // The client against a scripted daemon, which fails in ways that a real one seldom does.
 
-#include "client/jobs.h"
+#include "stencild/client/jobs.h"
 
 #include <atomic>
 
 #include "grpcpp/server_builder.h"
-#include "proto/chunk.h"
+#include "rpc/chunk.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 #include "stencild/v1/service.grpc.pb.h"
 #include "tests/eventually.h"

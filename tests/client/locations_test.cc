@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "proto/address.h"
+#include "rpc/address.h"
 #include "tests/scoped_variable.h"
 #include "tests/status_matchers.h"
 #include "tests/temporary_folder.h"

@@ -10,11 +10,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
-#include "client/cli/file_arguments.h"
-#include "client/cli/results.h"
-#include "ir/parser.h"
+#include "client/cli/files/file_arguments.h"
+#include "client/cli/files/results.h"
+#include "stencild/ir/parser.h"
 #include "tests/status_matchers.h"
 #include "tests/temporary_folder.h"
 

@@ -32,7 +32,8 @@ LoopProgram Loops(const std::string& body, Layout (*layout)(const Signature&) = 
 // How many kernels each group has.
 std::vector<int> Groups(const LoopProgram& program) {
   std::vector<int> sizes;
-  for (const v1::Plan::Group& group : program.plan.groups()) sizes.push_back(group.kernels());
+  for (const v1::Plan::ColumnGroup& group : program.plan.column_groups())
+    sizes.push_back(group.kernels());
   return sizes;
 }
 
@@ -142,13 +143,13 @@ TEST(ColumnGroups, GiveAShiftedTemporaryAHalo) {
   const LoopProgram program = Loops("let x = exp(log(f)); g = x[I - 1] + x[J + 2];");
   EXPECT_THAT(Groups(program), ElementsAre(2));
   EXPECT_EQ(WholeTemporaries(program), 0);
-  EXPECT_THAT(program.plan.steps(0).kernels(0).halo_before(), ElementsAre(1, 0));
-  EXPECT_THAT(program.plan.steps(0).kernels(0).halo_after(), ElementsAre(0, 2));
+  EXPECT_THAT(program.plan.statements(0).kernels(0).halo_before(), ElementsAre(1, 0));
+  EXPECT_THAT(program.plan.statements(0).kernels(0).halo_after(), ElementsAre(0, 2));
 }
 
 TEST(ColumnGroups, CutAGridBothWaysIfRowsShareTheirLoads) {
-  EXPECT_GT(Loops("g = f[I - 1] + f[I + 1];").plan.groups(0).tile(0), 1);
-  EXPECT_EQ(Loops("g = f[J - 1] + f[J + 1];").plan.groups(0).tile(0), 1);
+  EXPECT_GT(Loops("g = f[I - 1] + f[I + 1];").plan.column_groups(0).tile(0), 1);
+  EXPECT_EQ(Loops("g = f[J - 1] + f[J + 1];").plan.column_groups(0).tile(0), 1);
 }
 
 // The operators that the first kernel's branches hold, by branch.

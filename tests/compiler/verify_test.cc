@@ -1,6 +1,6 @@
 // Each case breaks one rule of a sound program, and the verifier must name that rule.
 
-#include "compiler/verify.h"
+#include "compiler/loops/verify.h"
 
 #include <algorithm>
 #include <functional>
@@ -28,7 +28,7 @@ class Verifier : public testing::Test {
   }
 
   static v1::Plan::Kernel& Entry(LoopProgram& program, int index) {
-    return *program.plan.mutable_steps(0)->mutable_kernels(index);
+    return *program.plan.mutable_statements(0)->mutable_kernels(index);
   }
 
   // Its kernels are a temporary with a halo, a scan, and an assignment with a branch.
@@ -74,7 +74,7 @@ TEST_F(Verifier, FindsAPlanThatDisagreesWithItsKernels) {
     Entry(x, 1).mutable_other_loads()->Swap(Entry(x, 1).mutable_pointwise_loads());
   });
   ExpectBroken("only what its step reads",
-               [](LoopProgram& x) { x.plan.mutable_steps(0)->clear_reads(); });
+               [](LoopProgram& x) { x.plan.mutable_statements(0)->clear_reads(); });
   ExpectBroken("its own point",
                [](LoopProgram& x) { std::ranges::reverse(x.kernels[0].stores[0].coordinates); });
   ExpectBroken("region 1: its operands",
@@ -84,7 +84,7 @@ TEST_F(Verifier, FindsAPlanThatDisagreesWithItsKernels) {
 TEST_F(Verifier, FindsFaultsInColumnGroups) {
   ExpectBroken("within its halo", [](LoopProgram& x) { Entry(x, 0).set_halo_after(0, 0); });
   ExpectBroken("by a later group",
-               [](LoopProgram& x) { x.plan.mutable_groups(0)->set_kernels(2); });
+               [](LoopProgram& x) { x.plan.mutable_column_groups(0)->set_kernels(2); });
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ test_on(x86-64-v4-on-avx2 1000)
 set(guest ${CMAKE_CURRENT_BINARY_DIR}/aarch64_guest)
 find_path(STENCILD_ABSEIL_HEADERS absl/strings/string_view.h REQUIRED HINTS ${absl_DIR}/../../../include)
 add_test(NAME BuildTheAArch64Guest
-  COMMAND aarch64-linux-gnu-g++ -std=c++20 -I. -idirafter ${STENCILD_ABSEIL_HEADERS}
+  COMMAND aarch64-linux-gnu-g++ -std=c++20 -I. -Iinclude -idirafter ${STENCILD_ABSEIL_HEADERS}
           -static-libstdc++ tests/emulation/guest.cc runtime/cpu/host.cc -o ${guest}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(BuildTheAArch64Guest PROPERTIES FIXTURES_SETUP guest LABELS aarch64)

@@ -16,8 +16,8 @@
 
 #include "backends/cpu/linker.h"
 #include "backends/cpu/module.h"
-#include "base/file.h"
-#include "base/kernel_abi.h"
+#include "base/abi/cpu.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "tests/emulation/wire.h"
 
@@ -186,8 +186,8 @@ absl::StatusOr<v1::Artifact> ForwardKernels(v1::Artifact artifact, const std::st
   const v1::Artifact& original = state.artifacts.emplace_back(artifact);
   const backends::cpu::Target& host = backends::cpu::kTargets[0];
   backends::cpu::Module module(host);
-  for (const v1::Plan::Step& step : original.plan().steps()) {
-    for (const v1::Plan::Kernel& entry : step.kernels()) {
+  for (const v1::Plan::Statement& statement : original.plan().statements()) {
+    for (const v1::Plan::Kernel& entry : statement.kernels()) {
       EmitForwarder(state.kernels.emplace_back(Kernel{&original, &entry}), module);
     }
   }

@@ -11,7 +11,7 @@
 #include <deque>
 #include <string>
 
-#include "base/kernel_abi.h"
+#include "base/abi/cpu.h"
 #include "runtime/cpu/host.h"
 #include "tests/emulation/wire.h"
 

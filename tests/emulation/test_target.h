@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
 namespace stencild::emulation {

@@ -8,7 +8,7 @@
 #include <future>
 #include <set>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/eventually.h"
 #include "tests/status_matchers.h"

@@ -5,8 +5,8 @@
 
 #include <numeric>
 
-#include "client/jobs.h"
-#include "ir/parser.h"
+#include "stencild/client/jobs.h"
+#include "stencild/ir/parser.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/status_matchers.h"
 

@@ -13,9 +13,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "base/file.h"
-#include "client/stencil.h"
-#include "ir/parser.h"
+#include "base/os/file.h"
+#include "stencild/client/stencil.h"
+#include "stencild/ir/parser.h"
 #include "tests/eventually.h"
 #include "tests/status_matchers.h"
 

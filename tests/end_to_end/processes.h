@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "client/connection.h"
+#include "stencild/client/connection.h"
 #include "tests/scoped_variable.h"
 #include "tests/temporary_folder.h"
 

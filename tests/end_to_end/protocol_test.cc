@@ -5,9 +5,9 @@
 
 #include "grpcpp/create_channel.h"
 #include "grpcpp/generic/generic_stub.h"
-#include "ir/parser.h"
 #include "ir/proto.h"
-#include "proto/rpc.h"
+#include "rpc/protocol.h"
+#include "stencild/ir/parser.h"
 #include "stencild/v1/service.grpc.pb.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/eventually.h"

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/file.h"
-#include "client/cli/npy.h"
+#include "base/os/file.h"
+#include "client/cli/files/npy.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/status_matchers.h"
 

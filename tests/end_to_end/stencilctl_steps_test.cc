@@ -10,8 +10,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "client/jobs.h"
 #include "nlohmann/json.hpp"
+#include "stencild/client/jobs.h"
 #include "tests/end_to_end/stencilctl.h"
 #include "tests/eventually.h"
 #include "tests/stand_in/select.h"

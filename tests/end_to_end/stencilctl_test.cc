@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/sha256.h"
 
 namespace stencild {

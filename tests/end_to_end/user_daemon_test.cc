@@ -11,8 +11,8 @@
 #include <filesystem>
 #include <set>
 
-#include "base/file.h"
-#include "client/jobs.h"
+#include "base/os/file.h"
+#include "stencild/client/jobs.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/eventually.h"
 #include "tests/status_matchers.h"

@@ -1,7 +1,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ir/parser.h"
+#include "stencild/ir/parser.h"
 #include "tests/fuzz/properties.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -5,9 +5,9 @@
 
 #include "compiler/compile.h"
 #include "ir/canonical.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
 #include "ir/proto.h"
+#include "stencild/ir/parser.h"
+#include "stencild/ir/printer.h"
 
 namespace stencild::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 #define STENCILD_TESTS_FUZZ_PROPERTIES_H_
 
 #include "absl/status/statusor.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::fuzz {
 

@@ -6,8 +6,8 @@
 #include <fstream>
 #include <string>
 
-#include "ir/printer.h"
 #include "ir/proto.h"
+#include "stencild/ir/printer.h"
 #include "tests/backends/random/program_generator.h"
 
 int main(int argc, char** argv) {

@@ -3,8 +3,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "ir/canonical.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
+#include "stencild/ir/parser.h"
+#include "stencild/ir/printer.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 

@@ -63,9 +63,9 @@ Launch Plan(const std::string& text, absl::Span<const Argument> arguments) {
   const v1::Plan plan =
       Unwrap(compiler::Compile(program, {VerticalLayout(program.signature)})).plan;
   TableRanges tables;
-  return Unwrap(PlanLaunch(plan, program.signature, arguments,
-                           EvaluateRegions(plan, program.signature, arguments, arguments,
-                                           EvaluateFormulas(plan, arguments), tables)));
+  return Unwrap(PrepareLaunch(plan, program.signature, arguments,
+                              EvaluateRegions(plan, program.signature, arguments, arguments,
+                                              EvaluateFormulas(plan, arguments), tables)));
 }
 
 TEST(Launch, StagesAResultOnlyWhereItMust) {
@@ -76,7 +76,7 @@ TEST(Launch, StagesAResultOnlyWhereItMust) {
     return Plan("stencil f(x: f64[Cell, K], y: f64[Cell, K]) {" + body + "}",
                 {View(x, axes), View(second, axes)})
         .groups.back()
-        .steps[0]
+        .statements[0]
         .copies.size();
   };
   EXPECT_EQ(copies("x = 2 * x + y;", y), 0);
@@ -126,7 +126,7 @@ TEST(Launch, DoesWithoutTilesIfOneCouldOverwriteAnother) {
 
 TEST(Launch, StagesAVerticalShiftInPlaceOneTileAtATime) {
   const Launch launch = PlanColumns("x[K = 1:] = x[K - 1];", 10'000, 0);
-  EXPECT_EQ(launch.groups[0].steps[0].copies.size(), 1);
+  EXPECT_EQ(launch.groups[0].statements[0].copies.size(), 1);
   EXPECT_EQ(launch.workspace_bytes, 0);
 }
 
@@ -142,8 +142,8 @@ TEST(Launch, VisitsNoTilesBetweenRangesThatLieFarApart) {
 
 int64_t PointsVisited(const Launch& launch) {
   int64_t total = 0;
-  for (const Launch::Group& group : launch.groups) {
-    for (const Launch::Kernel& kernel : group.steps[0].kernels) {
+  for (const Launch::ColumnGroup& group : launch.groups) {
+    for (const Launch::Kernel& kernel : group.statements[0].kernels) {
       int64_t points = 1;
       for (const Interval range : kernel.ranges) points *= range.size();
       total += points;

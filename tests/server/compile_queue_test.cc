@@ -1,4 +1,4 @@
-#include "server/compile_queue.h"
+#include "server/compile/compile_queue.h"
 
 #include <sys/wait.h>
 

@@ -1,4 +1,4 @@
-#include "server/decoding_budget.h"
+#include "server/compile/decoding_budget.h"
 
 #include <atomic>
 #include <thread>

@@ -8,7 +8,7 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "server/worker_loop.h"
+#include "server/process/worker_loop.h"
 
 namespace {
 

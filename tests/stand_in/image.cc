@@ -11,7 +11,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/status.h"
 #include "stand_in_prelude.h"
 

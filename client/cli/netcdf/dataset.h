@@ -13,10 +13,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/file.h"
-#include "base/scalar.h"
-#include "client/cli/dimension_aliases.h"
-#include "client/cli/npy.h"
+#include "base/os/file.h"
+#include "client/cli/files/dimension_aliases.h"
+#include "client/cli/files/npy.h"
+#include "stencild/base/scalar.h"
 
 namespace stencild::cli::netcdf {
 

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/array.h"
-#include "base/file.h"
-#include "client/cli/argument_flags.h"
-#include "client/cli/dimension_aliases.h"
-#include "client/cli/npy.h"
+#include "base/os/file.h"
+#include "client/cli/files/argument_flags.h"
+#include "client/cli/files/dimension_aliases.h"
+#include "client/cli/files/npy.h"
+#include "stencild/base/array.h"
 
 namespace stencild::cli::netcdf {
 

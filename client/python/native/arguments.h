@@ -13,10 +13,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/array.h"
-#include "base/signature.h"
-#include "base/stream.h"
 #include "client/python/native/gpu_arrays.h"
+#include "stencild/base/array.h"
+#include "stencild/base/signature.h"
+#include "stencild/base/stream.h"
 
 namespace stencild::python {
 

@@ -10,7 +10,7 @@
 
 #include "client/python/native/errors.h"
 #include "client/python/native/scalars.h"
-#include "ir/builder.h"
+#include "stencild/ir/builder.h"
 
 namespace stencild::python {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <memory>
 
-#include "client/stencil.h"
+#include "stencild/client/stencil.h"
 
 namespace stencild::python {
 

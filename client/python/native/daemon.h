@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "client/connection.h"
-#include "client/stencil.h"
+#include "stencild/client/connection.h"
+#include "stencild/client/stencil.h"
 
 namespace stencild::python {
 

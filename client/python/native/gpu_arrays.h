@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "base/array.h"
-#include "base/stream.h"
+#include "stencild/base/array.h"
+#include "stencild/base/stream.h"
 
 namespace stencild::python {
 

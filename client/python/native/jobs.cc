@@ -13,12 +13,12 @@
 #include <vector>
 
 #include "base/status.h"
-#include "client/jobs.h"
 #include "client/python/native/arguments.h"
 #include "client/python/native/daemon.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
 #include "client/python/native/scalars.h"
+#include "stencild/client/jobs.h"
 
 namespace stencild::python {
 namespace {

@@ -15,9 +15,9 @@
 #include "client/python/native/gil.h"
 #include "client/python/native/jobs.h"
 #include "ir/lexer.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
 #include "ir/proto.h"
+#include "stencild/ir/parser.h"
+#include "stencild/ir/printer.h"
 
 namespace stencild::python {
 namespace {

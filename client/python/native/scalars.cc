@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "absl/strings/match.h"
-#include "base/arithmetic.h"
 #include "base/status.h"
+#include "base/values/arithmetic.h"
 #include "client/python/native/hidden_state.h"
 
 namespace stencild::python {

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "base/scalar.h"
+#include "stencild/base/scalar.h"
 
 namespace stencild::python {
 

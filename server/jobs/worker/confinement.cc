@@ -19,8 +19,8 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "base/environment.h"
-#include "base/file.h"
+#include "base/os/environment.h"
+#include "base/os/file.h"
 #include "base/status.h"
 
 namespace stencild::server {

@@ -10,7 +10,7 @@
 #include "base/status.h"
 #include "runtime/cuda/device.h"
 #include "runtime/sycl/device.h"
-#include "server/jobs/devices.h"
+#include "server/jobs/devices/devices.h"
 
 namespace stencild::server {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "base/stream.h"
+#include "stencild/base/stream.h"
 
 namespace stencild::server {
 

@@ -17,15 +17,15 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "proto/chunk.h"
+#include "rpc/chunk.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/sycl/device.h"
-#include "server/jobs/devices.h"
-#include "server/jobs/heartbeat.h"
+#include "server/jobs/devices/devices.h"
+#include "server/jobs/devices/heartbeat.h"
 #include "server/jobs/worker/stepper.h"
 #include "server/log.h"
-#include "server/worker_loop.h"
-#include "server/worker_protocol.h"
+#include "server/process/worker_loop.h"
+#include "server/process/worker_protocol.h"
 
 namespace stencild::server {
 namespace {

@@ -10,7 +10,7 @@
 #include "proto/conversions.h"
 #include "runtime/arguments.h"
 #include "runtime/executable.h"
-#include "server/jobs/buffer_view.h"
+#include "server/jobs/buffers/buffer_view.h"
 #include "server/jobs/job_error.h"
 
 namespace stencild::server {

@@ -12,7 +12,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 #include "tests/backends/random/program_generator.h"
 
 namespace stencild::random {

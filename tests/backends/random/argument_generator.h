@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/array.h"
-#include "ir/program.h"
+#include "stencild/base/array.h"
+#include "stencild/ir/program.h"
 #include "tests/backends/random/dice.h"
 
 namespace stencild::random {

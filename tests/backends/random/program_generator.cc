@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/arithmetic.h"
-#include "ir/builder.h"
+#include "base/values/arithmetic.h"
+#include "stencild/ir/builder.h"
 
 namespace stencild::random {
 namespace {

@@ -1,7 +1,7 @@
 #ifndef STENCILD_TESTS_BACKENDS_RANDOM_PROGRAM_GENERATOR_H_
 #define STENCILD_TESTS_BACKENDS_RANDOM_PROGRAM_GENERATOR_H_
 
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 #include "tests/backends/random/dice.h"
 
 namespace stencild::random {

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/arithmetic.h"
+#include "base/values/arithmetic.h"
 #include "ir/proto.h"
 
 namespace stencild::random {

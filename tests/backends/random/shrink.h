@@ -2,7 +2,7 @@
 #define STENCILD_TESTS_BACKENDS_RANDOM_SHRINK_H_
 
 #include "absl/functional/function_ref.h"
-#include "ir/program.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::random {
 

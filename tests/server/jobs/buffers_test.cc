@@ -10,7 +10,7 @@
 
 #include "absl/time/clock.h"
 #include "tests/eventually.h"
-#include "tests/server/jobs/scientist.h"
+#include "tests/server/jobs/test_client.h"
 
 namespace stencild {
 namespace {
@@ -29,11 +29,11 @@ std::string Noise(int64_t size, int seed) {
   return bytes;
 }
 
-absl::StatusOr<v1::Buffer> CreateBytes(const Scientist& user, int64_t size) {
+absl::StatusOr<v1::Buffer> CreateBytes(const TestClient& user, int64_t size) {
   return user.CreateBuffer(user.Describe(ScalarType::kU8, {{"I", 0, size}}));
 }
 
-absl::StatusOr<v1::Buffer> UploadChunks(const Scientist& user, const std::string& id,
+absl::StatusOr<v1::Buffer> UploadChunks(const TestClient& user, const std::string& id,
                                         const std::vector<v1::Chunk>& chunks,
                                         const std::function<void()>& before_cut = {}) {
   auto next = chunks.begin();
@@ -51,7 +51,7 @@ class Buffers : public ::testing::Test {
  protected:
   TemporaryFolder folder_;
   Daemon daemon_{folder_};
-  Scientist user_{daemon_};
+  TestClient user_{daemon_};
 };
 
 TEST_F(Buffers, BeginAsZerosAndComeBackExactlyOnEitherSideOfTheMessageLimit) {
@@ -212,7 +212,7 @@ TEST_F(Buffers, AreListedInPagesFromTheNewest) {
 TEST(BufferLimits, TheQuotaCountsSnapshotsFromTheSubmission) {
   const TemporaryFolder folder;
   const Daemon daemon(folder, {"--buffer-quota=100"});
-  const Scientist user(daemon);
+  const TestClient user(daemon);
   const std::string x = user.Column({1, 2, 3});
   EXPECT_THAT(CreateBytes(user, 77),
               IsError(StatusCode::kResourceExhausted, "--buffer-quota of 100"));
@@ -229,7 +229,7 @@ TEST(BufferLimits, TheQuotaCountsSnapshotsFromTheSubmission) {
 TEST(BufferLimits, AnAbandonedBufferExpiresAndOnlyThenMayAnIdleDaemonExit) {
   const TemporaryFolder folder;
   Daemon daemon(folder, {"--buffer-expiry=3", "--idle-exit=2"});
-  const Scientist user(daemon);
+  const TestClient user(daemon);
   const std::string x = user.Column({1});
   EXPECT_TRUE(Unwrap(user.GetBuffer(x)).has_expire_time());
   const std::string log = daemon.Wait().error;
@@ -240,7 +240,7 @@ TEST(BufferLimits, AnAbandonedBufferExpiresAndOnlyThenMayAnIdleDaemonExit) {
 TEST(BufferLimits, ABufferDoesNotExpireWhileAJobHasIt) {
   const TemporaryFolder folder;
   const Daemon daemon(folder, {"--buffer-expiry=1.5"});
-  const Scientist user(daemon);
+  const TestClient user(daemon);
   const std::string x = user.Column({0});
   user.Start(Counting(x, kEndless));
   EXPECT_FALSE(Unwrap(user.GetBuffer(x)).has_expire_time());
@@ -253,7 +253,7 @@ TEST(BufferLimits, ABufferDoesNotExpireWhileAJobHasIt) {
 TEST(BufferLimits, ASnapshotBeginsToExpireOnlyWhenItsJobEnds) {
   const TemporaryFolder folder;
   const Daemon daemon(folder, {"--buffer-expiry=1.5"});
-  const Scientist user(daemon);
+  const TestClient user(daemon);
   // To name a buffer would put off its expiry, and to list it does not.
   const auto listed = [&](const std::string& id) -> std::optional<v1::Buffer> {
     const v1::ListBuffersResponse page = Unwrap(user.ListBuffers());
@@ -298,8 +298,8 @@ class Owners : public ::testing::Test {
 
 TEST_F(Owners, CannotSeeOrChangeEachOthersBuffersAndJobs) {
   const Daemon daemon(folder_);
-  const Scientist ada = Scientist::As(50001, folder_);
-  const Scientist bob = Scientist::As(50002, folder_);
+  const TestClient ada = TestClient::As(50001, folder_);
+  const TestClient bob = TestClient::As(50002, folder_);
   const std::string still = ada.Column({7});
   v1::SubmitJobRequest endless = Counting(ada.Column({0}), kEndless);
   endless.set_request_id("shared");
@@ -319,13 +319,13 @@ TEST_F(Owners, CannotSeeOrChangeEachOthersBuffersAndJobs) {
   EXPECT_THAT(bob.Stop(), IsError(StatusCode::kPermissionDenied, "the role 'admin'"));
 
   EXPECT_THAT(ada.Values(still), ElementsAre(7));
-  EXPECT_EQ(Unwrap(Scientist::As(50001, folder_).GetJob(job)).state(), v1::Job::RUNNING);
+  EXPECT_EQ(Unwrap(TestClient::As(50001, folder_).GetJob(job)).state(), v1::Job::RUNNING);
 }
 
 TEST_F(Owners, MayHaveTheirJobsListedAndCancelledByAnAdministratorWhoGetsNoData) {
   const Daemon daemon(folder_);
-  const Scientist root(daemon);
-  const Scientist ada = Scientist::As(50001, folder_);
+  const TestClient root(daemon);
+  const TestClient ada = TestClient::As(50001, folder_);
   const std::string still = ada.Put<double>({7}, {});
   v1::SubmitJobRequest endless = Counting(ada.Column({0}), kEndless);
   endless.add_series_buffer_ids(still);
@@ -352,18 +352,18 @@ TEST_F(Owners, MayHaveTheirJobsListedAndCancelledByAnAdministratorWhoGetsNoData)
 
 TEST_F(Owners, StayApartAsTheirConnectionsComeAndGo) {
   const Daemon daemon(folder_);
-  const std::string adas = Scientist::As(50001, folder_).Column({7});
+  const std::string adas = TestClient::As(50001, folder_).Column({7});
   for (int i = 0; i < 100; ++i) {
     const bool is_ada = i % 3 == 0;
-    EXPECT_EQ(Scientist::As(is_ada ? 50001 : 50002, folder_).GetBuffer(adas).ok(), is_ada);
+    EXPECT_EQ(TestClient::As(is_ada ? 50001 : 50002, folder_).GetBuffer(adas).ok(), is_ada);
   }
 }
 
 TEST_F(Owners, ShareADevicesRoomAndItsWorkersButNotAQuota) {
   const Daemon daemon(folder_, {"--buffer-quota=60", "--cpu-memory=100", "--job-workers=2"});
-  const Scientist ada = Scientist::As(50001, folder_);
-  const Scientist bob = Scientist::As(50002, folder_);
-  const Scientist cyd = Scientist::As(50003, folder_);
+  const TestClient ada = TestClient::As(50001, folder_);
+  const TestClient bob = TestClient::As(50002, folder_);
+  const TestClient cyd = TestClient::As(50003, folder_);
   const std::string adas = Unwrap(CreateBytes(ada, 60)).id();
   EXPECT_THAT(CreateBytes(bob, 41), IsError(StatusCode::kResourceExhausted, "cpu has room for 40"));
   EXPECT_OK(CreateBytes(bob, 39));
@@ -375,8 +375,8 @@ TEST_F(Owners, ShareADevicesRoomAndItsWorkersButNotAQuota) {
 
 TEST_F(Owners, GoOnWhenAnothersKernelCrashes) {
   const Daemon daemon(folder_);
-  const Scientist ada = Scientist::As(50001, folder_);
-  const Scientist bob = Scientist::As(50002, folder_);
+  const TestClient ada = TestClient::As(50001, folder_);
+  const TestClient bob = TestClient::As(50002, folder_);
   const std::string doomed = ada.Start(Counting(ada.Column({0}), kEndless));
   const pid_t adas_worker = JobWorkersOf(daemon).at(0);
   const std::string bobs = bob.Column({5});
@@ -390,11 +390,11 @@ TEST_F(Owners, GoOnWhenAnothersKernelCrashes) {
 TEST(LoopbackClients, AreAllOneOwner) {
   const TemporaryFolder folder;
   const Daemon daemon(folder, {}, "127.0.0.1:0");
-  const std::string x = Scientist(daemon).Column({1});
-  EXPECT_THAT(Scientist(daemon).Run(Counting(x, 2)), Succeeded());
-  EXPECT_THAT(Scientist(daemon).Values(x), ElementsAre(3));
-  EXPECT_FALSE(Unwrap(Scientist(daemon).ListJobs()).jobs(0).has_user_id());
-  EXPECT_THAT(Scientist(daemon).ListJobsOfAllOwners(),
+  const std::string x = TestClient(daemon).Column({1});
+  EXPECT_THAT(TestClient(daemon).Run(Counting(x, 2)), Succeeded());
+  EXPECT_THAT(TestClient(daemon).Values(x), ElementsAre(3));
+  EXPECT_FALSE(Unwrap(TestClient(daemon).ListJobs()).jobs(0).has_user_id());
+  EXPECT_THAT(TestClient(daemon).ListJobsOfAllOwners(),
               IsError(StatusCode::kPermissionDenied, "admin"));
 }
 

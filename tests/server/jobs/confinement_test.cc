@@ -14,9 +14,9 @@
 #include <filesystem>
 #include <future>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "tests/scoped_variable.h"
-#include "tests/server/jobs/scientist.h"
+#include "tests/server/jobs/test_client.h"
 #include "tests/status_matchers.h"
 #include "tests/temporary_folder.h"
 
@@ -98,7 +98,7 @@ TEST(Confinement, AllowsAUnixSocketToBeBoundButNoneToBeConnectedAndNoOtherKind) 
 TEST(Confinement, CanBeTurnedOffWhichIsLogged) {
   const TemporaryFolder folder;
   const Daemon daemon(folder, {"--confine-workers", "no"});
-  const Scientist user(daemon);
+  const TestClient user(daemon);
   EXPECT_THAT(user.Run(Counting(user.Column({0}), 1)), Succeeded());
   EXPECT_THAT(daemon.ErrorSoFar(), ::testing::HasSubstr("this job worker is not confined"));
 }
@@ -114,7 +114,7 @@ TEST(Confinement, IsReportedAsMissingOnASystemWithoutLandlockWhereJobsStillRun) 
     if (seccomp_load(filter.get()) != 0) GTEST_SKIP() << "this system has no seccomp";
     const TemporaryFolder folder;
     const Daemon daemon(folder);
-    const Scientist user(daemon);
+    const TestClient user(daemon);
     EXPECT_THAT(user.Run(Counting(user.Column({0}), 1)), Succeeded());
     EXPECT_THAT(daemon.ErrorSoFar(), ::testing::HasSubstr("this system has no Landlock"));
   });

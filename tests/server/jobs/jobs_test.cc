@@ -9,9 +9,9 @@
 #include <set>
 
 #include "absl/cleanup/cleanup.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "tests/eventually.h"
-#include "tests/server/jobs/scientist.h"
+#include "tests/server/jobs/test_client.h"
 
 namespace stencild {
 namespace {
@@ -48,7 +48,7 @@ class Jobs : public ::testing::Test {
 
   TemporaryFolder folder_;
   std::optional<Daemon> daemon_;
-  std::optional<Scientist> user_;
+  std::optional<TestClient> user_;
 };
 
 TEST_F(Jobs, AreRefusedWithTheCauseAndLeaveTheirBuffersFree) {

@@ -3,7 +3,7 @@
 #include "server/jobs/worker/stepper.h"
 
 #include "backends/compilation.h"
-#include "tests/server/jobs/scientist.h"
+#include "tests/server/jobs/test_client.h"
 #include "tests/stand_in/select.h"
 
 namespace stencild::server {

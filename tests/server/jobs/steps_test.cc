@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "tests/eventually.h"
-#include "tests/server/jobs/scientist.h"
+#include "tests/server/jobs/test_client.h"
 #include "tests/stand_in/select.h"
 
 namespace stencild {
@@ -38,7 +38,7 @@ class Steps : public ::testing::TestWithParam<std::string> {
 
   TemporaryFolder folder_;
   Daemon daemon_{folder_};
-  Scientist user_{daemon_, GetParam()};
+  TestClient user_{daemon_, GetParam()};
 };
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Steps, ::testing::Values("cpu"));
@@ -250,7 +250,7 @@ TEST_F(CudaDevices, AreListedAsCudaVisibleDevicesSays) {
   const ScopedVariable architectures("STAND_IN_ARCHITECTURE", "80,86,90");
   const ScopedVariable visible("CUDA_VISIBLE_DEVICES", "2,0");
   const Daemon daemon(folder_);
-  const v1::ListDevicesResponse list = Unwrap(Scientist(daemon).ListDevices());
+  const v1::ListDevicesResponse list = Unwrap(TestClient(daemon).ListDevices());
   ASSERT_THAT(list.devices(), SizeIs(3));
   EXPECT_EQ(list.devices(0).target(), "sm_90");
   EXPECT_EQ(list.devices(1).target(), "sm_80");
@@ -261,7 +261,7 @@ TEST_F(CudaDevices, AreListedAsCudaVisibleDevicesSays) {
 TEST_F(CudaDevices, LeaveTheWorkToTheCpuIfThereAreNone) {
   const ScopedVariable visible("CUDA_VISIBLE_DEVICES", "");
   const Daemon daemon(folder_);
-  const Scientist user(daemon, "");
+  const TestClient user(daemon, "");
   EXPECT_THAT(Unwrap(user.ListDevices()).no_gpu_reason(), HasSubstr("no CUDA device"));
   EXPECT_EQ(Unwrap(user.GetBuffer(user.Column({1}))).device_id(), "cpu");
 }
@@ -271,7 +271,7 @@ TEST_F(CudaDevices, KeepAnOwnersBuffersTogetherWhileThereIsRoomAndRunJobsWhereTh
   const ScopedVariable architectures("STAND_IN_ARCHITECTURE", "80,90");
   const ScopedVariable memory("STAND_IN_MEMORY_BYTES", "10000000");
   const Daemon daemon(folder_);
-  const Scientist user(daemon, "");
+  const TestClient user(daemon, "");
   const v1::Buffer two_fifths = user.Describe(ScalarType::kF64, {{"K", 0, 500'000}});
   std::vector<v1::Buffer> buffers;
   for (const char* device : {"cuda:0", "cuda:0", "cuda:1", "cuda:1"}) {
@@ -284,9 +284,9 @@ TEST_F(CudaDevices, KeepAnOwnersBuffersTogetherWhileThereIsRoomAndRunJobsWhereTh
               IsError(StatusCode::kFailedPrecondition, "must share a device"));
 
   // Each device has a queue of its own.
-  const Scientist on_first(daemon, "cuda:0");
+  const TestClient on_first(daemon, "cuda:0");
   on_first.Start(Counting(on_first.Column({0}), kEndless));
-  const std::string x = Scientist(daemon, "cuda:1").Column({1});
+  const std::string x = TestClient(daemon, "cuda:1").Column({1});
   const v1::Job job = user.Run(Counting(x, 3));
   EXPECT_THAT(job, Succeeded());
   EXPECT_EQ(job.device_id(), "cuda:1");
@@ -296,7 +296,7 @@ TEST_F(CudaDevices, KeepAnOwnersBuffersTogetherWhileThereIsRoomAndRunJobsWhereTh
 TEST_F(CudaDevices, FailAJobThatRunsOutOfMemoryAndKeepWhatItOnlyReads) {
   const ScopedVariable memory("STAND_IN_MEMORY_BYTES", "20000000");
   const Daemon daemon(folder_);
-  const Scientist user(daemon, "cuda:0");
+  const TestClient user(daemon, "cuda:0");
   const std::string read = user.Column({1});
   const std::string x = user.Zeros(ScalarType::kF64, {{"K", 0, 2'000'000}});
   // To reverse a field in place takes a second one.
@@ -313,11 +313,11 @@ TEST_F(CudaDevices, FailAJobThatRunsOutOfMemoryAndKeepWhatItOnlyReads) {
 TEST_F(CudaDevices, GetANewWorkerAfterAnIllegalAddress) {
   const ScopedVariable fault("STAND_IN_FAIL", "cuStreamSynchronize:700");
   const Daemon daemon(folder_);
-  const Scientist user(daemon, "cuda:0");
+  const TestClient user(daemon, "cuda:0");
   const std::string x = user.Zeros(ScalarType::kF64, {{"K", 0, 1}});
   const std::string idle = user.Zeros(ScalarType::kF64, {});
   const pid_t worker = JobWorkersOf(daemon).at(0);
-  const Scientist on_cpu(daemon);
+  const TestClient on_cpu(daemon);
   const std::string unharmed = on_cpu.Column({1});
   EXPECT_THAT(user.Run(Counting(x, 3)),
               EndedAs(v1::Job::FAILED, StatusCode::kInternal, "ILLEGAL_ADDRESS"));

@@ -13,7 +13,7 @@
 #include "base/status.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/create_channel_posix.h"
-#include "proto/rpc.h"
+#include "rpc/protocol.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 #include "stencild/v1/service.grpc.pb.h"
 

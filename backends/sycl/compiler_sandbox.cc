@@ -1,0 +1,134 @@
+#include "backends/sycl/compiler_sandbox.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "base/os/environment.h"
+#include "base/status.h"
+
+namespace stencild::backends::sycl {
+namespace {
+
+constexpr size_t kMostQuotedBytes = 2000;
+
+absl::Status Failure(absl::string_view action, int error = errno) {
+  return absl::FailedPreconditionError(absl::StrCat(action, ": ", std::strerror(error)));
+}
+
+// This runs after fork() in a process with threads, and so may make only plain system calls.
+[[noreturn]] void KeepWatch(int lifeline, pid_t first_group, const char* folder) {
+  dup2(lifeline, STDIN_FILENO);
+  closefrom(STDERR_FILENO + 1);
+  char byte = 0;
+  TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
+  // A session whose leader has died may have lost the first group, and then this ends too.
+  setpgid(0, first_group);
+  kill(-getpid(), SIGKILL);
+  execl("/bin/rm", "rm", "-rf", "--", folder, nullptr);
+  _exit(EXIT_FAILURE);
+}
+
+std::vector<char*> Pointers(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<CompilerSandbox>> CompilerSandbox::Open() {
+  std::error_code error;
+  std::string folder = std::filesystem::absolute(EnvironmentVariable("TMPDIR", "/tmp"), error) /
+                       "stencild-sycl-XXXXXX";
+  if (error) return Failure("cannot find the temporary folder", error.value());
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("cannot create a pipe");
+  const FileDescriptor theirs(ends[0]);
+  std::unique_ptr<CompilerSandbox> sandbox(new CompilerSandbox);
+  sandbox->lifeline_ = FileDescriptor(ends[1]);
+  if (mkdtemp(folder.data()) == nullptr) return Failure("cannot create " + folder);
+  sandbox->folder_ = folder;
+
+  const pid_t first_group = getpgrp();
+  const pid_t watchman = fork();
+  if (watchman == 0) KeepWatch(theirs.get(), first_group, folder.c_str());
+  if (watchman < 0) return Failure("cannot start a process");
+  setpgid(watchman, watchman);
+  sandbox->watchman_ = watchman;
+  return sandbox;
+}
+
+CompilerSandbox::~CompilerSandbox() {
+  if (watchman_ != 0) {
+    kill(-watchman_, SIGKILL);
+    // The whole group, in case a command has run out of time.
+    while (TEMP_FAILURE_RETRY(waitpid(-watchman_, nullptr, 0)) > 0) continue;
+  }
+  std::error_code ignored;
+  if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
+}
+
+absl::StatusOr<std::string> CompilerSandbox::Run(std::vector<std::string> command,
+                                                 absl::Duration limit) const {
+  const std::string output = folder_ + "/output";
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output.c_str(),
+                                   O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addchdir_np(&files, folder_.c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setpgroup(&attributes, watchman_);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  std::vector<std::string> variables = {"TMPDIR=" + folder_};
+  for (char** each = environ; *each != nullptr; ++each) {
+    if (!std::string_view(*each).starts_with("TMPDIR=")) variables.emplace_back(*each);
+  }
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, command[0].c_str(), &files, &attributes,
+                                 Pointers(command).data(), Pointers(variables).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) return Failure("cannot run " + command[0], error);
+
+  const absl::Time deadline = absl::Now() + limit;
+  int status = 0;
+  for (pid_t ended = 0; ended != child; ended = waitpid(child, &status, WNOHANG)) {
+    if (ended < 0) return Failure("cannot wait for " + command[0]);
+    if (absl::Now() > deadline) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(command[0], " has not ended within ", absl::FormatDuration(limit)));
+    }
+    absl::SleepFor(absl::Milliseconds(5));
+  }
+  ASSIGN_OR_RETURN(std::string printed, ReadFile(output));
+  if (status == 0) return printed;
+  // A compiler that runs out of memory may just crash.
+  const bool may_lack_memory = WIFSIGNALED(status) || absl::StrContains(printed, "signal") ||
+                               absl::StrContains(printed, "memory");
+  return absl::FailedPreconditionError(
+      absl::StrCat(command[0], " has failed (",
+                   WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                                       : absl::StrCat("exit status ", WEXITSTATUS(status)),
+                   may_lack_memory ? "; is --memory-limit too low?): " : "): ",
+                   absl::StripAsciiWhitespace(printed.substr(0, kMostQuotedBytes))));
+}
+
+}  // namespace stencild::backends::sycl

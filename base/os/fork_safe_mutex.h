@@ -1,0 +1,38 @@
+#ifndef STENCILD_BASE_OS_FORK_SAFE_MUTEX_H_
+#define STENCILD_BASE_OS_FORK_SAFE_MUTEX_H_
+
+#include <mutex>
+
+#include "absl/base/thread_annotations.h"
+
+namespace stencild {
+
+// A mutex that the child of a fork() never finds locked, because fork() waits until it can take all
+// of them. It is for short sections on the path of a call, which a child may take too. A thread
+// that holds one must not lock, create or destroy another.
+class ABSL_LOCKABLE ForkSafeMutex {
+ public:
+  ForkSafeMutex();
+  ForkSafeMutex(const ForkSafeMutex&) = delete;
+  ForkSafeMutex& operator=(const ForkSafeMutex&) = delete;
+  ~ForkSafeMutex();
+
+ private:
+  friend class ForkSafeLock;
+
+  std::mutex mutex_;
+};
+
+class ABSL_SCOPED_LOCKABLE ForkSafeLock {
+ public:
+  explicit ForkSafeLock(ForkSafeMutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex)
+      : lock_(mutex.mutex_) {}
+  ~ForkSafeLock() ABSL_UNLOCK_FUNCTION() = default;
+
+ private:
+  const std::lock_guard<std::mutex> lock_;
+};
+
+}  // namespace stencild
+
+#endif  // STENCILD_BASE_OS_FORK_SAFE_MUTEX_H_

@@ -1,0 +1,43 @@
+// NumPy's .npy format, versions 1 to 3.
+
+#ifndef STENCILD_CLIENT_CLI_FILES_NPY_H_
+#define STENCILD_CLIENT_CLI_FILES_NPY_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "stencild/base/array.h"
+
+namespace stencild::cli {
+
+// A dense array that owns its elements.
+struct NpyArray {
+  static absl::StatusOr<NpyArray> Zeros(ScalarType type, std::vector<int64_t> shape);
+  // In C order.
+  static absl::StatusOr<NpyArray> CopyOf(const Array& view);
+
+  // For each axis, in elements.
+  std::vector<int64_t> Strides() const;
+  Array View();
+
+  ScalarType type = ScalarType::kF64;
+  std::vector<int64_t> shape;
+  // Whether the first axis is the contiguous one.
+  bool fortran_order = false;
+  // In this machine's byte order.
+  std::string bytes;
+};
+
+// Whether its elements lie end to end in C order, so that CopyOf() would not rearrange them.
+bool IsInCOrder(const Array& view);
+
+absl::StatusOr<NpyArray> ParseNpy(std::string file);
+
+// A file is this, then array.bytes.
+std::string NpyHeader(const NpyArray& array);
+
+}  // namespace stencild::cli
+
+#endif  // STENCILD_CLIENT_CLI_FILES_NPY_H_

@@ -1,0 +1,48 @@
+#include "client/cli/run/device_choice.h"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_join.h"
+#include "base/status.h"
+
+namespace stencild::cli {
+
+absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
+                                    const std::string& backend, int64_t bytes) {
+  const auto is_allowed = [&](const Device& device) {
+    return (id.empty() || device.id == id) && (backend.empty() || device.backend == backend);
+  };
+  // Every daemon has this, even one that would not list its GPUs for us.
+  Device cpu = {.id = "cpu", .backend = "cpu"};
+  if ((id == cpu.id || backend == cpu.backend) && is_allowed(cpu)) return cpu;
+
+  ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());
+  std::vector<std::string> ids;
+  std::vector<Device> alike;
+  // The list begins with the best, and a SYCL device that is no GPU comes after the CPU.
+  for (const Device& device : listing.devices) {
+    if (!alike.empty() && device.backend != alike[0].backend) break;
+    ids.push_back(device.id);
+    if (is_allowed(device)) alike.push_back(device);
+  }
+  if (alike.empty()) {
+    const bool wants_sycl = backend == "sycl" || id.starts_with("sycl:");
+    const std::string& reason = wants_sycl ? listing.no_sycl_reason : listing.no_gpu_reason;
+    return Invalid(
+        "the daemon has no device", id.empty() ? "" : " '" + id + "'",
+        backend.empty() ? "" : " with the backend '" + backend + "'", "; it has ",
+        absl::StrJoin(ids, ", "),
+        reason.empty() ? "" : (wants_sycl ? "\n  no SYCL device: " : "\n  no GPU: ") + reason);
+  }
+  // Runs that start at the same moment get the same listing, and should not all choose alike.
+  std::ranges::shuffle(alike, absl::BitGen());
+  return std::ranges::min(alike, {}, [&](const Device& device) {
+    const int64_t room = device.capacity_bytes - device.used_bytes;
+    return std::tuple(room < bytes, device.queued_jobs + device.running_jobs, -room);
+  });
+}
+
+}  // namespace stencild::cli

@@ -1,0 +1,19 @@
+#ifndef STENCILD_CLIENT_CLI_RUN_LOCAL_RUN_H_
+#define STENCILD_CLIENT_CLI_RUN_LOCAL_RUN_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "client/cli/files/file_arguments.h"
+#include "stencild/client/stencil.h"
+
+namespace stencild::cli {
+
+// Makes the steps in this process, as a job would, and leaves the results in `invocation`. For a
+// GPU, the arrays are copied there before the first step and back after the last.
+absl::StatusOr<CompileReceipt> RunLocally(std::shared_ptr<Connection> connection,
+                                          CompileOptions options, Invocation& invocation);
+
+}  // namespace stencild::cli
+
+#endif  // STENCILD_CLIENT_CLI_RUN_LOCAL_RUN_H_

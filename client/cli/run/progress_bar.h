@@ -1,0 +1,40 @@
+#ifndef STENCILD_CLIENT_CLI_RUN_PROGRESS_BAR_H_
+#define STENCILD_CLIENT_CLI_RUN_PROGRESS_BAR_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "stencild/client/job.h"
+
+namespace stencild::cli {
+
+// One line on standard error, which is redrawn in place and erased at the end. Where that is no
+// terminal, nothing is written.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  // These may be called as often as one likes.
+  void ShowSteps(int64_t done, int64_t total, absl::Time start);
+  void ShowJob(const Job& job);
+  void ShowTransfer(absl::string_view verb, absl::string_view name, int64_t done, int64_t total);
+
+ private:
+  bool IsDue();
+  void Draw(int64_t done, int64_t total, const std::string& text);
+
+  bool is_terminal_;
+  absl::Time last_drawn_ = absl::InfinitePast();
+};
+
+// "1.5 GiB".
+std::string DescribeBytes(int64_t bytes);
+
+}  // namespace stencild::cli
+
+#endif  // STENCILD_CLIENT_CLI_RUN_PROGRESS_BAR_H_

@@ -1,0 +1,196 @@
+#include "compiler/graph/check_reads.h"
+
+#include <string>
+#include <utility>
+
+#include "base/status.h"
+#include "stencild/ir/builder.h"
+
+namespace stencild::compiler {
+namespace {
+
+using enum ir::NodeKind;
+using ir::Node;
+using ir::NodeId;
+
+class Checker {
+ public:
+  explicit Checker(const ir::Program& program)
+      : program_(program), builder_(program.name, program.signature) {}
+
+  absl::StatusOr<CheckedProgram> Run() && {
+    for (const ir::Statement& statement : program_.statements) {
+      for (NodeId id = statement.first_node; id < statement.end_node; ++id) Copy(id);
+      RETURN_IF_ERROR(status_);
+      RETURN_IF_ERROR(CopyStatement(statement));
+    }
+    ASSIGN_OR_RETURN(result_.program, std::move(builder_).Finish());
+    for (const ir::Location& location : result_.program.locations) {
+      result_.origins.push_back(location.line);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  // The builder can refuse only a program that has outgrown its limits. That is reported once.
+  NodeId Add(Node node) {
+    const absl::StatusOr<NodeId> id = builder_.Add(std::move(node));
+    status_.Update(id.status());
+    return id.value_or(0);
+  }
+
+  NodeId Clean() { return Add(ir::Constant(0)); }
+
+  NodeId Worse(NodeId a, NodeId b) {
+    if (a == Clean() || a == b) return b;
+    return b == Clean() ? a : Add(ir::Apply(Operator::kMaximum, {a, b}));
+  }
+
+  NodeId NewFault(NodeId id, bool missing_neighbour) {
+    v1::Plan::Fault& fault = result_.faults.emplace_back();
+    fault.set_node(id);
+    fault.set_parameter(program_.nodes[id].parameter);
+    fault.set_missing_neighbour(missing_neighbour);
+    return Add(ir::Constant(static_cast<int32_t>(result_.faults.size())));
+  }
+
+  // `shadow` where the node's field or table holds `dimensions`, and a fault elsewhere.
+  NodeId WithinBuffer(NodeId id, absl::Span<const DimensionId> dimensions, NodeId shadow) {
+    const ParameterId parameter = program_.nodes[id].parameter;
+    const NodeId fault = NewFault(id, /*missing_neighbour=*/false);
+    for (const DimensionId dimension : dimensions) {
+      const NodeId start = Add(ir::Start(parameter, dimension));
+      const NodeId stop = Add(ir::Stop(parameter, dimension));
+      shadow = Add(ir::Concat(dimension, start, stop, shadow, fault));
+    }
+    return shadow;
+  }
+
+  NodeId WithinTable(NodeId id, NodeId shadow) {
+    const Node& node = program_.nodes[id];
+    if (node.parameter == kNone) return shadow;
+    const bool reads_one_slot = node.index.has_value() || node.kind == kReduce;
+    const std::vector<DimensionId>& both = program_.signature.parameters[node.parameter].dimensions;
+    return WithinBuffer(id, absl::MakeSpan(both).first(reads_one_slot ? 1 : 2), shadow);
+  }
+
+  void Copy(NodeId id) {
+    // The builder renumbers the nodes but keeps their locations, so those carry the origin.
+    builder_.SetLocation("", id, 0);
+    const Node& original = program_.nodes[id];
+    Node copy = original;
+    std::vector<NodeId> shadows;
+    for (NodeId& operand : copy.operands) {
+      shadows.push_back(shadows_[operand]);
+      operand = copies_[operand];
+    }
+    if (copy.kind == kScan) {
+      // The shadows of the carries are carries too.
+      const auto half = std::ssize(copy.carries());
+      copy.operands.insert(copy.operands.end(), shadows.begin() + half, shadows.end());
+      copy.operands.insert(copy.operands.begin() + half, shadows.begin(), shadows.begin() + half);
+    }
+    copies_.push_back(Add(copy));
+    shadows_.push_back(original.uniform || copy.kind == kScan ? Clean()
+                                                              : Shadow(id, copy, shadows));
+  }
+
+  // `node` is the copy of `id`, and `shadows` are those of its operands.
+  NodeId Shadow(NodeId id, Node node, const std::vector<NodeId>& shadows) {
+    // The node's own access, made to the shadow of its operand.
+    const auto follow = [&](DimensionId along) {
+      node.operands[0] = Add(ir::Broadcast(shadows[0], along));
+      return Add(node);
+    };
+    switch (node.kind) {
+      case kParameter:
+        return WithinBuffer(id, program_.signature.parameters[node.parameter].dimensions, Clean());
+      case kShift:
+        return Worse(follow(node.source_dimension), shadows.size() == 2 ? shadows[1] : Clean());
+      case kGather: {
+        const NodeId present = Add(ir::HasNeighbour(node.parameter, node.index));
+        const NodeId gathered = follow(program_.signature.parameters[node.parameter].target);
+        const NodeId missing = NewFault(id, /*missing_neighbour=*/true);
+        return WithinTable(id, Add(ir::Apply(Operator::kSelect, {present, gathered, missing})));
+      }
+      case kHasNeighbour:
+        return WithinTable(id, Clean());
+      case kSlice:
+        return follow(node.dimension);
+      case kReduce:
+        node.op = Operator::kMaximum;
+        return WithinTable(id, follow(node.dimension));
+      case kConcat:
+        node.operands[0] = shadows[0];
+        node.operands[1] = shadows[1];
+        return Add(node);
+      case kCarry:
+        return Add(ir::Carry(shadows[0]));
+      case kScanResult:
+        *node.index += std::ssize(program_.nodes[program_.nodes[id].operands[0]].carries());
+        return Add(node);
+      case kConstant:
+      case kIndex:
+      case kStart:
+      case kStop:
+      case kApply:
+      case kBroadcast:
+      case kScan:
+        break;
+    }
+    if (node.Is(Operator::kSelect)) {
+      return Worse(shadows[0],
+                   Add(ir::Apply(Operator::kSelect, {node.operands[0], shadows[1], shadows[2]})));
+    }
+    NodeId worst = Clean();
+    for (const NodeId shadow : shadows) worst = Worse(worst, shadow);
+    return worst;
+  }
+
+  absl::Status CopyStatement(const ir::Statement& statement) {
+    if (statement.kind == ir::StatementKind::kIf) return builder_.If(copies_[statement.condition]);
+    if (statement.kind == ir::StatementKind::kElse) return builder_.Else();
+    if (statement.kind == ir::StatementKind::kEnd) return builder_.End();
+    if (statement.assignments.empty()) return absl::OkStatus();
+
+    // The checks go first, so that they never stand in the way of writing in place.
+    std::vector<ir::Assignment> checks;
+    std::vector<ir::Assignment> copies = statement.assignments;
+    for (ir::Assignment& copy : copies) {
+      for (ir::Range& range : copy.domain) {
+        range = {range.dimension, copies_[range.start], copies_[range.stop]};
+      }
+      ir::Assignment& check = checks.emplace_back(copy);
+      ASSIGN_OR_RETURN(check.target, AddFaultField());
+      check.value = shadows_[copy.value];
+      if (!check.domain.empty()) check.reduction = Operator::kMaximum;
+      copy.value = copies_[copy.value];
+    }
+    checks.insert(checks.end(), copies.begin(), copies.end());
+    return builder_.Assign(std::move(checks));
+  }
+
+  absl::StatusOr<ParameterId> AddFaultField() {
+    std::string name = absl::StrCat("fault ", result_.fault_fields++);
+    while (builder_.signature().FindParameter(name) != kNone) name += '_';
+    return builder_.AddParameter({.name = name, .type = ScalarType::kI32});
+  }
+
+  const ir::Program& program_;
+  ir::Builder builder_;
+  absl::Status status_;
+  // For each node of the original so far.
+  std::vector<NodeId> copies_;
+  std::vector<NodeId> shadows_;
+  CheckedProgram result_;
+};
+
+}  // namespace
+
+absl::StatusOr<CheckedProgram> CheckReads(const ir::Program& program) {
+  absl::StatusOr<CheckedProgram> checked = Checker(program).Run();
+  if (!checked.ok()) return Annotate(checked.status(), "with the checking mode's additions");
+  return checked;
+}
+
+}  // namespace stencild::compiler

@@ -1,0 +1,266 @@
+#include "compiler/graph/domains.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "compiler/graph/interner.h"
+#include "proto/conversions.h"
+
+namespace stencild::compiler {
+namespace {
+
+using ir::DimensionSet;
+using ir::Node;
+using ir::NodeId;
+using Formula = v1::Plan::Formula;
+using Region = v1::Plan::Region;
+
+Region Derived(Region::Kind kind, RegionId from) {
+  Region region;
+  region.set_kind(kind);
+  region.add_operands(from);
+  return region;
+}
+
+class Inference {
+ public:
+  explicit Inference(const ir::Program& program)
+      : program_(program),
+        formulas_(domains_.plan.mutable_formulas()),
+        regions_(domains_.plan.mutable_regions()),
+        demands_(program.nodes.size()) {
+    domains_.nodes.resize(program.nodes.size());
+  }
+
+  Domains Run() && {
+    for (NodeId id = 0; id < program_.nodes.size(); ++id) {
+      const Node& node = program_.nodes[id];
+      if (node.uniform && node.kind != ir::NodeKind::kConstant) FormulaOf(id);
+    }
+    // The guard of each open block, and the condition of each open `if`.
+    std::vector<RegionId> guards = {regions_.Add(Region())};
+    std::vector<FormulaId> conditions;
+    for (const ir::Statement& statement : program_.statements) {
+      domains_.statements.push_back({.guard = guards.back()});
+      switch (statement.kind) {
+        case ir::StatementKind::kAssign:
+          InferStatement(statement);
+          break;
+        case ir::StatementKind::kIf:
+          conditions.push_back(FormulaOf(statement.condition));
+          guards.push_back(When(guards.back(), conditions.back()));
+          break;
+        case ir::StatementKind::kElse:
+          guards.back() = When(guards[guards.size() - 2], Negation(conditions.back()));
+          break;
+        case ir::StatementKind::kEnd:
+          guards.pop_back();
+          conditions.pop_back();
+          break;
+      }
+    }
+    return std::move(domains_);
+  }
+
+ private:
+  // Requires: the operands of `id` are constants or have their formulas.
+  FormulaId FormulaOf(NodeId id) {
+    FormulaId& known = domains_.nodes[id].formula;
+    if (known != kNone) return known;
+    const Node& node = program_.nodes[id];
+    Formula formula;
+    formula.set_kind(static_cast<v1::Node::Kind>(node.kind));
+    for (const NodeId operand : node.operands) formula.add_operands(FormulaOf(operand));
+    formula.set_type(ToProto(node.type));
+    formula.set_op(ToProto(node.op));
+    formula.set_parameter(node.parameter);
+    formula.set_dimension(node.dimension);
+    formula.set_bits(node.bits);
+    return known = formulas_.Add(std::move(formula));
+  }
+
+  FormulaId Number(int64_t value) {
+    Formula formula;
+    formula.set_kind(v1::Node::CONSTANT);
+    formula.set_type(v1::SCALAR_TYPE_I64);
+    formula.set_bits(value);
+    return formulas_.Add(std::move(formula));
+  }
+
+  FormulaId Negation(FormulaId condition) {
+    Formula formula;
+    formula.set_kind(v1::Node::APPLY);
+    formula.set_type(v1::SCALAR_TYPE_BOOL);
+    formula.set_op(v1::OPERATOR_NOT);
+    formula.add_operands(condition);
+    return formulas_.Add(std::move(formula));
+  }
+
+  RegionId When(RegionId from, FormulaId condition) {
+    Region region = Derived(Region::WHEN, from);
+    region.set_condition(condition);
+    return regions_.Add(std::move(region));
+  }
+
+  static Region Ranged(Region::Kind kind, RegionId from, DimensionId dimension, FormulaId start,
+                       FormulaId stop) {
+    Region region = Derived(kind, from);
+    region.set_dimension(dimension);
+    region.set_start(start);
+    region.set_stop(stop);
+    return region;
+  }
+
+  // `from`, moved to one index along `dimension`, or else to all of its slots.
+  Region Fixed(RegionId from, DimensionId dimension, std::optional<int64_t> index) {
+    const FormulaId start = Number(index.value_or(0));
+    const FormulaId stop =
+        Number(index ? *index + 1 : program_.signature.dimensions[dimension].size);
+    return Ranged(Region::SET, from, dimension, start, stop);
+  }
+
+  void InferStatement(const ir::Statement& statement) {
+    for (const ir::Assignment& assignment : statement.assignments) {
+      RegionId region = domains_.statements.back().guard;
+      for (const ir::Range& range : assignment.domain) {
+        const FormulaId start = FormulaOf(range.start);
+        const FormulaId stop = FormulaOf(range.stop);
+        region = regions_.Add(Ranged(Region::INSIDE, region, range.dimension, start, stop));
+      }
+      domains_.statements.back().assignments.push_back(region);
+      Demand(assignment.value, region, {});
+    }
+    for (NodeId id = statement.end_node - 1; id >= statement.first_node; --id) {
+      if (demands_[id].empty()) continue;
+      domains_.nodes[id].region = Union(std::move(demands_[id]));
+      DemandOperands(id);
+    }
+  }
+
+  RegionId Union(std::vector<RegionId> parts) {
+    std::ranges::sort(parts);
+    parts.erase(std::unique(parts.begin(), parts.end()), parts.end());
+    if (parts.size() == 1) return parts[0];
+    Region region;
+    region.set_kind(Region::UNION);
+    region.mutable_operands()->Add(parts.begin(), parts.end());
+    return regions_.Add(std::move(region));
+  }
+
+  void Demand(NodeId id, RegionId region, DimensionSet unbounded) {
+    const Node& node = program_.nodes[id];
+    if (node.uniform) return;
+    demands_[id].push_back(region);
+    domains_.nodes[id].unbounded = domains_.nodes[id].unbounded | (unbounded & node.dimensions);
+  }
+
+  void NoteRead(NodeId id, RegionId region) {
+    v1::Plan::Read& read = domains_.statements.back().reads.emplace_back();
+    read.set_parameter(program_.nodes[id].parameter);
+    read.set_region(region);
+    read.set_node(id);
+  }
+
+  void DemandOperands(NodeId id) {
+    const Node& node = program_.nodes[id];
+    const RegionId here = domains_.nodes[id].region;
+    const DimensionSet unbounded = domains_.nodes[id].unbounded;
+    const auto demand = [&](int operand, RegionId region) {
+      Demand(node.operands[operand], region, unbounded);
+    };
+    // The node moves the points, so it is to blame if they leave a buffer.
+    const auto demand_moved = [&](Region moved, DimensionSet still_unbounded) {
+      moved.set_node(id);
+      Demand(node.operands[0], regions_.Add(std::move(moved)), still_unbounded);
+    };
+
+    switch (node.kind) {
+      case ir::NodeKind::kParameter:
+        NoteRead(id, here);
+        break;
+      case ir::NodeKind::kShift: {
+        const bool dynamic = node.operands.size() == 2;
+        Region moved = Derived(dynamic ? Region::SCATTER : Region::SHIFT, here);
+        moved.set_dimension(node.dimension);
+        moved.set_source_dimension(node.source_dimension);
+        moved.set_offset(*node.index);
+        const bool loose = dynamic || unbounded.Has(node.dimension);
+        demand_moved(moved, loose ? unbounded.With(node.source_dimension)
+                                  : unbounded.Without(node.source_dimension));
+        if (dynamic) demand(1, here);
+        break;
+      }
+      case ir::NodeKind::kGather:
+      case ir::NodeKind::kHasNeighbour: {
+        const Parameter& table = program_.signature.parameters[node.parameter];
+        const RegionId entries =
+            node.index ? regions_.Add(Fixed(here, table.slots(), node.index)) : here;
+        NoteRead(id, entries);
+        if (node.kind == ir::NodeKind::kHasNeighbour) break;
+        Region moved = Derived(Region::GATHER, here);
+        moved.set_table(node.parameter);
+        if (node.index) moved.set_slot(static_cast<int>(*node.index));
+        demand_moved(moved, unbounded.Without(table.target));
+        break;
+      }
+      case ir::NodeKind::kSlice:
+        demand_moved(Fixed(here, node.dimension, node.index), unbounded);
+        break;
+      case ir::NodeKind::kReduce: {
+        const RegionId slots = regions_.Add(Fixed(here, node.dimension, std::nullopt));
+        if (node.parameter != kNone) NoteRead(id, slots);
+        demand(0, slots);
+        break;
+      }
+      case ir::NodeKind::kConcat: {
+        const FormulaId start = FormulaOf(node.operands[2]);
+        const FormulaId stop = FormulaOf(node.operands[3]);
+        demand(0, regions_.Add(Ranged(Region::INSIDE, here, node.dimension, start, stop)));
+        demand(1, regions_.Add(Ranged(Region::OUTSIDE, here, node.dimension, start, stop)));
+        break;
+      }
+      case ir::NodeKind::kScan: {
+        Region columns = Derived(Region::SWEEP, here);
+        columns.set_dimension(node.dimension);
+        columns.set_backward(node.backward);
+        const RegionId swept = regions_.Add(std::move(columns));
+        for (int i = 0; i < node.operands.size(); ++i) demand(i, swept);
+        break;
+      }
+      case ir::NodeKind::kConstant:
+      case ir::NodeKind::kIndex:
+      case ir::NodeKind::kStart:
+      case ir::NodeKind::kStop:
+      case ir::NodeKind::kApply:
+      case ir::NodeKind::kBroadcast:
+      case ir::NodeKind::kCarry:
+      case ir::NodeKind::kScanResult:
+        for (int i = 0; i < node.operands.size(); ++i) {
+          demand(i, node.Is(Operator::kSelect) && i > 0 ? Branch(node, here, i == 1) : here);
+        }
+    }
+  }
+
+  // Where a branch of `select` is needed, when the select itself is needed on `region`.
+  RegionId Branch(const Node& select, RegionId region, bool if_true) {
+    if (!program_.nodes[select.operands[0]].uniform) {
+      return regions_.Add(Derived(Region::UNCERTAIN, region));
+    }
+    const FormulaId condition = FormulaOf(select.operands[0]);
+    return When(region, if_true ? condition : Negation(condition));
+  }
+
+  const ir::Program& program_;
+  Domains domains_;
+  Interner<Formula> formulas_;
+  Interner<Region> regions_;
+  // For each node, the regions on which its consumers need it.
+  std::vector<std::vector<RegionId>> demands_;
+};
+
+}  // namespace
+
+Domains InferDomains(const ir::Program& program) { return Inference(program).Run(); }
+
+}  // namespace stencild::compiler

@@ -1,0 +1,173 @@
+#include "compiler/loops/loops.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/values/arithmetic.h"
+
+namespace stencild::compiler {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+
+std::string List(absl::Span<const int> ids, absl::string_view prefix) {
+  return absl::StrJoin(ids, ", ", [&](std::string* out, int id) { StrAppend(out, prefix, id); });
+}
+
+std::string Describe(const Instruction& instruction) {
+  const std::string operands = List(instruction.operands, "%");
+  switch (instruction.kind) {
+    case InstructionKind::kConstant:
+      return instruction.constant().ToString();
+    case InstructionKind::kFormula:
+      return StrCat("formula", instruction.id);
+    case InstructionKind::kCoordinate:
+      return StrCat("d", instruction.id);
+    case InstructionKind::kApply:
+      return StrCat(Name(instruction.op), "(", operands, ")");
+    case InstructionKind::kMultiplyAdd:
+      return StrCat("multiply_add(", operands, ")");
+    case InstructionKind::kLoad:
+      return StrCat("buffer", instruction.id, "[", operands, "]");
+    case InstructionKind::kCarry:
+      break;
+  }
+  return StrCat("carry", instruction.id, "(", operands, ")");
+}
+
+}  // namespace
+
+std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension) {
+  const Instruction* base = &kernel.instructions[value];
+  int64_t offset = 0;
+  if (base->Is(Operator::kAdd)) {
+    const Instruction& addend = kernel.instructions[base->operands[1]];
+    if (addend.kind != InstructionKind::kConstant) return std::nullopt;
+    offset = static_cast<int64_t>(addend.bits);
+    base = &kernel.instructions[base->operands[0]];
+  }
+  const bool along = base->kind == InstructionKind::kCoordinate && base->id == dimension;
+  // Anything larger came from a dynamic offset, and arithmetic on it could overflow.
+  if (!along || offset <= -kUnbounded || offset >= kUnbounded) return std::nullopt;
+  return offset;
+}
+
+bool IsOwnPoint(const Kernel& kernel, const v1::Plan& plan, BufferId buffer,
+                absl::Span<const Value> coordinates) {
+  return std::ranges::equal(coordinates, plan.buffers(buffer).dimensions(),
+                            [&](Value coordinate, DimensionId dimension) {
+                              return OffsetAlong(kernel, coordinate, dimension) == 0;
+                            });
+}
+
+std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, DimensionId dimension) {
+  int64_t offset = 0;
+  const auto without_constant = [&](Value x) {
+    const Instruction& sum = kernel.instructions[x];
+    if (!sum.Is(Operator::kAdd) && !sum.Is(Operator::kSubtract)) return x;
+    const Instruction& term = kernel.instructions[sum.operands[1]];
+    if (term.kind != InstructionKind::kConstant) return x;
+    const int64_t n = ToIndex(term.constant());
+    if (n < -Displaced::kNearby || n > Displaced::kNearby) return x;
+    offset += sum.Is(Operator::kAdd) ? n : -n;
+    return sum.operands[0];
+  };
+  const Instruction& sum = kernel.instructions[without_constant(value)];
+  if (!sum.Is(Operator::kAdd)) return std::nullopt;
+  const std::optional<int64_t> along = OffsetAlong(kernel, sum.operands[0], dimension);
+  if (!along || std::abs(*along) > Displaced::kNearby) return std::nullopt;
+
+  Value distance = sum.operands[1];
+  if (const Instruction& cast = kernel.instructions[distance];
+      cast.Is(Operator::kCast) && kernel.instructions[cast.operands[0]].type == ScalarType::kI32) {
+    distance = cast.operands[0];
+  }
+  distance = without_constant(distance);
+  return Displaced{distance, offset + *along};
+}
+
+std::vector<Value*> Roots(Kernel& kernel) {
+  std::vector<Value*> roots;
+  for (Store& store : kernel.stores) {
+    roots.push_back(&store.value);
+    for (Value& coordinate : store.coordinates) roots.push_back(&coordinate);
+  }
+  if (kernel.sweep) {
+    for (Value& update : kernel.sweep->updates) roots.push_back(&update);
+  }
+  return roots;
+}
+
+std::vector<bool> VariesAcrossLanes(const Kernel& kernel) {
+  std::vector<bool> varies(kernel.instructions.size());
+  if (kernel.loops.empty()) return varies;
+  for (Value value = 0; value < varies.size(); ++value) {
+    const Instruction& instruction = kernel.instructions[value];
+    varies[value] = instruction.kind == InstructionKind::kCarry ||
+                    (instruction.kind == InstructionKind::kCoordinate &&
+                     instruction.id == kernel.loops.back()) ||
+                    std::ranges::any_of(instruction.operands,
+                                        [&](Value operand) -> bool { return varies[operand]; });
+  }
+  return varies;
+}
+
+std::vector<int> Depths(const Kernel& kernel) {
+  const int sweep_depth = static_cast<int>(kernel.loops.size()) + 1;
+  std::vector<int> depths;
+  for (const Instruction& instruction : kernel.instructions) {
+    int depth = instruction.kind == InstructionKind::kCarry ? sweep_depth : 0;
+    if (instruction.kind == InstructionKind::kCoordinate) {
+      const auto loop = std::ranges::find(kernel.loops, instruction.id);
+      depth = static_cast<int>(loop - kernel.loops.begin()) + 1;
+    }
+    for (const Value operand : instruction.operands) depth = std::max(depth, depths[operand]);
+    depths.push_back(depth);
+  }
+  return depths;
+}
+
+std::vector<bool> VariesInSweep(const Kernel& kernel) {
+  std::vector<bool> varies;
+  for (const Instruction& instruction : kernel.instructions) {
+    const bool is_step = instruction.kind == InstructionKind::kCoordinate && kernel.sweep &&
+                         instruction.id == kernel.sweep->dimension;
+    varies.push_back(is_step || instruction.kind == InstructionKind::kCarry ||
+                     std::ranges::any_of(instruction.operands, [&](Value x) { return varies[x]; }));
+  }
+  return varies;
+}
+
+std::string Print(const LoopProgram& program) {
+  std::string out;
+  for (const Kernel& kernel : program.kernels) {
+    StrAppend(&out, kernel.symbol, ": for ", List(kernel.loops, "d"));
+    if (kernel.sweep) {
+      StrAppend(&out, kernel.sweep->folds ? "; fold" : "; scan",
+                kernel.sweep->backward ? " backward" : "", " d", kernel.sweep->dimension,
+                " carrying ", List(kernel.sweep->updates, "%"));
+    }
+    if (kernel.reduction) StrAppend(&out, "; reduce with ", Name(*kernel.reduction));
+    out += "\n";
+    auto branch = kernel.branches.begin();
+    for (Value value = 0; value < kernel.instructions.size(); ++value) {
+      for (; branch != kernel.branches.end() && branch->first == value; ++branch) {
+        StrAppend(&out, "  up to %", branch->end - 1, ", if any lane has ",
+                  branch->holds ? "%" : "not %", branch->condition, ":\n");
+      }
+      const Instruction& instruction = kernel.instructions[value];
+      StrAppend(&out, "  %", value, ": ", Name(instruction.type), " = ", Describe(instruction),
+                "\n");
+    }
+    for (const Store& store : kernel.stores) {
+      StrAppend(&out, "  buffer", store.buffer, "[", List(store.coordinates, "%"), "] = %",
+                store.value, "\n");
+    }
+  }
+  return out;
+}
+
+}  // namespace stencild::compiler

@@ -1,0 +1,56 @@
+#include "compiler/loops/sink_levels.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace stencild::compiler {
+namespace {
+
+// Each level of each field is a stream of its own, and the caches can follow only so many.
+constexpr int kStreams = 1024;
+constexpr int kFewestLevels = 4;
+
+// Whether a table that differs from lane to lane gives the coordinate of some load.
+bool Gathers(const Kernel& kernel, const v1::Plan& plan, const Signature& signature) {
+  const std::vector<bool> varies = VariesAcrossLanes(kernel);
+  for (Value value = 0; value < kernel.instructions.size(); ++value) {
+    const Instruction& load = kernel.instructions[value];
+    if (load.kind != InstructionKind::kLoad || !varies[value]) continue;
+    const v1::Plan::Buffer& buffer = plan.buffers(load.id);
+    if (buffer.kind() == v1::Plan::Buffer::ARGUMENT &&
+        signature.parameters[buffer.parameter()].kind == ParameterKind::kTable) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+LoopProgram SinkLevels(LoopProgram program, const Signature& signature) {
+  const auto is_vertical = [&](DimensionId id) {
+    return signature.dimensions[id].kind == DimensionKind::kVertical;
+  };
+  auto next = program.kernels.begin();
+  for (v1::Plan::Statement& statement : *program.plan.mutable_statements()) {
+    for (v1::Plan::Kernel& entry : *statement.mutable_kernels()) {
+      Kernel& kernel = *next++;
+      const auto levels = std::ranges::find_if(kernel.loops, is_vertical);
+      if (kernel.sweep || levels == kernel.loops.end() || is_vertical(kernel.loops.back()) ||
+          !Gathers(kernel, program.plan, signature)) {
+        continue;
+      }
+      kernel.sweep = {.dimension = *levels};
+      kernel.loops.erase(levels);
+      entry.mutable_loops()->Assign(kernel.loops.begin(), kernel.loops.end());
+      entry.set_sweep(kernel.sweep->dimension);
+      entry.set_sweep_region(entry.region());
+      const int buffers =
+          entry.pointwise_loads_size() + entry.other_loads_size() + entry.stores_size();
+      entry.set_sweep_block(std::max(kStreams / buffers, kFewestLevels));
+    }
+  }
+  return program;
+}
+
+}  // namespace stencild::compiler

@@ -1,0 +1,22 @@
+// Checks the rules that loops.h and the Plan message state. The compiler runs this after each pass,
+// so a faulty pass is named in an error and does not become a wrong kernel.
+
+#ifndef STENCILD_COMPILER_LOOPS_VERIFY_H_
+#define STENCILD_COMPILER_LOOPS_VERIFY_H_
+
+#include "absl/status/status.h"
+#include "compiler/loops/loops.h"
+#include "stencild/base/signature.h"
+
+namespace stencild::compiler {
+
+// Fails with INTERNAL, and names the first rule that is broken. It takes about linear time.
+absl::Status Verify(const LoopProgram& program, const Signature& signature);
+
+// The part of Verify() that concerns one kernel's instructions, sweep and branches. Unlike the
+// rest, it also holds for an unrolled kernel. Requires: `plan` is sound.
+absl::Status VerifyInstructions(const Kernel& kernel, const v1::Plan& plan);
+
+}  // namespace stencild::compiler
+
+#endif  // STENCILD_COMPILER_LOOPS_VERIFY_H_

@@ -1,0 +1,66 @@
+#ifndef STENCILD_COMPILER_LOWER_KERNEL_BUILDER_H_
+#define STENCILD_COMPILER_LOWER_KERNEL_BUILDER_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/types/span.h"
+#include "compiler/loops/loops.h"
+
+namespace stencild::compiler {
+
+// Writes a kernel's instructions. It keeps equal ones once, folds constants, and spells out the
+// operators that a processor lacks, so that every backend gets them right in the same way.
+class KernelBuilder {
+ public:
+  Value Constant(Scalar value);
+  Value Formula(FormulaId formula, ScalarType type);
+  Value Coordinate(DimensionId dimension);
+  Value Load(BufferId buffer, ScalarType type, absl::Span<const Value> coordinates);
+  Value Carry(int index, Value initial);
+
+  // Requires: the operands' types suit `op`, which is not a cast.
+  Value Apply(Operator op, absl::Span<const Value> operands);
+  Value Cast(Value x, ScalarType type);
+  Value MultiplyAdd(Value a, Value b, Value addend);
+  Value Select(Value condition, Value if_true, Value if_false);
+  // One step of a reduction over a domain, as stencild::Accumulate() takes it.
+  Value Accumulate(Operator op, Value total, Value term);
+  // `x` + `offset`, for a coordinate.
+  Value Offset(Value x, int64_t offset);
+  // `x` + `distance`, for a coordinate. The same distances give the same value in any order.
+  Value Displace(Value x, Value distance);
+
+  // `instruction` of another kernel, whose values have become `copies` here.
+  Value Copy(Instruction instruction, absl::Span<const Value> copies);
+
+  int size() const { return static_cast<int>(instructions_.size()); }
+
+  // Gives `kernel` the instructions that its stores need, and renumbers the values it refers to.
+  void Finish(Kernel& kernel) &&;
+
+ private:
+  ScalarType TypeOf(Value x) const { return instructions_[x].type; }
+  std::optional<Scalar> ConstantOf(Value x) const;
+  // `number`, in the type of `x`.
+  Value Like(Value x, Scalar number);
+
+  Value Primitive(Operator op, absl::Span<const Value> operands, ScalarType cast_to = {});
+  Value Intern(Instruction instruction);
+
+  Value Quotient(Value a, Value b);
+  Value Remainder(Value a, Value b);
+  Value Modulo(Value a, Value b);
+  Value RoundedUp(Value remainder, Value divisor);
+  Value Power(Value base, Value exponent);
+  Value PowerBySquaring(Value base, Value exponent);
+
+  std::vector<Instruction> instructions_;
+  absl::flat_hash_map<Instruction, Value> values_;
+};
+
+}  // namespace stencild::compiler
+
+#endif  // STENCILD_COMPILER_LOWER_KERNEL_BUILDER_H_

@@ -1,0 +1,342 @@
+#include "compiler/lower/lower.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/status.h"
+#include "base/values/arithmetic.h"
+#include "compiler/lower/kernel_builder.h"
+#include "compiler/lower/loop_order.h"
+#include "compiler/lower/lower_value.h"
+#include "proto/conversions.h"
+
+namespace stencild::compiler {
+namespace {
+
+using ir::DimensionSet;
+using ir::NodeId;
+using Buffer = v1::Plan::Buffer;
+
+class Lowering {
+ public:
+  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout, bool for_gpu)
+      : program_(program),
+        domains_(domains),
+        layout_(layout),
+        for_gpu_(for_gpu),
+        order_(program.signature, layout),
+        result_{.plan = domains.plan} {}
+
+  absl::StatusOr<LoopProgram> Run(const Schedule& schedule) && {
+    for (ParameterId id = 0; id < program_.signature.parameters.size(); ++id) {
+      AddArgumentBuffer(Buffer::ARGUMENT, id);
+    }
+    for (NodeId id = 0; id < program_.nodes.size(); ++id) {
+      const ir::Node& node = program_.nodes[id];
+      if (node.kind == ir::NodeKind::kScanResult) scan_results_[node.operands[0]].push_back(id);
+    }
+    for (int i = 0; i < schedule.size(); ++i) {
+      if (schedule[i].empty()) continue;
+      RETURN_IF_ERROR(LowerStatement(program_.statements[i], domains_.statements[i], schedule[i]));
+    }
+    OrientScanResults();
+    return std::move(result_);
+  }
+
+ private:
+  // A kernel while it is being written.
+  struct Draft {
+    explicit Draft(Lowering& lowering)
+        : values(lowering.program_, lowering.domains_, lowering.temporaries_, lowering.result_.plan,
+                 lowering.for_gpu_, builder) {}
+
+    KernelBuilder builder;
+    ValueLowering values;
+    Kernel kernel;
+  };
+
+  absl::Status LowerStatement(const ir::Statement& statement, const Domains::OfStatement& domains,
+                              const std::vector<Stage>& stages) {
+    statement_ = result_.plan.add_statements();
+    statement_->mutable_reads()->Add(domains.reads.begin(), domains.reads.end());
+    for (int i = 0; i < statement.assignments.size(); ++i) {
+      const ir::Assignment& assignment = statement.assignments[i];
+      statement_->add_results(result_.plan.buffers_size());
+      Buffer& buffer = AddArgumentBuffer(Buffer::RESULT, assignment.target);
+      buffer.set_region(assignment.reduction ? domains.guard : domains.assignments[i]);
+      buffer.set_node(assignment.value);
+    }
+    for (const Stage& stage : stages) {
+      if (!stage.temporaries.empty()) {
+        const auto [first, reason] = stage.temporaries[0];
+        RETURN_IF_ERROR(reason == Buffer::SCAN_RESULT ? LowerScan(first)
+                                                      : LowerTemporaries(stage.temporaries));
+      } else if (const int i = stage.assignments[0]; statement.assignments[i].reduction) {
+        RETURN_IF_ERROR(LowerReduction(statement.assignments[i], domains.assignments[i],
+                                       statement_->results(i)));
+      } else {
+        RETURN_IF_ERROR(LowerAssignments(statement, stage.assignments, domains.assignments[i]));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status LowerAssignments(const ir::Statement& statement, const std::vector<int>& members,
+                                RegionId region) {
+    Draft draft(*this);
+    for (const int i : members) {
+      ASSIGN_OR_RETURN(const Value value, draft.values.Lower(statement.assignments[i].value));
+      AddStore(draft, statement_->results(i), value);
+    }
+    Emit(draft, statement.assignments[members[0]].dimensions(), region);
+    return absl::OkStatus();
+  }
+
+  // Each is computed wherever any of them is needed, which is safe because all loads are.
+  absl::Status LowerTemporaries(const std::vector<Temporary>& members) {
+    const DimensionSet dimensions = program_.nodes[members[0].node].dimensions;
+    const RegionId region = RegionOfAll(members);
+    Draft draft(*this);
+    for (const Temporary& member : members) {
+      ASSIGN_OR_RETURN(const Value value, draft.values.Lower(member.node));
+      AddStore(draft, AddTemporary(member, dimensions, region), value);
+    }
+    // Only later kernels can load them.
+    for (int i = 0; i < members.size(); ++i) {
+      temporaries_[members[i].node] = draft.kernel.stores[i].buffer;
+    }
+    Emit(draft, dimensions, region);
+    return absl::OkStatus();
+  }
+
+  RegionId RegionOfAll(const std::vector<Temporary>& members) {
+    std::set<RegionId> parts;
+    for (const Temporary& member : members) parts.insert(RegionToStore(member.node));
+    if (parts.size() == 1) return *parts.begin();
+    v1::Plan::Region& region = *result_.plan.add_regions();
+    region.set_kind(v1::Plan::Region::UNION);
+    region.mutable_operands()->Add(parts.begin(), parts.end());
+    return result_.plan.regions_size() - 1;
+  }
+
+  RegionId RegionToStore(NodeId id) {
+    RegionId region = domains_.nodes[id].region;
+    for (const StoredRange& range : domains_.nodes[id].stored_ranges) {
+      v1::Plan::Region& bounded = *result_.plan.add_regions();
+      bounded.set_kind(v1::Plan::Region::SET);
+      bounded.add_operands(std::exchange(region, result_.plan.regions_size() - 1));
+      bounded.set_dimension(range.dimension);
+      bounded.set_start(range.start);
+      bounded.set_stop(range.stop);
+    }
+    return region;
+  }
+
+  absl::Status LowerScan(NodeId id) {
+    const ir::Node& scan = program_.nodes[id];
+    const RegionId region = domains_.nodes[id].region;
+    Draft draft(*this);
+    Sweep& sweep = draft.kernel.sweep.emplace(Sweep{scan.dimension, scan.backward});
+    for (int i = 0; i < scan.carries().size(); ++i) {
+      const NodeId carry = scan.carries()[i];
+      ASSIGN_OR_RETURN(const Value initial, draft.values.Lower(program_.nodes[carry].operands[0]));
+      draft.values.BindCarry(carry, draft.builder.Carry(i, initial));
+    }
+    for (const NodeId update : scan.updates()) {
+      ASSIGN_OR_RETURN(sweep.updates.emplace_back(), draft.values.Lower(update));
+    }
+    for (const NodeId result : scan_results_[id]) {
+      const ir::Node& node = program_.nodes[result];
+      temporaries_[result] = AddTemporary({result, Buffer::SCAN_RESULT}, scan.dimensions, region);
+      AddStore(draft, temporaries_[result], sweep.updates[*node.index]);
+    }
+    Emit(draft, scan.dimensions.Without(scan.dimension), region).set_sweep_region(region);
+    return absl::OkStatus();
+  }
+
+  absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
+    if (!for_gpu_) return LowerFolds(assignment, domain, result);
+    Draft draft(*this);
+    ASSIGN_OR_RETURN(const Value term, draft.values.Lower(assignment.value));
+    draft.kernel.reduction = assignment.reduction;
+    AddStore(draft, result, term);
+    Emit(draft, assignment.dimensions(), result_.plan.buffers(result).region())
+        .set_sweep_region(domain);
+    return absl::OkStatus();
+  }
+
+  // Folds one dimension at a time, from the last. The order of the operations then depends on
+  // neither the threads nor the layout.
+  absl::Status LowerFolds(const ir::Assignment& assignment, RegionId domain, BufferId result) {
+    const Operator op = *assignment.reduction;
+    const ScalarType type = program_.nodes[assignment.value].type;
+    const ScalarType wide = AccumulatorType(op, type);
+    BufferId partial = kNone;
+    for (DimensionSet left = assignment.dimensions(); !left.empty();) {
+      const DimensionId along = left.ids().back();
+      left = left.Without(along);
+
+      Draft draft(*this);
+      KernelBuilder& builder = draft.builder;
+      ASSIGN_OR_RETURN(const Value term,
+                       partial == kNone ? draft.values.Lower(assignment.value)
+                                        : builder.Load(partial, wide, OwnPoint(draft, partial)));
+      ASSIGN_OR_RETURN(const Value is_empty, IsEmpty(draft, assignment.domain));
+      const Value total =
+          builder.Carry(0, builder.Select(is_empty, builder.Constant(ReductionStart(op, wide)),
+                                          builder.Constant(ReductionIdentity(op, wide))));
+      draft.kernel.sweep = {
+          .dimension = along, .updates = {builder.Accumulate(op, total, term)}, .folds = true};
+      if (left.empty()) {
+        partial = result;
+        AddStore(draft, result, builder.Cast(total, type));
+      } else {
+        partial = AddTemporary({assignment.value, Buffer::PARTIAL}, left, domain);
+        result_.plan.mutable_buffers(partial)->set_type(ToProto(wide));
+        AddStore(draft, partial, total);
+      }
+      Emit(draft, left, result_.plan.buffers(partial).region()).set_sweep_region(domain);
+    }
+    return absl::OkStatus();
+  }
+
+  static absl::StatusOr<Value> IsEmpty(Draft& draft, const std::vector<ir::Range>& domain) {
+    KernelBuilder& builder = draft.builder;
+    Value is_empty = builder.Constant(false);
+    for (const ir::Range& range : domain) {
+      ASSIGN_OR_RETURN(const Value start, draft.values.Lower(range.start));
+      ASSIGN_OR_RETURN(const Value stop, draft.values.Lower(range.stop));
+      const Value has_none = builder.Apply(
+          Operator::kLessEqual,
+          {builder.Cast(stop, ScalarType::kI64), builder.Cast(start, ScalarType::kI64)});
+      is_empty = builder.Apply(Operator::kOr, {is_empty, has_none});
+    }
+    return is_empty;
+  }
+
+  Buffer& AddArgumentBuffer(Buffer::Kind kind, ParameterId id) {
+    const Parameter& parameter = program_.signature.parameters[id];
+    Buffer& buffer = *result_.plan.add_buffers();
+    buffer.set_kind(kind);
+    buffer.set_type(ToProto(parameter.type));
+    buffer.mutable_dimensions()->Add(parameter.dimensions.begin(), parameter.dimensions.end());
+    buffer.set_parameter(id);
+    return buffer;
+  }
+
+  BufferId AddTemporary(const Temporary& temporary, DimensionSet dimensions, RegionId region) {
+    const std::vector<DimensionId> order = order_(dimensions);
+    Buffer& buffer = *result_.plan.add_buffers();
+    buffer.set_kind(Buffer::TEMPORARY);
+    buffer.set_type(ToProto(program_.nodes[temporary.node].type));
+    buffer.set_node(temporary.node);
+    buffer.set_reason(temporary.reason);
+    buffer.mutable_dimensions()->Add(order.begin(), order.end());
+    if (!order.empty()) buffer.set_contiguous(order.back());
+    buffer.set_region(region);
+    return result_.plan.buffers_size() - 1;
+  }
+
+  std::vector<Value> OwnPoint(Draft& draft, BufferId buffer) const {
+    std::vector<Value> coordinates;
+    for (const DimensionId id : result_.plan.buffers(buffer).dimensions()) {
+      coordinates.push_back(draft.builder.Coordinate(id));
+    }
+    return coordinates;
+  }
+
+  void AddStore(Draft& draft, BufferId buffer, Value value) const {
+    draft.kernel.stores.push_back({buffer, OwnPoint(draft, buffer), value});
+  }
+
+  // Completes the kernel, and enters it in the plan.
+  v1::Plan::Kernel& Emit(Draft& draft, DimensionSet loops, RegionId region) {
+    Kernel& kernel = draft.kernel;
+    kernel.symbol = absl::StrCat("stencild_kernel_", result_.kernels.size());
+    kernel.loops = order_(loops);
+    std::move(draft.builder).Finish(kernel);
+
+    v1::Plan::Kernel& entry = *statement_->add_kernels();
+    entry.set_symbol(kernel.symbol);
+    entry.set_region(region);
+    entry.mutable_loops()->Add(kernel.loops.begin(), kernel.loops.end());
+    if (kernel.sweep) entry.set_sweep(kernel.sweep->dimension);
+    entry.set_reduces(kernel.reduction.has_value());
+    entry.set_cost(static_cast<int>(kernel.instructions.size()));
+
+    const std::vector<bool> varies = VariesAcrossLanes(kernel);
+    std::map<BufferId, bool> all_pointwise;
+    for (const Instruction& load : kernel.instructions) {
+      if (load.kind != InstructionKind::kLoad) continue;
+      all_pointwise.try_emplace(load.id, true).first->second &=
+          IsOwnPoint(kernel, result_.plan, load.id, load.operands);
+      NoteContiguity(varies, load.id, load.operands);
+    }
+    for (const auto& [buffer, pointwise] : all_pointwise) {
+      (pointwise ? entry.mutable_pointwise_loads() : entry.mutable_other_loads())->Add(buffer);
+    }
+    for (const Store& store : kernel.stores) {
+      entry.add_stores(store.buffer);
+      NoteContiguity(varies, store.buffer, store.coordinates);
+    }
+    result_.kernels.push_back(std::move(kernel));
+    return entry;
+  }
+
+  // The plan asks for a stride of one only where the innermost loop moves along it. Any other
+  // argument can then have any strides without needing another binary.
+  void NoteContiguity(const std::vector<bool>& varies, BufferId id,
+                      absl::Span<const Value> coordinates) {
+    Buffer& buffer = *result_.plan.mutable_buffers(id);
+    if (buffer.kind() == Buffer::TEMPORARY) return;
+    for (int axis = 0; axis < coordinates.size(); ++axis) {
+      if (buffer.dimensions(axis) == layout_[buffer.parameter()] && varies[coordinates[axis]]) {
+        buffer.set_contiguous(buffer.dimensions(axis));
+      }
+    }
+  }
+
+  // A scan's result is contiguous along the innermost loop of its kernels, if they agree on one. So
+  // one scan hands its results to the next in whole vectors.
+  void OrientScanResults() {
+    std::map<BufferId, DimensionSet> innermost;
+    for (const Kernel& kernel : result_.kernels) {
+      if (kernel.loops.empty()) continue;
+      const auto note = [&](BufferId id) {
+        innermost[id] = innermost[id].With(kernel.loops.back());
+      };
+      for (const Store& store : kernel.stores) note(store.buffer);
+      for (const Instruction& load : kernel.instructions) {
+        if (load.kind == InstructionKind::kLoad) note(load.id);
+      }
+    }
+    for (const auto& [id, dimensions] : innermost) {
+      Buffer& buffer = *result_.plan.mutable_buffers(id);
+      if (buffer.reason() == Buffer::SCAN_RESULT && dimensions.size() == 1 &&
+          std::ranges::count(buffer.dimensions(), dimensions.ids()[0]) != 0) {
+        buffer.set_contiguous(dimensions.ids()[0]);
+      }
+    }
+  }
+
+  const ir::Program& program_;
+  const Domains& domains_;
+  const Layout& layout_;
+  const bool for_gpu_;
+  const LoopOrder order_;
+  LoopProgram result_;
+  v1::Plan::Statement* statement_ = nullptr;
+  absl::flat_hash_map<NodeId, std::vector<NodeId>> scan_results_;
+  absl::flat_hash_map<NodeId, BufferId> temporaries_;
+};
+
+}  // namespace
+
+absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
+                                  const Schedule& schedule, const Layout& layout, bool for_gpu) {
+  return Lowering(program, domains, layout, for_gpu).Run(schedule);
+}
+
+}  // namespace stencild::compiler

@@ -1,0 +1,227 @@
+#include "compiler/lower/lower_value.h"
+
+#include <cstdlib>
+
+#include "base/status.h"
+#include "base/values/arithmetic.h"
+
+namespace stencild::compiler {
+namespace {
+
+using enum ir::NodeKind;
+using ir::Node;
+using ir::NodeId;
+
+// Reductions unroll, and a value without a stored range is computed afresh for each dynamic offset,
+// so a small program can ask for a kernel of any size.
+constexpr size_t kMaxEvaluations = 2 * ir::kMaxNodes;
+
+}  // namespace
+
+ValueLowering::Point ValueLowering::Point::With(DimensionId dimension, Value coordinate) const {
+  Point moved = *this;
+  moved.coordinates[dimension] = coordinate;
+  return moved;
+}
+
+absl::StatusOr<Value> ValueLowering::Lower(NodeId node) {
+  Point own;
+  own.coordinates.assign(program_.signature.dimensions.size(), kNone);
+  for (const DimensionId dimension : program_.nodes[node].dimensions.ids()) {
+    own.coordinates[dimension] = builder_.Coordinate(dimension);
+  }
+  // Depth first, which keeps each value close to its use, on a stack that cannot overflow.
+  std::vector<Evaluation> stack = {Start(node, own)};
+  while (known_.size() < kMaxEvaluations) {
+    Evaluation& top = stack.back();
+    Value value = kNone;
+    if (const auto found = known_.find({top.node, top.point}); found != known_.end()) {
+      value = found->second;
+    } else if (std::optional<Evaluation> input = NextInput(top)) {
+      stack.push_back(*std::move(input));
+      continue;
+    } else {
+      value = Complete(top);
+      known_[{top.node, std::move(top.point)}] = value;
+    }
+    stack.pop_back();
+    if (stack.empty()) return value;
+    stack.back().inputs.push_back(value);
+  }
+  return Invalid("unrolling its reductions and dynamic offsets takes a kernel past ",
+                 kMaxEvaluations, " operations; assign some intermediate values to fields");
+}
+
+// Forgets what the node cannot depend on, so that equal values are found again.
+ValueLowering::Evaluation ValueLowering::Start(NodeId node, Point point) const {
+  bool has_slots = false;
+  for (DimensionId id = 0; id < point.coordinates.size(); ++id) {
+    if (!program_.nodes[node].dimensions.Has(id)) {
+      point.coordinates[id] = kNone;
+    } else if (program_.signature.dimensions[id].kind == DimensionKind::kLocal) {
+      has_slots = true;
+    }
+  }
+  if (!has_slots) point.known_present = kNone;
+  return {node, std::move(point)};
+}
+
+std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluation& evaluation) {
+  const auto& [id, point, inputs] = evaluation;
+  const Node& node = program_.nodes[id];
+  if (node.uniform || node.kind == kCarry || temporaries_.contains(id)) return std::nullopt;
+  const int next = static_cast<int>(inputs.size());
+  const int count = node.kind == kReduce ? program_.signature.dimensions[node.dimension].size
+                                         : static_cast<int>(node.operands.size());
+  if (next == count) return std::nullopt;
+
+  const auto operand_at = [&](const Point& moved) { return Start(node.operands[0], moved); };
+  switch (node.kind) {
+    case kShift: {
+      // The distance, if there is one, comes first.
+      if (next + 1 < count) return Start(node.operands[1], point);
+      Value moved = builder_.Offset(point.coordinates[node.dimension], *node.index);
+      if (next == 1) moved = builder_.Displace(moved, builder_.Cast(inputs[0], ScalarType::kI64));
+      return operand_at(point.With(node.source_dimension, moved));
+    }
+    case kGather:
+      return operand_at(
+          point.With(program_.signature.parameters[node.parameter].target, Neighbour(node, point)));
+    case kSlice:
+      return operand_at(point.With(node.dimension, builder_.Constant(*node.index)));
+    case kReduce:
+      return operand_at(AtSlot(node, point, next));
+    case kConstant:
+    case kParameter:
+    case kIndex:
+    case kStart:
+    case kStop:
+    case kApply:
+    case kHasNeighbour:
+    case kBroadcast:
+    case kConcat:
+    case kCarry:
+    case kScan:
+    case kScanResult:
+      break;
+  }
+  return Start(node.operands[next], point);
+}
+
+Value ValueLowering::Complete(const Evaluation& evaluation) {
+  const auto& [id, point, inputs] = evaluation;
+  const Node& node = program_.nodes[id];
+  if (node.kind == kConstant) return builder_.Constant(node.constant());
+  if (node.uniform) return builder_.Formula(domains_.nodes[id].formula, node.type);
+  if (const auto found = temporaries_.find(id); found != temporaries_.end()) {
+    return Load(found->second, WithinStoredRanges(id, point));
+  }
+  switch (node.kind) {
+    case kParameter:
+      return Load(node.parameter, point);
+    case kIndex:
+      return builder_.Cast(point.coordinates[node.dimension], node.type);
+    case kApply:
+      if (node.op == Operator::kCast) return builder_.Cast(inputs[0], node.type);
+      return builder_.Apply(node.op, inputs);
+    case kHasNeighbour:
+      return IsPresent(node, point);
+    case kGather: {
+      const Value present = IsPresent(node, point);
+      if (present == point.known_present) return inputs[0];
+      return builder_.Select(present, inputs[0], builder_.Constant(Scalar::FromBits(node.type, 0)));
+    }
+    case kConcat:
+      return builder_.Select(IsInside(node, evaluation), inputs[0], inputs[1]);
+    case kReduce: {
+      // A select and not a product with zero, which would let a NaN through.
+      Value total = builder_.Constant(ReductionStart(node.op, node.type));
+      for (int slot = 0; slot < inputs.size(); ++slot) {
+        const Value present = AtSlot(node, point, slot).known_present;
+        total = builder_.Select(present, builder_.Apply(node.op, {total, inputs[slot]}), total);
+      }
+      return total;
+    }
+    case kCarry:
+      return carries_.at(id);
+    case kShift:
+    case kSlice:
+    case kBroadcast:
+      return inputs.back();
+    case kConstant:
+    case kStart:
+    case kStop:
+    case kScan:
+    case kScanResult:
+      // The first three are uniform, and the results of a scan are always stored.
+      break;
+  }
+  std::abort();
+}
+
+Value ValueLowering::Load(BufferId buffer, const Point& point) {
+  const v1::Plan::Buffer& description = plan_.buffers(buffer);
+  absl::InlinedVector<Value, kMaxRank> coordinates;
+  for (const DimensionId id : description.dimensions())
+    coordinates.push_back(point.coordinates[id]);
+  return builder_.Load(buffer, static_cast<ScalarType>(description.type()), coordinates);
+}
+
+ValueLowering::Point ValueLowering::WithinStoredRanges(NodeId node, Point point) {
+  for (const StoredRange& range : domains_.nodes[node].stored_ranges) {
+    if (!range.clamps) continue;
+    const Value first = builder_.Formula(range.start, ScalarType::kI64);
+    const Value last = builder_.Offset(builder_.Formula(range.stop, ScalarType::kI64), -1);
+    Value& at = point.coordinates[range.dimension];
+    at =
+        builder_.Apply(Operator::kMinimum, {builder_.Apply(Operator::kMaximum, {at, first}), last});
+  }
+  return point;
+}
+
+// What the node's table holds for the point, in the node's slot if it names one.
+Value ValueLowering::Entry(const Node& node, const Point& point) {
+  if (!node.index) return Load(node.parameter, point);
+  const DimensionId slots = program_.signature.parameters[node.parameter].slots();
+  return Load(node.parameter, point.With(slots, builder_.Constant(*node.index)));
+}
+
+// What is loaded at a missing neighbour does not matter. A CPU is slower in a column whose loads
+// leave their buffers, so it loads at the row's first neighbour again.
+Value ValueLowering::Neighbour(const Node& gather, const Point& point) {
+  Value entry = Entry(gather, point);
+  if (!for_gpu_) {
+    const DimensionId slots = program_.signature.parameters[gather.parameter].slots();
+    const Value first = Load(gather.parameter, point.With(slots, builder_.Constant(int64_t{0})));
+    entry = builder_.Select(IsPresent(gather, point), entry, first);
+  }
+  return builder_.Cast(entry, ScalarType::kI64);
+}
+
+Value ValueLowering::IsPresent(const Node& node, const Point& point) {
+  if (node.parameter == kNone) return builder_.Constant(true);
+  const Parameter& table = program_.signature.parameters[node.parameter];
+  if (!table.skip_value) return builder_.Constant(true);
+  return builder_.Apply(
+      Operator::kNotEqual,
+      {Entry(node, point), builder_.Constant(Cast(*table.skip_value, table.type))});
+}
+
+ValueLowering::Point ValueLowering::AtSlot(const Node& reduce, const Point& point, int slot) {
+  Point moved = point.With(reduce.dimension, builder_.Constant(int64_t{slot}));
+  moved.known_present = IsPresent(reduce, moved);
+  return moved;
+}
+
+Value ValueLowering::IsInside(const Node& concat, const Evaluation& evaluation) {
+  const Value at = evaluation.point.coordinates[concat.dimension];
+  const Value start = builder_.Cast(evaluation.inputs[2], ScalarType::kI64);
+  const Value stop = builder_.Cast(evaluation.inputs[3], ScalarType::kI64);
+  const Value from_start = builder_.Apply(Operator::kGreaterEqual, {at, start});
+  const Value before_stop = builder_.Apply(Operator::kLess, {at, stop});
+  if (start == builder_.Constant(-kUnbounded)) return before_stop;
+  if (stop == builder_.Constant(kUnbounded)) return from_start;
+  return builder_.Apply(Operator::kAnd, {from_start, before_stop});
+}
+
+}  // namespace stencild::compiler

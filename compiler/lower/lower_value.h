@@ -1,0 +1,85 @@
+#ifndef STENCILD_COMPILER_LOWER_LOWER_VALUE_H_
+#define STENCILD_COMPILER_LOWER_LOWER_VALUE_H_
+
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "compiler/graph/domains.h"
+#include "compiler/lower/kernel_builder.h"
+#include "stencild/ir/program.h"
+
+namespace stencild::compiler {
+
+// Turns nodes into the instructions of one kernel. Shifts, gathers and slices vanish on the way:
+// they only change the point at which their operand is evaluated.
+class ValueLowering {
+ public:
+  // `temporaries` gives the buffer of each node that an earlier kernel has stored.
+  ValueLowering(const ir::Program& program, const Domains& domains,
+                const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries, const v1::Plan& plan,
+                bool for_gpu, KernelBuilder& builder)
+      : program_(program),
+        domains_(domains),
+        temporaries_(temporaries),
+        plan_(plan),
+        for_gpu_(for_gpu),
+        builder_(builder) {}
+
+  // The value of `node` at the kernel's own point. Fails if the kernel grows too large.
+  absl::StatusOr<Value> Lower(ir::NodeId node);
+
+  // Makes `value` stand for the carry `node`.
+  void BindCarry(ir::NodeId node, Value value) { carries_[node] = value; }
+
+ private:
+  struct Point {
+    // By dimension, or kNone.
+    absl::InlinedVector<Value, 8> coordinates;
+    // A test for a neighbour that the reduction around this point has made already, or kNone.
+    Value known_present = kNone;
+
+    Point With(DimensionId dimension, Value coordinate) const;
+
+    bool operator==(const Point&) const = default;
+    template <typename H>
+    friend H AbslHashValue(H state, const Point& point) {
+      return H::combine(std::move(state), point.coordinates, point.known_present);
+    }
+  };
+
+  // A node at a point, with the values that it has asked for so far.
+  struct Evaluation {
+    ir::NodeId node = kNone;
+    Point point;
+    std::vector<Value> inputs;
+  };
+
+  Evaluation Start(ir::NodeId node, Point point) const;
+  // The next value that `evaluation` needs, if it needs another.
+  std::optional<Evaluation> NextInput(const Evaluation& evaluation);
+  Value Complete(const Evaluation& evaluation);
+
+  Value Load(BufferId buffer, const Point& point);
+  Point WithinStoredRanges(ir::NodeId node, Point point);
+  Value Entry(const ir::Node& node, const Point& point);
+  Value Neighbour(const ir::Node& gather, const Point& point);
+  Value IsPresent(const ir::Node& node, const Point& point);
+  Point AtSlot(const ir::Node& reduce, const Point& point, int slot);
+  Value IsInside(const ir::Node& concat, const Evaluation& evaluation);
+
+  const ir::Program& program_;
+  const Domains& domains_;
+  const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries_;
+  const v1::Plan& plan_;
+  const bool for_gpu_;
+  KernelBuilder& builder_;
+  absl::flat_hash_map<ir::NodeId, Value> carries_;
+  absl::flat_hash_map<std::pair<ir::NodeId, Point>, Value> known_;
+};
+
+}  // namespace stencild::compiler
+
+#endif  // STENCILD_COMPILER_LOWER_LOWER_VALUE_H_

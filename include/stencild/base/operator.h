@@ -1,0 +1,47 @@
+// The pointwise operators, with the one table of their names, arities and type rules.
+
+#ifndef STENCILD_BASE_OPERATOR_H_
+#define STENCILD_BASE_OPERATOR_H_
+
+#include <optional>
+
+#include "../base/scalar.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+
+namespace stencild {
+
+// The numbers are those of stencild.v1.Operator. docs/language.md says what each computes.
+// clang-format off
+enum class Operator {
+  kAdd = 1, kSubtract, kMultiply, kDivide, kFloorDivide, kModulo, kFmod, kPower, kMinimum, kMaximum,
+  kNegate, kAbs,
+  kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual,
+  kAnd, kOr, kXor, kNot,
+  kSelect, kCast,
+  kIsFinite, kIsInf, kIsNan,
+  kFloor, kCeil, kTrunc, kSqrt,
+  kCbrt, kExp, kLog, kGamma, kSin, kCos, kTan, kAsin, kAcos, kAtan,
+  kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
+};
+// clang-format on
+inline constexpr Operator kLastOperator = Operator::kAtanh;
+
+// The name of `op` as a function of the text form: "add", "where", "exp".
+absl::string_view Name(Operator op);
+std::optional<Operator> OperatorNamed(absl::string_view name);
+
+int Arity(Operator op);
+
+// Whether `op` calls the math library when its result is of `type`. Such results may differ in
+// their last bits from one library to the next.
+bool IsTranscendental(Operator op, ScalarType type);
+
+// The type of `op`'s result, or why it cannot take such operands. Only a cast reads `cast_to`.
+absl::StatusOr<ScalarType> ResultType(Operator op, absl::Span<const ScalarType> operands,
+                                      ScalarType cast_to);
+
+}  // namespace stencild
+
+#endif  // STENCILD_BASE_OPERATOR_H_

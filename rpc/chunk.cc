@@ -1,0 +1,10 @@
+#include "rpc/chunk.h"
+
+#include <libdeflate.h>
+
+namespace stencild {
+
+// zlib's own routine is four times slower.
+uint32_t Crc32(absl::string_view bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
+
+}  // namespace stencild

@@ -1,0 +1,26 @@
+#ifndef STENCILD_RPC_MESSAGE_LIMITS_H_
+#define STENCILD_RPC_MESSAGE_LIMITS_H_
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace stencild {
+
+// A node with its location takes under 80 bytes, so the largest program fits with room to spare.
+inline constexpr int kMaxRequestBytes = 128 << 20;
+
+// An error's message, cut between two characters if it is long. It may travel in a header, and a
+// client drops a call whose headers exceed 8 KiB. Escaping may triple its size.
+inline std::string Abridged(absl::string_view message) {
+  constexpr size_t kMaxBytes = 2000;
+  if (message.size() <= kMaxBytes) return std::string(message);
+  size_t end = kMaxBytes;
+  const auto is_inside_utf8_sequence = [&] { return (message[end] & 0xC0) == 0x80; };
+  while (end > 0 && is_inside_utf8_sequence()) --end;
+  return std::string(message.substr(0, end)) + "...";
+}
+
+}  // namespace stencild
+
+#endif  // STENCILD_RPC_MESSAGE_LIMITS_H_

@@ -1,0 +1,23 @@
+// What both ends of a call agree on, beyond the messages.
+
+#ifndef STENCILD_RPC_PROTOCOL_H_
+#define STENCILD_RPC_PROTOCOL_H_
+
+#include "absl/status/status.h"
+#include "grpcpp/support/status.h"
+#include "rpc/message_limits.h"
+
+namespace stencild {
+
+// Both libraries number their codes alike.
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), Abridged(status.message())};
+}
+
+inline absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
+}  // namespace stencild
+
+#endif  // STENCILD_RPC_PROTOCOL_H_

@@ -1,0 +1,33 @@
+// Two daemons of one build share the keys of a backend only if they have the same toolchain for it.
+
+#ifndef STENCILD_RPC_TOOLCHAINS_H_
+#define STENCILD_RPC_TOOLCHAINS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "stencild/v1/service.pb.h"
+
+namespace stencild {
+
+// Of the backends that are available, such as "cuda (NVRTC 13.0)".
+inline std::vector<std::string> Toolchains(const v1::ListBackendsResponse& list) {
+  std::vector<std::string> toolchains;
+  for (const auto& backend : list.backends()) {
+    if (!backend.unavailable().empty()) continue;
+    toolchains.push_back(absl::StrCat(backend.name(), " (", backend.version(), ")"));
+  }
+  return toolchains;
+}
+
+// Those of `toolchains` that the daemon with `list` does not have.
+inline std::vector<std::string> Lacking(std::vector<std::string> toolchains,
+                                        const v1::ListBackendsResponse& list) {
+  for (const std::string& present : Toolchains(list)) std::erase(toolchains, present);
+  return toolchains;
+}
+
+}  // namespace stencild
+
+#endif  // STENCILD_RPC_TOOLCHAINS_H_

@@ -1,0 +1,31 @@
+// Runs the kernels of one column group on the threads.
+
+#ifndef STENCILD_RUNTIME_CPU_COLUMN_GROUP_H_
+#define STENCILD_RUNTIME_CPU_COLUMN_GROUP_H_
+
+#include <cstdint>
+
+#include "absl/types/span.h"
+#include "base/abi/cpu.h"
+#include "runtime/launch.h"
+#include "stencild/v1/artifact.pb.h"
+
+namespace stencild::runtime::cpu {
+
+// What all the groups of one call share.
+struct Call {
+  const v1::Plan& plan;
+  const Launch& launch;
+  absl::Span<const KernelFunction> kernels;
+  // By buffer, and by formula.
+  absl::Span<char* const> addresses;
+  absl::Span<const uint64_t> formulas;
+  // Launch::tile_bytes for each of MostThreads().
+  char* tile_memory;
+};
+
+void RunGroup(const Call& call, const Launch::ColumnGroup& group);
+
+}  // namespace stencild::runtime::cpu
+
+#endif  // STENCILD_RUNTIME_CPU_COLUMN_GROUP_H_

@@ -1,0 +1,84 @@
+#include "server/compile/compile_task.h"
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
+#include "backends/compilation.h"
+#include "base/sha256.h"
+#include "base/status.h"
+#include "server/compile/decoding_budget.h"
+#include "server/rpc/decode.h"
+
+namespace stencild::server {
+
+namespace {
+
+absl::StatusOr<CompileTask> DecodeHere(const std::string& bytes) {
+  ASSIGN_OR_RETURN(v1::CompileRequest request, Decode<v1::CompileRequest>(bytes));
+  return MakeCompileTask(std::make_unique<v1::CompileRequest>(std::move(request)));
+}
+
+}  // namespace
+
+absl::StatusOr<CompileTask> MakeCompileTask(std::unique_ptr<v1::CompileRequest> request) {
+  if (!request->has_program()) return Invalid("the request has no program");
+  ASSIGN_OR_RETURN(const backends::Compilation compilation,
+                   backends::Prepare(request->program(), request->variant()));
+  const std::string& name = request->program().name();
+  const bool is_presentable = !name.empty() && name.size() <= kMaxNameBytes;
+  const v1::Variant& variant = compilation.variant;
+  CompileTask order{.key = compilation.key,
+                    .label = absl::StrCat(
+                        is_presentable ? absl::Utf8SafeCEscape(name) : "a program", " for ",
+                        variant.backend(), variant.target().empty() ? "" : " ", variant.target()),
+                    .cached_only = request->cached_only()};
+  if (const std::string& stage = request->stage(); !stage.empty()) {
+    if (stage.size() > kMaxNameBytes)
+      return Invalid("a stage's name has at most ", kMaxNameBytes, " bytes");
+    order.key = Sha256(absl::StrCat(order.key, Sha256(name), stage));
+    absl::StrAppend(&order.label, ", as text after ", absl::Utf8SafeCEscape(stage));
+  }
+  if (!request->expected_key().empty() && request->expected_key() != order.key) {
+    return absl::FailedPreconditionError(
+        "it has another build of stencild or of the backend's toolchain, and so other keys");
+  }
+  request->set_expected_key(order.key);
+  order.request = request->SerializeAsString();
+  return order;
+}
+
+absl::StatusOr<CompileTask> DecodeCompileTask(std::string request, const WorkerOptions& verifier) {
+  if (request.size() <= kLargeRequestBytes) return DecodeHere(request);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker, Worker::Start(verifier));
+  ASSIGN_OR_RETURN(const std::string answer, worker->Ask(request, {}));
+  const std::vector<std::string> parts = absl::StrSplit(answer, absl::MaxSplits(' ', 2));
+  if (parts.size() != 3) return absl::InternalError("a worker's answer is garbled");
+
+  // Appending one serialised message to another merges the two.
+  v1::CompileRequest addition;
+  addition.set_expected_key(parts[0]);
+  addition.AppendToString(&request);
+  return CompileTask{.key = parts[0],
+                     .label = parts[2],
+                     .request = std::move(request),
+                     .cached_only = parts[1] == "1"};
+}
+
+absl::StatusOr<std::string> DescribeCompileTask(const std::string& request) {
+  ASSIGN_OR_RETURN(const CompileTask order, DecodeHere(request));
+  return absl::StrCat(order.key, " ", order.cached_only, " ", order.label);
+}
+
+absl::StatusOr<std::string> RunCompileTask(const std::string& request) {
+  v1::CompileRequest message;
+  if (!message.ParseFromString(request)) return absl::InternalError("a worker's order is garbled");
+  ASSIGN_OR_RETURN(const backends::Compilation compilation,
+                   backends::Prepare(message.program(), message.variant()));
+  if (!message.stage().empty()) return backends::PrintStage(compilation, message.stage());
+  if (compilation.key != message.expected_key()) {
+    return absl::FailedPreconditionError(
+        "the toolchain has changed since the daemon started: restart it");
+  }
+  return backends::Compile(compilation);
+}
+
+}  // namespace stencild::server

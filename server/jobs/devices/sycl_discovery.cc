@@ -1,0 +1,79 @@
+#include "server/jobs/devices/sycl_discovery.h"
+
+#include <memory>
+#include <utility>
+
+#include "base/status.h"
+#include "ir/proto.h"
+#include "runtime/executable.h"
+#include "runtime/sycl/device.h"
+#include "server/compile/compile_task.h"
+#include "server/jobs/worker/serve.h"
+#include "server/process/worker.h"
+#include "stencild/ir/parser.h"
+
+namespace stencild::server {
+namespace {
+
+constexpr const char* kTrivialProgram = "stencil find_devices(x: i32[]) { x = 0; }";
+
+constexpr const char* kConfinementHint =
+    " If so, add its driver's folders to the daemon's LD_LIBRARY_PATH and OCL_ICD_VENDORS, since a "
+    "job's worker can read few others; or try --confine-workers no";
+
+constexpr absl::Duration kTimeToLook = absl::Minutes(1);
+
+}  // namespace
+
+absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string>& command,
+                                                   Compiler compiler,
+                                                   absl::FunctionRef<absl::Status()> interruption) {
+  ASSIGN_OR_RETURN(const ir::Program program, ir::Parse(kTrivialProgram));
+  auto request = std::make_unique<v1::CompileRequest>();
+  *request->mutable_program() = ir::ToProto(program);
+  request->mutable_variant()->set_backend("sycl");
+  ASSIGN_OR_RETURN(const CompileTask order, MakeCompileTask(std::move(request)));
+  ASSIGN_OR_RETURN(const std::string bytes, ObtainArtifact(compiler, order, interruption));
+  ASSIGN_OR_RETURN(const v1::Artifact artifact, runtime::ParseArtifact(bytes));
+
+  ASSIGN_OR_RETURN(
+      const auto worker,
+      Worker::Start({.command = command, .time_limit = kTimeToLook, .memory_limit = 0}));
+  const absl::StatusOr<std::string> answer = worker->Ask(artifact.code(), {});
+  // These two would blame the compiler.
+  if (absl::IsDeadlineExceeded(answer.status()) || absl::IsInternal(answer.status())) {
+    return absl::FailedPreconditionError(
+        "SYCL's runtime has crashed or hung while it listed its devices");
+  }
+  RETURN_IF_ERROR(answer.status());
+  wire::SyclSurvey survey;
+  if (!survey.ParseFromString(*answer))
+    return absl::InternalError("the list of devices is garbled");
+  survey.set_code(artifact.code());
+  return survey;
+}
+
+absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code,
+                                                const std::vector<std::string>& hidden) {
+  RETURN_IF_ERROR(runtime::sycl::LoadCode(code));
+  if (!hidden.empty()) ConfineOrExit(hidden, Gpus::kAll);
+  const auto listed = runtime::sycl::ListDevices();
+  if (!listed.ok()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(listed.status().message(), hidden.empty() ? "" : kConfinementHint));
+  }
+  const std::vector<runtime::sycl::DeviceInfo>& found = *listed;
+  wire::SyclSurvey survey;
+  for (int ordinal = 0; ordinal < found.size(); ++ordinal) {
+    v1::Device& device =
+        found[ordinal].is_gpu && found[ordinal].has_f64 ? *survey.add_gpus() : *survey.add_others();
+    device.set_id(absl::StrCat("sycl:", ordinal));
+    device.set_description(found[ordinal].name);
+    device.set_backend("sycl");
+    device.set_target("generic");
+    device.set_capacity_bytes(found[ordinal].memory_bytes);
+  }
+  return survey.SerializeAsString();
+}
+
+}  // namespace stencild::server

@@ -1,0 +1,53 @@
+#ifndef STENCILD_SERVER_JOBS_DEVICES_WORKER_POOL_H_
+#define STENCILD_SERVER_JOBS_DEVICES_WORKER_POOL_H_
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "server/access/principal.h"
+#include "server/jobs/devices/job_worker.h"
+
+namespace stencild::server {
+
+// At most one living worker for each owner and device. A worker is spare while the pool alone
+// points to it. No method waits for a process. Not thread-safe.
+class WorkerPool {
+ public:
+  WorkerPool(JobWorkerOptions options, int capacity)
+      : options_(std::move(options)), capacity_(capacity) {}
+
+  void set_sycl_code(std::string code) { options_.sycl_code = std::move(code); }
+
+  // Starts one if need be, in the place of a spare one if the pool is full.
+  absl::StatusOr<std::shared_ptr<JobWorker>> WorkerFor(Owner owner, const std::string& device_id);
+
+  // Ends workers that have been spare for some seconds, and forgets those that have exited.
+  void Tend();
+
+  // Fails all that workers do now or are asked to do later with UNAVAILABLE.
+  void Abandon();
+
+ private:
+  struct Member {
+    bool is_alive() const { return worker->death().ok(); }
+    bool is_spare() const { return is_alive() && worker.use_count() == 1; }
+
+    Owner owner = 0;
+    std::string device_id;
+    std::shared_ptr<JobWorker> worker;
+    absl::Time last_need;
+  };
+
+  JobWorkerOptions options_;
+  const int capacity_;
+  std::vector<Member> members_;
+  bool abandoned_ = false;
+};
+
+}  // namespace stencild::server
+
+#endif  // STENCILD_SERVER_JOBS_DEVICES_WORKER_POOL_H_

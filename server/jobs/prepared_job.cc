@@ -1,0 +1,260 @@
+#include "server/jobs/prepared_job.h"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "base/status.h"
+#include "base/values/arithmetic.h"
+#include "ir/proto.h"
+#include "runtime/arguments.h"
+#include "runtime/executable.h"
+#include "server/compile/compile_task.h"
+#include "server/jobs/buffers/buffer_view.h"
+#include "server/jobs/devices/devices.h"
+#include "server/jobs/message_parts.h"
+
+namespace stencild::server {
+namespace {
+
+constexpr int kMaxCalls = 1024;
+constexpr int kMaxSwaps = 1024;
+// With these a job's message stays below the 4 MiB that a stock client accepts.
+constexpr int kMaxSeries = 256;
+constexpr int64_t kMaxSeriesValues = 1 << 18;
+constexpr int64_t kMaxSnapshots = 4096;
+
+template <typename Integer>
+absl::StatusOr<Scalar> FromInteger(Integer value, ScalarType type) {
+  const bool fits = VisitType(type, [&]<typename T>(T) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return value == 0 || value == 1;
+    } else if constexpr (std::is_integral_v<T>) {
+      return std::in_range<T>(value);
+    }
+    return true;
+  });
+  if (!fits) return Invalid(value, " does not fit ", Name(type));
+  return Cast(value, type);
+}
+
+absl::StatusOr<Scalar> ToScalar(const v1::Call::Argument& argument, ScalarType type) {
+  if (argument.has_integer()) return FromInteger(argument.integer(), type);
+  if (argument.has_unsigned_integer()) return FromInteger(argument.unsigned_integer(), type);
+  if (argument.has_boolean()) return Scalar(argument.boolean());
+  if (!argument.has_real()) return Invalid("the argument has no value");
+  // Bind() refuses a number of another type than its parameter.
+  return IsFloat(type) ? Cast(argument.real(), type) : Scalar(argument.real());
+}
+
+// How often something that is due every `interval` steps happens. Zero stands for one.
+absl::StatusOr<int64_t> Occasions(absl::string_view field, int64_t interval, int64_t steps) {
+  if (interval < 0) return Invalid(field, " is negative");
+  return steps / std::max<int64_t>(interval, 1);
+}
+
+class Planner {
+ public:
+  Planner(Inventory& inventory, Owner owner) : inventory_(inventory), owner_(owner) {}
+
+  absl::StatusOr<PreparedJob> Plan(v1::SubmitJobRequest& request) && {
+    RETURN_IF_ERROR(Describe(request));
+    for (int index = 0; index < request.calls_size(); ++index) {
+      if (const absl::Status status = AddCall(*request.mutable_calls(index)); !status.ok()) {
+        return request.calls_size() == 1 ? status : Annotate(status, absl::StrCat("call ", index));
+      }
+    }
+    for (const v1::BufferSwap& swap : request.swaps()) RETURN_IF_ERROR(AddSwap(swap));
+    RETURN_IF_ERROR(AddSeries(request));
+    ASSIGN_OR_RETURN(const std::vector<v1::Buffer> snapshots, ListSnapshots(request));
+
+    for (int slot = 0; slot < uses_.size(); ++slot) {
+      ASSIGN_OR_RETURN(Lease lease, inventory_.Borrow(owner_, BufferIn(slot).id(), uses_[slot]));
+      RETURN_IF_ERROR(lease.Locate().status());
+      plan_.slots.push_back(std::move(lease));
+    }
+    absl::StatusOr<std::vector<Lease>> reserved = inventory_.Reserve(owner_, snapshots);
+    if (!reserved.ok()) return Annotate(reserved.status(), "no room for the snapshots");
+    plan_.snapshots = *std::move(reserved);
+    return std::move(plan_);
+  }
+
+ private:
+  absl::Status Describe(const v1::SubmitJobRequest& request) {
+    if (request.calls().empty()) return Invalid("the job has no calls");
+    if (request.calls_size() > kMaxCalls) return Invalid("a job has at most ", kMaxCalls, " calls");
+    if (request.swaps_size() > kMaxSwaps) return Invalid("a job has at most ", kMaxSwaps, " swaps");
+    if (request.steps() < 1) return Invalid("steps must be at least 1, not ", request.steps());
+    RETURN_IF_ERROR(CheckShort("label", request.label()));
+    if (request.has_timeout()) {
+      plan_.timeout =
+          absl::Seconds(request.timeout().seconds()) + absl::Nanoseconds(request.timeout().nanos());
+      if (plan_.timeout <= absl::ZeroDuration()) return Invalid("timeout must be positive");
+    }
+    const std::string& name = request.calls(0).program().name();
+    plan_.job.set_label(request.label().empty() && name.size() <= kMaxNameBytes ? name
+                                                                                : request.label());
+    plan_.job.set_steps(request.steps());
+    plan_.run.set_steps(request.steps());
+    return absl::OkStatus();
+  }
+
+  const v1::Buffer& BufferIn(int slot) const { return plan_.run.slots(slot).buffer(); }
+
+  absl::StatusOr<int> SlotOf(const std::string& id) {
+    if (const auto found = slots_.find(id); found != slots_.end()) return found->second;
+    ASSIGN_OR_RETURN(v1::Buffer buffer, inventory_.Get(owner_, id));
+    if (slots_.empty()) {
+      plan_.job.set_device_id(buffer.device_id());
+      ASSIGN_OR_RETURN(device_, DeviceNamed(inventory_.ListDevices(), buffer.device_id()));
+    } else if (buffer.device_id() != device_.id()) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("a job's buffers must share a device, but ", BufferIn(0).id(), " is on ",
+                       device_.id(), " and ", id, " is on ", buffer.device_id()));
+    }
+    *plan_.run.add_slots()->mutable_buffer() = std::move(buffer);
+    uses_.push_back(Use::kJobReads);
+    return slots_[id] = std::ssize(uses_) - 1;
+  }
+
+  absl::StatusOr<Argument> AddArgument(const v1::Call::Argument& given, ScalarType type,
+                                       wire::Run::Call& call) {
+    if (given.has_buffer_id()) {
+      ASSIGN_OR_RETURN(const int slot, SlotOf(given.buffer_id()));
+      call.add_arguments()->set_slot(slot);
+      // The checks look at an address, and never behind it.
+      static uint64_t stand_in = 0;
+      return ViewOf(BufferIn(slot), &stand_in);
+    }
+    ASSIGN_OR_RETURN(const Scalar value, ToScalar(given, type));
+    call.add_arguments()->set_bits(value.bits());
+    return value;
+  }
+
+  // Takes the program out of `given`.
+  absl::Status AddCall(v1::Call& given) {
+    if (!given.has_program()) return Invalid("the call has no program");
+    const v1::Variant& options = given.options();
+    if (!options.backend().empty() || !options.target().empty() || !options.layout().empty() ||
+        options.wide_offsets()) {
+      return Invalid(
+          "a job's backend, target, layout and wide_offsets follow from its buffers: leave them "
+          "out");
+    }
+    ASSIGN_OR_RETURN(const ir::Program program, ir::FromProto(given.program()));
+    const Signature& signature = program.signature;
+    for (const auto& [name, argument] : given.arguments()) {
+      if (signature.FindParameter(name) == kNone)
+        return Invalid("there is no parameter ", Quoted(name));
+    }
+    wire::Run::Call& call = *plan_.run.add_calls();
+    std::vector<Argument> arguments;
+    for (const Parameter& parameter : signature.parameters) {
+      const auto found = given.arguments().find(parameter.name);
+      if (found == given.arguments().end())
+        return Invalid("the argument '", parameter.name, "' is missing");
+      absl::StatusOr<Argument> argument = AddArgument(found->second, parameter.type, call);
+      if (!argument.ok()) return Annotate(argument.status(), "'" + parameter.name + "'");
+      arguments.push_back(*std::move(argument));
+    }
+    const std::vector<ParameterId> outputs = ir::Outputs(program);
+    ASSIGN_OR_RETURN(arguments, runtime::Bind(signature, outputs, arguments));
+    if (std::ranges::none_of(call.arguments(), &wire::Run::Argument::has_slot))
+      return Invalid("the program takes no buffer");
+    for (const ParameterId id : outputs) uses_[call.arguments(id).slot()] = Use::kJobWrites;
+
+    auto compilation = std::make_unique<v1::CompileRequest>();
+    *compilation->mutable_program() = std::move(*given.mutable_program());
+    v1::Variant variant = options;
+    variant.set_backend(device_.backend());
+    variant.set_target(device_.target());
+    *compilation->mutable_variant() = runtime::VariantFor(std::move(variant), signature, arguments);
+    ASSIGN_OR_RETURN(CompileTask order, MakeCompileTask(std::move(compilation)));
+    const auto equal = std::ranges::find(plan_.orders, order.key, &CompileTask::key);
+    call.set_artifact(equal - plan_.orders.begin());
+    if (equal == plan_.orders.end()) plan_.orders.push_back(std::move(order));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddSwap(const v1::BufferSwap& given) {
+    ASSIGN_OR_RETURN(const int first, SlotOf(given.first_buffer_id()));
+    ASSIGN_OR_RETURN(const int second, SlotOf(given.second_buffer_id()));
+    if (first == second) return Invalid("cannot swap ", given.first_buffer_id(), " with itself");
+    if (!HaveOneShape(BufferIn(first), BufferIn(second))) {
+      return Invalid("cannot swap ", given.first_buffer_id(), " with ", given.second_buffer_id(),
+                     ": their types or axes differ");
+    }
+    uses_[first] = uses_[second] = Use::kJobWrites;
+    wire::Run::SlotSwap& swap = *plan_.run.add_swaps();
+    swap.set_first(first);
+    swap.set_second(second);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddSeries(const v1::SubmitJobRequest& request) {
+    const int count = request.series_buffer_ids_size();
+    if (count > kMaxSeries) return Invalid("a job has at most ", kMaxSeries, " series");
+    ASSIGN_OR_RETURN(const int64_t length,
+                     Occasions("series_interval", request.series_interval(), request.steps()));
+    if (count > 0 && length > kMaxSeriesValues / count) {
+      return Invalid("a job records at most ", kMaxSeriesValues, " values, and not ", count,
+                     " series of ", length, ": raise series_interval");
+    }
+    plan_.run.set_series_interval(std::max<int64_t>(request.series_interval(), 1));
+    plan_.job.set_series_interval(plan_.run.series_interval());
+    for (const std::string& id : request.series_buffer_ids()) {
+      ASSIGN_OR_RETURN(const int slot, SlotOf(id));
+      if (!BufferIn(slot).axes().empty())
+        return Invalid("a series takes a buffer without axes, and ", id, " has some");
+      plan_.run.add_series_slots(slot);
+      v1::Job::Series& series = *plan_.job.add_series();
+      series.set_buffer_id(id);
+      series.set_label(BufferIn(slot).label());
+      series.set_type(BufferIn(slot).type());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::vector<v1::Buffer>> ListSnapshots(const v1::SubmitJobRequest& request) {
+    const int count = request.snapshot_buffer_ids_size();
+    ASSIGN_OR_RETURN(const int64_t rounds,
+                     Occasions("snapshot_interval", request.snapshot_interval(), request.steps()));
+    if (count > 0 && std::max<int64_t>(rounds, 1) > kMaxSnapshots / count) {
+      return Invalid("a job takes at most ", kMaxSnapshots, " snapshots, and not ", rounds,
+                     " of each of ", count, " buffers: raise snapshot_interval");
+    }
+    plan_.run.set_snapshot_interval(std::max<int64_t>(request.snapshot_interval(), 1));
+    for (const std::string& id : request.snapshot_buffer_ids()) {
+      ASSIGN_OR_RETURN(const int slot, SlotOf(id));
+      plan_.run.add_snapshot_slots(slot);
+    }
+    std::vector<v1::Buffer> snapshots;
+    for (int64_t i = 0; i < rounds * count; ++i) {
+      v1::Buffer& copy = snapshots.emplace_back(BufferIn(plan_.run.snapshot_slots(i % count)));
+      copy.clear_expire_time();
+      copy.set_label(absl::StrCat(copy.label().empty() ? copy.id() : copy.label(), " after step ",
+                                  (i / count + 1) * plan_.run.snapshot_interval()));
+    }
+    return snapshots;
+  }
+
+  Inventory& inventory_;
+  const Owner owner_;
+  PreparedJob plan_;
+  // That of the first buffer.
+  v1::Device device_;
+  // By the ids of their buffers, and what the job does with each.
+  std::map<std::string, int> slots_;
+  std::vector<Use> uses_;
+};
+
+}  // namespace
+
+absl::StatusOr<PreparedJob> PrepareJob(Inventory& inventory, Owner owner,
+                                       v1::SubmitJobRequest request) {
+  return Planner(inventory, owner).Plan(request);
+}
+
+}  // namespace stencild::server

@@ -87,25 +87,25 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 bench: bench-speed bench-compile bench-jobs bench-service ## Run the next four; BENCH_FLAGS=--help lists one's options
 
 bench-speed: bench-tools ## Measure against gtfn and DaCe; bench-{cpu,hit,call,model,cells,nodes} run a part
-	$(VENV)/bin/python bench/speed.py $(BENCH_FLAGS)
+	$(VENV)/bin/python -m bench.speed $(BENCH_FLAGS)
 
 $(SPEED_PARTS): bench-%: bench-tools
-	$(VENV)/bin/python bench/speed.py --parts $* $(BENCH_FLAGS)
+	$(VENV)/bin/python -m bench.speed --parts $* $(BENCH_FLAGS)
 
 bench-tools: venv $(VENV)/installed-model
 	cmake --build build -j $(JOBS) --target stencild_triad
 
 bench-compile: venv ## Measure compilation for a GPU; needs none
 	STENCILD_NVRTC=$${STENCILD_NVRTC:-$$(readlink build/tests/stand_in/real_nvrtc)} \
-	  $(VENV)/bin/python bench/compile_gpu.py $(BENCH_FLAGS)
+	  $(VENV)/bin/python -m bench.gpu_compile $(BENCH_FLAGS)
 
 bench-jobs: venv ## Measure the memory, time and transfers of jobs
 	cmake --build build -j $(JOBS) --target stencild_transfers
-	$(VENV)/bin/python bench/measure_jobs.py $(BENCH_FLAGS)
+	$(VENV)/bin/python -m bench.jobs $(BENCH_FLAGS)
 
 bench-service: venv ## Measure the rate of cache hits, and their time in a large cache
 	cmake --build build -j $(JOBS) --target stencild_hits
-	$(VENV)/bin/python bench/measure_service.py $(BENCH_FLAGS)
+	$(VENV)/bin/python -m bench.service $(BENCH_FLAGS)
 
 wave: venv $(VENV)/installed-model ## Run ICON4Py's dynamical core; WAVE_FLAGS=--help lists the options
 	GT4PY_BUILD_JOBS_MODE=thread $(VENV)/bin/python -O examples/baroclinic_wave.py $(WAVE_FLAGS)

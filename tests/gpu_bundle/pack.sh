@@ -33,7 +33,7 @@ cp "${tests[@]/#/$build/tests/}" $bundle/tests
 cp $build/tests/stand_in/lib*.so.* $bundle/tests/stand_in
 mkdir $bundle/tests/python
 cp tests/client/python/on_gpu/*.py $bundle/tests/python
-PYTHONPATH=$build/python "$python" -O bench/export_gpu.py $bundle/bench
+PYTHONPATH=$build/python "$python" -O -m bench.gpu_run.export_gpu $bundle/bench
 
 binaries=("$bundle"/{bin/*,python/stencild/*.so,tests/*_test,tests/stand_in/*})
 strip --strip-unneeded "${binaries[@]}"

@@ -7,19 +7,17 @@ import pathlib
 import numpy as np
 import pytest
 
-import cases
-import chart
-import compare_model
-import peer_cache
-import report
 import stencild
-import traffic
-from cache_hit import StageClock
-from contender import OURS, OURS_HORIZONTAL, Contender
-from growth import judge_growth
-from peer_cache import Cold
-from shapes import SHAPES
-from verdicts import relative_error as error
+from bench.common import cases
+from bench.common.verdicts import relative_error as error
+from bench.speed import peer_cache
+from bench.speed.cache_hit import StageClock
+from bench.speed.contender import OURS, OURS_HORIZONTAL, Contender
+from bench.speed.cpu import chart, memory_traffic, report
+from bench.speed.model import compare_model
+from bench.speed.peer_cache import Cold
+from bench.speed.scaling.growth_target import judge_growth
+from bench.speed.scaling.program_shapes import SHAPES
 
 PEER, PEER_VERTICAL = Contender("peer", "default"), Contender("peer", "vertical")
 
@@ -117,9 +115,9 @@ def test_both_sides_get_the_same_horizontal_contiguous_arrays(name, compilations
 
 def test_fields_that_are_unused_or_touched_on_three_levels_move_no_bytes():
     fields = cases.Case(cases.load("implicit_solver"), 18, 32, None).arrays.keys()
-    touched = {recipe["name"] for recipe in traffic.touched_fields("implicit_solver", 32)}
+    touched = {recipe["name"] for recipe in memory_traffic.touched_fields("implicit_solver", 32)}
     assert fields - touched == {"rho_iau_increment", "exner_iau_increment", "wgtfacq_c"}
-    assert traffic.minimum_bytes("laplacian", 100, 7) == 2 * 14 * 14 * 8 * 8
+    assert memory_traffic.minimum_bytes("laplacian", 100, 7) == 2 * 14 * 14 * 8 * 8
 
 
 @pytest.mark.parametrize("shape", SHAPES.values())

@@ -12,9 +12,9 @@ import pytest
 from gt4py.next import config
 from gt4py.next.instrumentation import metrics
 
-import export_gpu
 import stand_in
 import stencild
+from bench.gpu_run import export_gpu
 from mesh import Column, K
 from stencild.gt4py import gpu
 

@@ -8,9 +8,8 @@ import pytest
 from icon4py.model.common import dimension as dims
 from icon4py.model.common import model_backends, model_options
 
-import cases
-import programs
 import stencild.icon4py
+from bench.common import cases, programs
 from stencild.gt4py import cpu, gpu, reference
 
 LEVELS = 11

@@ -1,0 +1,1 @@
+"""The programs, arguments and helpers that several benchmarks share."""

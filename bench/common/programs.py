@@ -1,0 +1,34 @@
+"""Where each program of the benchmark is defined, as module:name."""
+
+_CARTESIAN = "bench.common.cartesian_programs"
+_DIFFUSION = "icon4py.model.atmosphere.diffusion.stencils"
+_DYCORE = "icon4py.model.atmosphere.dycore.stencils"
+_INTERPOLATION = "icon4py.model.common.interpolation.stencils"
+MUPHYS = "icon4py.model.atmosphere.subgrid_scale_physics.muphys"
+
+
+def _own_module(package: str, name: str) -> str:
+    return f"{package}.{name}:{name}"
+
+
+PROGRAMS = {
+    "laplacian": f"{_CARTESIAN}:laplacian",
+    "hdiff": f"{_CARTESIAN}:hdiff",
+    "nabla4": _own_module(_DIFFUSION, "calculate_nabla4"),
+    "rbf_vertex": _own_module(_INTERPOLATION, "mo_intp_rbf_rbf_vec_interpol_vertex"),
+    "diffusion_vn": _own_module(_DIFFUSION, "apply_diffusion_to_vn"),
+    "diffusion_theta": _own_module(_DIFFUSION, "apply_diffusion_to_theta_and_exner"),
+    "hydro_corr": _own_module(_DYCORE, "compute_hydrostatic_correction_term"),
+    "rho_theta_vn": f"{_DYCORE}.compute_edge_diagnostics_for_dycore_and_update_vn"
+    ":compute_rho_theta_pgrad_and_update_vn",
+    "implicit_solver": f"{_DYCORE}.vertically_implicit_dycore_solver"
+    ":vertically_implicit_solver_at_predictor_step",
+    "satad": f"{MUPHYS}.core.saturation_adjustment:saturation_adjustment",
+    "graupel": f"{MUPHYS}.implementations.graupel:graupel_run",
+}
+
+# These are reported, but count towards no mean. The peers compile them only if asked to.
+ASIDE = {"graupel"}
+
+# Their time goes to arithmetic. That of the others goes to memory.
+COMPUTE_BOUND = {"satad", "graupel"}

@@ -1,0 +1,71 @@
+"""Seeded arguments that follow from a parameter's name and type. This needs only NumPy."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.common import torus_mesh
+
+_HALO = 2
+_FLAGS_ON = {"apply_zdiffusion_t", "at_first_substep", "enable_masking"}
+# The physics needs an atmosphere that it can make sense of.
+_RANGES = {"te": (230.0, 290.0), "p": (3e4, 1e5), "dz": (100.0, 500.0), "q_in": (0.0, 1e-3)}
+_FLOATS = {"dt": 30.0, "qnc": 100.0}
+
+
+class Grid:
+    """About `cells` columns of `levels` levels, both as a mesh and as a square with a halo."""
+
+    def __init__(self, cells: int, levels: int) -> None:
+        self.levels = levels
+        self._random = np.random.default_rng(0)
+        self._side = max(3, math.isqrt(cells))
+        n = max(3, math.isqrt(cells // 2))
+        self.tables = {name: table.astype(np.int32) for name, table in torus_mesh.tables(n).items()}
+        # By the names that ICON4Py gives its dimensions.
+        self.sizes = {
+            "Vertex": n * n,
+            "Cell": 2 * n * n,
+            "Edge": 3 * n * n,
+            "K": levels + 1,
+            "I": self._side + 2 * _HALO,
+            "J": self._side + 2 * _HALO,
+            **{name: table.shape[1] for name, table in self.tables.items()},
+        }
+
+    def scalar(self, name: str, dtype: Any, horizontal: str) -> Any:
+        """`horizontal` is the dimension that the program's horizontal bounds refer to."""
+        if dtype is np.bool_:
+            return name in _FLAGS_ON
+        if not issubclass(dtype, np.integer):
+            return dtype(_FLOATS.get(name, 0.01))
+        k = self.levels
+        known = {
+            "ni": self._side,
+            "nj": self._side,
+            "rayleigh_type": 2,
+            "divdamp_type": 3,
+            "nflatlev": k // 4,
+            "flat_level_index_plus1": k // 4 + 1,
+            "nflat_gradp": k // 2,
+            "end_index_of_damping_layer": k // 8,
+            "kstart_moist": k // 8,
+            "vertical_end": k,
+            "vertical_end_index_model_surface": k + 1,
+        }
+        return dtype(known.get(name, 0 if "start" in name else self.sizes[horizontal]))
+
+    def field(self, name: str, dtype: Any, dimensions: Sequence[str]) -> NDArray[Any]:
+        shape = [self.sizes[each] for each in dimensions]
+        data: NDArray[Any]
+        if issubclass(dtype, np.integer):
+            # These are vertical offsets, which must stay inside the column.
+            k = np.arange(shape[-1])
+            data = np.clip(k + self._random.integers(-1, 2, shape), 0, self.levels - 1) - k
+        else:
+            low, high = _RANGES.get(name.split(".")[0], (0.5, 1.5))
+            data = self._random.uniform(low, high, shape)
+        return data.astype(dtype, copy=False)

@@ -1,0 +1,1 @@
+"""The benchmark of compilation for a GPU, which `make bench-compile` runs."""

@@ -1,0 +1,1 @@
+"""The benchmark of jobs and buffer transfers, which `make bench-jobs` runs."""

@@ -1,0 +1,1 @@
+"""The benchmark of the daemon's cache hits, which `make bench-service` runs."""

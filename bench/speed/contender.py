@@ -1,0 +1,143 @@
+"""One backend in one layout. Each lives in a process of its own, so that none warms another."""
+
+import dataclasses
+import pkgutil
+import sys
+import time
+from typing import Any
+
+import numpy as np
+from gt4py.next.program_processors.runners import dace, gtfn
+from icon4py.model.common import model_options
+from numpy.typing import NDArray
+
+import stencild.gt4py
+from bench.common import cartesian_programs, cases
+from bench.common.programs import MUPHYS
+from bench.speed import peer_cache
+from bench.speed.turns import take_turn
+
+
+@dataclasses.dataclass(frozen=True)
+class FirstResult:
+    # From the decorated program to the end of its first call.
+    seconds: float
+    outputs: dict[str, NDArray[Any]]
+
+
+@dataclasses.dataclass
+class _Work:
+    program: Any
+    backend: Any
+    case: cases.Case
+    compiled: Any = None
+    # The outputs as they were before the first call.
+    initial: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+
+    def call(self) -> None:
+        self.case.run(self.compiled)
+
+    def restore(self) -> None:
+        """A program that updates in place must not drift."""
+        for name, array in self.initial.items():
+            self.case.arrays[name][...] = array
+
+
+@dataclasses.dataclass(frozen=True)
+class Contender:
+    backend: str
+    # "default" is the backend's own allocator. "vertical" is stencild's, with contiguous levels,
+    # and "horizontal" is the peers', whose first horizontal dimension is contiguous.
+    layout: str
+
+    def __str__(self) -> str:
+        return self.backend if self.layout == "default" else f"{self.backend}, {self.layout}"
+
+    @property
+    def is_peer(self) -> bool:
+        return self.backend != "stencild"
+
+    def environment(self) -> dict[str, str]:
+        """What its process needs, beyond what all of them do."""
+        return peer_cache.environment(self.backend) if self.is_peer else {}
+
+    def warm_up(self) -> None:
+        """Pay what is paid once: start the daemon, or set up an empty build cache."""
+        # The peers' passes recurse deeply, and ICON4Py raises the limit for them.
+        sys.setrecursionlimit(10_000)
+        self._prepare(cartesian_programs.warm_up, cells=9, levels=2)
+        self.start()
+
+    def prepare(self, program: str, cells: int, levels: int) -> None:
+        """Import `program` and make its arguments. The methods below then work on it."""
+        self._prepare(cases.load(program), cells, levels)
+
+    def start(self) -> FirstResult:
+        """Compile the program and call it once."""
+        work = _work[self]
+        arrays = work.case.arrays
+        before = {name: array.copy(order="K") for name, array in arrays.items()}
+
+        start, stopwatch = time.perf_counter(), peer_cache.Stopwatch()
+        work.compiled = work.case.compile(work.program, work.backend)
+        work.call()
+        # The daemon's CPU time is no child's, so stencild is always charged the wall time.
+        seconds = stopwatch.seconds() if self.is_peer else time.perf_counter() - start
+
+        outputs = {k: a for k, a in arrays.items() if not np.array_equal(a, before[k])}
+        work.initial = {name: before[name] for name in outputs}
+        return FirstResult(seconds, outputs)
+
+    def turn(self) -> list[float]:
+        """The seconds of a few calls."""
+        return take_turn(_work[self].call, _work[self].restore)
+
+    def burst(self, calls: int) -> list[float]:
+        """For each of a few bursts of `calls` calls in a row, the seconds of one call."""
+        work = _work[self]
+
+        def repeat() -> None:
+            for _ in range(calls):
+                work.call()
+
+        return [seconds / calls for seconds in take_turn(repeat, work.restore)]
+
+    def allocator(self, backend: Any) -> Any:
+        by_layout = {"vertical": stencild.gt4py.cpu, "horizontal": gtfn.run_gtfn}
+        return by_layout.get(self.layout, backend)
+
+    def _prepare(self, program: Any, cells: int, levels: int) -> None:
+        _work.clear()
+        backend = self._make_backend(program)
+        case = cases.Case(program, cells, levels, self.allocator(backend))
+        _work[self] = _Work(program, backend, case)
+
+    def _make_backend(self, program: Any) -> Any:
+        """The backend, tuned for `program` as ICON4Py's model code tunes it."""
+        if self.backend == "stencild":
+            if self.layout == "default":
+                return stencild.gt4py.cpu
+            return stencild.gt4py.make_backend(stencild.Options(layout="horizontal"))
+        unit_stride = self.layout == "default" and not cases.is_cartesian(program)
+        if self.backend == "gtfn_cpu":
+            factory: Any = gtfn.GTFNBackendFactory
+            return factory(otf_workflow__unstructured_horizontal_has_unit_stride=unit_stride)
+
+        options = model_options.get_dace_options(program.__name__)
+        if program.__name__ == "graupel_run":
+            hooks = pkgutil.resolve_name(f"{MUPHYS}.implementations.graupel_dace_hooks")
+            at = pkgutil.resolve_name(f"{dace.__name__}.transformations:GT4PyAutoOptHook")
+            options["optimization_args"]["optimization_hooks"] = {
+                at.TopLevelDataFlowPre: hooks.remove_self_copy_inside_scan,
+                at.TopLevelDataFlowPost: hooks.rename_intermediate_access_nodes,
+            }
+        return dace.make_dace_backend(
+            gpu=False, unstructured_horizontal_has_unit_stride=unit_stride, **options
+        )
+
+
+OURS = Contender("stencild", "default")
+OURS_HORIZONTAL = Contender("stencild", "horizontal")
+
+# What this process last prepared.
+_work: dict[Contender, _Work] = {}

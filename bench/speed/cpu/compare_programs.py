@@ -1,0 +1,72 @@
+"""Run time and cold time of each program, beside gtfn's, DaCe's and the bandwidth of memory."""
+
+import argparse
+import contextlib
+import itertools
+import pathlib
+
+from bench.common import programs
+from bench.common.private_daemon import private_daemon
+from bench.common.verdicts import relative_error
+from bench.speed import peer_cache
+from bench.speed.contender import OURS, OURS_HORIZONTAL, Contender
+from bench.speed.cpu import memory_traffic, report, stream_triad
+from bench.speed.findings import Findings
+from bench.speed.turns import Process, Turn, new_process, take_turns
+
+
+def measure(args: argparse.Namespace) -> Findings:
+    # A peer's default layout comes first, since the other may find its build in the cache.
+    peers = [Contender(peer, layout) for peer in args.peers for layout in ("default", "vertical")]
+    rows = {}
+    with private_daemon() as scratch, contextlib.ExitStack() as stack:
+        processes = {each: _enter(stack, scratch, each) for each in (OURS, OURS_HORIZONTAL, *peers)}
+        yardstick = stack.enter_context(new_process(scratch))
+        for contender, process in processes.items():
+            process.submit(contender.warm_up).result()
+        yardstick.submit(stream_triad.turn).result()
+
+        for program in args.programs:
+            alone = program in programs.ASIDE and not args.peers_on_all
+            entered = {each: p for each, p in processes.items() if not (alone and each.is_peer)}
+            rows[program] = _measure_program(program, entered, yardstick, args)
+            print(report.progress(program, rows[program]), flush=True)
+    return report.findings(rows)
+
+
+def _enter(stack: contextlib.ExitStack, scratch: pathlib.Path, contender: Contender) -> Process:
+    return stack.enter_context(new_process(scratch, contender.environment()))
+
+
+def _measure_program(
+    program: str, processes: dict[Contender, Process], yardstick: Process, args: argparse.Namespace
+) -> report.Row:
+    size = args.cells, args.levels
+    for prepared in [p.submit(each.prepare, program, *size) for each, p in processes.items()]:
+        prepared.result()
+
+    cold, outputs = {}, {}
+    for contender, process in processes.items():
+        first = process.submit(contender.start).result()
+        outputs[contender] = first.outputs
+        if contender == OURS:
+            cold[contender] = peer_cache.Cold(first.seconds)
+        elif contender.layout == "default":
+            work = f"{program}-{args.cells}x{args.levels}"
+            cold[contender] = peer_cache.cold_seconds(contender.backend, work, first.seconds)
+
+    errors = {
+        pair: relative_error(*(outputs[each] for each in pair))
+        for pair in itertools.combinations(outputs, 2)
+    }
+    turns: dict[Contender | None, tuple[Process, Turn]] = {None: (yardstick, stream_triad.turn)}
+    turns.update({contender: (process, contender.turn) for contender, process in processes.items()})
+    seconds = take_turns(turns, args.rounds)
+    return report.Row(
+        cold=cold,
+        run_seconds={contender: seconds[contender] for contender in processes},
+        triad_rates=[stream_triad.COUNTED_BYTES / each for each in seconds[None]],
+        minimum_bytes=yardstick.submit(memory_traffic.minimum_bytes, program, *size).result(),
+        error=max(error for (one, _), error in errors.items() if not one.is_peer),
+        peers_error=max((error for (one, _), error in errors.items() if one.is_peer), default=0),
+    )

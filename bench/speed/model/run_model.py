@@ -1,0 +1,79 @@
+"""Run five steps of the baroclinic wave on one backend, and save its figures and its final state.
+
+compare_model.py starts this, with examples/ on the module path.
+"""
+
+import argparse
+import contextlib
+import importlib
+import logging
+import pathlib
+import pkgutil
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.common.memory_usage import peak_mib
+
+LEVELS = 35
+STEPS = 5
+SECONDS_PER_STEP = 300.0
+PROGNOSTIC_FIELDS = ("vn", "w", "rho", "exner", "theta_v")
+
+
+def _calm(wind: NDArray[Any]) -> None:
+    """Set a wind that is zero up to rounding to zero.
+
+    The flow starts along some edges. There the sign of the rounding error would pick the upwind
+    cell, and two backends that round differently would solve different problems.
+    """
+    wind[np.abs(wind) < 1e-12 * np.abs(wind).max()] = 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backend", help="stencild, or ICON4Py's name for a peer")
+    parser.add_argument("grid", type=pathlib.Path)
+    parser.add_argument("output", type=pathlib.Path, help="a .npz file")
+    args = parser.parse_args()
+
+    # Importing the model parses its stencils, which is part of its start.
+    start = time.perf_counter()
+    model = importlib.import_module("dynamical_core")
+    if args.backend == "stencild":
+        backend = pkgutil.resolve_name("stencild.gt4py:cpu")
+    else:
+        named = pkgutil.resolve_name("icon4py.model.common.model_backends:BACKENDS")[args.backend]
+        customize = pkgutil.resolve_name("icon4py.model.common.model_options:customize_backend")
+        backend = customize(None, named)
+    logging.disable(logging.INFO)
+
+    spans: list[tuple[float, float]] = []
+
+    @contextlib.contextmanager
+    def timed(state: Any) -> Iterator[None]:
+        if not spans:
+            _calm(state.vn.ndarray)
+        began = time.perf_counter()
+        yield
+        spans.append((began, time.perf_counter()))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        setup = model.experiment(LEVELS, STEPS, SECONDS_PER_STEP, pathlib.Path(scratch))
+        state, _ = model.simulate(setup, args.grid, backend, timed)
+
+    np.savez(
+        args.output,
+        first_step_seconds=spans[0][1] - start,
+        step_seconds=[end - began for began, end in spans[1:]],
+        peak_mib=peak_mib(),
+        **{name: getattr(state, name).asnumpy() for name in PROGNOSTIC_FIELDS},
+    )
+
+
+if __name__ == "__main__":
+    main()

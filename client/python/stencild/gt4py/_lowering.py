@@ -31,7 +31,7 @@ class Lowered:
     tables: tuple[str, ...]
     # Of all tables in the offset provider, since even one that is not taken can shape the program.
     table_types: dict[str, object]
-    source: Source
+    source: Source["Lowered"]
 
 
 def lower(
@@ -67,7 +67,7 @@ class _Lowering:
         self._parameters: Scope = {}
         self._scope: Scope = dict(operators)
 
-    def run(self, source: Source) -> Lowered:
+    def run(self, source: Source[Lowered]) -> Lowered:
         try:
             self._declare_parameters()
             self._lower_block(self._program.body)

@@ -1,25 +1,29 @@
-"""A program's GTIR, kept in case it has to be lowered again for other kinds of tables."""
+"""Keeps a program's GTIR, so that it can be lowered again for other kinds of neighbour tables."""
 
 import uuid
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gt4py.next import common
 
-if TYPE_CHECKING:
-    from stencild.gt4py._lowering import Lowered
-
-type Lower = Callable[[common.OffsetProvider], Lowered]
-
-_sources: weakref.WeakValueDictionary[uuid.UUID, "Source"] = weakref.WeakValueDictionary()
+# Every live Source of this process, by its token.
+_sources: weakref.WeakValueDictionary[uuid.UUID, "Source[Any]"] = weakref.WeakValueDictionary()
 
 
-class Source:
-    """It pickles as a token, so GTIR never travels to a build process and is found on return."""
+class Source[Result]:
+    """Holds a function that lowers one program for a given offset provider, and returns a Result.
 
-    def __init__(self, lower: Lower | None, token: uuid.UUID | None = None) -> None:
-        # None in any process but the one that holds the GTIR.
+    A Source is pickled as a token alone, so the GTIR that the function refers to never travels to
+    one of GT4Py's build processes. When the token comes back, it unpickles as the original Source.
+    """
+
+    def __init__(
+        self,
+        lower: Callable[[common.OffsetProvider], Result] | None,
+        token: uuid.UUID | None = None,
+    ) -> None:
+        # This is None in every process but the one that holds the GTIR.
         self.lower = lower
         self._token = token or uuid.uuid4()
         _sources[self._token] = self
@@ -28,5 +32,5 @@ class Source:
         return _find, (self._token,)
 
 
-def _find(token: uuid.UUID) -> Source:
+def _find(token: uuid.UUID) -> Source[Any]:
     return _sources.get(token) or Source(None, token)

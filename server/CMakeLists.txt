@@ -6,8 +6,8 @@ find_package(tomlplusplus 3 CONFIG REQUIRED)
 
 # What needs neither gRPC nor the compiler.
 stencild_library(server
-  SOURCES compile/compile_queue.cc compile/decoding_budget.cc drain_gate.cc log.cc process/spawn.cc rpc/unix_listener.cc process/worker.cc
-          process/worker_loop.cc process/worker_protocol.cc
+  SOURCES compile/compile_queue.cc compile/decoding_budget.cc drain_gate.cc log.cc process/spawn.cc
+          process/worker.cc process/worker_loop.cc process/worker_protocol.cc rpc/unix_listener.cc
   PUBLIC stencild::base stencild::cache
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 
@@ -27,8 +27,8 @@ stencild_library(tiers
 add_subdirectory(jobs)
 
 stencild_executable(stencild
-  SOURCES process/affinity.cc rpc/cache_calls.cc daemon.cc rpc/endpoint.cc flags.cc main.cc metrics.cc rpc/reports.cc
-          rpc/service.cc settings.cc jobs/service.cc
+  SOURCES daemon.cc flags.cc jobs/service.cc main.cc metrics.cc process/affinity.cc
+          rpc/cache_calls.cc rpc/endpoint.cc rpc/reports.cc rpc/service.cc settings.cc
   LINK stencild::access stencild::backends stencild::jobs stencild::compile_task stencild::tiers
        stencild_reflected gRPC::grpc++_reflection CLI11::CLI11
        prometheus-cpp::pull tomlplusplus::tomlplusplus)

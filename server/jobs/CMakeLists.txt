@@ -15,9 +15,10 @@ add_custom_command(
   DEPENDS wire.proto)
 
 stencild_library(jobs
-  SOURCES ${wire_sources} buffers/buffer_view.cc buffers/buffers.cc devices/devices.cc buffers/inventory.cc job_registry.cc job_host.cc
-          prepared_job.cc job_queue.cc job_run.cc devices/job_worker.cc devices/sycl_discovery.cc devices/worker_pool.cc
-          worker/memory.cc worker/serve.cc worker/stepper.cc worker/storage.cc
+  SOURCES ${wire_sources} buffers/buffer_view.cc buffers/buffers.cc buffers/inventory.cc
+          devices/devices.cc devices/job_worker.cc devices/sycl_discovery.cc devices/worker_pool.cc
+          job_host.cc job_queue.cc job_registry.cc job_run.cc prepared_job.cc worker/memory.cc
+          worker/serve.cc worker/stepper.cc worker/storage.cc
   PUBLIC stencild::access
   PRIVATE stencild::confinement stencild::ir stencild::compile_task stencild::runtime)
 target_include_directories(stencild_jobs SYSTEM PUBLIC ${generated})

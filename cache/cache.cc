@@ -21,10 +21,11 @@
 namespace stencild::cache {
 namespace {
 
-constexpr absl::Duration kPromiseDuration = absl::Minutes(1);
-constexpr int64_t kPromiseBytes = int64_t{512} << 20;
+constexpr absl::Duration kPinDuration = absl::Minutes(1);
+constexpr int64_t kMaxPinnedBytes = int64_t{512} << 20;
 
-// UNAVAILABLE if the disk is at fault, which may pass, and not the name.
+// Creates `folder` if it is missing. Fails with UNAVAILABLE if the disk is full or read-only, which
+// may be temporary, and with FAILED_PRECONDITION otherwise.
 absl::Status CreateFolder(const std::filesystem::path& folder) {
   std::error_code error;
   if (std::filesystem::create_directories(folder, error)) chmod(folder.c_str(), S_IRWXU);
@@ -45,14 +46,14 @@ absl::StatusOr<std::unique_ptr<Cache>> Cache::Open(CacheOptions options) {
     return Annotate(status, "cannot use the cache in " + cache->options_.folder);
   }
   cache->Report(status, "cannot write to it");
-  cache->trouble_ = status;
+  cache->last_error_ = status;
   return cache;
 }
 
 Cache::Cache(CacheOptions options)
     : options_(std::move(options)),
       path_(std::filesystem::path(options_.folder) / "cache.db"),
-      promised_(kPromiseDuration, kPromiseBytes) {}
+      pinned_(kPinDuration, kMaxPinnedBytes) {}
 
 Cache::~Cache() {
   const absl::MutexLock lock(&mutex_);
@@ -68,7 +69,7 @@ std::optional<std::string> Cache::Find(absl::string_view key) {
   if (!digest) return std::nullopt;
   SharedBlob blob = ReadLocked(*digest);
   if (blob == nullptr) return std::nullopt;
-  promised_.Hold(*digest, std::move(blob), absl::Now());
+  pinned_.Pin(*digest, std::move(blob), absl::Now());
   store_->Touch(key);
   return digest;
 }
@@ -78,7 +79,7 @@ std::string Cache::Put(absl::string_view key, std::string blob, absl::string_vie
   const auto shared = std::make_shared<const std::string>(std::move(blob));
   const absl::MutexLock lock(&mutex_);
   Insert(key, digest, *shared, label).IgnoreError();
-  promised_.Hold(digest, shared, absl::Now());
+  pinned_.Pin(digest, shared, absl::Now());
   return digest;
 }
 
@@ -90,7 +91,7 @@ absl::Status Cache::Keep(absl::string_view key, absl::string_view digest, absl::
 
 SharedBlob Cache::Read(const std::string& digest) {
   const absl::MutexLock lock(&mutex_);
-  return HasStore() ? ReadLocked(digest) : promised_.Find(digest);
+  return HasStore() ? ReadLocked(digest) : pinned_.Find(digest);
 }
 
 absl::StatusOr<std::vector<Entry>> Cache::List(absl::string_view after_key, int limit) {
@@ -104,7 +105,7 @@ absl::StatusOr<std::vector<Entry>> Cache::List(absl::string_view after_key, int 
 absl::StatusOr<int64_t> Cache::Clear() {
   const int64_t entries = Measure().entries;
   const absl::MutexLock lock(&mutex_);
-  // Unlike deleting rows, this works on a full disk.
+  // Delete the files, which works on a full disk, whereas deleting rows does not.
   store_.reset();
   absl::Status status = LockFolder();
   if (status.ok()) status = RemoveDatabase(path_);
@@ -168,9 +169,9 @@ bool Cache::VerifyEntry(const Entry& entry) {
   return false;
 }
 
-absl::Status Cache::trouble() const {
+absl::Status Cache::last_error() const {
   const absl::MutexLock lock(&mutex_);
-  return trouble_;
+  return last_error_;
 }
 
 Usage Cache::Measure() {
@@ -192,7 +193,7 @@ absl::Status Cache::LockFolder() {
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(CreateFolder(options_.folder));
-  // The folder itself is locked, since a read-only disk would not take a file for the purpose.
+  // Lock the folder itself, because a lock file could not be created on a read-only disk.
   FileDescriptor folder(open(options_.folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!folder.valid() || flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {
     return absl::FailedPreconditionError(
@@ -238,7 +239,7 @@ bool Cache::HasStore() {
 absl::Status Cache::Insert(absl::string_view key, absl::string_view digest, absl::string_view blob,
                            absl::string_view label) {
   const auto attempt = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    // Each write finds out whether the disk has recovered.
+    // If the store is not writable, reopen it, in case the disk has recovered.
     absl::Status status = HasStore() && store_->writable() ? absl::OkStatus() : Reopen();
     if (status.ok()) status = store_->Insert(key, digest, blob, label);
     Succeeded(status, absl::StrCat("cannot keep ", label));
@@ -246,14 +247,14 @@ absl::Status Cache::Insert(absl::string_view key, absl::string_view digest, absl
   };
   absl::Status status = attempt();
   if (absl::IsDataLoss(status)) status = attempt();
-  // A blob that is too large says nothing of the disk.
-  if (!absl::IsOutOfRange(status)) trouble_ = status;
+  // A blob that exceeds the capacity is not a fault of the disk.
+  if (!absl::IsOutOfRange(status)) last_error_ = status;
   return status;
 }
 
 SharedBlob Cache::ReadLocked(const std::string& digest) {
-  SharedBlob held = promised_.Find(digest);
-  return held != nullptr ? held : ReadFromDisk(digest);
+  SharedBlob pinned = pinned_.Find(digest);
+  return pinned != nullptr ? pinned : ReadFromDisk(digest);
 }
 
 SharedBlob Cache::ReadFromDisk(const std::string& digest) {

@@ -70,7 +70,7 @@ absl::Status Database::Run(absl::string_view sql, std::initializer_list<Value> v
                                              static_cast<int>(sql.size()), &statement, nullptr)));
     prepared.reset(statement);
   }
-  // An unfinished statement would keep the log from ever being recycled.
+  // A statement that is not reset would keep the write-ahead log from being recycled.
   const absl::Cleanup reset = [&] {
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);

@@ -1,4 +1,4 @@
-// A connection to SQLite that reports failures as statuses.
+// A thin wrapper around an SQLite connection, which reports failures as absl::Status.
 
 #ifndef STENCILD_CACHE_DATABASE_H_
 #define STENCILD_CACHE_DATABASE_H_
@@ -30,7 +30,7 @@ class Database {
   };
   using Value = std::variant<int64_t, absl::string_view, Blob>;
 
-  // Valid during the visit alone.
+  // A row of a result. It is valid only during the call of `visit`.
   class Row {
    public:
     explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
@@ -41,27 +41,29 @@ class Database {
     sqlite3_stmt* statement_;
   };
 
-  // With kReadOnly, the file is read as it is: nothing is locked, and its log is ignored.
+  // With kReadOnly, the file is treated as immutable: it is not locked, and its write-ahead log is
+  // ignored.
   static absl::StatusOr<Database> Open(const std::string& path, Access access);
 
-  // Runs any number of statements, which take no values.
+  // Runs any number of SQL statements, which must have no parameters.
   absl::Status RunScript(const std::string& sql);
 
-  // Runs one statement with `values` for its question marks. It stays prepared for the next time.
+  // Runs one SQL statement with `values` bound to its question marks, and calls `visit` for each
+  // row. The prepared statement is kept for reuse.
   absl::Status Run(
       absl::string_view sql, std::initializer_list<Value> values = {},
       absl::FunctionRef<void(const Row&)> visit = [](const Row&) {});
 
-  // The first column of the statement's last row, or zero without any.
+  // Runs an SQL statement, and returns the first column of its last row, or zero if it has no rows.
   absl::StatusOr<int64_t> Integer(absl::string_view sql);
 
-  // Keeps all that `body` does, or nothing.
+  // Runs `body` in a transaction. It commits if `body` returns OK, and rolls back otherwise.
   absl::Status Transaction(absl::FunctionRef<absl::Status()> body);
 
-  // Whether the file has been removed or renamed since it was opened.
+  // Returns whether the file has been removed or renamed since it was opened.
   bool HasMoved();
 
-  // Closing would otherwise move the write-ahead log's contents into the file.
+  // Disables the checkpoint on closing, which would copy the write-ahead log into the file.
   void LeaveLogOnClose();
 
  private:

@@ -11,8 +11,8 @@
 namespace stencild::cache {
 namespace {
 
-// The database comes first. SQLite discards a log that has none, but would trust a database that
-// has lost its log.
+// The database must be removed or renamed first. SQLite discards a log without a database, but
+// would trust a database that has lost its log.
 constexpr std::array kFileSuffixes = {"", "-wal", "-journal"};
 
 // Returns whether the database is still empty.
@@ -48,8 +48,8 @@ absl::StatusOr<Database> OpenInFormat(const std::string& path, Access access,
   std::error_code ignored;
   const bool had_log = std::filesystem::exists(path + "-wal", ignored);
   ASSIGN_OR_RETURN(Database database, Database::Open(path, access));
-  // No second connection can then race with a checkpoint or hold one up, and the log's index lives
-  // in memory, where a full disk cannot harm it. This must precede the first read.
+  // With exclusive locking, no second connection can race with a checkpoint or delay one, and the
+  // log's index is in memory, where a full disk cannot harm it. This must precede the first read.
   RETURN_IF_ERROR(database.RunScript("PRAGMA locking_mode = EXCLUSIVE"));
   const absl::StatusOr<bool> is_new = CheckFormat(database, format);
   if (!is_new.ok()) {

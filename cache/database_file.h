@@ -1,4 +1,4 @@
-// What the files of the cache and of the job records have in common.
+// Opens, versions and removes SQLite files. The cache and the job records share this code.
 
 #ifndef STENCILD_CACHE_DATABASE_FILE_H_
 #define STENCILD_CACHE_DATABASE_FILE_H_
@@ -18,19 +18,20 @@ inline constexpr const char* kDamagedSuffix = ".damaged";
 struct Format {
   int64_t application_id = 0;
   int64_t version = 0;
-  // The statements that make its tables.
+  // The SQL that creates the tables.
   absl::string_view schema;
 };
 
-// Opens the file's only connection, and gives a new file its tables. Fails with DATA_LOSS if it is
-// another kind of database, and with FAILED_PRECONDITION, changing nothing, if its format is newer.
+// Opens the file exclusively, and creates its tables if it is new. Fails with DATA_LOSS if it is
+// another kind of database. Fails with FAILED_PRECONDITION, without changing the file, if its
+// format is newer.
 absl::StatusOr<Database> OpenInFormat(const std::string& path, Access access, const Format& format);
 
-// The log is recycled once it has so many pages.
+// Turns on write-ahead logging. The log is checkpointed and reused when it reaches `log_pages`.
 absl::Status UseWriteAheadLog(Database& database, int64_t log_pages);
 
-// Both take the log along, and require that the database is closed. The second adds kDamagedSuffix
-// to its name.
+// RemoveDatabase() deletes the database, and SetDatabaseAside() renames it with kDamagedSuffix.
+// Both include its log and journal. Requires: the database is closed.
 absl::Status RemoveDatabase(const std::string& path);
 absl::Status SetDatabaseAside(const std::string& path);
 

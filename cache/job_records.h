@@ -1,5 +1,6 @@
-// The daemon's memory of jobs, in a file beside the cache that eviction and clearing never touch.
-// It knows nothing of what a record says. docs/daemon.md describes the format.
+// Stores the daemon's job records in an SQLite file next to the cache. Evicting from the cache or
+// clearing it does not affect them. Records are opaque bytes here. docs/daemon.md describes the
+// format.
 
 #ifndef STENCILD_CACHE_JOB_RECORDS_H_
 #define STENCILD_CACHE_JOB_RECORDS_H_
@@ -17,8 +18,9 @@
 
 namespace stencild::cache {
 
-// No failure of the disk fails a caller: it is reported, and the next write tries again. A damaged
-// file is set aside. The file shrinks as records are removed. Not thread-safe.
+// Disk failures are passed to `report` instead of being returned, and the next write tries again. A
+// damaged file is renamed and replaced with an empty one. The file shrinks as records are removed.
+// Not thread-safe.
 class JobRecords {
  public:
   using Report = std::function<void(const absl::Status&)>;
@@ -26,7 +28,8 @@ class JobRecords {
   // Requires: a Cache has `folder` open, which keeps other daemons out.
   JobRecords(const std::string& folder, Report report);
 
-  // By their numbers. Fails with FAILED_PRECONDITION, and changes nothing, if the format is newer.
+  // Returns all records, keyed by number. Fails with FAILED_PRECONDITION, without changing the
+  // file, if its format is newer.
   absl::StatusOr<std::map<int64_t, std::string>> Load();
 
   // Adds or replaces one record.
@@ -35,13 +38,13 @@ class JobRecords {
 
  private:
   absl::Status Open();
-  // Runs `work` on the database, or on an empty one if that turns out to be damaged.
+  // Runs `work` on the database. If that proves to be damaged, runs it again on a new, empty one.
   absl::Status Attempt(absl::FunctionRef<absl::Status()> work);
   void ReportFailure(const absl::Status& status);
 
   const std::string path_;
   const Report report_;
-  // Absent while it cannot be opened.
+  // Absent while the file cannot be opened.
   std::optional<Database> database_;
 };
 

@@ -5,8 +5,9 @@
 
 namespace stencild::cache {
 
-void PinnedBlobs::Hold(const std::string& digest, SharedBlob blob, absl::Time now) {
-  if (const auto held = by_digest_.find(digest); held != by_digest_.end()) Release(held->second);
+void PinnedBlobs::Pin(const std::string& digest, SharedBlob blob, absl::Time now) {
+  if (const auto pinned = by_digest_.find(digest); pinned != by_digest_.end())
+    Release(pinned->second);
   bytes_ += std::ssize(*blob);
   while (!oldest_first_.empty() && (bytes_ > capacity_ || oldest_first_.front().until < now)) {
     Release(oldest_first_.begin());
@@ -16,14 +17,14 @@ void PinnedBlobs::Hold(const std::string& digest, SharedBlob blob, absl::Time no
 }
 
 SharedBlob PinnedBlobs::Find(absl::string_view digest) const {
-  const auto held = by_digest_.find(digest);
-  return held == by_digest_.end() ? nullptr : held->second->blob;
+  const auto pinned = by_digest_.find(digest);
+  return pinned == by_digest_.end() ? nullptr : pinned->second->blob;
 }
 
-void PinnedBlobs::Release(Queue::iterator held) {
-  bytes_ -= std::ssize(*held->blob);
-  by_digest_.erase(held->digest);
-  oldest_first_.erase(held);
+void PinnedBlobs::Release(Queue::iterator pinned) {
+  bytes_ -= std::ssize(*pinned->blob);
+  by_digest_.erase(pinned->digest);
+  oldest_first_.erase(pinned);
 }
 
 }  // namespace stencild::cache

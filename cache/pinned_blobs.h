@@ -1,3 +1,5 @@
+// Keeps recently requested blobs in memory, so that clients can fetch them even after eviction.
+
 #ifndef STENCILD_CACHE_PINNED_BLOBS_H_
 #define STENCILD_CACHE_PINNED_BLOBS_H_
 
@@ -14,27 +16,29 @@ namespace stencild::cache {
 
 using SharedBlob = std::shared_ptr<const std::string>;
 
-// Blobs in memory, each for some time after it was last held. Not thread-safe.
+// Keeps each blob for at least `duration` after it was last pinned, if the capacity allows. Not
+// thread-safe.
 class PinnedBlobs {
  public:
-  // Beyond `capacity` bytes the oldest go early. The newest stays, whatever its size.
+  // If the blobs exceed `capacity` bytes, the oldest are released early. The newest is always kept,
+  // whatever its size.
   PinnedBlobs(absl::Duration duration, int64_t capacity)
       : duration_(duration), capacity_(capacity) {}
 
-  void Hold(const std::string& digest, SharedBlob blob, absl::Time now);
+  void Pin(const std::string& digest, SharedBlob blob, absl::Time now);
 
-  // Null if it is not held.
+  // Returns null if the blob is not pinned.
   SharedBlob Find(absl::string_view digest) const;
 
  private:
-  struct Held {
+  struct Pinned {
     std::string digest;
     SharedBlob blob;
     absl::Time until;
   };
-  using Queue = std::list<Held>;
+  using Queue = std::list<Pinned>;
 
-  void Release(Queue::iterator held);
+  void Release(Queue::iterator pinned);
 
   const absl::Duration duration_;
   const int64_t capacity_;

@@ -52,7 +52,7 @@ absl::Status Store::PrepareToWrite() {
   const int64_t log_pages = std::clamp<int64_t>(capacity_ / 8 / kPageBytes, 16, 1000);
   RETURN_IF_ERROR(UseWriteAheadLog(database_, log_pages));
   ASSIGN_OR_RETURN(clock_, database_.Integer("SELECT max(last_use) FROM entries"));
-  // The capacity may have been larger last time.
+  // The capacity may have been larger when the cache was last open.
   return database_.Transaction([&] { return EvictDownTo(capacity_); });
 }
 
@@ -70,7 +70,7 @@ void Store::Touch(absl::string_view key) {
 
 absl::Status Store::WriteUses() {
   if (unwritten_uses_.empty()) return absl::OkStatus();
-  // They are dropped even if the write fails, so that they never stand in a blob's way twice.
+  // Drop the pending uses even if writing them fails, so that they cannot block a second insertion.
   const auto uses = std::exchange(unwritten_uses_, {});
   return database_.Transaction([&]() -> absl::Status {
     for (const auto& [key, time] : uses) {
@@ -91,7 +91,7 @@ absl::Status Store::Insert(absl::string_view key, absl::string_view digest, absl
   return database_.Transaction([&]() -> absl::Status {
     RETURN_IF_ERROR(database_.Run("DELETE FROM entries WHERE key = ?", {key}));
     RETURN_IF_ERROR(EvictDownTo(capacity_ - size));
-    // Replacing a blob of the same digest mends it, should it be damaged.
+    // REPLACE also repairs an existing blob with this digest, if that is damaged.
     RETURN_IF_ERROR(
         database_.Run("REPLACE INTO blobs VALUES (?, ?)", {digest, Database::Blob{blob}}));
     return database_.Run("INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
@@ -118,7 +118,7 @@ absl::Status Store::Trim(absl::Time time, int64_t bytes) {
 }
 
 absl::Status Store::CheckIntegrity() {
-  // The pages in memory would hide damage to the file.
+  // Drop SQLite's cached pages, which would hide damage to the file.
   RETURN_IF_ERROR(database_.RunScript("PRAGMA shrink_memory"));
   std::string verdict;
   RETURN_IF_ERROR(database_.Run("PRAGMA integrity_check(1)", {},

@@ -1,4 +1,4 @@
-// The cache's tables. docs/cache.md describes the format.
+// The cache's SQL tables and its least-recently-used eviction. docs/cache.md describes the format.
 
 #ifndef STENCILD_CACHE_STORE_H_
 #define STENCILD_CACHE_STORE_H_
@@ -17,10 +17,11 @@
 
 namespace stencild::cache {
 
-// Trusts the file, and reports every failure as a Database does. Not thread-safe.
+// A Store neither verifies blobs nor recovers from faults, which is the job of Cache. Its errors
+// have the same codes as those of Database. Not thread-safe.
 class Store {
  public:
-  // Fails with FAILED_PRECONDITION, and changes nothing, if the file is of a newer format.
+  // Fails with FAILED_PRECONDITION, without changing the file, if its format is newer.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path, Access access,
                                                      int64_t capacity);
 
@@ -30,25 +31,27 @@ class Store {
   absl::StatusOr<std::optional<std::string>> DigestOf(absl::string_view key);
   absl::StatusOr<std::optional<std::string>> BlobOf(absl::string_view digest);
 
-  // Notes a use of `key`. Only eviction needs uses, so they wait for the next insertion, and a hit
-  // writes nothing.
+  // Records in memory that `key` was used now. Only eviction needs these times, so they are written
+  // later, by WriteUses() or the next Insert() or Trim(). A hit therefore writes nothing to disk.
   void Touch(absl::string_view key);
   absl::Status WriteUses();
 
-  // Evicts what was used longest ago, to make room. Refuses a blob that could never fit.
+  // Adds or replaces an entry, and evicts the least recently used ones to make room. Fails with
+  // OUT_OF_RANGE if the blob exceeds the capacity.
   absl::Status Insert(absl::string_view key, absl::string_view digest, absl::string_view blob,
                       absl::string_view label);
 
-  // Replaces what an entry says about its blob.
+  // Replaces the size and the label that an entry records for its blob.
   absl::Status Describe(absl::string_view key, int64_t size, absl::string_view label);
 
-  // Removes a blob, with every entry that leads to it.
+  // Removes a blob, and every entry that refers to it.
   absl::Status Remove(absl::string_view digest);
 
-  // Removes what was last used before `time`, and then evicts down to `bytes`. The files shrink.
+  // Removes the entries that were last used before `time`, and then evicts until at most `bytes`
+  // remain. The files shrink.
   absl::Status Trim(absl::Time time, int64_t bytes);
 
-  // Has SQLite check its own structures.
+  // Runs SQLite's integrity check. Returns DATA_LOSS if it finds damage.
   absl::Status CheckIntegrity();
 
   absl::StatusOr<std::vector<Entry>> List(absl::string_view after_key, int limit);
@@ -60,7 +63,7 @@ class Store {
   absl::Status PrepareToWrite();
   absl::Status EvictDownTo(int64_t bytes);
   absl::StatusOr<int64_t> BytesInUse();
-  // Microseconds since 1970, but never twice the same, and never running backwards.
+  // Returns the time in microseconds since the Unix epoch, adjusted to be strictly increasing.
   int64_t Tick();
 
   Database database_;

@@ -32,11 +32,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr absl::Duration kCheckInterval = absl::Milliseconds(100);
-// For a client that has just been given a digest to come back for the artifact.
+// How long a draining daemon waits for a client that has just received a digest to fetch the
+// artifact.
 constexpr absl::Duration kTimeToFetch = absl::Milliseconds(250);
-// For one whose job has just ended to come back for its buffers.
+// How long it waits for a client whose job has just ended to download its buffers.
 constexpr absl::Duration kTimeToDownload = absl::Seconds(1);
-// For the last replies to leave. Idle clients never acknowledge a shutdown, so it is often spent.
+// How long it waits for the last replies to be sent. Idle clients never acknowledge a shutdown, so
+// all of this time often passes.
 constexpr absl::Duration kTimeToFlush = absl::Milliseconds(100);
 
 absl::StatusOr<std::optional<Address>> MetricsAddress(const DaemonOptions& options) {
@@ -50,7 +52,8 @@ absl::StatusOr<std::optional<Address>> MetricsAddress(const DaemonOptions& optio
   return address;
 }
 
-// Whoever can write to the cache decides what code its clients run.
+// Sets a private umask, and fails if another user could write to `folder`. Anyone who can write to
+// the cache controls the code that clients run.
 absl::Status KeepPrivate(const std::string& folder) {
   umask(S_IRWXG | S_IRWXO);
   struct stat status{};
@@ -62,12 +65,13 @@ absl::Status KeepPrivate(const std::string& folder) {
                                      " must be yours, and nobody else's to write to (chmod go-w)");
 }
 
-// Returns the signals that ask the daemon to stop, which it has blocked.
+// Sets up signals, logging and resource limits. Returns the signals that stop the daemon. They are
+// now blocked, for AwaitReasonToStop() to receive.
 sigset_t PrepareProcess() {
-  // A closed log or a file that cannot grow is an error to report, and no reason to die.
+  // A closed log or a file that cannot grow should cause an error, not kill the daemon.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // If this were ignored, nothing would tell why a worker ended.
+  // If SIGCHLD were ignored, waitpid() could not report why a worker ended.
   std::signal(SIGCHLD, SIG_DFL);
 #if !defined(GRPC_CPP_VERSION_MINOR) || GRPC_CPP_VERSION_MINOR < 65
   // Later versions log through Abseil instead.
@@ -75,14 +79,14 @@ sigset_t PrepareProcess() {
       [](gpr_log_func_args* line) { Log(Severity::kWarning, {"grpc"}, line->message); });
 #endif
 #if GOOGLE_PROTOBUF_VERSION < 4022000
-  // It would write to standard error itself, whenever a request has text that is not UTF-8.
+  // Otherwise protobuf writes directly to standard error whenever a request has invalid UTF-8.
   google::protobuf::SetLogHandler(
       [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
         Log(Severity::kWarning, {"grpc"}, message);
       });
 #endif
-  // Large blocks then go back to the system when they are freed. Left alone, malloc raises this
-  // threshold to the largest block that it has seen.
+  // Fix the thresholds, so that large blocks return to the system when they are freed. By default,
+  // malloc raises the threshold to the largest block that it has seen.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
   // Every client takes a descriptor, and the usual soft limit is 1,024.
@@ -110,7 +114,8 @@ std::string AwaitReasonToStop(const sigset_t& signals, const DrainGate& gate, Jo
     if (gate.IdleTime() >= idle_exit && !jobs.HoldsBuffers()) {
       return "idle for " + absl::FormatDuration(idle_exit);
     }
-    // No new client can find this daemon, and it keeps its successor out of the cache.
+    // Without its sockets, no new client can reach this daemon, and its lock on the cache would
+    // keep a new daemon from starting.
     const auto is_gone = [](const Address& address) {
       std::error_code ignored;
       return address.is_unix() && !fs::exists(address.path, ignored);
@@ -134,13 +139,13 @@ void Drain(Endpoint& endpoint, DrainGate& gate, CompileQueue& queue, JobService&
   endpoint.server->Shutdown(absl::ToChronoTime(absl::Now() + kTimeToFlush));
 }
 
-// Everything from listening to the end.
+// Listens and serves until there is a reason to stop, and then drains.
 absl::Status Serve(const DaemonOptions& options, std::vector<Address> addresses,
-                   const DaemonState& parts, const sigset_t& signals,
+                   const DaemonState& state, const sigset_t& signals,
                    absl::FunctionRef<void()> ready) {
-  const std::unique_ptr<grpc::Service> service = NewService(parts, options.verifier);
+  const std::unique_ptr<grpc::Service> service = NewService(state, options.verifier);
   ASSIGN_OR_RETURN(Endpoint endpoint, Listen(addresses, options.socket_mode, options.client_timeout,
-                                             {service.get(), &parts.jobs.calls()}, parts.guard));
+                                             {service.get(), &state.jobs.calls()}, state.guard));
   const std::string list = absl::StrJoin(
       addresses, ", ", [](std::string* out, const Address& each) { *out += each.ToString(); });
   Log(Severity::kInfo, {"listening", {{"addresses", list}, {"version", STENCILD_VERSION}}},
@@ -148,8 +153,8 @@ absl::Status Serve(const DaemonOptions& options, std::vector<Address> addresses,
   ready();
 
   Log(Severity::kInfo, {"stopping"}, "stopping: ",
-      AwaitReasonToStop(signals, parts.gate, parts.jobs, addresses, options.idle_exit));
-  Drain(endpoint, parts.gate, parts.queue, parts.jobs, options.drain_limit);
+      AwaitReasonToStop(signals, state.gate, state.jobs, addresses, options.idle_exit));
+  Drain(endpoint, state.gate, state.queue, state.jobs, options.drain_limit);
   return absl::OkStatus();
 }
 
@@ -185,17 +190,17 @@ absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
   DrainGate gate;
   const std::unique_ptr<JobService> jobs =
       JobService::New(options.jobs, options.cache.folder, *cache, queue, gate, *guard);
-  const DaemonState parts = {*cache, queue, gate, *guard, *jobs, upstreams.get()};
+  const DaemonState state = {*cache, queue, gate, *guard, *jobs, upstreams.get()};
 
   absl::StatusOr<std::shared_ptr<void>> page = nullptr;
   if (metrics_address) {
-    page = metrics->Expose(*metrics_address, parts);
+    page = metrics->Expose(*metrics_address, state);
     const std::string address = metrics_address->ToString();
     if (!page.ok()) return Annotate(page.status(), "cannot serve the metrics on " + address);
     Log(Severity::kInfo, {"metrics", {{"address", address}}}, "metrics are at http://", address,
         "/metrics");
   }
-  return Serve(options, std::move(addresses), parts, signals, ready);
+  return Serve(options, std::move(addresses), state, signals, ready);
 }
 
 }  // namespace stencild::server

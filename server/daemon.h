@@ -1,4 +1,4 @@
-// The daemon's life: open the cache, listen, serve, drain.
+// The daemon's life cycle: it opens the cache, listens, serves, and drains before it exits.
 
 #ifndef STENCILD_SERVER_DAEMON_H_
 #define STENCILD_SERVER_DAEMON_H_
@@ -22,32 +22,32 @@ namespace stencild::server {
 
 struct DaemonOptions {
   std::vector<std::string> listen;
-  // Of the Unix sockets. By default the umask decides.
+  // The permissions of the Unix sockets. By default the umask determines them.
   std::optional<mode_t> socket_mode;
   AccessOptions access;
   UpstreamOptions upstream;
-  // Empty for nowhere.
+  // The address of the metrics endpoint. If it is empty, metrics are not served.
   std::string metrics_listen;
   bool public_metrics = false;
   std::string log_format = "text";
   bool detach = false;
-  // Empty for none.
+  // Empty if no SYCL compiler is configured.
   std::string sycl_compiler;
   std::string sycl_flags;
   cache::CacheOptions cache;
   QueueOptions queue;
-  // Of the workers that verify large requests.
+  // Options for the worker processes that verify large requests.
   WorkerOptions verifier;
   JobOptions jobs;
-  // Zero for never.
+  // The daemon exits after being idle for this long. Zero disables that.
   absl::Duration idle_exit;
   // How long a client may be silent before its calls are ended.
   absl::Duration client_timeout = absl::Minutes(1);
   absl::Duration drain_limit = absl::Seconds(25);
 };
 
-// Calls `ready` once it listens. Serves until SIGTERM, SIGINT, a Stop call or idleness, and then
-// finishes the work that it has accepted.
+// Runs the daemon, and calls `ready` once it is listening. After SIGTERM, SIGINT, a Stop call or
+// the idle timeout, it finishes the work that it has accepted and returns.
 //
 // Requires: the process has no other threads yet, since they would receive the signals.
 absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready);

@@ -1,3 +1,5 @@
+// The components of a running daemon, as its RPC handlers and metrics see them.
+
 #ifndef STENCILD_SERVER_DAEMON_STATE_H_
 #define STENCILD_SERVER_DAEMON_STATE_H_
 
@@ -10,14 +12,14 @@
 
 namespace stencild::server {
 
-// What a running daemon is made of.
+// Owns nothing. RunDaemon() owns the components.
 struct DaemonState {
   cache::Cache& cache;
   CompileQueue& queue;
   DrainGate& gate;
   Guard& guard;
   JobService& jobs;
-  // Null if there are none.
+  // Null if the daemon has no upstreams.
   Upstreams* upstreams;
 };
 

@@ -1,3 +1,5 @@
+// Tracks the daemon's work in progress, for idle exit and graceful shutdown.
+
 #ifndef STENCILD_SERVER_DRAIN_GATE_H_
 #define STENCILD_SERVER_DRAIN_GATE_H_
 
@@ -12,17 +14,18 @@ namespace stencild::server {
 
 inline absl::Status Stopping() { return absl::UnavailableError("the daemon is stopping"); }
 
-// Every call that is work passes here, so that the daemon knows when it is idle and when it has
-// drained. Thread-safe.
+// Counts the calls in progress, so that the daemon can tell when it is idle and when it has
+// drained. Every RPC that counts as work runs through Pass(). Thread-safe.
 class DrainGate {
  public:
   enum class Work {
     kNew,
-    // Completes work that was accepted earlier, as a fetch does a compilation.
+    // Completes work that was accepted earlier, such as fetching the artifact of a compilation. It
+    // is allowed after the gate is closed.
     kFollowUp,
   };
 
-  // Counts as a call inside for as long as it lives.
+  // Counts as one call in progress for as long as it exists.
   class Ticket {
    public:
     explicit Ticket(DrainGate& gate);
@@ -40,7 +43,7 @@ class DrainGate {
   void Close();
   bool closed() const;
 
-  // How long no call has been inside.
+  // Returns the time since the last call ended, or zero while any call is in progress.
   absl::Duration IdleTime() const;
 
  private:

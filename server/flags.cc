@@ -38,7 +38,7 @@ int DefaultWorkers() {
   return std::min(CPU_COUNT(&cores), kMost);
 }
 
-// The rest is for temporaries, and for all else on the machine.
+// Returns three quarters of physical memory. The rest is left for temporaries and other processes.
 int64_t DefaultCpuCapacity() { return sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE); }
 
 CLI::Option* AddSeconds(CLI::App& app, const std::string& name, absl::Duration& value,
@@ -173,7 +173,8 @@ CLI::Option* AddConfigFlag(CLI::App& app, std::string& path) {
   return app.add_option("--config", path, "Read options from this TOML file")->type_name("FILE");
 }
 
-// Those that `words` does not override.
+// Returns the settings from the environment and the configuration file that the command line
+// `words` does not override.
 absl::StatusOr<std::map<std::string, Setting>> SettingsBeside(const std::vector<std::string>& words,
                                                               const KnownOptions& known) {
   std::string path;

@@ -1,4 +1,5 @@
-// The daemon's options, from its flags, the environment and a configuration file, in that order.
+// Reads the daemon's options. Flags override environment variables, and those override the
+// configuration file.
 
 #ifndef STENCILD_SERVER_FLAGS_H_
 #define STENCILD_SERVER_FLAGS_H_
@@ -9,7 +10,7 @@
 
 namespace stencild::server {
 
-// An int is the status to exit with, after help or an error has been printed.
+// Returns the options. If it has printed help or an error instead, it returns the exit status.
 std::variant<DaemonOptions, int> ReadOptions(int argc, char** argv);
 
 }  // namespace stencild::server

@@ -16,14 +16,14 @@ namespace stencild::server {
 
 enum class Severity { kInfo, kWarning, kError };
 
-// What a line of JSON has besides the sentence, for programs to go by.
+// The machine-readable part of a log line. Only the JSON format includes it.
 struct Event {
   const char* name;
   std::vector<std::pair<const char*, std::variant<int64_t, std::string>>> fields;
 };
 
-// "text" or "json", for this process and the workers that it starts. Requires: nothing has been
-// logged, and there are no other threads yet.
+// Sets the format, "text" or "json", for this process and the workers that it starts. Requires:
+// nothing has been logged, and there are no other threads yet.
 void SetLogFormat(const std::string& format);
 
 void WriteLog(Severity severity, const Event& event, const std::string& sentence);

@@ -1,4 +1,5 @@
-// stencild: the daemon, and with one of the flags below one of its workers.
+// The entry point of stencild. It runs the daemon, or a worker process if it is given one of the
+// internal flags below.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -35,7 +36,8 @@ constexpr std::string_view kVerifierFlag = "--verifier";
 constexpr std::string_view kJobWorkerFlag = "--job-worker";
 constexpr std::string_view kSyclSurveyFlag = "--sycl-survey";
 
-// A user's own daemon outlives its client, and must not keep that one's folder mounted.
+// Returns whether the daemon changes its working directory to "/". A user's private daemon outlives
+// the client that started it, and must not keep that client's directory from being unmounted.
 bool LeavesItsFolder(const DaemonOptions& options) {
   return options.detach && options.access.is_private;
 }
@@ -47,7 +49,8 @@ void AnchorSocket(std::string& address) {
   address = prefix + std::filesystem::absolute(address.substr(prefix.size()), ignored).string();
 }
 
-// The compiler runs in a folder of its own, and it is the workers that start it.
+// Passes the SYCL options through the environment, because the workers start the compiler. A
+// relative path is made absolute, because the compiler runs in a directory of its own.
 void PassOnSyclOptions(const DaemonOptions& options) {
   std::string compiler = options.sycl_compiler;
   std::error_code ignored;
@@ -57,10 +60,10 @@ void PassOnSyclOptions(const DaemonOptions& options) {
   setenv(backends::sycl::kFlagsVariable, options.sycl_flags.c_str(), 1);
 }
 
-// Fills in what follows from the flags.
+// Fills in the options that are derived from the flags.
 void Complete(DaemonOptions& options) {
   JobWorkerOptions& job_worker = options.jobs.inventory.worker;
-  // This is the compiler that computes the keys, even if its file has since been replaced.
+  // Workers must run the same binary that computes the keys, even if its file has been replaced.
   const std::string program = "/proc/self/exe";
   options.queue.worker.command = {program, std::string(kWorkerFlag)};
   job_worker.command = {program, std::string(kJobWorkerFlag)};
@@ -94,8 +97,8 @@ void Complete(DaemonOptions& options) {
   options.verifier.command = {program, std::string(kVerifierFlag)};
 }
 
-// Returns in a child process. The parent exits with success when a byte is written to the
-// descriptor that is returned, and with failure if that is closed first.
+// Forks, and returns only in the child. The parent exits with success when a byte is written to the
+// returned descriptor, and with failure if the descriptor is closed first.
 absl::StatusOr<FileDescriptor> Detach() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "cannot detach");
@@ -113,7 +116,7 @@ absl::StatusOr<FileDescriptor> Detach() {
 
 int Main(int argc, char** argv) {
   UndoOpenMpBinding();
-  // The paths to hide come first, and then the device.
+  // The arguments are the paths to hide from the worker, followed by the device's id.
   if (argc >= 3 && argv[1] == kJobWorkerFlag)
     ServeDevice(argv[argc - 1], {argv + 2, argv + argc - 1});
   if (argc >= 2 && argv[1] == kSyclSurveyFlag) {
@@ -135,10 +138,11 @@ int Main(int argc, char** argv) {
   const bool detach = options.detach;
   if (LeavesItsFolder(options)) std::ignore = chdir("/");
 
-  // It stays open until the error is printed, so that whoever waits for the parent finds that.
+  // The pipe stays open until any error has been printed, so that the error is visible by the time
+  // the parent exits.
   const absl::StatusOr<FileDescriptor> parent = detach ? Detach() : FileDescriptor();
   const auto ready = [&] {
-    // A parent that has gone needs no telling.
+    // The write fails if the parent has already exited, which is harmless.
     if (detach) std::ignore = WriteAll(parent->get(), "!");
   };
   const absl::Status status = parent.ok() ? RunDaemon(options, ready) : parent.status();

@@ -16,8 +16,9 @@
 namespace stencild::server {
 namespace {
 
-// The daemon keeps its own counts, so each request for the page gets a new registry of them.
-class Snapshot {
+// The metrics for one scrape. The daemon keeps its own counters, so each scrape copies them into a
+// new registry.
+class Scrape {
  public:
   void Counter(const std::string& name, const std::string& help, int64_t value) {
     prometheus::BuildCounter()
@@ -44,15 +45,15 @@ class Snapshot {
   prometheus::Registry registry_;
 };
 
-class State final : public prometheus::Collectable {
+class StateCollector final : public prometheus::Collectable {
  public:
-  explicit State(const DaemonState& parts) : parts_(parts) {}
+  explicit StateCollector(const DaemonState& state) : state_(state) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    Snapshot page;
-    const v1::Statistics now = Count(parts_);
+    Scrape page;
+    const v1::Statistics now = CollectStatistics(state_);
     page.Gauge("info", "The version", 1, {{"version", STENCILD_VERSION}});
-    page.Gauge("draining", "Whether new work is refused", parts_.gate.closed() ? 1 : 0);
+    page.Gauge("draining", "Whether new work is refused", state_.gate.closed() ? 1 : 0);
     page.Counter("cache_hits", "Requests that were in this daemon's cache", now.hits());
     page.Counter("cache_misses", "Requests that were not", now.misses());
     page.Counter("cache_faults", "Failures of the disk, and damage", now.cache_faults());
@@ -68,7 +69,7 @@ class State final : public prometheus::Collectable {
     page.Counter("upstream_failures", "Those that no upstream gave", now.upstream_failures());
     page.Counter("refusals", "Calls without the credentials or the role", now.refusals());
 
-    const v1::ListDevicesResponse list = parts_.jobs.Devices();
+    const v1::ListDevicesResponse list = state_.jobs.Devices();
     for (const v1::Device& device : list.devices()) {
       const prometheus::Labels labels = {{"device", device.id()}, {"target", device.target()}};
       page.Gauge("device_capacity_bytes", "Room for buffers", device.capacity_bytes(), labels);
@@ -80,7 +81,7 @@ class State final : public prometheus::Collectable {
   }
 
  private:
-  const DaemonState parts_;
+  const DaemonState state_;
 };
 
 class Implementation final : public Metrics {
@@ -90,20 +91,20 @@ class Implementation final : public Metrics {
   }
 
   absl::StatusOr<std::shared_ptr<void>> Expose(Address& address,
-                                               const DaemonState& parts) override {
+                                               const DaemonState& state) override {
     struct Server {
-      std::shared_ptr<State> state;
-      // Last, so that its threads end first.
+      std::shared_ptr<StateCollector> collector;
+      // Declared last, so that its threads end before `collector` is destroyed.
       std::unique_ptr<prometheus::Exposer> exposer;
     };
-    auto server = std::make_shared<Server>(Server{std::make_shared<State>(parts)});
+    auto server = std::make_shared<Server>(Server{std::make_shared<StateCollector>(state)});
     try {
       server->exposer = std::make_unique<prometheus::Exposer>(address.ToUri());
     } catch (const std::exception&) {
       return absl::UnavailableError("the port is taken or not allowed");
     }
     server->exposer->RegisterCollectable(registry_);
-    server->exposer->RegisterCollectable(server->state);
+    server->exposer->RegisterCollectable(server->collector);
     address.port = server->exposer->GetListeningPorts().at(0);
     return server;
   }

@@ -1,4 +1,4 @@
-// The page that Prometheus reads. docs/operations.md lists its series.
+// The daemon's Prometheus metrics. docs/operations.md lists them.
 
 #ifndef STENCILD_SERVER_METRICS_H_
 #define STENCILD_SERVER_METRICS_H_
@@ -20,10 +20,10 @@ class Metrics {
 
   virtual void ObserveCompilation(absl::Duration duration) = 0;
 
-  // Serves /metrics over HTTP for as long as the result lives, which `parts` must outlive. Fills in
-  // the port, if that was zero.
+  // Serves /metrics over HTTP until the returned handle is destroyed. The components in `state`
+  // must outlive the handle. If the port in `address` is zero, it is set to the chosen port.
   virtual absl::StatusOr<std::shared_ptr<void>> Expose(Address& address,
-                                                       const DaemonState& parts) = 0;
+                                                       const DaemonState& state) = 0;
 };
 
 }  // namespace stencild::server

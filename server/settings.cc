@@ -27,7 +27,7 @@ absl::Status AddValue(const toml::node& node, Setting& setting) {
   return absl::OkStatus();
 }
 
-// CLI11 has a reader for such files, but that cuts a text short at a # within its quotes.
+// Reads a TOML file. CLI11's own reader is not used, because it truncates a quoted string at a #.
 absl::StatusOr<Settings> ReadConfiguration(const KnownOptions& known, const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   toml::table table;

@@ -1,4 +1,5 @@
-// The options that come from variables and from the configuration file, and not from flags.
+// Reads the daemon's options from environment variables and from the configuration file. flags.h
+// combines them with the command line.
 
 #ifndef STENCILD_SERVER_SETTINGS_H_
 #define STENCILD_SERVER_SETTINGS_H_
@@ -12,16 +13,17 @@
 namespace stencild::server {
 
 struct Setting {
-  // As they would follow the flag.
+  // The option's values, written as on the command line.
   std::vector<std::string> values;
-  // For errors: a variable's name, or a file and a line.
+  // Where the setting came from, for error messages: a variable's name, or a file and a line.
   std::string origin;
 };
 
-// By the name of the option, such as "cache-size". The value says whether it may be repeated.
+// Maps the name of each option, such as "cache-size", to whether it may be repeated.
 using KnownOptions = std::map<std::string, bool>;
 
-// By that name too. A variable overrides the file, whose path may be empty.
+// Returns the settings by option name. A variable overrides the file. If `path` is empty, no file
+// is read.
 absl::StatusOr<std::map<std::string, Setting>> ReadSettings(const KnownOptions& known,
                                                             const std::string& path);
 

@@ -22,18 +22,19 @@ std::shared_ptr<const Grants> AccessFile::grants() {
   return grants_;
 }
 
-absl::Status AccessFile::trouble() {
+absl::Status AccessFile::last_error() {
   const absl::MutexLock lock(&mutex_);
   Refresh();
-  return trouble_;
+  return last_error_;
 }
 
 void AccessFile::Refresh() {
   // The clock may have been set back.
   if (absl::AbsDuration(absl::Now() - last_read_) < absl::Seconds(1)) return;
-  const absl::Status before = std::exchange(trouble_, Load());
-  if (trouble_.ok() || trouble_ == before) return;
-  Log(Severity::kWarning, {"access_file_fault"}, trouble_.message(), "; the earlier grants stay");
+  const absl::Status before = std::exchange(last_error_, Load());
+  if (last_error_.ok() || last_error_ == before) return;
+  Log(Severity::kWarning, {"access_file_fault"}, last_error_.message(),
+      "; the earlier grants stay");
 }
 
 absl::Status AccessFile::Load() {
@@ -43,8 +44,8 @@ absl::Status AccessFile::Load() {
   absl::StatusOr<Grants> grants = Grants::Parse(text);
   if (!grants.ok()) return Annotate(grants.status(), path_);
   if (grants_ != nullptr) Log(Severity::kInfo, {"access_file_read"}, "read ", path_, " again");
-  for (const std::string& doubt : grants->doubts())
-    Log(Severity::kWarning, {"access_file_fault"}, doubt);
+  for (const std::string& warning : grants->warnings())
+    Log(Severity::kWarning, {"access_file_fault"}, warning);
   grants_ = std::make_shared<const Grants>(*std::move(grants));
   text_ = std::move(text);
   return absl::OkStatus();

@@ -1,3 +1,5 @@
+// Keeps the grants of the daemon's access file up to date while the daemon runs.
+
 #ifndef STENCILD_SERVER_ACCESS_ACCESS_FILE_H_
 #define STENCILD_SERVER_ACCESS_ACCESS_FILE_H_
 
@@ -12,22 +14,24 @@
 
 namespace stencild::server {
 
-// The grants of a file that may change at any time. It is read again, since a change need not show
-// in its times: Kubernetes swaps a link above it. Thread-safe.
+// An access file that may change at any time. Changes are detected by reading the contents again,
+// because the modification time is not reliable: Kubernetes updates the file by swapping a symbolic
+// link in its path. Thread-safe.
 class AccessFile {
  public:
   static absl::StatusOr<std::unique_ptr<AccessFile>> Open(std::string path);
 
-  // What the file held at most a second ago. While it is missing or wrong, what it last held
-  // before that.
+  // Returns the grants as they were at most a second ago. While the file is missing or invalid,
+  // returns the last valid grants.
   std::shared_ptr<const Grants> grants();
 
-  // Why the file is not in force, if it is not.
-  absl::Status trouble();
+  // Returns the error that keeps the file's current contents from being used, or OK.
+  absl::Status last_error();
 
  private:
   explicit AccessFile(std::string path) : path_(std::move(path)) {}
 
+  // Calls Load() unless that ran within the last second, and logs any new error.
   void Refresh() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Load() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -35,7 +39,7 @@ class AccessFile {
   absl::Mutex mutex_;
   std::string text_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<const Grants> grants_ ABSL_GUARDED_BY(mutex_);
-  absl::Status trouble_ ABSL_GUARDED_BY(mutex_);
+  absl::Status last_error_ ABSL_GUARDED_BY(mutex_);
   absl::Time last_read_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -75,7 +75,7 @@ absl::Status Grants::Add(const std::vector<std::string>& words, int line) {
   const std::optional<std::string> name = kind == "user" ? UserId(words[1]) : words[1];
   if (!name) {
     // An account that was deleted must not keep the daemon from starting.
-    doubts_.push_back(absl::StrCat(
+    warnings_.push_back(absl::StrCat(
         "line ", line, " of the access file is passed over: this machine has no such user"));
     return absl::OkStatus();
   }

@@ -18,7 +18,8 @@
 namespace stencild::server {
 namespace {
 
-// Those who have no grant of their own may do all but change the cache, or others' jobs.
+// The role of callers who are admitted without a grant. They may do everything except administer
+// the cache and other owners' jobs.
 constexpr v1::Role kOpenRole = v1::ROLE_JOBS;
 
 std::optional<absl::string_view> TokenOf(const grpc::ServerContext& context) {
@@ -29,13 +30,14 @@ std::optional<absl::string_view> TokenOf(const grpc::ServerContext& context) {
   return absl::StartsWithIgnoreCase(value, prefix) ? value.substr(prefix.size()) : "";
 }
 
-// gRPC has verified the certificate by now.
+// Returns the common name in the client's certificate, which gRPC has already verified.
 std::optional<std::string> CommonNameOf(const grpc::ServerContext& context) {
   const auto facts = context.auth_context();
   if (facts == nullptr) return std::nullopt;
   const auto names = facts->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
   if (names.size() != 1 || names[0].empty()) return std::nullopt;
-  // It goes into logs and listings. Escaping keeps different names apart.
+  // The name appears in logs and listings. Escaping makes it printable and keeps distinct names
+  // distinct.
   return absl::CEscape(absl::string_view(names[0].data(), names[0].size()));
 }
 
@@ -67,7 +69,7 @@ absl::StatusOr<Principal> Guard::Admit(const grpc::ServerContext& context, v1::R
 
 absl::Status Guard::Refuse(const grpc::ServerContext& context, absl::Status refusal) {
   ++refusals_;
-  // One line a second, so that a stranger cannot fill the disk.
+  // Log at most one line a second, so that an unauthorised client cannot fill the disk.
   if (const int64_t now = absl::ToUnixSeconds(absl::Now()); last_logged_.exchange(now) != now) {
     const std::string peer = context.peer();
     Log(Severity::kWarning, {"refused", {{"peer", peer}}}, "refused ", peer, ": ",

@@ -1,3 +1,5 @@
+// Authentication and authorisation of the daemon's RPCs.
+
 #ifndef STENCILD_SERVER_ACCESS_GUARD_H_
 #define STENCILD_SERVER_ACCESS_GUARD_H_
 
@@ -18,22 +20,25 @@ class ServerContext;
 
 namespace stencild::server {
 
-// Every call of our two services passes here before its request is read. Thread-safe.
+// Identifies the caller of an RPC and checks the caller's role. Both of the daemon's services call
+// Admit() before they read a request. Thread-safe.
 class Guard {
  public:
   static absl::StatusOr<std::unique_ptr<Guard>> Open(const AccessOptions& options);
 
-  // Fails with UNAUTHENTICATED if it cannot tell who calls, and with PERMISSION_DENIED if that is
-  // somebody without the role.
+  // Returns the caller. Fails with UNAUTHENTICATED if the caller cannot be identified, and with
+  // PERMISSION_DENIED if the caller lacks the role `needed`. `action` describes the call in errors
+  // and in the log.
   absl::StatusOr<Principal> Admit(const grpc::ServerContext& context, v1::Role needed,
                                   absl::string_view action);
 
-  // Counts and logs a refusal that only the request could show to be due. Returns `refusal`.
+  // Counts and logs a refusal, and returns `refusal`. Services call this when only the contents of
+  // a request show that it must be refused.
   absl::Status Refuse(const grpc::ServerContext& context, absl::Status refusal);
 
   const AccessOptions& options() const { return options_; }
   Peers& peers() { return peers_; }
-  // Null if there is none.
+  // Returns null if the daemon has no access file.
   AccessFile* file() { return file_.get(); }
   int64_t refusals() const { return refusals_; }
 
@@ -47,7 +52,7 @@ class Guard {
   std::unique_ptr<AccessFile> file_;
   Peers peers_;
   std::atomic<int64_t> refusals_ = 0;
-  // In seconds since 1970.
+  // When a refusal was last logged, in seconds since the Unix epoch.
   std::atomic<int64_t> last_logged_ = 0;
 };
 

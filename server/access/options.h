@@ -1,3 +1,5 @@
+// The daemon's settings for TLS and access control.
+
 #ifndef STENCILD_SERVER_ACCESS_OPTIONS_H_
 #define STENCILD_SERVER_ACCESS_OPTIONS_H_
 
@@ -5,7 +7,7 @@
 
 namespace stencild::server {
 
-// docs/access.md says what each means. Any of the files may be empty.
+// docs/access.md describes each option. The strings are paths, and any of them may be empty.
 struct AccessOptions {
   std::string access_file;
   std::string server_cert;
@@ -13,7 +15,7 @@ struct AccessOptions {
   std::string client_ca;
   bool without_tls = false;
   bool without_authentication = false;
-  // Only the daemon's own user and root may call it, or touch its cache.
+  // If true, only the daemon's own user and root may call the daemon or access its cache.
   bool is_private = false;
 };
 

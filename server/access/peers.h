@@ -1,4 +1,4 @@
-// Which user is at the other end of a Unix socket.
+// Identifies the user at the other end of a connection to a Unix socket.
 
 #ifndef STENCILD_SERVER_ACCESS_PEERS_H_
 #define STENCILD_SERVER_ACCESS_PEERS_H_
@@ -16,15 +16,18 @@
 
 namespace stencild::server {
 
-// gRPC tells no more of a connection that it was handed than the number of its descriptor. It may
-// close that while a call is still being served, and the number may then go to a new connection. So
-// a number belongs to one user for good. Thread-safe.
+// Maps file descriptors to users. When gRPC is handed a connection, it identifies the peer only by
+// the descriptor's number. gRPC may close the descriptor while a call is still being served, and a
+// new connection could then get the same number. To keep that from changing a caller's identity,
+// each number is assigned to one user permanently. Thread-safe.
 class Peers {
  public:
-  // Returns a descriptor of the same Unix connection, for the caller to hand to gRPC.
+  // Returns a duplicate of `connection` whose number is assigned to the connecting user. The caller
+  // owns the duplicate, and should hand it to gRPC.
   absl::StatusOr<int> Admit(FileDescriptor connection);
 
-  // `peer` is what grpc::ServerContext says. Absent for any other kind of connection.
+  // Returns the user for `peer`, a result of grpc::ServerContext::peer(). Returns nullopt unless
+  // the connection went through Admit().
   std::optional<uid_t> UserOf(const std::string& peer) const;
 
  private:

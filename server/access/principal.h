@@ -1,3 +1,5 @@
+// The identity and the role of a caller.
+
 #ifndef STENCILD_SERVER_ACCESS_PRINCIPAL_H_
 #define STENCILD_SERVER_ACCESS_PRINCIPAL_H_
 
@@ -10,24 +12,26 @@
 
 namespace stencild::server {
 
-// Whose buffers and jobs they are: a user's id, kAnonymous, or below that a name's. It is stored in
-// the records of jobs.
+// Identifies the owner of buffers and jobs. It is a Unix user id, kAnonymous, or a value below
+// kAnonymous that is derived from a name. Job records store it on disk.
 using Owner = int64_t;
 inline constexpr Owner kAnonymous = -1;
 
-// A token and a certificate of one name have one owner.
+// Returns the owner for the name of a token or a certificate. A token and a certificate with the
+// same name have the same owner.
 Owner OwnerNamed(absl::string_view name);
 
-// Who is at the other end of a call.
+// The caller of an RPC.
 struct Principal {
-  // Fails with PERMISSION_DENIED, naming `action`, unless it has that role or a higher one.
+  // Returns PERMISSION_DENIED, with `action` in the message, unless the caller has the role
+  // `needed` or a higher one.
   absl::Status Needs(v1::Role needed, absl::string_view action) const;
 
-  // Says that it is doing `action`, which only an administrator may.
+  // Logs that the caller is performing `action`, which requires the administrator's role.
   void LogAdministration(absl::string_view action) const;
 
   Owner owner = kAnonymous;
-  // For people.
+  // A human-readable name, for logs and messages.
   std::string name;
   v1::Role role = v1::ROLE_UNSPECIFIED;
 };

@@ -14,26 +14,27 @@ namespace {
 
 constexpr absl::Duration kCancellationCheckInterval = absl::Milliseconds(100);
 
-std::pair<std::string, bool> TaskKey(const CompileTask& order) {
-  return {order.key, order.cached_only};
+std::pair<std::string, bool> TaskKey(const CompileTask& task) {
+  return {task.key, task.cached_only};
 }
 
-absl::Status Missing(const CompileTask& order, absl::string_view more = "") {
+absl::Status NotCachedError(const CompileTask& task, absl::string_view more = "") {
   return absl::NotFoundError(
-      absl::StrCat(order.label, " is not in the cache, and strict mode compiles nothing", more));
+      absl::StrCat(task.label, " is not in the cache, and strict mode compiles nothing", more));
 }
 
 }  // namespace
 
-struct CompileQueue::Task {
-  CompileTask order;
-  // Both are guarded by the queue's mutex.
+// A task, with the state that its waiters and the queue's threads share.
+struct CompileQueue::Entry {
+  CompileTask task;
+  // These two are guarded by the queue's mutex.
   int waiters = 0;
   bool begun = false;
-  // Ends the fetch or the compilation.
+  // Cancels the upstream fetch or the compilation.
   std::stop_source stop;
   // Written before `done` is notified, and read after.
-  absl::StatusOr<Delivery> delivery;
+  absl::StatusOr<CompileResult> result;
   absl::Notification done;
 };
 
@@ -51,25 +52,25 @@ std::optional<std::string> CompileQueue::Find(absl::string_view key) {
   return digest;
 }
 
-absl::StatusOr<Delivery> CompileQueue::Obtain(CompileTask order,
-                                              absl::FunctionRef<bool()> cancelled) {
-  if (std::optional<std::string> digest = Find(order.key))
-    return Delivery{*std::move(digest), true};
-  if (order.cached_only && !options_.upstream) {
+absl::StatusOr<CompileResult> CompileQueue::Obtain(CompileTask task,
+                                                   absl::FunctionRef<bool()> cancelled) {
+  if (std::optional<std::string> digest = Find(task.key))
+    return CompileResult{*std::move(digest), true};
+  if (task.cached_only && !options_.upstream) {
     Count(&QueueCounts::misses);
-    return Missing(order);
+    return NotCachedError(task);
   }
-  ASSIGN_OR_RETURN(const std::shared_ptr<Task> task, Join(std::move(order)));
-  const absl::Cleanup leave = [&] { Leave(task); };
-  while (!task->done.WaitForNotificationWithTimeout(kCancellationCheckInterval)) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Entry> entry, Join(std::move(task)));
+  const absl::Cleanup leave = [&] { Leave(entry); };
+  while (!entry->done.WaitForNotificationWithTimeout(kCancellationCheckInterval)) {
     if (cancelled()) return absl::CancelledError("the client has gone");
   }
-  return task->delivery;
+  return entry->result;
 }
 
 void CompileQueue::Abandon() {
   const absl::MutexLock lock(&mutex_);
-  for (const auto& [key, task] : tasks_) task->stop.request_stop();
+  for (const auto& [key, entry] : entries_) entry->stop.request_stop();
   if (!abandoned_.HasBeenNotified()) abandoned_.Notify();
   work_arrived_.SignalAll();
 }
@@ -78,7 +79,7 @@ QueueCounts CompileQueue::counts() const {
   const absl::MutexLock lock(&mutex_);
   QueueCounts counts = counts_;
   counts.queued = std::ssize(queued_);
-  counts.running = std::ssize(tasks_) - counts.queued;
+  counts.running = std::ssize(entries_) - counts.queued;
   return counts;
 }
 
@@ -87,7 +88,7 @@ void CompileQueue::Count(int64_t QueueCounts::* counter) {
   ++(counts_.*counter);
 }
 
-absl::StatusOr<std::shared_ptr<CompileQueue::Task>> CompileQueue::Join(CompileTask order) {
+absl::StatusOr<std::shared_ptr<CompileQueue::Entry>> CompileQueue::Join(CompileTask task) {
   const absl::MutexLock lock(&mutex_);
   if (abandoned_.HasBeenNotified()) return Stopping();
   if (waiters_ >= options_.max_waiters) {
@@ -95,135 +96,138 @@ absl::StatusOr<std::shared_ptr<CompileQueue::Task>> CompileQueue::Join(CompileTa
     return absl::ResourceExhaustedError(
         absl::StrCat(waiters_, " requests wait for compilations: try again"));
   }
-  auto found = tasks_.find(TaskKey(order));
-  if (found == tasks_.end()) {
-    const int64_t bytes = queued_bytes_ + std::ssize(order.request);
+  auto found = entries_.find(TaskKey(task));
+  if (found == entries_.end()) {
+    const int64_t bytes = queued_bytes_ + std::ssize(task.request);
     if (std::ssize(queued_) >= options_.max_queued ||
         (!queued_.empty() && bytes > options_.max_queued_bytes)) {
       ++counts_.rejections;
       return absl::ResourceExhaustedError(
           absl::StrCat("the queue is full with ", queued_.size(), " compilations: try again"));
     }
-    const auto task = std::make_shared<Task>();
-    task->order = std::move(order);
-    found = tasks_.emplace(TaskKey(task->order), task).first;
-    queued_.push_back(task);
+    const auto entry = std::make_shared<Entry>();
+    entry->task = std::move(task);
+    found = entries_.emplace(TaskKey(entry->task), entry).first;
+    queued_.push_back(entry);
     queued_bytes_ = bytes;
     work_arrived_.Signal();
   }
   ++counts_.misses;
   ++waiters_;
-  const std::shared_ptr<Task> task = found->second;
-  ++task->waiters;
-  MakeWayForQueued();
-  return task;
+  const std::shared_ptr<Entry> entry = found->second;
+  ++entry->waiters;
+  PreemptUnwantedTasks();
+  return entry;
 }
 
-void CompileQueue::Leave(const std::shared_ptr<Task>& task) {
+void CompileQueue::Leave(const std::shared_ptr<Entry>& entry) {
   const absl::MutexLock lock(&mutex_);
   --waiters_;
-  if (--task->waiters > 0) return;
-  if (task->begun) return MakeWayForQueued();
-  Dequeue(task);
-  tasks_.erase(TaskKey(task->order));
+  if (--entry->waiters > 0) return;
+  if (entry->begun) return PreemptUnwantedTasks();
+  Dequeue(entry);
+  entries_.erase(TaskKey(entry->task));
 }
 
-void CompileQueue::MakeWayForQueued() {
-  for (auto next = tasks_.begin(); next != tasks_.end() && tasks_.size() > options_.workers;) {
+void CompileQueue::PreemptUnwantedTasks() {
+  for (auto next = entries_.begin();
+       next != entries_.end() && entries_.size() > options_.workers;) {
     const auto current = next++;
-    Task& task = *current->second;
-    if (task.waiters > 0) continue;
-    task.stop.request_stop();
-    // A client that asks for it again then starts a new task.
-    tasks_.erase(current);
+    Entry& entry = *current->second;
+    if (entry.waiters > 0) continue;
+    entry.stop.request_stop();
+    // If a client asks for this key again, it starts a new task.
+    entries_.erase(current);
   }
 }
 
-void CompileQueue::Dequeue(const std::shared_ptr<Task>& task) {
-  queued_bytes_ -= std::ssize(task->order.request);
-  std::erase(queued_, task);
+void CompileQueue::Dequeue(const std::shared_ptr<Entry>& entry) {
+  queued_bytes_ -= std::ssize(entry->task.request);
+  std::erase(queued_, entry);
 }
 
 void CompileQueue::Work() {
-  while (const std::shared_ptr<Task> task = NextTask()) {
-    task->delivery = Produce(task->order, task->stop.get_token());
+  while (const std::shared_ptr<Entry> entry = NextEntry()) {
+    entry->result = Produce(entry->task, entry->stop.get_token());
     const absl::MutexLock lock(&mutex_);
-    const auto found = tasks_.find(TaskKey(task->order));
-    if (found != tasks_.end() && found->second == task) tasks_.erase(found);
-    task->done.Notify();
+    const auto found = entries_.find(TaskKey(entry->task));
+    if (found != entries_.end() && found->second == entry) entries_.erase(found);
+    entry->done.Notify();
   }
 }
 
-std::shared_ptr<CompileQueue::Task> CompileQueue::NextTask() {
+std::shared_ptr<CompileQueue::Entry> CompileQueue::NextEntry() {
   const absl::MutexLock lock(&mutex_);
   while (queued_.empty()) {
     if (abandoned_.HasBeenNotified()) return nullptr;
     work_arrived_.Wait(&mutex_);
   }
-  std::shared_ptr<Task> task = queued_.front();
-  Dequeue(task);
-  task->begun = true;
-  return task;
+  std::shared_ptr<Entry> entry = queued_.front();
+  Dequeue(entry);
+  entry->begun = true;
+  return entry;
 }
 
-absl::StatusOr<Delivery> CompileQueue::Produce(CompileTask& order, const std::stop_token& stop) {
+absl::StatusOr<CompileResult> CompileQueue::Produce(CompileTask& task,
+                                                    const std::stop_token& stop) {
   if (abandoned_.HasBeenNotified()) return Stopping();
-  // An equal task may have ended between this one's miss and its joining the queue.
-  if (std::optional<std::string> digest = cache_.Find(order.key)) {
-    return Delivery{*std::move(digest), true};
+  // A task with the same key may have finished between this one's cache miss and its being queued.
+  if (std::optional<std::string> digest = cache_.Find(task.key)) {
+    return CompileResult{*std::move(digest), true};
   }
   std::string notice;
   if (options_.upstream) {
-    absl::StatusOr<Fetched> fetched = options_.upstream(order, stop);
+    absl::StatusOr<UpstreamArtifact> fetched = options_.upstream(task, stop);
     if (fetched.ok()) {
       Count(&QueueCounts::upstream_fetches);
-      return Delivery{cache_.Put(order.key, std::move(fetched->artifact), order.label),
-                      fetched->cache_hit};
+      return CompileResult{cache_.Put(task.key, std::move(fetched->artifact), task.label),
+                           fetched->cache_hit};
     }
     if (stop.stop_requested()) return Stopping();
     const absl::string_view cause = fetched.status().message();
-    if (order.cached_only && absl::IsNotFound(fetched.status())) return Missing(order);
+    if (task.cached_only && absl::IsNotFound(fetched.status())) return NotCachedError(task);
     Count(&QueueCounts::upstream_failures);
-    if (order.cached_only) return Missing(order, absl::StrCat("; no upstream could tell: ", cause));
-    Log(Severity::kWarning, {"upstream_failed", {{"key", order.key}}}, "compiling ", order.label,
+    if (task.cached_only)
+      return NotCachedError(task, absl::StrCat("; no upstream could tell: ", cause));
+    Log(Severity::kWarning, {"upstream_failed", {{"key", task.key}}}, "compiling ", task.label,
         " here: ", cause);
     notice = absl::StrCat("this node compiles for itself: ", cause);
   }
-  ASSIGN_OR_RETURN(std::string digest, Compile(order, stop));
-  return Delivery{std::move(digest), false, std::move(notice)};
+  ASSIGN_OR_RETURN(std::string digest, Compile(task, stop));
+  return CompileResult{std::move(digest), false, std::move(notice)};
 }
 
-absl::StatusOr<std::string> CompileQueue::Compile(CompileTask& order, const std::stop_token& stop) {
+absl::StatusOr<std::string> CompileQueue::Compile(CompileTask& task, const std::stop_token& stop) {
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(std::unique_ptr<Worker> worker, TakeWorker());
   Count(&QueueCounts::compilations);
-  absl::StatusOr<std::string> artifact = worker->Ask(std::move(order.request), stop);
+  absl::StatusOr<std::string> artifact = worker->Ask(std::move(task.request), stop);
   KeepReady(std::move(worker));
   if (!artifact.ok() && stop.stop_requested() && !abandoned_.HasBeenNotified()) {
-    Log(Severity::kInfo, {"compilation_dropped", {{"key", order.key}}}, "stopped compiling ",
-        order.label, ", since its clients have gone and others are waiting");
+    Log(Severity::kInfo, {"compilation_dropped", {{"key", task.key}}}, "stopped compiling ",
+        task.label, ", since its clients have gone and others are waiting");
     return artifact.status();
   }
   if (!artifact.ok()) {
     Count(&QueueCounts::failed_compilations);
-    Log(Severity::kWarning, {"compilation_failed", {{"key", order.key}}}, "cannot compile ",
-        order.label, ": ", artifact.status().message());
+    Log(Severity::kWarning, {"compilation_failed", {{"key", task.key}}}, "cannot compile ",
+        task.label, ": ", artifact.status().message());
     return artifact.status();
   }
   const absl::Duration taken = absl::Now() - start;
   options_.observe(taken);
   const int64_t milliseconds = absl::ToInt64Milliseconds(taken);
   Log(Severity::kInfo,
-      {"compiled", {{"key", order.key}, {"label", order.label}, {"milliseconds", milliseconds}}},
-      "compiled ", order.label, " in ", milliseconds, " ms, key ", order.key);
-  return cache_.Put(order.key, *std::move(artifact), order.label);
+      {"compiled", {{"key", task.key}, {"label", task.label}, {"milliseconds", milliseconds}}},
+      "compiled ", task.label, " in ", milliseconds, " ms, key ", task.key);
+  return cache_.Put(task.key, *std::move(artifact), task.label);
 }
 
 absl::StatusOr<std::unique_ptr<Worker>> CompileQueue::TakeWorker() {
   {
     const absl::MutexLock lock(&mutex_);
     while (!idle_workers_.empty()) {
-      // The one that was used last is the warmest.
+      // Prefer the most recently used worker, whose caches are the warmest.
       std::unique_ptr<Worker> worker = std::move(idle_workers_.back());
       idle_workers_.pop_back();
       if (worker->IsAlive()) return worker;

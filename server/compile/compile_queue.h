@@ -1,5 +1,11 @@
-// From a request to the digest of its artifact: out of the cache, from an upstream, or by way of a
-// worker.
+// The compile queue turns a compile request into the digest of an artifact in the cache.
+//
+// An RPC's thread calls Obtain(), which returns at once on a cache hit. On a miss, the thread joins
+// the queued or running task with the same key, or queues a new one, and waits. A fixed number of
+// queue threads take tasks in FIFO order. Each asks the upstream daemons first, if there are any,
+// and otherwise sends the request to a worker process. It then stores the artifact in the cache and
+// wakes all waiters. The compiler runs in worker processes so that a crash, a hang or excessive
+// memory use fails only one task.
 
 #ifndef STENCILD_SERVER_COMPILE_COMPILE_QUEUE_H_
 #define STENCILD_SERVER_COMPILE_COMPILE_QUEUE_H_
@@ -26,44 +32,49 @@
 
 namespace stencild::server {
 
+// A verified compile request. compile_task.h creates and runs these.
 struct CompileTask {
+  // The cache key.
   std::string key;
-  // For the log and the cache's list.
+  // A human-readable description, for the log and for listings of the cache.
   std::string label;
-  // What a worker or an upstream is sent. It has `key` as the one that it expects.
+  // The serialised v1::CompileRequest for a worker or an upstream. Its expected_key equals `key`.
   std::string request;
-  // Fail with NOT_FOUND rather than compile.
+  // If true, a miss fails with NOT_FOUND instead of compiling.
   bool cached_only = false;
 };
 
-struct Delivery {
+struct CompileResult {
   std::string digest;
   bool cache_hit = false;
-  // If not empty, why it was compiled here and not by an upstream.
+  // If not empty, explains why this daemon compiled the program although it has an upstream.
   std::string notice;
 };
 
-struct Fetched {
+struct UpstreamArtifact {
   std::string artifact;
-  // In the upstream's cache.
+  // Whether the artifact was already in the upstream's cache.
   bool cache_hit = false;
 };
 
 struct QueueOptions {
   WorkerOptions worker;
   int workers = 1;
-  // What may wait for a worker. A single request is let in whatever its size.
+  // Limits on the tasks that wait for a worker. An empty queue accepts a request of any size.
   int max_queued = 256;
   int64_t max_queued_bytes = int64_t{512} << 20;
-  // Each holds one of gRPC's threads, and hits and health checks must still find some.
+  // The limit on callers blocked in Obtain(). Each occupies a gRPC thread, and some threads must
+  // stay free for cache hits and health checks.
   int max_waiters = 1500;
-  // If present, this is asked before a worker is. It must be thread-safe.
-  std::function<absl::StatusOr<Fetched>(const CompileTask&, const std::stop_token&)> upstream;
-  // Is told how long each successful compilation took. Likewise.
+  // If set, the queue tries to fetch an artifact with this before compiling. It must be
+  // thread-safe.
+  std::function<absl::StatusOr<UpstreamArtifact>(const CompileTask&, const std::stop_token&)>
+      upstream;
+  // Called with the duration of each successful compilation. It must be thread-safe.
   std::function<void(absl::Duration)> observe = [](absl::Duration) {};
 };
 
-// stencild/v1/service.proto says what each number counts.
+// The Statistics message in stencild/v1/service.proto defines these counters.
 struct QueueCounts {
   int64_t compilations = 0;
   int64_t failed_compilations = 0;
@@ -76,46 +87,51 @@ struct QueueCounts {
   int64_t upstream_failures = 0;
 };
 
-// Orders with equal keys share one compilation. Thread-safe.
+// Tasks with equal keys share one compilation. Thread-safe.
 class CompileQueue {
  public:
-  // Starts one worker now, so that the first order does not wait for it, and the others on demand.
-  // The calling thread and `cache` must outlive the queue.
+  // Starts one worker process now, so that the first task need not wait for it. The others start on
+  // demand. `cache` must outlive the queue. So must the calling thread, because Linux kills a
+  // worker when the thread that started it exits.
   CompileQueue(cache::Cache& cache, QueueOptions options);
   ~CompileQueue();
 
-  // The digest, if the cache has it. That counts as a hit.
+  // Returns the artifact's digest and counts a hit, if `key` is in the cache.
   std::optional<std::string> Find(absl::string_view key);
 
-  // Waits for the result. Fails at once with RESOURCE_EXHAUSTED if the queue is full, and with
-  // CANCELLED soon after `cancelled` returns true. A compilation that nobody waits for any longer
-  // is dropped. One that has begun goes on only while no other needs its worker.
-  absl::StatusOr<Delivery> Obtain(CompileTask order, absl::FunctionRef<bool()> cancelled);
+  // Blocks until the task's artifact is available, and returns its digest. Fails at once with
+  // RESOURCE_EXHAUSTED if the queue is full, and with CANCELLED soon after `cancelled` returns
+  // true. When its last waiter leaves, a queued task is dropped, and a running task continues only
+  // until another task needs its worker.
+  absl::StatusOr<CompileResult> Obtain(CompileTask task, absl::FunctionRef<bool()> cancelled);
 
-  // Fails all that is queued, running or still to come with UNAVAILABLE.
+  // Fails all queued, running and future compilations with UNAVAILABLE.
   void Abandon();
 
   QueueCounts counts() const;
 
  private:
-  struct Task;
+  struct Entry;
 
   void Count(int64_t QueueCounts::* counter);
-  absl::StatusOr<std::shared_ptr<Task>> Join(CompileTask order);
-  void Leave(const std::shared_ptr<Task>& task);
-  // Stops running tasks that nobody waits for, until each queued one has a worker.
-  void MakeWayForQueued() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Dequeue(const std::shared_ptr<Task>& task) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Adds the caller to the waiters of the task, and queues the task if it is new. Leave() removes
+  // the caller again.
+  absl::StatusOr<std::shared_ptr<Entry>> Join(CompileTask task);
+  void Leave(const std::shared_ptr<Entry>& entry);
+  // Stops running tasks that have no waiters, until there is a worker for every queued task.
+  void PreemptUnwantedTasks() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Dequeue(const std::shared_ptr<Entry>& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // What each of `threads_` does.
+  // The main loop of each thread in `threads_`.
   void Work();
-  // Null once the queue is abandoned and empty.
-  std::shared_ptr<Task> NextTask();
-  absl::StatusOr<Delivery> Produce(CompileTask& order, const std::stop_token& stop);
-  absl::StatusOr<std::string> Compile(CompileTask& order, const std::stop_token& stop);
+  // Waits for a queued task and returns it. Returns null once the queue is abandoned and empty.
+  std::shared_ptr<Entry> NextEntry();
+  // Gets the artifact from the cache, from an upstream or from a worker, in that order.
+  absl::StatusOr<CompileResult> Produce(CompileTask& task, const std::stop_token& stop);
+  absl::StatusOr<std::string> Compile(CompileTask& task, const std::stop_token& stop);
 
   absl::StatusOr<std::unique_ptr<Worker>> TakeWorker();
-  // Keeps `worker` for the next task, or a new one if it is null or dead.
+  // Adds `worker` to the idle workers. If it is null or dead, another worker takes its place.
   void KeepReady(std::unique_ptr<Worker> worker);
 
   cache::Cache& cache_;
@@ -124,16 +140,16 @@ class CompileQueue {
 
   mutable absl::Mutex mutex_;
   absl::CondVar work_arrived_;
-  // By key and `cached_only`: all tasks that are queued or running.
-  absl::flat_hash_map<std::pair<std::string, bool>, std::shared_ptr<Task>> tasks_
+  // All queued and running tasks, by key and `cached_only`.
+  absl::flat_hash_map<std::pair<std::string, bool>, std::shared_ptr<Entry>> entries_
       ABSL_GUARDED_BY(mutex_);
-  std::deque<std::shared_ptr<Task>> queued_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::shared_ptr<Entry>> queued_ ABSL_GUARDED_BY(mutex_);
   int64_t queued_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   int waiters_ ABSL_GUARDED_BY(mutex_) = 0;
   std::vector<std::unique_ptr<Worker>> idle_workers_ ABSL_GUARDED_BY(mutex_);
   QueueCounts counts_ ABSL_GUARDED_BY(mutex_);
 
-  // Last, so that they are joined before anything else goes.
+  // Declared last, so that the threads are joined before the other members are destroyed.
   std::vector<std::jthread> threads_;
 };
 

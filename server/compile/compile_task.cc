@@ -26,24 +26,24 @@ absl::StatusOr<CompileTask> MakeCompileTask(std::unique_ptr<v1::CompileRequest> 
   const std::string& name = request->program().name();
   const bool is_presentable = !name.empty() && name.size() <= kMaxNameBytes;
   const v1::Variant& variant = compilation.variant;
-  CompileTask order{.key = compilation.key,
-                    .label = absl::StrCat(
-                        is_presentable ? absl::Utf8SafeCEscape(name) : "a program", " for ",
-                        variant.backend(), variant.target().empty() ? "" : " ", variant.target()),
-                    .cached_only = request->cached_only()};
+  CompileTask task{.key = compilation.key,
+                   .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
+                                         " for ", variant.backend(),
+                                         variant.target().empty() ? "" : " ", variant.target()),
+                   .cached_only = request->cached_only()};
   if (const std::string& stage = request->stage(); !stage.empty()) {
     if (stage.size() > kMaxNameBytes)
       return Invalid("a stage's name has at most ", kMaxNameBytes, " bytes");
-    order.key = Sha256(absl::StrCat(order.key, Sha256(name), stage));
-    absl::StrAppend(&order.label, ", as text after ", absl::Utf8SafeCEscape(stage));
+    task.key = Sha256(absl::StrCat(task.key, Sha256(name), stage));
+    absl::StrAppend(&task.label, ", as text after ", absl::Utf8SafeCEscape(stage));
   }
-  if (!request->expected_key().empty() && request->expected_key() != order.key) {
+  if (!request->expected_key().empty() && request->expected_key() != task.key) {
     return absl::FailedPreconditionError(
         "it has another build of stencild or of the backend's toolchain, and so other keys");
   }
-  request->set_expected_key(order.key);
-  order.request = request->SerializeAsString();
-  return order;
+  request->set_expected_key(task.key);
+  task.request = request->SerializeAsString();
+  return task;
 }
 
 absl::StatusOr<CompileTask> DecodeCompileTask(std::string request, const WorkerOptions& verifier) {
@@ -64,8 +64,8 @@ absl::StatusOr<CompileTask> DecodeCompileTask(std::string request, const WorkerO
 }
 
 absl::StatusOr<std::string> DescribeCompileTask(const std::string& request) {
-  ASSIGN_OR_RETURN(const CompileTask order, DecodeHere(request));
-  return absl::StrCat(order.key, " ", order.cached_only, " ", order.label);
+  ASSIGN_OR_RETURN(const CompileTask task, DecodeHere(request));
+  return absl::StrCat(task.key, " ", task.cached_only, " ", task.label);
 }
 
 absl::StatusOr<std::string> RunCompileTask(const std::string& request) {

@@ -1,4 +1,4 @@
-// Both ends of the compile queue: what goes in, and what a worker makes of it.
+// Creates the compile queue's tasks from requests, and runs them in worker processes.
 
 #ifndef STENCILD_SERVER_COMPILE_COMPILE_TASK_H_
 #define STENCILD_SERVER_COMPILE_COMPILE_TASK_H_
@@ -12,18 +12,21 @@
 
 namespace stencild::server {
 
-// Verifies the request. It consumes it, so that a call that waits holds no more than its order.
+// Verifies `request`, computes its key, and returns it as a task. Takes ownership of the decoded
+// message, so that a waiting RPC keeps only the serialised form in memory.
 absl::StatusOr<CompileTask> MakeCompileTask(std::unique_ptr<v1::CompileRequest> request);
 
-// Like MakeCompileTask(), for a serialised request. A large one is decoded by a worker that
-// `verifier` describes, so the memory that this takes is limited, and is not the daemon's.
+// Like MakeCompileTask(), for a serialised request. A large request is decoded in a worker process
+// that is started with the options `verifier`, so that decoding has a memory limit and does not use
+// the daemon's memory.
 absl::StatusOr<CompileTask> DecodeCompileTask(std::string request, const WorkerOptions& verifier);
 
-// What that worker does. It answers with the order's key, `cached_only` and label.
+// Runs in the verifier process. Returns the task's key, `cached_only` and label, separated by
+// spaces.
 absl::StatusOr<std::string> DescribeCompileTask(const std::string& request);
 
-// Turns CompileTask::request into a serialised artifact, or into the text of the stage that it
-// names.
+// Runs in a compile worker. Compiles a CompileTask::request, and returns the serialised artifact.
+// If the request names a stage, returns the compiler's text for that stage instead.
 absl::StatusOr<std::string> RunCompileTask(const std::string& request);
 
 }  // namespace stencild::server

@@ -28,7 +28,8 @@ absl::Status DecodingBudget::Admit(size_t bytes, absl::FunctionRef<absl::Status(
     is_large ? ++large_count_ : small_bytes_ += bytes;
   }
   absl::Status status = decode();
-  // The next request is likely to get another thread, and with it another of malloc's arenas.
+  // Return freed memory to the system. The next request will probably run on another thread, with
+  // another malloc arena, and so could not reuse it.
   if (bytes > kLargeRequestBytes / 8) malloc_trim(0);
 
   const absl::MutexLock lock(&mutex_);

@@ -1,3 +1,5 @@
+// A shortcut that lets a cache hit skip decoding its request.
+
 #ifndef STENCILD_SERVER_COMPILE_KNOWN_REQUESTS_H_
 #define STENCILD_SERVER_COMPILE_KNOWN_REQUESTS_H_
 
@@ -12,8 +14,8 @@
 
 namespace stencild::server {
 
-// The keys of requests that have been verified, by their very bytes. All ranks of a model send the
-// same, and decoding and verifying them is most of the work of a hit. Thread-safe.
+// Maps the exact bytes of verified requests to their cache keys. All ranks of a model send the same
+// bytes, and decoding and verifying them would be most of the work of a hit. Thread-safe.
 class KnownRequests {
  public:
   std::optional<std::string> KeyOf(absl::string_view request) const {
@@ -22,7 +24,7 @@ class KnownRequests {
     return found == keys_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  // When it is full, it starts afresh.
+  // Records the key of `request`. If the map is full, it is cleared first.
   void Remember(absl::string_view request, const std::string& key) {
     const absl::MutexLock lock(&mutex_);
     if (bytes_ > kCapacity) {

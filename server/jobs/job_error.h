@@ -1,4 +1,4 @@
-// Between a status and the error of a job.
+// Converts a status to the error message of a job.
 
 #ifndef STENCILD_SERVER_JOBS_JOB_ERROR_H_
 #define STENCILD_SERVER_JOBS_JOB_ERROR_H_
@@ -13,7 +13,8 @@
 
 namespace stencild::server {
 
-// It keeps the node that `status` blames. `call` is the one at fault.
+// The result includes the IR node that `status` blames, if any. `call` is the index of the job's
+// call that failed.
 inline v1::Job::Error ToJobError(const absl::Status& status, std::optional<int> call = {}) {
   v1::Job::Error error;
   error.set_code(status.raw_code());

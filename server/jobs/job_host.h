@@ -1,4 +1,4 @@
-// Puts the parts of server/jobs together, without gRPC.
+// Implements buffers and jobs independently of gRPC. service.h exposes them as RPCs.
 
 #ifndef STENCILD_SERVER_JOBS_JOB_HOST_H_
 #define STENCILD_SERVER_JOBS_JOB_HOST_H_
@@ -24,31 +24,33 @@
 
 namespace stencild::server {
 
-// Thread-safe.
+// Owns the buffer inventory, the job registry, a job queue for each device, and the threads that
+// maintain them. Thread-safe.
 class JobHost {
  public:
-  // Finds the devices but SYCL's, and reads the records in `folder`. The other arguments must
-  // outlive it.
+  // Discovers all devices except SYCL's, and loads the job records in `folder`. `gate`, and the
+  // queue and cache in `compiler`, must outlive the host.
   static absl::StatusOr<std::unique_ptr<JobHost>> Open(JobOptions options,
                                                        const std::string& folder, Compiler compiler,
                                                        DrainGate& gate);
   ~JobHost();
 
   Inventory& inventory() { return inventory_; }
-  const JobRegistry& book() const { return *book_; }
+  const JobRegistry& registry() const { return *book_; }
 
-  // Adds SYCL's devices, unless they have been found. That may take a compilation, so only the
-  // calls that need them ask for it. Those that wait together share one try.
+  // Discovers the SYCL devices, unless that has already succeeded. Discovery may need a
+  // compilation, so only RPCs that need these devices call this. Concurrent callers share one
+  // attempt.
   void LookForSyclDevices();
 
-  // Those that have been found.
+  // Returns the devices that have been discovered so far.
   v1::ListDevicesResponse ListDevices();
   absl::StatusOr<v1::Buffer> CreateBuffer(Owner owner, const v1::CreateBufferRequest& request);
   absl::StatusOr<v1::Job> SubmitJob(const Principal& caller, v1::SubmitJobRequest request);
-  // An administrator may cancel anybody's.
+  // Cancels one of the caller's jobs. An administrator may cancel any job.
   absl::StatusOr<v1::Job> CancelJob(const Principal& caller, const std::string& id);
 
-  // Interrupts all jobs and kills all workers. It takes no new work afterwards.
+  // Interrupts all jobs and kills all workers. The host accepts no new work afterwards.
   void Abandon();
 
  private:
@@ -75,7 +77,7 @@ class JobHost {
   bool has_sycl_ ABSL_GUARDED_BY(sycl_mutex_) = false;
 
   absl::Mutex queues_mutex_;
-  // By the ids of their devices. None is ever removed.
+  // Keyed by device id. Queues are never removed.
   std::map<std::string, JobQueue> queues_ ABSL_GUARDED_BY(queues_mutex_);
 
   absl::Notification closing_;

@@ -12,12 +12,13 @@
 namespace stencild::server {
 namespace {
 
-// Of the programs that wait. A single job is let in whatever its size.
+// The limit on the total size of the queued jobs' programs. An empty queue accepts a job of any
+// size.
 constexpr int64_t kMaxQueuedBytes = int64_t{512} << 20;
 
-int64_t BytesOf(const PreparedJob& plan) {
-  auto bytes = static_cast<int64_t>(plan.run.ByteSizeLong());
-  for (const CompileTask& order : plan.orders) bytes += std::ssize(order.request);
+int64_t BytesOf(const PreparedJob& prepared) {
+  auto bytes = static_cast<int64_t>(prepared.run.ByteSizeLong());
+  for (const CompileTask& task : prepared.orders) bytes += std::ssize(task.request);
   return bytes;
 }
 
@@ -30,20 +31,21 @@ v1::Job::State FinalState(const std::optional<v1::Job::Error>& error) {
 
 using BufferIds = absl::flat_hash_set<std::string>;
 
-BufferIds WrittenBy(const PreparedJob& plan) {
+BufferIds WrittenBy(const PreparedJob& prepared) {
   BufferIds ids;
-  for (const Lease& slot : plan.slots) {
+  for (const Lease& slot : prepared.slots) {
     if (slot.use() == Use::kJobWrites) ids.insert(slot.buffer().id());
   }
   return ids;
 }
 
-// Fails if `plan` uses a buffer that the job `earlier` has left unfinished.
-absl::Status CheckIndependent(const PreparedJob& plan, const std::string& earlier,
+// Fails if `prepared` uses any of `unfinished`, the buffers that the failed job `earlier` was to
+// write.
+absl::Status CheckIndependent(const PreparedJob& prepared, const std::string& earlier,
                               const BufferIds& unfinished) {
-  for (const Lease& slot : plan.slots) {
+  for (const Lease& slot : prepared.slots) {
     if (!unfinished.contains(slot.buffer().id())) continue;
-    // That the buffer is lost is the graver news.
+    // If the buffer is lost, report that instead, since it is the more serious error.
     RETURN_IF_ERROR(slot.Locate().status());
     return absl::AbortedError(absl::StrCat("the job was waiting for ", earlier, " to write ",
                                            slot.buffer().id(), ", and that did not succeed"));
@@ -60,44 +62,44 @@ struct JobQueue::Task {
   const int64_t bytes;
   const absl::Time deadline;
   // Absent once the job has ended.
-  std::optional<PreparedJob> plan;
-  // A cancellation, or the failure of an earlier job. Guarded by the queue's mutex.
-  absl::Status doom;
+  std::optional<PreparedJob> prepared;
+  // Set if the job was cancelled, or depends on a job that failed. Guarded by the queue's mutex.
+  absl::Status abort_reason;
 };
 
-JobQueue::JobQueue(Compiler compiler, JobRegistry& book, DrainGate& gate, int capacity)
-    : compiler_(compiler), book_(book), gate_(gate), capacity_(capacity), thread_([this] {
+JobQueue::JobQueue(Compiler compiler, JobRegistry& registry, DrainGate& gate, int capacity)
+    : compiler_(compiler), registry_(registry), gate_(gate), capacity_(capacity), thread_([this] {
         Work();
       }) {}
 
 JobQueue::~JobQueue() { Abandon(); }
 
-absl::StatusOr<v1::Job> JobQueue::Submit(wire::JobRecord record, PreparedJob plan) {
-  const int64_t bytes = BytesOf(plan);
+absl::StatusOr<v1::Job> JobQueue::Submit(wire::JobRecord record, PreparedJob prepared) {
+  const int64_t bytes = BytesOf(prepared);
   const absl::MutexLock lock(&mutex_);
   if (abandoned_) return Stopping();
   int64_t all_bytes = bytes;
   for (const auto& task : queued_) all_bytes += task->bytes;
-  // The first in the queue of an idle device is as good as running.
+  // If the device is idle, the first queued job is about to run, so it does not count as waiting.
   const int64_t waiting = std::ssize(queued_) - (running_ == nullptr ? 1 : 0);
   if (waiting >= capacity_ || (!queued_.empty() && all_bytes > kMaxQueuedBytes)) {
-    return absl::ResourceExhaustedError(absl::StrCat("the queue of ", plan.job.device_id(),
+    return absl::ResourceExhaustedError(absl::StrCat("the queue of ", prepared.job.device_id(),
                                                      " is full with ", waiting,
                                                      " jobs: try again later"));
   }
   const Owner owner = record.owner();
-  *record.mutable_job() = plan.job;
-  v1::Job job = book_.Add(std::move(record));
-  const absl::Time deadline = absl::Now() + plan.timeout;
+  *record.mutable_job() = prepared.job;
+  v1::Job job = registry_.Add(std::move(record));
+  const absl::Time deadline = absl::Now() + prepared.timeout;
   queued_.emplace_back(
-      new Task{DrainGate::Ticket(gate_), job.id(), owner, bytes, deadline, std::move(plan)});
+      new Task{DrainGate::Ticket(gate_), job.id(), owner, bytes, deadline, std::move(prepared)});
   return job;
 }
 
 void JobQueue::Cancel(const std::string& id, Owner caller) {
   const auto cancel = [&](Task& task) {
     if (task.id != id) return;
-    task.doom.Update(absl::CancelledError(
+    task.abort_reason.Update(absl::CancelledError(
         absl::StrCat("the job was cancelled", caller == task.owner ? "" : " by an administrator")));
   };
   const absl::MutexLock lock(&mutex_);
@@ -124,22 +126,23 @@ void JobQueue::Count(v1::Device& device) const {
 }
 
 absl::Status JobQueue::Interruption(const Task& task) const {
-  RETURN_IF_ERROR(task.doom);
+  RETURN_IF_ERROR(task.abort_reason);
   if (abandoned_) return Stopping();
   if (absl::Now() < task.deadline) return absl::OkStatus();
   return absl::DeadlineExceededError("the job exceeded its timeout");
 }
 
 void JobQueue::End(Task& task, const std::optional<v1::Job::Error>& error, size_t behind) {
-  // Once the queue is abandoned, all are interrupted alike.
+  // Abort the dependent jobs, unless the queue is abandoned. In that case all jobs end as
+  // INTERRUPTED.
   if (error && !abandoned_) {
-    const BufferIds unfinished = WrittenBy(*task.plan);
+    const BufferIds unfinished = WrittenBy(*task.prepared);
     for (size_t i = behind; i < queued_.size(); ++i) {
-      queued_[i]->doom.Update(CheckIndependent(*queued_[i]->plan, task.id, unfinished));
+      queued_[i]->abort_reason.Update(CheckIndependent(*queued_[i]->prepared, task.id, unfinished));
     }
   }
-  task.plan.reset();
-  book_.Update(task.id, [&](v1::Job& job) {
+  task.prepared.reset();
+  registry_.Update(task.id, [&](v1::Job& job) {
     job.set_state(FinalState(error));
     if (error) *job.mutable_error() = *error;
     SetTime(*job.mutable_end_time(), absl::Now());
@@ -162,7 +165,7 @@ void JobQueue::EndInterrupted() {
 void JobQueue::Work() {
   while (Task* task = BeginNext()) {
     const std::optional<v1::Job::Error> error =
-        RunJob(task->id, *task->plan, compiler_, book_, [&] {
+        RunJob(task->id, *task->prepared, compiler_, registry_, [&] {
           const absl::MutexLock lock(&mutex_);
           return Interruption(*task);
         });
@@ -181,7 +184,7 @@ JobQueue::Task* JobQueue::BeginNext() {
   if (abandoned_) return nullptr;
   running_ = std::move(queued_.front());
   queued_.pop_front();
-  book_.Update(running_->id, [](v1::Job& job) {
+  registry_.Update(running_->id, [](v1::Job& job) {
     job.set_state(v1::Job::RUNNING);
     SetTime(*job.mutable_start_time(), absl::Now());
   });

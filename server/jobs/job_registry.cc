@@ -16,7 +16,7 @@
 namespace stencild::server {
 namespace {
 
-// So that the capacity also bounds the number of jobs.
+// Each record counts as at least this size, so that the capacity also limits the number of jobs.
 constexpr int64_t kLeastRecordBytes = 4096;
 constexpr absl::Duration kCancellationCheckInterval = absl::Milliseconds(100);
 
@@ -25,7 +25,8 @@ void CopyFrom(int start, const Values& from, Values& to) {
   to.Add(from.begin() + std::min(start, from.size()), from.end());
 }
 
-// `job` without its first so many values of each series, and its first so many snapshots.
+// Returns a copy of `job` without the first `values` values of each series and without the first
+// `snapshots` snapshots.
 v1::Job Excerpt(const v1::Job& job, int values, int snapshots) {
   v1::Job excerpt;
   excerpt.set_id(job.id());
@@ -73,16 +74,16 @@ int SeriesLength(const v1::Job& job) {
 
 absl::StatusOr<std::unique_ptr<JobRegistry>> JobRegistry::Open(const std::string& folder,
                                                                int64_t capacity) {
-  std::unique_ptr<JobRegistry> book(new JobRegistry(folder, capacity));
-  const absl::MutexLock lock(&book->mutex_);
-  ASSIGN_OR_RETURN(const auto rows, book->records_.Load());
+  std::unique_ptr<JobRegistry> registry(new JobRegistry(folder, capacity));
+  const absl::MutexLock lock(&registry->mutex_);
+  ASSIGN_OR_RETURN(const auto rows, registry->records_.Load());
   for (const auto& [number, bytes] : rows) {
     wire::JobRecord record;
     if (!record.ParseFromString(bytes) || record.job().id().empty() ||
-        book->by_id_.contains(record.job().id())) {
+        registry->by_id_.contains(record.job().id())) {
       Log(Severity::kWarning, {"job_records_fault"},
           "the record of a job is damaged, and is dropped");
-      book->records_.Remove({number});
+      registry->records_.Remove({number});
       continue;
     }
     if (v1::Job& job = *record.mutable_job(); !HasEnded(job)) {
@@ -90,10 +91,10 @@ absl::StatusOr<std::unique_ptr<JobRegistry>> JobRegistry::Open(const std::string
       *job.mutable_error() =
           ToJobError(absl::UnavailableError("the daemon died before the job ended"));
     }
-    book->Charge(*book->Insert(number, std::move(record)));
+    registry->Charge(*registry->Insert(number, std::move(record)));
   }
-  book->ForgetExcess(0);
-  return book;
+  registry->ForgetExcess(0);
+  return registry;
 }
 
 JobRegistry::JobRegistry(const std::string& folder, int64_t capacity)

@@ -1,4 +1,4 @@
-// What clients can learn of jobs, past and present.
+// The records of current and past jobs, which clients query and watch.
 
 #ifndef STENCILD_SERVER_JOBS_JOB_REGISTRY_H_
 #define STENCILD_SERVER_JOBS_JOB_REGISTRY_H_
@@ -27,44 +27,50 @@ inline bool HasEnded(const v1::Job& job) {
   return job.state() != v1::Job::QUEUED && job.state() != v1::Job::RUNNING;
 }
 
-// All jobs are in memory, and a job is written to disk whenever its state changes. Beyond the
-// capacity, the owner whose ended jobs take the most bytes loses the oldest of them. Thread-safe.
+// Keeps all records in memory, and writes a job's record to disk whenever the job's state changes.
+// When the records of ended jobs exceed the capacity, the registry drops the oldest records of the
+// owner who uses the most bytes. Thread-safe.
 class JobRegistry {
  public:
-  // Jobs that an earlier daemon left unfinished become INTERRUPTED.
+  // Loads the records in `folder`. Jobs that an earlier daemon left unfinished become INTERRUPTED.
+  // `capacity` is in bytes.
   static absl::StatusOr<std::unique_ptr<JobRegistry>> Open(const std::string& folder,
                                                            int64_t capacity);
 
-  // The job that an earlier request with this id has made. Fails if that had another digest.
+  // Returns the job that an earlier request with this id created, if any. Fails with ALREADY_EXISTS
+  // if that request had a different digest.
   absl::StatusOr<std::optional<v1::Job>> FindRequest(Owner owner, const std::string& request_id,
                                                      const std::string& request_digest) const;
 
-  // Returns the job, which is now QUEUED and has an id.
+  // Adds a job in the state QUEUED, and returns it with its new id.
   v1::Job Add(wire::JobRecord record);
 
-  // `change` may only add to the series' values and the snapshots. Requires: the job has not ended.
+  // Applies `change` to the job, and wakes its watchers. `change` may append series values and
+  // snapshots, but must not alter existing ones. Requires: the job has not ended.
   void Update(const std::string& id, absl::FunctionRef<void(v1::Job&)> change);
 
   absl::StatusOr<v1::Job> Get(Owner owner, const std::string& id) const;
-  // These two leave out the values and the snapshots. An administrator may also have the jobs of
-  // others, which have no series at all. The caller of List() checks for that role.
+  // Summary() and List() omit series values and snapshots. An administrator may also see other
+  // owners' jobs, with the series omitted entirely. List() does not check the role for
+  // `all_owners`, so its caller must.
   absl::StatusOr<v1::Job> Summary(const Principal& caller, const std::string& id) const;
   absl::StatusOr<v1::ListJobsResponse> List(const Principal& caller, bool all_owners,
                                             const std::string& page_token, int page_size) const;
 
-  // Serves WatchJob. It returns soon after `send` has returned false, or `cancelled` true.
+  // Implements the WatchJob RPC: calls `send` with each update until the job ends. Returns early
+  // soon after `send` returns false or `cancelled` returns true.
   absl::Status Watch(Owner owner, const std::string& id,
                      absl::FunctionRef<bool(const v1::Job&)> send,
                      absl::FunctionRef<bool()> cancelled) const;
 
  private:
-  // All but `number` is guarded by the book's mutex. A watcher may keep one that has been
-  // forgotten.
+  // All members except `number` are guarded by the registry's mutex. A watcher may keep an entry
+  // alive after the registry has dropped it.
   struct Entry {
     int64_t number = 0;
     wire::JobRecord record;
     int64_t changes = 0;
-    // What it counts against the capacity, which is nothing until it has ended.
+    // The size that counts against the capacity. It is zero until the job has ended.
     int64_t bytes = 0;
   };
 
@@ -75,15 +81,18 @@ class JobRegistry {
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   std::shared_ptr<Entry> Insert(int64_t number, wire::JobRecord record)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Counts the record of an ended job against the capacity.
   void Charge(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Never the job `spared`, whose client is about to ask for it.
+  // Drops records until the rest fit the capacity. The job with the number `spared` is kept,
+  // because its client is about to ask for it.
   void ForgetExcess(int64_t spared) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const int64_t capacity_;
 
   mutable absl::Mutex mutex_;
   cache::JobRecords records_ ABSL_GUARDED_BY(mutex_);
-  // From the newest. A number is the microsecond of the submission, or else the next that is free.
+  // Newest first. A job's number is its time of submission in microseconds, or the next free
+  // number.
   std::map<int64_t, std::shared_ptr<Entry>, std::greater<>> by_number_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<std::string, std::shared_ptr<Entry>> by_id_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<std::pair<Owner, std::string>, std::shared_ptr<Entry>> by_request_

@@ -28,17 +28,18 @@ void Append(v1::Job::Series& series, uint64_t bits) {
   }
 }
 
-// The daemon's half of a wire::Run.
+// The daemon's side of a wire::Run. It sends the job to the worker and records the progress.
 class Run {
  public:
-  Run(const std::string& id, PreparedJob& plan, JobRegistry& book)
-      : id_(id), plan_(plan), book_(book) {}
+  Run(const std::string& id, PreparedJob& prepared, JobRegistry& registry)
+      : id_(id), prepared_(prepared), registry_(registry) {}
 
-  // Returns the last progress, and by then the worker has let go of all buffers.
+  // Runs the job, and returns the worker's last progress message. By then, the worker has stopped
+  // using the buffers.
   absl::StatusOr<wire::Progress> Follow(Interruption interruption) {
     ASSIGN_OR_RETURN(const std::shared_ptr<JobWorker> worker, FillInStorages());
     wire::Request request;
-    *request.mutable_run() = plan_.run;
+    *request.mutable_run() = prepared_.run;
     ASSIGN_OR_RETURN(Conversation conversation, Conversation::Begin(worker, request));
     const auto pass_on_interruption = [&] {
       if (!interruption().ok()) conversation.AskToEnd();
@@ -57,42 +58,43 @@ class Run {
   }
 
  private:
-  // An earlier job in the queue, or the death of a worker, may have lost a buffer.
+  // Fills in the storage numbers of the job's buffers, and returns their worker. Fails if a buffer
+  // was lost since submission, through an earlier job or the death of the worker.
   absl::StatusOr<std::shared_ptr<JobWorker>> FillInStorages() {
-    Place place;
-    for (int slot = 0; slot < plan_.slots.size(); ++slot) {
-      ASSIGN_OR_RETURN(place, plan_.slots[slot].Locate());
-      plan_.run.mutable_slots(slot)->set_storage(place.storage);
+    MemoryLocation location;
+    for (int slot = 0; slot < prepared_.slots.size(); ++slot) {
+      ASSIGN_OR_RETURN(location, prepared_.slots[slot].Locate());
+      prepared_.run.mutable_slots(slot)->set_storage(location.storage);
     }
-    for (const Lease& snapshot : plan_.snapshots) {
-      ASSIGN_OR_RETURN(place, snapshot.Locate());
-      plan_.run.add_snapshot_storages(place.storage);
+    for (const Lease& snapshot : prepared_.snapshots) {
+      ASSIGN_OR_RETURN(location, snapshot.Locate());
+      prepared_.run.add_snapshot_storages(location.storage);
     }
-    return place.worker;
+    return location.worker;
   }
 
-  // A kernel that went astray may have overwritten anything in its worker.
+  // Validates a progress message. A faulty kernel may have overwritten any memory in the worker.
   bool IsPlausible(const wire::Progress& progress) const {
     const int64_t steps = progress.completed_steps();
-    if (steps < steps_ || steps > plan_.run.steps() || progress.nanoseconds() < 0) return false;
-    const int64_t interval = plan_.run.series_interval();
-    const auto is_slot = [&](int slot) { return slot >= 0 && slot < plan_.slots.size(); };
+    if (steps < steps_ || steps > prepared_.run.steps() || progress.nanoseconds() < 0) return false;
+    const int64_t interval = prepared_.run.series_interval();
+    const auto is_slot = [&](int slot) { return slot >= 0 && slot < prepared_.slots.size(); };
     return progress.series_size() ==
-               (steps / interval - steps_ / interval) * plan_.run.series_slots_size() &&
+               (steps / interval - steps_ / interval) * prepared_.run.series_slots_size() &&
            std::ranges::all_of(progress.spoiled_slots(), is_slot);
   }
 
   std::vector<v1::Job::Snapshot> PublishSnapshots() {
-    const int count = plan_.run.snapshot_slots_size();
-    const int64_t interval = plan_.run.snapshot_interval();
+    const int count = prepared_.run.snapshot_slots_size();
+    const int64_t interval = prepared_.run.snapshot_interval();
     std::vector<v1::Job::Snapshot> snapshots;
     for (; snapshots_ < steps_ / interval * count; ++snapshots_) {
       v1::Job::Snapshot& snapshot = snapshots.emplace_back();
       snapshot.set_step((snapshots_ / count + 1) * interval);
       snapshot.set_source_buffer_id(
-          plan_.slots[plan_.run.snapshot_slots(snapshots_ % count)].buffer().id());
-      snapshot.set_buffer_id(plan_.snapshots[snapshots_].buffer().id());
-      plan_.snapshots[snapshots_].Publish();
+          prepared_.slots[prepared_.run.snapshot_slots(snapshots_ % count)].buffer().id());
+      snapshot.set_buffer_id(prepared_.snapshots[snapshots_].buffer().id());
+      prepared_.snapshots[snapshots_].Publish();
     }
     return snapshots;
   }
@@ -100,7 +102,7 @@ class Run {
   void Record(const wire::Progress& progress) {
     steps_ = progress.completed_steps();
     const std::vector<v1::Job::Snapshot> snapshots = PublishSnapshots();
-    book_.Update(id_, [&](v1::Job& job) {
+    registry_.Update(id_, [&](v1::Job& job) {
       job.set_completed_steps(steps_);
       SetTime(*job.mutable_step_duration(), absl::Nanoseconds(progress.nanoseconds()));
       for (int i = 0; i < progress.series_size(); ++i) {
@@ -111,54 +113,54 @@ class Run {
   }
 
   const std::string& id_;
-  PreparedJob& plan_;
-  JobRegistry& book_;
-  // Those that have been recorded.
+  PreparedJob& prepared_;
+  JobRegistry& registry_;
+  // The numbers of steps and of snapshots that have been recorded so far.
   int64_t steps_ = 0;
   int64_t snapshots_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const CompileTask& order,
+absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const CompileTask& task,
                                            Interruption interruption) {
   while (true) {
     RETURN_IF_ERROR(interruption());
-    const absl::StatusOr<Delivery> delivery =
-        compiler.queue.Obtain(order, [&] { return !interruption().ok(); });
-    if (delivery.ok()) {
-      if (const cache::SharedBlob artifact = compiler.cache.Read(delivery->digest))
-        return *artifact;
-    } else if (!absl::IsResourceExhausted(delivery.status()) && interruption().ok()) {
-      return delivery.status();
+    const absl::StatusOr<CompileResult> result =
+        compiler.queue.Obtain(task, [&] { return !interruption().ok(); });
+    if (result.ok()) {
+      if (const cache::SharedBlob artifact = compiler.cache.Read(result->digest)) return *artifact;
+    } else if (!absl::IsResourceExhausted(result.status()) && interruption().ok()) {
+      return result.status();
     }
     absl::SleepFor(absl::Milliseconds(50));
   }
 }
 
-std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& plan, Compiler compiler,
-                                     JobRegistry& book, Interruption interruption) {
-  for (int index = 0; index < plan.orders.size(); ++index) {
+std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& prepared,
+                                     Compiler compiler, JobRegistry& registry,
+                                     Interruption interruption) {
+  for (int index = 0; index < prepared.orders.size(); ++index) {
     absl::StatusOr<std::string> artifact =
-        ObtainArtifact(compiler, plan.orders[index], interruption);
+        ObtainArtifact(compiler, prepared.orders[index], interruption);
     if (const absl::Status status = interruption(); !status.ok()) return ToJobError(status);
     if (!artifact.ok()) {
-      const auto& calls = plan.run.calls();
+      const auto& calls = prepared.run.calls();
       return ToJobError(
           artifact.status(),
           std::ranges::find(calls, index, &wire::Run::Call::artifact) - calls.begin());
     }
-    plan.run.add_artifacts(*std::move(artifact));
+    prepared.run.add_artifacts(*std::move(artifact));
   }
-  const absl::StatusOr<wire::Progress> last = Run(id, plan, book).Follow(interruption);
+  const absl::StatusOr<wire::Progress> last = Run(id, prepared, registry).Follow(interruption);
   if (!last.ok()) return ToJobError(last.status());
   if (last->has_error()) {
     for (const int slot : last->spoiled_slots()) {
-      DiscardContents(plan.slots[slot], id + " failed in a step that may have written it");
+      DiscardContents(prepared.slots[slot], id + " failed in a step that may have written it");
     }
     return last->error();
   }
-  if (last->completed_steps() == plan.run.steps()) return std::nullopt;
+  if (last->completed_steps() == prepared.run.steps()) return std::nullopt;
   absl::Status cause = interruption();
   cause.Update(absl::InternalError("the worker ended the job unasked"));
   return ToJobError(cause);

@@ -1,4 +1,4 @@
-// One job's turn on its device.
+// Runs one job on its device, from compilation to the last step.
 
 #ifndef STENCILD_SERVER_JOBS_JOB_RUN_H_
 #define STENCILD_SERVER_JOBS_JOB_RUN_H_
@@ -15,24 +15,26 @@
 
 namespace stencild::server {
 
-// Where artifacts come from.
+// The compile queue and the cache, from which jobs get their artifacts.
 struct Compiler {
   CompileQueue& queue;
   cache::Cache& cache;
 };
 
-// For work that has been accepted: it waits out a full queue, and an artifact that was evicted at
-// once.
-absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const CompileTask& order,
+// Returns the artifact for `task`, compiling it if necessary. This is for work that the daemon has
+// already accepted, so it retries if the compile queue is full or the artifact was evicted before
+// it could be read. It gives up when `interruption` returns an error.
+absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const CompileTask& task,
                                            absl::FunctionRef<absl::Status()> interruption);
 
-// Compiles the job, has its worker run it, and writes its progress into `book`. Once
-// `interruption` gives an error, the job ends with it, at the latest after the steps under way.
+// Compiles the job's programs, runs them in the job's worker, and records the progress in
+// `registry`. If `interruption` returns an error, the job ends with that error, at the latest after
+// the steps that are in progress.
 //
-// Returns the error, unless all steps were taken. Buffers that a failed step may have written are
-// then lost.
-std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& plan, Compiler compiler,
-                                     JobRegistry& book,
+// Returns nullopt if all steps completed, and otherwise the error. Buffers that a failed step may
+// have written are marked as lost.
+std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& prepared,
+                                     Compiler compiler, JobRegistry& registry,
                                      absl::FunctionRef<absl::Status()> interruption);
 
 }  // namespace stencild::server

@@ -1,4 +1,4 @@
-// The small parts that the messages on buffers and on jobs have in common.
+// Helpers for the protobuf messages of both buffers and jobs.
 
 #ifndef STENCILD_SERVER_JOBS_MESSAGE_PARTS_H_
 #define STENCILD_SERVER_JOBS_MESSAGE_PARTS_H_
@@ -15,7 +15,8 @@
 
 namespace stencild::server {
 
-// Fills in a Timestamp, given the time since 1970, or a Duration. Requires: it is not negative.
+// Sets a Duration, or sets a Timestamp from the time since the Unix epoch. Requires: `time` is not
+// negative.
 template <typename Message>
 void SetTime(Message& message, absl::Duration time) {
   message.set_seconds(absl::IDivDuration(time, absl::Seconds(1), &time));
@@ -31,23 +32,26 @@ inline absl::Status CheckShort(absl::string_view field, const std::string& text)
   return Invalid(field, " exceeds ", kMaxNameBytes, " bytes");
 }
 
-// A client's text, fit for a message.
+// Quotes and escapes text from a client for an error message. Long text is replaced by its size.
 inline std::string Quoted(const std::string& text) {
   return text.size() <= kMaxNameBytes ? absl::StrCat("'", absl::Utf8SafeCEscape(text), "'")
                                       : absl::StrCat("(a text of ", text.size(), " bytes)");
 }
 
-// `made` is the id of the buffer or job that the earlier request has made.
+// Returns the error for a reused request id. `made` is the id of the buffer or job that the earlier
+// request created.
 inline absl::Status RequestIdTaken(const std::string& request_id, const std::string& made) {
   return absl::AlreadyExistsError(absl::StrCat("the request_id ", Quoted(request_id),
                                                " belongs to a different request, which has made ",
                                                made, ": choose another"));
 }
 
-// A page stays below the 4 MiB that a stock client accepts, however long the names are.
+// Keeps a page of a listing below gRPC's default receive limit of 4 MiB, however long the names
+// are.
 inline constexpr size_t kMaxPageBytes = 2 << 20;
 
-// Lists run from the highest number down, and a page's token is the number that it lies below.
+// Listings are sorted by descending number. Returns the number in a page token: the page starts
+// with the first item below it.
 inline absl::StatusOr<int64_t> ParsePageToken(const std::string& token) {
   int64_t below = std::numeric_limits<int64_t>::max();
   if (token.empty() || (absl::SimpleAtoi(token, &below) && below > 0)) return below;

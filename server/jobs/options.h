@@ -12,15 +12,16 @@
 namespace stencild::server {
 
 struct JobWorkerOptions {
-  // A program that calls ServeDevice(), and its arguments. The device's id is added to them.
+  // A program that calls ServeDevice(), and its arguments. The device's id is appended to them.
   std::vector<std::string> command;
-  // Whether workers are kept from files and the network.
+  // Whether workers are denied access to files and the network.
   bool confined = true;
-  // For one step, or one move of a transfer.
+  // The time limit for one step of a job, or for one read or write of a transfer.
   absl::Duration step_limit = absl::Minutes(10);
-  // Bytes of private memory for a worker on the CPU. Zero sets no limit.
+  // The limit on a CPU worker's private memory, in bytes. Zero means no limit.
   int64_t cpu_memory_limit = 0;
-  // Any code of the SYCL backend, through which a worker reaches such a device.
+  // The code of any SYCL artifact. A worker reaches SYCL devices through the driver functions in
+  // it.
   std::string sycl_code;
 };
 
@@ -29,7 +30,7 @@ struct InventoryOptions {
   int max_workers = 16;
   // The bytes that one owner may hold on all devices together. Zero sets no limit.
   int64_t quota = int64_t{256} << 30;
-  // How long a buffer may go unused.
+  // A buffer is deleted after it has been unused for this long.
   absl::Duration expiry = absl::Hours(24);
 };
 
@@ -37,13 +38,13 @@ struct JobOptions {
   InventoryOptions inventory;
   // A program that serves DescribeSyclDevices(), and its arguments.
   std::vector<std::string> sycl_survey;
-  // The bytes of buffers that the CPU takes.
+  // The limit on the total size of buffers on the CPU, in bytes.
   int64_t cpu_capacity = 0;
-  // The jobs that may wait for one device.
+  // The number of jobs that may wait for one device.
   int queue_size = 64;
   // How long an upload or a download may wait for its client.
   absl::Duration transfer_timeout = absl::InfiniteDuration();
-  // For the records of jobs that have ended.
+  // The limit on the total size of the records of ended jobs.
   int64_t history_bytes = int64_t{64} << 20;
 };
 

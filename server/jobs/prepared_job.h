@@ -1,4 +1,4 @@
-// From a client's request to a job that is ready to be queued.
+// Turns a client's SubmitJobRequest into a job that is ready to be queued.
 
 #ifndef STENCILD_SERVER_JOBS_PREPARED_JOB_H_
 #define STENCILD_SERVER_JOBS_PREPARED_JOB_H_
@@ -15,21 +15,22 @@
 namespace stencild::server {
 
 struct PreparedJob {
-  // What the request decides of the job's description.
+  // The fields of the job's description that follow from the request.
   v1::Job job;
   absl::Duration timeout = absl::InfiniteDuration();
 
-  // It lacks the artifacts and the storages.
+  // The message for the worker. RunJob() adds the artifacts and the storage numbers.
   wire::Run run;
-  // For each of its artifacts, and each of its slots.
+  // A compile task for each artifact of `run`, and a lease for each of its slots.
   std::vector<CompileTask> orders;
   std::vector<Lease> slots;
-  // In the order in which they are taken. Those that have been do not expire while they are here.
+  // The buffers reserved for snapshots, in the order in which they are taken. These leases keep
+  // finished snapshots from expiring.
   std::vector<Lease> snapshots;
 };
 
-// Checks all that can be checked without compiling, borrows the buffers, and reserves the
-// snapshots. An error leaves everything as it was. Thread-safe.
+// Validates the request as far as is possible without compiling, takes leases on its buffers, and
+// reserves its snapshots. On an error, nothing is changed. Thread-safe.
 absl::StatusOr<PreparedJob> PrepareJob(Inventory& inventory, Owner owner,
                                        v1::SubmitJobRequest request);
 

@@ -1,3 +1,5 @@
+// Serialises requests that have the same request id.
+
 #ifndef STENCILD_SERVER_JOBS_REQUEST_ID_LOCK_H_
 #define STENCILD_SERVER_JOBS_REQUEST_ID_LOCK_H_
 
@@ -13,8 +15,8 @@
 
 namespace stencild::server {
 
-// A retry may arrive while the first attempt is still being served. This has it wait, so that it
-// finds what the first has made. Thread-safe.
+// A retry may arrive while the first attempt is still being served. This lock makes the retry wait,
+// so that it finds the buffer or job that the first attempt created. Thread-safe.
 class RequestIdLock {
  public:
   // Runs `serve` once no other request with this owner and id is being served.
@@ -25,18 +27,18 @@ class RequestIdLock {
     const std::pair key(owner, request_id);
     {
       const absl::MutexLock lock(&mutex_);
-      while (!being_served_.insert(key).second) turn_ended_.Wait(&mutex_);
+      while (!being_served_.insert(key).second) released_.Wait(&mutex_);
     }
     absl::Status status = serve();
     const absl::MutexLock lock(&mutex_);
     being_served_.erase(key);
-    turn_ended_.SignalAll();
+    released_.SignalAll();
     return status;
   }
 
  private:
   absl::Mutex mutex_;
-  absl::CondVar turn_ended_;
+  absl::CondVar released_;
   absl::flat_hash_set<std::pair<Owner, std::string>> being_served_ ABSL_GUARDED_BY(mutex_);
 };
 

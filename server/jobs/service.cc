@@ -29,7 +29,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
         compiler_(compiler),
         gate_(gate),
         guard_(guard) {
-    // SubmitJob gets its request as bytes, since a large one must wait its turn to be decoded.
+    // SubmitJob receives its request as bytes, so that decoding can wait for the DecodingBudget.
     constexpr int kPlaceOfSubmitJob = 7;
     MarkMethodStreamed(kPlaceOfSubmitJob,
                        new RawHandler<v1::Job>([this](Context* context, RawCall<v1::Job>* call) {
@@ -116,7 +116,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
                     const auto& request) -> absl::StatusOr<v1::DeleteBufferResponse> {
                    ASSIGN_OR_RETURN(
                        Lease lease,
-                       host.inventory().Borrow(caller.owner, request.buffer_id(), Use::kAlone));
+                       host.inventory().Borrow(caller.owner, request.buffer_id(), Use::kExclusive));
                    RETURN_IF_ERROR(server::DeleteBuffer(std::move(lease)));
                    return v1::DeleteBufferResponse();
                  });
@@ -131,7 +131,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
       Context* context, grpc::ServerSplitStreamer<v1::WatchJobRequest, v1::Job>* stream) override {
     return Enter(kFollowUp, *context, [&](JobHost& host, const Principal& caller) {
       ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::WatchJobRequest>(*stream));
-      return host.book().Watch(
+      return host.registry().Watch(
           caller.owner, request.job_id(), [&](const v1::Job& news) { return stream->Write(news); },
           [&] { return context->IsCancelled(); });
     });
@@ -148,7 +148,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   grpc::Status StreamedGetJob(Context* context, Call<v1::GetJobRequest, v1::Job>* call) override {
     return Serve(kFollowUp, *context, *call,
                  [](JobHost& host, const Principal& caller, const auto& request) {
-                   return host.book().Get(caller.owner, request.job_id());
+                   return host.registry().Get(caller.owner, request.job_id());
                  });
   }
 
@@ -163,7 +163,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
                 guard_.Admit(*context, v1::ROLE_ADMIN, "listing the jobs of all owners").status());
           }
           ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
-          return host.book().List(caller, request.all_owners(), request.page_token(), size);
+          return host.registry().List(caller, request.all_owners(), request.page_token(), size);
         });
   }
 
@@ -199,6 +199,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
     return host_.status();
   }
 
+  // Checks the caller's role, and runs `handler` inside the drain gate.
   grpc::Status Enter(DrainGate::Work work, const Context& context,
                      absl::FunctionRef<absl::Status(JobHost&, const Principal&)> handler) {
     const absl::StatusOr<Principal> caller = guard_.Admit(context, v1::ROLE_JOBS, "using devices");
@@ -209,7 +210,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
     }));
   }
 
-  // Enter(), for a call with one request and one response.
+  // Like Enter(), for an RPC with one request and one response.
   template <typename Request, typename Response, typename Handler>
   grpc::Status Serve(DrainGate::Work work, const Context& context, Call<Request, Response>& call,
                      const Handler& handler) {
@@ -228,7 +229,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   Guard& guard_;
   DecodingBudget decoding_;
 
-  // `host_` is written once, under this flag, and before `is_open_`.
+  // `host_` is written once, under `opening_`, before `is_open_` is set.
   absl::once_flag opening_;
   absl::StatusOr<std::unique_ptr<JobHost>> host_;
   std::atomic<bool> is_open_ = false;

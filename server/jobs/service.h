@@ -1,4 +1,4 @@
-// The calls of stencild.v1.Jobs.
+// The gRPC service stencild.v1.Jobs.
 
 #ifndef STENCILD_SERVER_JOBS_SERVICE_H_
 #define STENCILD_SERVER_JOBS_SERVICE_H_
@@ -19,22 +19,24 @@ class Service;
 
 namespace stencild::server {
 
-// It looks for devices and opens the job records at its first call, so that a daemon that only
-// compiles pays for neither. Thread-safe.
+// The service discovers devices and opens the job records on first use, so a daemon that only
+// compiles does neither. Thread-safe.
 class JobService {
  public:
-  // The records go into `folder`. The other arguments must outlive the service.
+  // Job records are stored in `folder`. The reference arguments must outlive the service.
   static std::unique_ptr<JobService> New(JobOptions options, std::string folder,
                                          cache::Cache& cache, CompileQueue& queue, DrainGate& gate,
                                          Guard& guard);
   virtual ~JobService() = default;
 
+  // Returns the object to register with the gRPC server.
   virtual grpc::Service& calls() = 0;
 
-  // Whether an exit would lose the contents of a buffer.
+  // Returns whether any buffer has contents that would be lost if the daemon exited.
   virtual bool HoldsBuffers() = 0;
 
-  // Empty if the service cannot be opened. It has SYCL's only once a call has looked for them.
+  // Returns the devices, or an empty list if the service cannot be opened. SYCL devices are
+  // included only after an RPC has triggered their discovery.
   virtual v1::ListDevicesResponse Devices() = 0;
 
   // Interrupts all jobs and transfers.

@@ -1,10 +1,13 @@
+// Restores the CPU affinity that the daemon was started with.
+
 #ifndef STENCILD_SERVER_PROCESS_AFFINITY_H_
 #define STENCILD_SERVER_PROCESS_AFFINITY_H_
 
 namespace stencild::server {
 
-// With OMP_PROC_BIND or OMP_PLACES, libgomp pins the first thread to one place before main(). All
-// threads and workers would inherit that one place. This gives the thread all places back.
+// If OMP_PROC_BIND or OMP_PLACES is set, libgomp pins the main thread to one OpenMP place before
+// main() runs, and all threads and workers would inherit that. This function lets the calling
+// thread run on all places again.
 void UndoOpenMpBinding();
 
 }  // namespace stencild::server

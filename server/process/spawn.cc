@@ -26,7 +26,7 @@ absl::StatusOr<SocketPair> SocketPair::Make() {
   for (const int timeout : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     setsockopt(ends[0], SOL_SOCKET, timeout, &interval, sizeof(interval));
   }
-  // Room for a whole chunk, if the system allows so much, lets both ends work at once.
+  // A buffer that holds a whole chunk lets both ends work at the same time. The system may cap it.
   constexpr int kBufferBytes = 1 << 20;
   for (const int end : ends) {
     setsockopt(end, SOL_SOCKET, SO_SNDBUF, &kBufferBytes, sizeof(kBufferBytes));
@@ -49,7 +49,7 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> command, int socket) {
   return child;
 }
 
-// Unlike RLIMIT_AS, this leaves out LLVM's code and the address space that malloc only reserves.
+// RLIMIT_DATA, unlike RLIMIT_AS, excludes LLVM's code and address space that malloc only reserves.
 absl::Status LimitMemory(pid_t process, int64_t bytes) {
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
   // A sanitizer reserves terabytes for its own records, and those would count.

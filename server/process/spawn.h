@@ -1,4 +1,4 @@
-// How the daemon starts its worker processes.
+// Starts, limits and kills the daemon's worker processes.
 
 #ifndef STENCILD_SERVER_PROCESS_SPAWN_H_
 #define STENCILD_SERVER_PROCESS_SPAWN_H_
@@ -15,9 +15,11 @@
 
 namespace stencild::server {
 
-// How long the daemon's end of a socket waits before it asks its Patience.
+// How long a read or write on the daemon's end of a socket blocks before it calls its Patience
+// callback (see worker_protocol.h).
 inline constexpr absl::Duration kSocketTimeout = absl::Milliseconds(50);
 
+// Two connected sockets: `ours` for the daemon, and `theirs` for the worker.
 struct SocketPair {
   static absl::StatusOr<SocketPair> Make();
 
@@ -25,17 +27,18 @@ struct SocketPair {
   FileDescriptor theirs;
 };
 
-// The child gets `socket` as kWorkerSocket, and keeps the daemon's mask of signals. So a SIGINT or
-// SIGTERM for the whole process group leaves it running while the daemon drains.
+// Starts `command` and returns its process id. The child gets `socket` as kWorkerSocket, and
+// inherits the daemon's signal mask. A SIGINT or SIGTERM for the whole process group therefore
+// leaves the child running while the daemon drains.
 absl::StatusOr<pid_t> Spawn(std::vector<std::string> command, int socket);
 
-// Bounds heap and other private memory. Zero sets no limit.
+// Limits the heap and other private memory of `process`. Zero means no limit.
 absl::Status LimitMemory(pid_t process, int64_t bytes);
 
-// Kills a child unless it has ended, and returns the status that waitpid() gives.
+// Kills a child process if it is still running, and returns its status from waitpid().
 int KillAndReap(pid_t process);
 
-// Such as "Segmentation fault" or "exit status 1".
+// Describes a status from waitpid(), for example as "Segmentation fault" or "exit status 1".
 std::string DescribeEnd(int wait_status);
 
 }  // namespace stencild::server

@@ -52,7 +52,7 @@ int Worker::End() { return process_ == 0 ? 0 : KillAndReap(std::exchange(process
 
 absl::Status Worker::ExplainDeath(int wait_status) const {
   if (WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == kOutOfMemory) {
-    // Not RESOURCE_EXHAUSTED, which would have clients try again.
+    // RESOURCE_EXHAUSTED would make clients retry, so use another code.
     return absl::FailedPreconditionError(
         absl::StrCat("the compiler ran out of memory under the daemon's --memory-limit of ",
                      options_.memory_limit >> 20, " MiB"));

@@ -1,4 +1,5 @@
-// A process that does what may abort, hang or eat all memory, so that the daemon need not.
+// The daemon's handle on a worker process. Work that may crash, hang or exhaust memory runs in a
+// worker, so that it cannot take the daemon down.
 
 #ifndef STENCILD_SERVER_PROCESS_WORKER_H_
 #define STENCILD_SERVER_PROCESS_WORKER_H_
@@ -20,16 +21,17 @@ namespace stencild::server {
 struct WorkerOptions {
   // A program that calls ServeRequests(), and its arguments.
   std::vector<std::string> command;
-  // For one request.
+  // The time limit for one request.
   absl::Duration time_limit = absl::Minutes(5);
   // Bytes of heap and other private memory. Zero sets no limit.
   int64_t memory_limit = int64_t{4} << 30;
 };
 
-// Not thread-safe.
+// Owns one process, and kills it on destruction. Not thread-safe.
 class Worker {
  public:
-  // Does not wait for the process to be ready. The kernel kills it when the calling *thread* ends.
+  // Starts the process, without waiting for it to be ready. Linux kills the process when the
+  // calling *thread* exits.
   static absl::StatusOr<std::unique_ptr<Worker>> Start(const WorkerOptions& options);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -37,20 +39,20 @@ class Worker {
 
   bool IsAlive() const;
 
-  // Returns the process's answer. Or ends the process, and fails with DEADLINE_EXCEEDED at the time
-  // limit, FAILED_PRECONDITION at the memory limit, INTERNAL after a crash, and UNAVAILABLE once
-  // a stop is requested.
+  // Sends `request` and returns the worker's reply, which may be an error. If no reply comes, this
+  // kills the process and fails: with DEADLINE_EXCEEDED at the time limit, FAILED_PRECONDITION at
+  // the memory limit, INTERNAL after a crash, and UNAVAILABLE if `give_up` requests a stop.
   absl::StatusOr<std::string> Ask(std::string request, const std::stop_token& give_up);
 
  private:
   Worker(WorkerOptions options, pid_t process, FileDescriptor socket);
 
-  // Returns the status that waitpid() gives.
+  // Kills the process, and returns its status from waitpid().
   int End();
   absl::Status ExplainDeath(int wait_status) const;
 
   const WorkerOptions options_;
-  // Zero once it has ended.
+  // Zero after End().
   pid_t process_;
   FileDescriptor socket_;
 };

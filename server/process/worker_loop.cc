@@ -22,7 +22,8 @@ bool HasUsedHalfItsMemory() {
               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED;
 }
 
-// LLVM calls malloc() itself. If that fails it aborts, and leaves no trace in errno.
+// LLVM calls malloc() directly and aborts if that fails, without a trace in errno. So an abort
+// counts as running out of memory if over half of the limit is in use.
 void ExitWhenMallocFails() {
   std::signal(SIGABRT, [](int) {
     if (HasUsedHalfItsMemory()) _exit(kOutOfMemory);
@@ -52,7 +53,7 @@ void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::stri
       const absl::string_view reply = result.ok() ? *result : result.status().message();
       if (!Send(kWorkerSocket, result.status().code(), reply, ForEver).ok()) return;
     }
-    // One large program should not leave an idle worker large.
+    // Return freed memory, so that an idle worker does not stay large after one large program.
     malloc_trim(0);
   }
 }

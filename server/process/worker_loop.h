@@ -1,4 +1,4 @@
-// The inside of a worker process.
+// The code that runs inside a worker process.
 
 #ifndef STENCILD_SERVER_PROCESS_WORKER_LOOP_H_
 #define STENCILD_SERVER_PROCESS_WORKER_LOOP_H_
@@ -10,11 +10,11 @@
 
 namespace stencild::server {
 
-// Ties this process to the daemon's life, and makes it exit with kOutOfMemory if `new` fails.
-// Returns false if the daemon has died already.
+// Names this process, and makes it die with the daemon and exit with kOutOfMemory if `new` fails.
+// Returns false if the daemon has already died.
 bool BecomeWorker(const char* name);
 
-// Answers the requests of the Worker that started this process, until that goes.
+// Replies to each request with the result of `answer`, until the daemon closes the socket.
 void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::string&)> answer);
 
 }  // namespace stencild::server

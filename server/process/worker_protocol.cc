@@ -37,7 +37,7 @@ class Envelope {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
 };
 
-// `move` is send() or recv(), or is called like them.
+// Transfers exactly `size` bytes. `move` is send(), recv(), or a function with their signature.
 template <typename Byte, typename Move>
 absl::Status Transfer(Move move, int socket, Byte* bytes, size_t size, Patience patience) {
   while (size > 0) {

@@ -1,4 +1,4 @@
-// How the daemon and a worker talk: a request and a reply in turn, over a socket.
+// The protocol between the daemon and a worker: requests and replies alternate on a Unix socket.
 
 #ifndef STENCILD_SERVER_PROCESS_WORKER_PROTOCOL_H_
 #define STENCILD_SERVER_PROCESS_WORKER_PROTOCOL_H_
@@ -15,29 +15,30 @@
 
 namespace stencild::server {
 
-// A worker finds its end of the socket here.
+// The descriptor of a worker's end of the socket.
 inline constexpr int kWorkerSocket = STDIN_FILENO;
 
 // The exit status of a worker that has run out of memory.
 inline constexpr int kOutOfMemory = 77;
 
 struct Message {
-  // With any other code, `bytes` says what went wrong.
+  // If the code is not kOk, `bytes` is the error message.
   absl::StatusCode code = absl::StatusCode::kOk;
   std::string bytes;
 };
 
-// Is asked each time that a socket's timeout passes. An error ends the transfer.
+// A callback that decides whether to keep waiting. It is called each time that a socket operation
+// times out. If it returns an error, the transfer fails with that error.
 using Patience = absl::FunctionRef<absl::Status()>;
 
-// A worker's Patience: it dies with the daemon.
+// The Patience that workers use. They need no timeout, because they die with the daemon.
 inline absl::Status ForEver() { return absl::OkStatus(); }
 
-// All of these fail with ABORTED if the other end has gone.
+// All functions below fail with ABORTED if the other end has closed the socket.
 absl::Status Send(int socket, absl::StatusCode code, absl::string_view bytes, Patience patience);
 absl::StatusOr<Message> Receive(int socket, Patience patience);
 
-// Bare bytes, whose number both ends know.
+// These transfer raw bytes without a header, so both ends must know the size.
 absl::Status SendBytes(int socket, absl::string_view bytes, Patience patience);
 absl::Status ReceiveBytes(int socket, absl::Span<char> bytes, Patience patience);
 

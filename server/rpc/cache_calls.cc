@@ -16,12 +16,14 @@ namespace {
 
 constexpr int kMaxLabelBytes = 4096;
 
-// The cache calls a failing disk UNAVAILABLE, which to a client means that the daemon has gone.
+// Converts an error of the cache to FAILED_PRECONDITION. The cache reports a failing disk as
+// UNAVAILABLE, which a client would take to mean that the daemon is down.
 absl::Status Failure(const absl::Status& status, absl::string_view action) {
   return absl::FailedPreconditionError(absl::StrCat(action, ": ", status.message()));
 }
 
-// Passes over entries whose key or digest is damaged, which no request could reach.
+// Lists up to `count` entries. It skips those with a damaged key or digest, which no request could
+// reach.
 absl::StatusOr<std::vector<cache::Entry>> ListWellFormed(cache::Cache& cache, std::string after_key,
                                                          int count) {
   std::vector<cache::Entry> entries;
@@ -57,7 +59,7 @@ absl::StatusOr<v1::ListCacheEntriesResponse> ListEntries(
   if (!request.page_token().empty() && !IsSha256(request.page_token())) {
     return Invalid("page_token did not come from an earlier page");
   }
-  // One more tells whether this is the last page.
+  // Ask for one extra entry, to learn whether this is the last page.
   ASSIGN_OR_RETURN(std::vector<cache::Entry> entries,
                    ListWellFormed(cache, request.page_token(), size + 1));
   v1::ListCacheEntriesResponse response;

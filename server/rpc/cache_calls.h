@@ -1,4 +1,4 @@
-// The calls of stencild.v1.Daemon that look after the cache. service.proto describes them.
+// The RPCs of stencild.v1.Daemon that administer the cache. service.proto describes them.
 
 #ifndef STENCILD_SERVER_RPC_CACHE_CALLS_H_
 #define STENCILD_SERVER_RPC_CACHE_CALLS_H_

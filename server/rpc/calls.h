@@ -1,4 +1,5 @@
-// What the daemon's services do alike. It includes gRPC, so no header may include it.
+// Helpers for both of the daemon's gRPC services. This file includes gRPC, so no other header may
+// include it.
 
 #ifndef STENCILD_SERVER_RPC_CALLS_H_
 #define STENCILD_SERVER_RPC_CALLS_H_
@@ -15,8 +16,9 @@
 
 namespace stencild::server {
 
-// gRPC answers a request that it cannot decode with a bare INTERNAL. In the "streamed" form of a
-// call, which is the same on the wire, the service reads the request and can say more.
+// Reads and decodes an RPC's request. gRPC would answer an undecodable request with INTERNAL and no
+// explanation. The services therefore use gRPC's "streamed" handlers, which are the same on the
+// wire but let the service read the request and give a useful error.
 template <typename Request, typename Stream>
 absl::StatusOr<Request> ReadRequest(Stream& stream) {
   Request request;
@@ -27,7 +29,7 @@ absl::StatusOr<Request> ReadRequest(Stream& stream) {
 template <typename Request, typename Response>
 using Call = grpc::ServerUnaryStreamer<Request, Response>;
 
-// A call whose request arrives as bytes, for the service to decode when it sees fit.
+// An RPC whose request arrives as bytes, so that the service decides when to decode it.
 template <typename Response>
 using RawCall = Call<grpc::ByteBuffer, Response>;
 template <typename Response>
@@ -40,14 +42,14 @@ absl::StatusOr<std::string> ReadBytes(RawCall<Response>& call) {
   if (!call.Read(&buffer) || !buffer.Dump(&slices).ok())
     return Undecodable(Request().GetTypeName());
   std::string bytes;
-  // There is room to append a short field.
+  // Leave room for DecodeCompileTask() to append a short field.
   bytes.reserve(buffer.Length() + 128);
   for (const grpc::Slice& slice : slices)
     bytes.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
   return bytes;
 }
 
-// Reads the request, and replies with what `handler` makes of it.
+// Reads the request, calls `handler(request, response)`, and sends the response if that succeeds.
 template <typename Request, typename Response, typename Handler>
 absl::Status Reply(Call<Request, Response>& call, const Handler& handler) {
   ASSIGN_OR_RETURN(Request request, ReadRequest<Request>(call));

@@ -1,3 +1,5 @@
+// Decodes serialised requests, with an error that lists the likely causes of a failure.
+
 #ifndef STENCILD_SERVER_RPC_DECODE_H_
 #define STENCILD_SERVER_RPC_DECODE_H_
 

@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 namespace tls = grpc::experimental;
 
-// Each call takes a thread. Beyond these, gRPC answers RESOURCE_EXHAUSTED.
+// Each RPC occupies a thread. Above this limit, gRPC answers RESOURCE_EXHAUSTED.
 constexpr int kMaxThreads = 2048;
 constexpr int kSecondsBetweenReadingCertificates = 5;
 
@@ -65,7 +65,7 @@ absl::Status CheckSocket(const Address& address) {
       !fs::is_socket(address.path, ignored)) {
     return Invalid("a file that is not a socket is in the way");
   }
-  // Listening removes any socket that it finds, stale or not.
+  // UnixListener replaces any existing socket, so check first that this one is not in use.
   if (Listener(address)) return absl::AlreadyExistsError("another process listens there");
   return absl::OkStatus();
 }
@@ -77,7 +77,7 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsOfPorts(const AccessOptions&
   options.watch_identity_key_cert_pairs();
   if (!access.client_ca.empty()) {
     options.watch_root_certs();
-    // A client may bring a token instead. One that brings a certificate must bring a valid one.
+    // A certificate is optional, since a client may send a token instead, but it must be valid.
     options.set_cert_request_type(GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
   }
   return tls::TlsServerCredentials(options);
@@ -95,7 +95,7 @@ absl::StatusOr<std::vector<Address>> CheckListenable(const std::vector<std::stri
         address.is_unix() ? CheckSocket(address) : CheckPort(address, access);
     if (!status.ok()) return Annotate(status, "cannot listen on " + address.ToString());
     if (!address.is_unix() && access.server_cert.empty() == address.UsesTls()) {
-      // So that the log shows it as a client must write it.
+      // Make the scheme explicit, so that the log shows the address as a client must write it.
       address.tls = !access.server_cert.empty();
     }
     addresses.push_back(std::move(address));
@@ -119,11 +119,11 @@ absl::StatusOr<Endpoint> Listen(std::vector<Address>& addresses, std::optional<m
   for (grpc::Service* service : services) builder.RegisterService(service);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
-  // Or else two daemons could take one port, and share its clients.
+  // With SO_REUSEPORT, two daemons could bind the same port and split its clients.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Clients ping while they wait for a compilation.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  // Our own pings find a client whose node has died. gRPC takes the largest int for never.
+  // The daemon's pings detect a client whose node has died. gRPC treats INT_MAX as "never".
   const auto half = static_cast<int>(
       std::clamp<int64_t>(absl::ToInt64Milliseconds(client_timeout / 2), 1, INT_MAX));
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, half);

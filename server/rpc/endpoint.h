@@ -21,18 +21,19 @@
 
 namespace stencild::server {
 
-// Fails if one is in use, or would be open to the network in a way that `access` does not ask for.
-// It changes nothing.
+// Parses and returns the addresses in `texts`, without listening yet. Fails if a Unix socket is in
+// use, or if a port would be exposed to the network in a way that `access` does not allow.
 absl::StatusOr<std::vector<Address>> CheckListenable(const std::vector<std::string>& texts,
                                                      const AccessOptions& access);
 
 struct Endpoint {
   std::unique_ptr<grpc::Server> server;
-  // They hand connections to the server, and so go first.
+  // The listeners hand connections to `server`, so they must be destroyed before it.
   std::vector<std::unique_ptr<UnixListener>> listeners;
 };
 
-// Fills in the ports that were zero.
+// Starts a gRPC server for `services`. Each port in `addresses` that is zero is set to the chosen
+// port.
 absl::StatusOr<Endpoint> Listen(std::vector<Address>& addresses, std::optional<mode_t> socket_mode,
                                 absl::Duration client_timeout,
                                 absl::Span<grpc::Service* const> services, Guard& guard);

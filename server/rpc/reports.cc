@@ -53,8 +53,8 @@ bool LetsOthers(const std::string& path, fs::perms permission) {
 void ExamineCache(cache::Cache& cache, const Findings& findings) {
   const std::string& folder = cache.folder();
   const cache::Usage usage = cache.Measure();
-  if (const absl::Status trouble = cache.trouble(); !trouble.ok()) {
-    findings.Add(Finding::FAILURE, folder, " keeps nothing new: ", trouble.message());
+  if (const absl::Status last_error = cache.last_error(); !last_error.ok()) {
+    findings.Add(Finding::FAILURE, folder, " keeps nothing new: ", last_error.message());
   } else {
     findings.Add(Finding::GOOD, folder, " holds ", usage.entries, " entries, in ",
                  usage.bytes >> 20, " of ", cache.capacity() >> 20, " MiB");
@@ -76,8 +76,8 @@ void ExamineCache(cache::Cache& cache, const Findings& findings) {
 void ExamineAccess(Guard& guard, const Findings& findings) {
   const AccessOptions& options = guard.options();
   if (AccessFile* file = guard.file(); file != nullptr) {
-    if (const absl::Status trouble = file->trouble(); !trouble.ok()) {
-      findings.Add(Finding::FAILURE, trouble.message(), "; the earlier grants stay");
+    if (const absl::Status last_error = file->last_error(); !last_error.ok()) {
+      findings.Add(Finding::FAILURE, last_error.message(), "; the earlier grants stay");
     } else if (file->grants()->has_secrets() &&
                LetsOthers(options.access_file, fs::perms::others_read)) {
       findings.Add(Finding::WARNING, "the access file holds tokens, and is not kept from others");
@@ -85,7 +85,7 @@ void ExamineAccess(Guard& guard, const Findings& findings) {
       findings.Add(Finding::GOOD, options.access_file, " is in force");
     }
     const std::shared_ptr<const Grants> grants = file->grants();
-    for (const std::string& doubt : grants->doubts()) findings.Add(Finding::WARNING, doubt);
+    for (const std::string& warning : grants->warnings()) findings.Add(Finding::WARNING, warning);
   }
   if (!options.server_cert.empty()) {
     const absl::StatusOr<KeyPair> pair = ReadKeyPair(options.server_cert, options.server_key);
@@ -120,18 +120,18 @@ void ExamineUpstream(const std::string& name, const Upstream::Profile& profile,
 }
 
 void ExamineUpstreams(Upstreams& upstreams, const Findings& findings) {
-  const Upstreams::Roster roster = upstreams.roster();
-  for (const std::string& error : roster.errors) findings.Add(Finding::FAILURE, error);
+  const Upstreams::Membership membership = upstreams.membership();
+  for (const std::string& error : membership.errors) findings.Add(Finding::FAILURE, error);
   std::vector<std::shared_future<absl::StatusOr<Upstream::Profile>>> answers;
-  answers.reserve(roster.members.size());
-  for (const auto& member : roster.members) {
+  answers.reserve(membership.members.size());
+  for (const auto& member : membership.members) {
     answers.push_back(std::async(std::launch::async, &Upstream::Probe, member));
   }
   const bool any_answers =
       std::ranges::any_of(answers, [](const auto& each) { return each.get().ok(); });
   for (int i = 0; i < answers.size(); ++i) {
     if (const absl::StatusOr<Upstream::Profile>& answer = answers[i].get(); answer.ok()) {
-      ExamineUpstream(roster.members[i]->address().ToString(), *answer, findings);
+      ExamineUpstream(membership.members[i]->address().ToString(), *answer, findings);
     } else {
       findings.Add(any_answers ? Finding::WARNING : Finding::FAILURE, answer.status().message());
     }
@@ -140,12 +140,12 @@ void ExamineUpstreams(Upstreams& upstreams, const Findings& findings) {
 
 }  // namespace
 
-v1::IdentifyResponse Introduce(const DaemonState& parts, const Principal& caller) {
+v1::IdentifyResponse DescribeDaemon(const DaemonState& state, const Principal& caller) {
   v1::IdentifyResponse response;
   response.set_version(STENCILD_VERSION);
   response.set_process_id(getpid());
-  response.set_stopping(parts.gate.closed());
-  response.set_holds_buffers(parts.jobs.HoldsBuffers());
+  response.set_stopping(state.gate.closed());
+  response.set_holds_buffers(state.jobs.HoldsBuffers());
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
     response.set_cuda_visible_devices(visible);
   }
@@ -168,9 +168,9 @@ v1::ListBackendsResponse DescribeBackends() {
   return response;
 }
 
-v1::Statistics Count(const DaemonState& parts) {
+v1::Statistics CollectStatistics(const DaemonState& state) {
   v1::Statistics statistics;
-  const QueueCounts counts = parts.queue.counts();
+  const QueueCounts counts = state.queue.counts();
   statistics.set_compilations(counts.compilations);
   statistics.set_failed_compilations(counts.failed_compilations);
   statistics.set_hits(counts.hits);
@@ -180,20 +180,20 @@ v1::Statistics Count(const DaemonState& parts) {
   statistics.set_running(counts.running);
   statistics.set_upstream_fetches(counts.upstream_fetches);
   statistics.set_upstream_failures(counts.upstream_failures);
-  const cache::Usage usage = parts.cache.Measure();
+  const cache::Usage usage = state.cache.Measure();
   statistics.set_cache_entries(usage.entries);
   statistics.set_cache_bytes(usage.bytes);
-  statistics.set_cache_capacity_bytes(parts.cache.capacity());
-  statistics.set_cache_faults(parts.cache.faults());
-  statistics.set_refusals(parts.guard.refusals());
+  statistics.set_cache_capacity_bytes(state.cache.capacity());
+  statistics.set_cache_faults(state.cache.faults());
+  statistics.set_refusals(state.guard.refusals());
   return statistics;
 }
 
-v1::DiagnoseResponse Diagnose(const DaemonState& parts) {
+v1::DiagnoseResponse Diagnose(const DaemonState& state) {
   v1::DiagnoseResponse response;
-  ExamineCache(parts.cache, {response, "cache"});
-  ExamineAccess(parts.guard, {response, "access"});
-  if (parts.upstreams != nullptr) ExamineUpstreams(*parts.upstreams, {response, "upstream"});
+  ExamineCache(state.cache, {response, "cache"});
+  ExamineAccess(state.guard, {response, "access"});
+  if (state.upstreams != nullptr) ExamineUpstreams(*state.upstreams, {response, "upstream"});
   return response;
 }
 

@@ -1,4 +1,5 @@
-// What the daemon tells of its own state.
+// Builds the responses in which the daemon reports on itself: its identity, backends, statistics
+// and health.
 
 #ifndef STENCILD_SERVER_RPC_REPORTS_H_
 #define STENCILD_SERVER_RPC_REPORTS_H_
@@ -8,14 +9,15 @@
 
 namespace stencild::server {
 
-v1::IdentifyResponse Introduce(const DaemonState& parts, const Principal& caller);
+v1::IdentifyResponse DescribeDaemon(const DaemonState& state, const Principal& caller);
 
 v1::ListBackendsResponse DescribeBackends();
 
-v1::Statistics Count(const DaemonState& parts);
+v1::Statistics CollectStatistics(const DaemonState& state);
 
-// It connects to each upstream, and so may take seconds.
-v1::DiagnoseResponse Diagnose(const DaemonState& parts);
+// Checks the cache, the access settings and the upstreams. It connects to each upstream, so it may
+// take seconds.
+v1::DiagnoseResponse Diagnose(const DaemonState& state);
 
 }  // namespace stencild::server
 

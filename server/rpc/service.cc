@@ -22,9 +22,10 @@ using Context = grpc::ServerContext;
 
 class Service final : public v1::Daemon::StreamedService {
  public:
-  Service(const DaemonState& parts, WorkerOptions verifier)
-      : parts_(parts), verifier_(std::move(verifier)) {
-    // Compile, the first call, gets its request as bytes, since a known one needs no decoding.
+  Service(const DaemonState& state, WorkerOptions verifier)
+      : state_(state), verifier_(std::move(verifier)) {
+    // Compile, which is method 0, receives its request as bytes, so that a known request needs no
+    // decoding.
     MarkMethodStreamed(
         0, new RawHandler<v1::CompileResponse>([this](Context* context, RawCompile* call) {
           return ServeCompile(*context, *call);
@@ -43,7 +44,7 @@ class Service final : public v1::Daemon::StreamedService {
     return Enter(*context, kReading, DrainGate::Work::kFollowUp, [&](const Principal&) {
       ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::FetchArtifactRequest>(*stream));
       if (!IsSha256(request.digest())) return Invalid("a digest is 64 of the digits 0-9 and a-f");
-      const cache::SharedBlob blob = parts_.cache.Read(request.digest());
+      const cache::SharedBlob blob = state_.cache.Read(request.digest());
       if (blob == nullptr) {
         return absl::NotFoundError("no artifact has the digest " + request.digest() +
                                    ": compile its program again");
@@ -69,50 +70,50 @@ class Service final : public v1::Daemon::StreamedService {
   grpc::Status StreamedIdentify(Context* context,
                                 Call<v1::IdentifyRequest, v1::IdentifyResponse>* call) override {
     return Enter(*context, kReading, std::nullopt, [&](const Principal& caller) {
-      return Answer(*call, [&](const auto&) { return Introduce(parts_, caller); });
+      return Answer(*call, [&](const auto&) { return DescribeDaemon(state_, caller); });
     });
   }
 
   grpc::Status StreamedGetStatistics(
       Context* context, Call<v1::GetStatisticsRequest, v1::Statistics>* call) override {
-    return Serve(*context, kReading, *call, [&](const auto&) { return Count(parts_); });
+    return Serve(*context, kReading, *call, [&](const auto&) { return CollectStatistics(state_); });
   }
 
   grpc::Status StreamedListCacheEntries(
       Context* context,
       Call<v1::ListCacheEntriesRequest, v1::ListCacheEntriesResponse>* call) override {
     return Serve(*context, kReading, *call,
-                 [&](const auto& request) { return ListEntries(parts_.cache, request); });
+                 [&](const auto& request) { return ListEntries(state_.cache, request); });
   }
 
   grpc::Status StreamedDiagnose(Context* context,
                                 Call<v1::DiagnoseRequest, v1::DiagnoseResponse>* call) override {
-    return Serve(*context, kReading, *call, [&](const auto&) { return server::Diagnose(parts_); });
+    return Serve(*context, kReading, *call, [&](const auto&) { return server::Diagnose(state_); });
   }
 
   grpc::Status StreamedClearCache(
       Context* context, Call<v1::ClearCacheRequest, v1::ClearCacheResponse>* call) override {
     return Serve(*context, {v1::ROLE_ADMIN, "clearing the cache"}, *call,
-                 [&](const auto&) { return Clear(parts_.cache); });
+                 [&](const auto&) { return Clear(state_.cache); });
   }
 
   grpc::Status StreamedVerifyCache(
       Context* context, Call<v1::VerifyCacheRequest, v1::VerifyCacheResponse>* call) override {
     return Serve(*context, {v1::ROLE_ADMIN, "verifying the cache"}, *call,
-                 [&](const auto&) { return Verify(parts_.cache); });
+                 [&](const auto&) { return Verify(state_.cache); });
   }
 
   grpc::Status StreamedTrimCache(Context* context,
                                  Call<v1::TrimCacheRequest, v1::TrimCacheResponse>* call) override {
     return Serve(*context, {v1::ROLE_ADMIN, "trimming the cache"}, *call,
-                 [&](const auto& request) { return Trim(parts_.cache, request); });
+                 [&](const auto& request) { return Trim(state_.cache, request); });
   }
 
   grpc::Status StreamedImportCacheEntries(
       Context* context,
       Call<v1::ImportCacheEntriesRequest, v1::ImportCacheEntriesResponse>* call) override {
     return Serve(*context, {v1::ROLE_ADMIN, "importing into the cache"}, *call,
-                 [&](const auto& request) { return Import(parts_.cache, request); });
+                 [&](const auto& request) { return Import(state_.cache, request); });
   }
 
   grpc::Status StreamedStop(Context* context,
@@ -120,7 +121,7 @@ class Service final : public v1::Daemon::StreamedService {
     const Need need = {v1::ROLE_ADMIN, "stopping the daemon"};
     return Enter(*context, need, std::nullopt, [&](const Principal&) {
       return Answer(*call, [&](const auto&) {
-        parts_.gate.Close();
+        state_.gate.Close();
         return v1::StopResponse();
       });
     });
@@ -135,16 +136,17 @@ class Service final : public v1::Daemon::StreamedService {
   };
   static constexpr Need kReading = {v1::ROLE_READ, "reading the cache"};
 
-  // Every call passes the guard. One without `work` does not keep the daemon from being idle.
+  // Checks the caller's role, and runs `handler`. If `work` is nullopt, the call bypasses the drain
+  // gate: it is served while draining, and does not keep the daemon from being idle.
   grpc::Status Enter(const Context& context, Need need, std::optional<DrainGate::Work> work,
                      absl::FunctionRef<absl::Status(const Principal&)> handler) {
-    const absl::StatusOr<Principal> caller = parts_.guard.Admit(context, need.role, need.action);
+    const absl::StatusOr<Principal> caller = state_.guard.Admit(context, need.role, need.action);
     if (!caller.ok()) return ToGrpc(caller.status());
     const auto handle = [&] { return handler(*caller); };
-    return ToGrpc(work ? parts_.gate.Pass(*work, handle) : handle());
+    return ToGrpc(work ? state_.gate.Pass(*work, handle) : handle());
   }
 
-  // Reply(), with a handler that returns the response or an error.
+  // Like Reply(), with a handler that returns the response or an error.
   template <typename Request, typename Response, typename Handler>
   static absl::Status Answer(Call<Request, Response>& call, const Handler& handler) {
     return Reply(call, [&](const Request& request, Response& response) {
@@ -153,7 +155,7 @@ class Service final : public v1::Daemon::StreamedService {
     });
   }
 
-  // For new work with one request and one response.
+  // Serves an RPC that counts as new work and has one request and one response.
   template <typename Request, typename Response, typename Handler>
   grpc::Status Serve(const Context& context, Need need, Call<Request, Response>& call,
                      const Handler& handler) {
@@ -170,52 +172,53 @@ class Service final : public v1::Daemon::StreamedService {
     });
   }
 
-  // Returns the order, unless the request is a known one that `response` now answers.
-  absl::StatusOr<std::optional<CompileTask>> ReadOrder(RawCompile& call,
-                                                       v1::CompileResponse& response) {
+  // Reads the request and returns its task. If the request is known and its artifact is cached,
+  // fills in `response` and returns nullopt instead.
+  absl::StatusOr<std::optional<CompileTask>> ReadTask(RawCompile& call,
+                                                      v1::CompileResponse& response) {
     ASSIGN_OR_RETURN(std::string bytes, ReadBytes<v1::CompileRequest>(call));
     if (const std::optional<std::string> key = known_.KeyOf(bytes)) {
-      if (const std::optional<std::string> digest = parts_.queue.Find(*key)) {
+      if (const std::optional<std::string> digest = state_.queue.Find(*key)) {
         response.set_key(*key);
         response.set_digest(*digest);
         response.set_cache_hit(true);
         return std::nullopt;
       }
     }
-    CompileTask order;
+    CompileTask task;
     RETURN_IF_ERROR(decoding_.Admit(bytes.size(), [&] {
       const bool is_large = bytes.size() > kLargeRequestBytes;
-      ASSIGN_OR_RETURN(order,
+      ASSIGN_OR_RETURN(task,
                        DecodeCompileTask(is_large ? std::exchange(bytes, {}) : bytes, verifier_));
-      if (!is_large) known_.Remember(bytes, order.key);
+      if (!is_large) known_.Remember(bytes, task.key);
       return absl::OkStatus();
     }));
-    return order;
+    return task;
   }
 
   absl::Status Obtain(const Context& context, const Principal& caller, RawCompile& call,
                       v1::CompileResponse& response) {
-    ASSIGN_OR_RETURN(std::optional<CompileTask> order, ReadOrder(call, response));
-    if (!order) return absl::OkStatus();
-    response.set_key(order->key);
+    ASSIGN_OR_RETURN(std::optional<CompileTask> task, ReadTask(call, response));
+    if (!task) return absl::OkStatus();
+    response.set_key(task->key);
     const absl::Status may_compile =
-        order->cached_only
+        task->cached_only
             ? absl::OkStatus()
-            : caller.Needs(v1::ROLE_COMPILE, order->label + " is not in the cache; compiling it");
-    order->cached_only |= !may_compile.ok();
-    const absl::StatusOr<Delivery> delivery =
-        parts_.queue.Obtain(*std::move(order), [&] { return context.IsCancelled(); });
-    if (absl::IsNotFound(delivery.status()) && !may_compile.ok()) {
-      return parts_.guard.Refuse(context, may_compile);
+            : caller.Needs(v1::ROLE_COMPILE, task->label + " is not in the cache; compiling it");
+    task->cached_only |= !may_compile.ok();
+    const absl::StatusOr<CompileResult> result =
+        state_.queue.Obtain(*std::move(task), [&] { return context.IsCancelled(); });
+    if (absl::IsNotFound(result.status()) && !may_compile.ok()) {
+      return state_.guard.Refuse(context, may_compile);
     }
-    RETURN_IF_ERROR(delivery.status());
-    response.set_digest(delivery->digest);
-    response.set_cache_hit(delivery->cache_hit);
-    response.set_notice(Abridged(delivery->notice));
+    RETURN_IF_ERROR(result.status());
+    response.set_digest(result->digest);
+    response.set_cache_hit(result->cache_hit);
+    response.set_notice(Abridged(result->notice));
     return absl::OkStatus();
   }
 
-  const DaemonState parts_;
+  const DaemonState state_;
   const WorkerOptions verifier_;
   KnownRequests known_;
   DecodingBudget decoding_;
@@ -223,8 +226,8 @@ class Service final : public v1::Daemon::StreamedService {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewService(const DaemonState& parts, WorkerOptions verifier) {
-  return std::make_unique<Service>(parts, std::move(verifier));
+std::unique_ptr<grpc::Service> NewService(const DaemonState& state, WorkerOptions verifier) {
+  return std::make_unique<Service>(state, std::move(verifier));
 }
 
 }  // namespace stencild::server

@@ -1,4 +1,4 @@
-// The calls of stencild.v1.Daemon.
+// The gRPC service stencild.v1.Daemon, which compiles programs and serves the cache.
 
 #ifndef STENCILD_SERVER_RPC_SERVICE_H_
 #define STENCILD_SERVER_RPC_SERVICE_H_
@@ -14,8 +14,8 @@ class Service;
 
 namespace stencild::server {
 
-// The parts must outlive the service. Its Stop call closes the gate.
-std::unique_ptr<grpc::Service> NewService(const DaemonState& parts, WorkerOptions verifier);
+// The components in `state` must outlive the service. The Stop RPC closes `state.gate`.
+std::unique_ptr<grpc::Service> NewService(const DaemonState& state, WorkerOptions verifier);
 
 }  // namespace stencild::server
 

@@ -1,3 +1,5 @@
+// A timeout for streaming RPCs whose client has stalled.
+
 #ifndef STENCILD_SERVER_RPC_STALL_TIMER_H_
 #define STENCILD_SERVER_RPC_STALL_TIMER_H_
 
@@ -12,11 +14,13 @@
 
 namespace stencild::server {
 
-// Ends a call whose client has stopped sending or receiving, so that the call gives back what it
-// holds. Only the time spent waiting for the client counts.
+// Cancels an RPC whose client has stopped sending or receiving, so that the RPC releases what it
+// holds. The limit applies to each call of During(), so only time spent waiting for the client
+// counts.
 class StallTimer {
  public:
-  // `cancel` is called on another thread, and must make the wait return.
+  // When the limit passes, `cancel` is called on the timer's thread. It must make the pending
+  // `wait` return.
   StallTimer(absl::Duration limit, std::function<void()> cancel)
       : limit_(limit), cancel_(std::move(cancel)), thread_([this] { Watch(); }) {}
 
@@ -41,7 +45,8 @@ class StallTimer {
 
   void Watch() {
     const absl::MutexLock lock(&mutex_);
-    // A deadline that is set later cannot fall before the next look.
+    // Waking at least once per `limit_` is enough, because a deadline that is set during the wait
+    // cannot fall before the wait ends.
     while (!mutex_.AwaitWithDeadline(absl::Condition(&is_finished_),
                                      std::min(deadline_, absl::Now() + limit_))) {
       if (absl::Now() >= deadline_) return cancel_();
@@ -53,7 +58,7 @@ class StallTimer {
   absl::Mutex mutex_;
   absl::Time deadline_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();
   bool is_finished_ ABSL_GUARDED_BY(mutex_) = false;
-  // Last, so that it is joined before anything else goes.
+  // Declared last, so that the thread is joined before the other members are destroyed.
   std::jthread thread_;
 };
 

@@ -15,7 +15,7 @@
 namespace stencild::server {
 namespace {
 
-// Zero if there is no such file.
+// Returns zero if the file does not exist.
 ino_t InodeOf(const std::string& path) {
   struct stat file{};
   return lstat(path.c_str(), &file) == 0 ? file.st_ino : 0;
@@ -63,7 +63,7 @@ void UnixListener::Accept(const std::stop_token& stop) {
                                     : absl::ErrnoToStatus(errno, "cannot accept a connection");
     if (status.ok()) continue;
     Log(Severity::kWarning, {"accept_failed"}, status.message());
-    // Descriptors or memory have run out, which takes time to pass.
+    // The process is out of descriptors or memory, so pause before trying again.
     absl::SleepFor(absl::Milliseconds(100));
   }
 }

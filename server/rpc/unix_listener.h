@@ -1,3 +1,5 @@
+// Listens on a Unix socket on behalf of gRPC.
+
 #ifndef STENCILD_SERVER_RPC_UNIX_LISTENER_H_
 #define STENCILD_SERVER_RPC_UNIX_LISTENER_H_
 
@@ -14,10 +16,11 @@
 
 namespace stencild::server {
 
-// Accepts the connections of a Unix socket in gRPC's place, which would not say whose they are.
+// Accepts connections on a thread of its own. gRPC's listener cannot be used, because it does not
+// reveal which user has connected.
 class UnixListener {
  public:
-  // Is given each connection, which does not block, on the listener's own thread.
+  // Called on the listener's thread with each new connection, which is in non-blocking mode.
   using Adopt = std::function<absl::Status(FileDescriptor)>;
 
   // Replaces any file at `path`. Without `mode`, the umask decides who may connect.
@@ -26,7 +29,7 @@ class UnixListener {
   static absl::StatusOr<std::unique_ptr<UnixListener>> Open(const std::string& path,
                                                             std::optional<mode_t> mode,
                                                             Adopt adopt);
-  // Removes the socket, unless another has taken its place.
+  // Removes the socket file, unless another socket has replaced it.
   ~UnixListener();
 
  private:

@@ -1,3 +1,5 @@
+// The settings for upstreams, which are other daemons that this one asks before it compiles.
+
 #ifndef STENCILD_SERVER_TIERS_OPTIONS_H_
 #define STENCILD_SERVER_TIERS_OPTIONS_H_
 
@@ -12,9 +14,9 @@ namespace stencild::server {
 struct UpstreamOptions {
   std::vector<std::string> addresses;
   Credentials credentials;
-  // For one artifact, from all upstreams together.
+  // The time limit for fetching one artifact, over all upstreams together.
   absl::Duration timeout = absl::Seconds(30);
-  // An upstream that has failed is not asked again for so long.
+  // The cooldown: how long an upstream is skipped after it has failed.
   absl::Duration rest = absl::Seconds(10);
 };
 

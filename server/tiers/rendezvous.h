@@ -1,3 +1,5 @@
+// Rendezvous hashing, which spreads cache keys over the upstreams.
+
 #ifndef STENCILD_SERVER_TIERS_RENDEZVOUS_H_
 #define STENCILD_SERVER_TIERS_RENDEZVOUS_H_
 
@@ -11,10 +13,11 @@
 
 namespace stencild::server {
 
-// The places in `names`, in the order in which to ask them for `key`. Every node finds the same
-// order by itself, and a name that comes or goes moves only its own share of the keys.
+// Returns the indices of `names` in the order in which to ask them for `key`. Every node computes
+// the same order independently, and adding or removing a name moves only that name's share of the
+// keys.
 //
-// Nodes of different releases must agree on it, so the score must not change.
+// Nodes of different releases must agree on the order, so the score must not change.
 inline std::vector<int> RendezvousOrder(const std::string& key,
                                         const std::vector<std::string>& names) {
   std::vector<std::pair<std::string, int>> scores;

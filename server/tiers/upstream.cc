@@ -12,7 +12,7 @@
 namespace stencild::server {
 namespace {
 
-// Makes one call, and again while there is no room for it.
+// Makes an RPC that `stop` can cancel, and retries it while the upstream's queue is full.
 template <typename Call>
 auto Within(absl::Time deadline, const std::stop_token& stop, const Call& call) {
   return WhenThereIsRoom(deadline, [&] {
@@ -23,8 +23,8 @@ auto Within(absl::Time deadline, const std::stop_token& stop, const Call& call) 
   });
 }
 
-absl::StatusOr<Fetched> Ask(const Channel& channel, const v1::CompileRequest& request,
-                            absl::Time deadline, const std::stop_token& stop) {
+absl::StatusOr<UpstreamArtifact> Ask(const Channel& channel, const v1::CompileRequest& request,
+                                     absl::Time deadline, const std::stop_token& stop) {
   const auto compile = [&](grpc::ClientContext& context) -> absl::StatusOr<v1::CompileResponse> {
     v1::CompileResponse response;
     RETURN_IF_ERROR(FromGrpc(v1::Daemon::Stub(channel).Compile(&context, request, &response)));
@@ -38,57 +38,59 @@ absl::StatusOr<Fetched> Ask(const Channel& channel, const v1::CompileRequest& re
     return FetchArtifact(channel, context, response.digest());
   };
   ASSIGN_OR_RETURN(std::string artifact, Within(deadline, stop, fetch));
-  return Fetched{std::move(artifact), response.cache_hit()};
+  return UpstreamArtifact{std::move(artifact), response.cache_hit()};
 }
 
 }  // namespace
 
-absl::StatusOr<Fetched> Upstream::Fetch(const v1::CompileRequest& request, absl::Time deadline,
-                                        const std::stop_token& stop) {
+absl::StatusOr<UpstreamArtifact> Upstream::Fetch(const v1::CompileRequest& request,
+                                                 absl::Time deadline, const std::stop_token& stop) {
   bool is_slow = false;
   {
     const absl::MutexLock lock(&mutex_);
-    if (absl::Now() < rests_until_) return failure_;
+    if (absl::Now() < cooldown_until_) return failure_;
     is_slow = absl::Now() < slow_until_;
   }
   if (!is_slow || request.cached_only()) return Attempt(request, deadline, stop);
-  v1::CompileRequest modest = request;
-  modest.set_cached_only(true);
-  absl::StatusOr<Fetched> fetched = Attempt(modest, deadline, stop);
-  if (absl::IsNotFound(fetched.status())) return Lateness();
+  v1::CompileRequest cached_only_request = request;
+  cached_only_request.set_cached_only(true);
+  absl::StatusOr<UpstreamArtifact> fetched = Attempt(cached_only_request, deadline, stop);
+  if (absl::IsNotFound(fetched.status())) return TimeoutError();
   return fetched;
 }
 
-absl::StatusOr<Fetched> Upstream::Attempt(const v1::CompileRequest& request, absl::Time deadline,
-                                          const std::stop_token& stop) {
+absl::StatusOr<UpstreamArtifact> Upstream::Attempt(const v1::CompileRequest& request,
+                                                   absl::Time deadline,
+                                                   const std::stop_token& stop) {
   const absl::StatusOr<Channel> channel = Connect(deadline);
-  if (!channel.ok()) return Rest(channel.status());
-  absl::StatusOr<Fetched> fetched = Ask(*channel, request, deadline, stop);
+  if (!channel.ok()) return StartCooldown(channel.status());
+  absl::StatusOr<UpstreamArtifact> fetched = Ask(*channel, request, deadline, stop);
   if (fetched.ok()) return fetched;
   if (absl::Now() >= deadline) {
-    if (request.cached_only()) return Rest(Lateness());
+    if (request.cached_only()) return StartCooldown(TimeoutError());
     const absl::MutexLock lock(&mutex_);
     slow_until_ = absl::Now() + options_.rest;
-    return Lateness();
+    return TimeoutError();
   }
   const absl::Status failure = Annotate(fetched.status(), "the upstream " + address_.ToString());
   const bool concerns_all_requests =
       absl::IsUnavailable(failure) || absl::IsUnauthenticated(failure) || absl::IsDataLoss(failure);
-  return concerns_all_requests ? Rest(failure) : failure;
+  return concerns_all_requests ? StartCooldown(failure) : failure;
 }
 
-absl::Status Upstream::Lateness() const {
+absl::Status Upstream::TimeoutError() const {
   return absl::DeadlineExceededError(
       absl::StrCat("the upstream ", address_.ToString(),
                    " has given no answer within the --upstream-timeout of ",
                    absl::FormatDuration(options_.timeout)));
 }
 
-absl::Status Upstream::Rest(const absl::Status& cause) {
+absl::Status Upstream::StartCooldown(const absl::Status& cause) {
   const absl::MutexLock lock(&mutex_);
-  // The next attempt then has no back-off of gRPC's to wait for, and reads the certificates anew.
+  // With a new channel, the next attempt avoids gRPC's reconnection backoff and rereads the
+  // certificates.
   channel_ = nullptr;
-  rests_until_ = absl::Now() + options_.rest;
+  cooldown_until_ = absl::Now() + options_.rest;
   return failure_ = absl::UnavailableError(cause.message());
 }
 
@@ -106,7 +108,8 @@ absl::StatusOr<Upstream::Profile> Upstream::Probe() const {
 }
 
 absl::StatusOr<Channel> Upstream::Connect(absl::Time deadline) {
-  // A host that is off answers nothing, and must not use up the time that the others need.
+  // A host that is switched off never answers, and must not use up the time that the other
+  // upstreams need.
   const absl::Duration silence = std::min(kLongestSilence, options_.timeout / 2);
   Channel channel;
   {

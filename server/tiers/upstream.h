@@ -1,3 +1,5 @@
+// The client for one upstream, which is another daemon that this one asks before it compiles.
+
 #ifndef STENCILD_SERVER_TIERS_UPSTREAM_H_
 #define STENCILD_SERVER_TIERS_UPSTREAM_H_
 
@@ -21,35 +23,39 @@ class Channel;
 
 namespace stencild::server {
 
-// One daemon that this one asks before it compiles. Thread-safe.
+// Thread-safe.
 class Upstream {
  public:
-  // `options` must outlive it.
+  // `options` must outlive this object.
   Upstream(Address address, const UpstreamOptions& options)
       : address_(std::move(address)), options_(options) {}
 
   const Address& address() const { return address_; }
 
-  // Waits out a full queue. After a failure of the upstream itself it rests: for a while, it gives
-  // the same error at once. After one that was late, it is for as long asked only for what it has
-  // cached. Errors name the upstream.
-  absl::StatusOr<Fetched> Fetch(const v1::CompileRequest& request, absl::Time deadline,
-                                const std::stop_token& stop);
+  // Asks the upstream for an artifact, and retries while its queue is full. Errors name the
+  // upstream.
+  //
+  // If the upstream itself fails, and not just this request, a cooldown of `options.rest` begins,
+  // during which Fetch() returns the same error at once. If a compilation misses its deadline, the
+  // upstream is asked only for cached artifacts for the same period.
+  absl::StatusOr<UpstreamArtifact> Fetch(const v1::CompileRequest& request, absl::Time deadline,
+                                         const std::stop_token& stop);
 
   struct Profile {
     v1::IdentifyResponse identity;
-    // Empty if it is stopping.
+    // Empty if the upstream is stopping.
     v1::ListBackendsResponse backends;
   };
-  // On a connection of its own, whether it rests or not.
+  // Asks the upstream for its identity and backends. It uses a new connection, and ignores any
+  // cooldown.
   absl::StatusOr<Profile> Probe() const;
 
  private:
-  absl::StatusOr<Fetched> Attempt(const v1::CompileRequest& request, absl::Time deadline,
-                                  const std::stop_token& stop);
-  absl::Status Lateness() const;
-  // Returns the error that it gives meanwhile.
-  absl::Status Rest(const absl::Status& cause);
+  absl::StatusOr<UpstreamArtifact> Attempt(const v1::CompileRequest& request, absl::Time deadline,
+                                           const std::stop_token& stop);
+  absl::Status TimeoutError() const;
+  // Starts a cooldown, and returns the error that Fetch() gives during it.
+  absl::Status StartCooldown(const absl::Status& cause);
   absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect(absl::Time deadline);
 
   const Address address_;
@@ -58,7 +64,7 @@ class Upstream {
   absl::Mutex mutex_;
   std::shared_ptr<grpc::Channel> channel_ ABSL_GUARDED_BY(mutex_);
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
-  absl::Time rests_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Time cooldown_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   absl::Time slow_until_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
 };
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr absl::Duration kResolveInterval = absl::Seconds(10);
 
-// The numbers of a host, as an Address holds them.
+// Returns the IP addresses of `host`, in the form of Address::host.
 absl::StatusOr<std::vector<std::string>> LookUpHost(const std::string& host) {
   if (host.starts_with("[")) return std::vector{host};
   const addrinfo hints = {.ai_socktype = SOCK_STREAM};
@@ -40,9 +40,9 @@ absl::StatusOr<std::vector<std::string>> LookUpHost(const std::string& host) {
   return std::vector(numbers.begin(), numbers.end());
 }
 
-// Whether another upstream may do better. It would find the same fault in the program, crash alike,
-// or take as long.
-bool IsWorthAnother(const absl::Status& status) {
+// Returns whether to try another upstream after this error. That is pointless for an invalid
+// program, a compiler crash or a timeout, which would happen there too.
+bool ShouldTryNextUpstream(const absl::Status& status) {
   return !absl::IsInvalidArgument(status) && !absl::IsInternal(status) &&
          !absl::IsDeadlineExceeded(status);
 }
@@ -53,7 +53,7 @@ absl::StatusOr<std::unique_ptr<Upstreams>> Upstreams::Open(UpstreamOptions optio
   std::vector<Address> addresses;
   for (const std::string& text : options.addresses) {
     ASSIGN_OR_RETURN(Address address, Address::Parse(text));
-    // What a name resolves to must not decide this.
+    // Decide on TLS now, so that it does not depend on what the name resolves to.
     if (address.UsesTls()) address.tls = true;
     addresses.push_back(std::move(address));
   }
@@ -63,18 +63,19 @@ absl::StatusOr<std::unique_ptr<Upstreams>> Upstreams::Open(UpstreamOptions optio
   return upstreams;
 }
 
-absl::StatusOr<Fetched> Upstreams::Fetch(const CompileTask& order, const std::stop_token& stop) {
+absl::StatusOr<UpstreamArtifact> Upstreams::Fetch(const CompileTask& task,
+                                                  const std::stop_token& stop) {
   const absl::Time deadline = absl::Now() + options_.timeout;
   v1::CompileRequest request;
-  if (!request.ParseFromString(order.request)) return absl::InternalError("an order is garbled");
-  request.set_cached_only(order.cached_only);
+  if (!request.ParseFromString(task.request)) return absl::InternalError("an order is garbled");
+  request.set_cached_only(task.cached_only);
 
-  auto [names, members, errors] = roster();
+  auto [names, members, errors] = membership();
   int lacking = 0;
-  for (const int place : RendezvousOrder(order.key, names)) {
+  for (const int place : RendezvousOrder(task.key, names)) {
     if (stop.stop_requested() || absl::Now() >= deadline) break;
-    absl::StatusOr<Fetched> fetched = members[place]->Fetch(request, deadline, stop);
-    if (fetched.ok() || !IsWorthAnother(fetched.status())) return fetched;
+    absl::StatusOr<UpstreamArtifact> fetched = members[place]->Fetch(request, deadline, stop);
+    if (fetched.ok() || !ShouldTryNextUpstream(fetched.status())) return fetched;
     lacking += absl::IsNotFound(fetched.status()) ? 1 : 0;
     errors.emplace_back(fetched.status().message());
   }
@@ -85,27 +86,27 @@ absl::StatusOr<Fetched> Upstreams::Fetch(const CompileTask& order, const std::st
                                                : absl::StrJoin(errors, "; "));
 }
 
-Upstreams::Roster Upstreams::roster() {
+Upstreams::Membership Upstreams::membership() {
   if (!resolved_.WaitForNotificationWithTimeout(std::min(kAnswerPatience, options_.timeout))) {
     return {.errors = {"the name server has not answered yet"}};
   }
   const absl::MutexLock lock(&mutex_);
-  return roster_;
+  return membership_;
 }
 
 void Upstreams::Resolve(const std::vector<Address>& addresses) {
-  // By host. A host that can no longer be found keeps the numbers that it had.
+  // The IP addresses of each host. If a lookup fails, the host keeps its previous addresses.
   std::map<std::string, std::vector<std::string>> numbers = {{"", {""}}};
   std::map<std::string, std::shared_ptr<Upstream>> by_address;
   do {
-    Roster roster;
+    Membership membership;
     const auto earlier = std::exchange(by_address, {});
     for (const Address& given : addresses) {
       std::vector<std::string>& known = numbers[given.host];
       if (!given.is_unix()) {
         const absl::StatusOr<std::vector<std::string>> found = LookUpHost(given.host);
         if (found.ok()) known = *found;
-        if (known.empty()) roster.errors.emplace_back(found.status().message());
+        if (known.empty()) membership.errors.emplace_back(found.status().message());
       }
       for (const std::string& number : known) {
         Address address = given;
@@ -114,12 +115,12 @@ void Upstreams::Resolve(const std::vector<Address>& addresses) {
         if (by_address.contains(text)) continue;
         by_address[text] = earlier.contains(text) ? earlier.at(text)
                                                   : std::make_shared<Upstream>(address, options_);
-        roster.names.push_back((known.size() == 1 ? given : address).ToUri());
-        roster.members.push_back(by_address[text]);
+        membership.names.push_back((known.size() == 1 ? given : address).ToUri());
+        membership.members.push_back(by_address[text]);
       }
     }
     const absl::MutexLock lock(&mutex_);
-    roster_ = std::move(roster);
+    membership_ = std::move(membership);
     if (!resolved_.HasBeenNotified()) resolved_.Notify();
   } while (!closing_.WaitForNotificationWithTimeout(kResolveInterval));
 }

@@ -1,3 +1,5 @@
+// Resolves the addresses given with --upstream, and chooses which upstream to ask for each key.
+
 #ifndef STENCILD_SERVER_TIERS_UPSTREAMS_H_
 #define STENCILD_SERVER_TIERS_UPSTREAMS_H_
 
@@ -19,35 +21,38 @@
 
 namespace stencild::server {
 
-// The daemons behind --upstream. Each address of a host counts as one. Thread-safe.
+// Each IP address of a host counts as a separate upstream. Thread-safe.
 class Upstreams {
  public:
-  // Checks the addresses and the credentials. It waits for no name server and no upstream.
+  // Validates the addresses and the credentials. It does not wait for DNS or for any upstream.
   static absl::StatusOr<std::unique_ptr<Upstreams>> Open(UpstreamOptions options);
   ~Upstreams() { closing_.Notify(); }
 
-  // Asks the one that has the key's share, or else the next that can be reached.
-  absl::StatusOr<Fetched> Fetch(const CompileTask& order, const std::stop_token& stop);
+  // Asks the upstream that rendezvous hashing assigns to the task's key, and falls back to the
+  // following ones if that cannot serve it.
+  absl::StatusOr<UpstreamArtifact> Fetch(const CompileTask& task, const std::stop_token& stop);
 
-  struct Roster {
-    // Each goes by its host's name if it is that host's only address, and so keeps its share when
-    // its number changes.
+  struct Membership {
+    // The name of each member for rendezvous hashing. If a host has only one IP address, this is
+    // the host's name, so that it keeps its share of the keys when the address changes.
     std::vector<std::string> names;
     std::vector<std::shared_ptr<Upstream>> members;
-    // Of the hosts that have never been found.
+    // The lookup errors of hosts that have never been resolved.
     std::vector<std::string> errors;
   };
-  Roster roster();
+  // Returns the current upstreams. It waits a limited time for the first DNS lookups to finish.
+  Membership membership();
 
  private:
   explicit Upstreams(UpstreamOptions options) : options_(std::move(options)) {}
 
-  // What `resolver_` does. A name server that hangs then holds up no request.
+  // The main loop of `resolver_`, which repeats the DNS lookups. They have their own thread so that
+  // a hanging name server does not block requests.
   void Resolve(const std::vector<Address>& addresses);
 
   const UpstreamOptions options_;
   absl::Mutex mutex_;
-  Roster roster_ ABSL_GUARDED_BY(mutex_);
+  Membership membership_ ABSL_GUARDED_BY(mutex_);
   absl::Notification resolved_;
   absl::Notification closing_;
   std::jthread resolver_;

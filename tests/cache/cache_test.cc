@@ -174,19 +174,19 @@ TEST_F(CacheTest, KeepsItsPromiseOfABlobThatIsEvictedClearedOrTooLarge) {
 }
 
 TEST(PinnedBlobs, LetsGoOfTheExpiredAndOfTheOldestBeyondItsCapacity) {
-  PinnedBlobs held(absl::Seconds(10), 4);
+  PinnedBlobs pinned(absl::Seconds(10), 4);
   const auto hold = [&](const std::string& bytes, int second) {
-    held.Hold(bytes, std::make_shared<std::string>(bytes), absl::FromUnixSeconds(second));
+    pinned.Pin(bytes, std::make_shared<std::string>(bytes), absl::FromUnixSeconds(second));
   };
   hold("a", 0);
   hold("b", 1);
   hold("a", 9);
   hold("c", 12);
-  EXPECT_NE(held.Find("a"), nullptr);
-  EXPECT_EQ(held.Find("b"), nullptr);
+  EXPECT_NE(pinned.Find("a"), nullptr);
+  EXPECT_EQ(pinned.Find("b"), nullptr);
   hold("oversize", 12);
-  EXPECT_EQ(held.Find("c"), nullptr);
-  EXPECT_NE(held.Find("oversize"), nullptr);
+  EXPECT_EQ(pinned.Find("c"), nullptr);
+  EXPECT_NE(pinned.Find("oversize"), nullptr);
 }
 
 TEST_F(CacheTest, DiscardsABlobThatIsFlippedOrCut) {
@@ -217,7 +217,7 @@ TEST_F(CacheTest, RecoversFromDamageToAnyPage) {
   for (size_t start = 0; start < intact.size(); start += kPage) {
     SCOPED_TRACE(start);
     folder_.Write("cache.db", std::string(intact).replace(start, kPage, kPage, '\x7f'));
-    // The first round may lose what it has just put, when it comes upon the damage.
+    // The first round may lose a blob that it has just stored, if the cache then finds the damage.
     for (int round = 0; round < 3; ++round) {
       const auto cache = Open();
       for (int i = 0; i < kEntries; ++i) {
@@ -296,7 +296,7 @@ TEST_F(CacheTest, ServesOnAReadOnlyDiskAndRecovers) {
   {
     chmod(file_.c_str(), 0444);
     chmod(folder_.path().c_str(), 0555);
-    // Modes do not bind root. For any other user this does nothing.
+    // Root ignores file modes. For any other user, this has no effect.
     constexpr uid_t kNobody = 65534;
     setfsuid(kNobody);
     const absl::Cleanup make_writable = [&] {

@@ -14,7 +14,7 @@ namespace stencild::server {
 namespace {
 
 using ::absl::StatusCode;
-using Result = absl::StatusOr<Delivery>;
+using Result = absl::StatusOr<CompileResult>;
 
 class CompileQueueTest : public ::testing::Test {
  protected:
@@ -24,7 +24,7 @@ class CompileQueueTest : public ::testing::Test {
     return queue_->Obtain({key, key, request}, [] { return false; });
   }
 
-  // Its compilation lasts until Release(). Returns once the order is in the queue.
+  // Starts a compilation that lasts until Release(), and returns once its task is in the queue.
   std::future<Result> ObtainSlowly(const std::string& key, bool cancellable = false) {
     const int64_t misses = queue_->counts().misses;
     auto result = std::async(std::launch::async, [=, this] {
@@ -56,7 +56,7 @@ class CompileQueueTest : public ::testing::Test {
 TEST_F(CompileQueueTest, CompilesOnceAndThenHits) {
   Start();
   const std::string large = "echo" + std::string(3 << 20, 'x');
-  const Delivery first = Unwrap(Obtain("key", large));
+  const CompileResult first = Unwrap(Obtain("key", large));
   EXPECT_FALSE(first.cache_hit);
   EXPECT_TRUE(*cache_->Read(first.digest) == large);
   EXPECT_THAT(Unwrap(Obtain("key")), ::testing::FieldsAre(first.digest, true, ""));
@@ -180,7 +180,7 @@ TEST_F(CompileQueueTest, ReplacesAWorkerThatHangs) {
   EXPECT_THAT(Obtain("key", "hang"),
               IsError(StatusCode::kDeadlineExceeded, "--time-limit of 200ms"));
   EXPECT_FALSE(cache_->Find("key"));
-  // On a busy machine, a sound worker may exceed so short a limit too.
+  // On a busy machine, even a healthy worker may exceed such a short limit.
   EXPECT_TRUE(Eventually([&] { return Obtain("key").ok(); }));
 }
 

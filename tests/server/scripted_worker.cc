@@ -1,4 +1,5 @@
-// A worker whose requests say how it is to behave. Unless it fails, it answers with its id.
+// A fake compile worker whose requests say how it should behave. Unless it is told to fail, it
+// replies with its process id.
 
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ absl::StatusOr<std::string> Obey(const std::string& request) {
     const void* volatile block = std::malloc(kBlockBytes);
     if (block == nullptr) std::abort();
   }
-  // A path: wait for that file.
+  // If the request is a path, wait until that file exists.
   while (request.starts_with("/") && access(request.c_str(), F_OK) != 0) {
     absl::SleepFor(absl::Milliseconds(1));
   }

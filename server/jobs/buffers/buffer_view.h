@@ -1,4 +1,4 @@
-// A buffer's description, as the runtime sees it.
+// Validates the description of a buffer, and converts it to the runtime's array view.
 
 #ifndef STENCILD_SERVER_JOBS_BUFFERS_BUFFER_VIEW_H_
 #define STENCILD_SERVER_JOBS_BUFFERS_BUFFER_VIEW_H_
@@ -14,10 +14,11 @@ namespace stencild::server {
 // Checks the type and the axes, and returns the size in bytes.
 absl::StatusOr<int64_t> MeasureBuffer(const v1::Buffer& buffer);
 
-// Whether their types are equal, and their axes, in order.
+// Returns whether the buffers have the same type and the same axes in the same order.
 bool HaveOneShape(const v1::Buffer& a, const v1::Buffer& b);
 
-// The names of the axes stay in `buffer`. Requires: MeasureBuffer() accepts it.
+// Returns a dense view of `data` with the shape of `buffer`. The view refers to the axis names in
+// `buffer`, which must outlive it. Requires: MeasureBuffer() accepts `buffer`.
 Array ViewOf(const v1::Buffer& buffer, void* data);
 
 }  // namespace stencild::server

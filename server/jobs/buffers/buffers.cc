@@ -15,21 +15,21 @@
 namespace stencild::server {
 namespace {
 
-absl::Status Allocate(const Place& place, int64_t bytes) {
+absl::Status Allocate(const MemoryLocation& location, int64_t bytes) {
   wire::Request request;
-  request.mutable_allocate()->set_storage(place.storage);
+  request.mutable_allocate()->set_storage(location.storage);
   request.mutable_allocate()->set_bytes(bytes);
-  return Conversation::Ask(place.worker, request);
+  return Conversation::Ask(location.worker, request);
 }
 
 absl::Status Free(const Lease& lease) {
-  const absl::StatusOr<Place> place = lease.Locate();
-  if (!place.ok()) return absl::OkStatus();
+  const absl::StatusOr<MemoryLocation> location = lease.Locate();
+  if (!location.ok()) return absl::OkStatus();
   wire::Request request;
-  request.set_free(place->storage);
-  const absl::Status status = Conversation::Ask(place->worker, request);
-  // Death frees it too.
-  return place->worker->death().ok() ? status : absl::OkStatus();
+  request.set_free(location->storage);
+  const absl::Status status = Conversation::Ask(location->worker, request);
+  // If the worker has died, its memory is already free.
+  return location->worker->death().ok() ? status : absl::OkStatus();
 }
 
 // Returns the new buffer's id.
@@ -38,13 +38,14 @@ absl::StatusOr<std::string> CreateOnItsDevice(Inventory& inventory, Owner owner,
                                               const std::string& request_id) {
   ASSIGN_OR_RETURN(std::vector<Lease> reserved, inventory.Reserve(owner, {buffer}, request_id));
   Lease& lease = reserved[0];
-  ASSIGN_OR_RETURN(const Place place, lease.Locate());
-  RETURN_IF_ERROR(Allocate(place, buffer.size_bytes()));
+  ASSIGN_OR_RETURN(const MemoryLocation location, lease.Locate());
+  RETURN_IF_ERROR(Allocate(location, buffer.size_bytes()));
   lease.Publish();
   return lease.buffer().id();
 }
 
-// What a client may set, and no fields of a later version.
+// Validates `requested`, and returns a copy with only the fields that a client may set. Unknown
+// fields from later versions are dropped.
 absl::StatusOr<v1::Buffer> Checked(const v1::Buffer& requested) {
   v1::Buffer buffer;
   ASSIGN_OR_RETURN(const int64_t bytes, MeasureBuffer(requested));
@@ -70,7 +71,7 @@ absl::StatusOr<v1::Buffer> Checked(const v1::Buffer& requested) {
   return buffer;
 }
 
-// One upload. It leaves the buffer alone until there are bytes to store.
+// The state of one upload. The buffer is not modified until there are bytes to store.
 class Upload {
  public:
   explicit Upload(Lease& lease) : lease_(lease), size_(lease.buffer().size_bytes()) {}
@@ -108,15 +109,15 @@ class Upload {
 
  private:
   absl::Status Begin() {
-    absl::StatusOr<Place> place = lease_.Locate();
-    if (!place.ok()) {
-      ASSIGN_OR_RETURN(place, lease_.Restore());
+    absl::StatusOr<MemoryLocation> location = lease_.Locate();
+    if (!location.ok()) {
+      ASSIGN_OR_RETURN(location, lease_.Restore());
       began_ = true;
-      RETURN_IF_ERROR(Allocate(*place, size_));
+      RETURN_IF_ERROR(Allocate(*location, size_));
     }
     wire::Request request;
-    request.set_write(place->storage);
-    ASSIGN_OR_RETURN(Conversation conversation, Conversation::Begin(place->worker, request));
+    request.set_write(location->storage);
+    ASSIGN_OR_RETURN(Conversation conversation, Conversation::Begin(location->worker, request));
     conversation_.emplace(std::move(conversation));
     began_ = true;
     return absl::OkStatus();
@@ -125,16 +126,16 @@ class Upload {
   Lease& lease_;
   const int64_t size_;
   int64_t received_ = 0;
-  // Whether the buffer no longer is what it was.
+  // Whether the upload has started to modify the buffer.
   bool began_ = false;
   std::optional<Conversation> conversation_;
 };
 
 absl::Status SendChunks(const Lease& lease, absl::FunctionRef<bool(const v1::Chunk&)> write) {
-  ASSIGN_OR_RETURN(const Place place, lease.Locate());
+  ASSIGN_OR_RETURN(const MemoryLocation location, lease.Locate());
   wire::Request request;
-  request.set_read(place.storage);
-  ASSIGN_OR_RETURN(Conversation conversation, Conversation::Begin(place.worker, request));
+  request.set_read(location.storage);
+  ASSIGN_OR_RETURN(Conversation conversation, Conversation::Begin(location.worker, request));
   v1::Chunk chunk;
   for (int64_t sent = 0; sent < lease.buffer().size_bytes(); sent += std::ssize(chunk.data())) {
     ASSIGN_OR_RETURN(*chunk.mutable_data(), conversation.Read());
@@ -178,7 +179,7 @@ absl::StatusOr<v1::Buffer> UploadBuffer(Inventory& inventory, Owner owner,
   if (!read(message)) return Invalid("the upload has no valid message");
   const std::string id = message.buffer_id();
   {
-    ASSIGN_OR_RETURN(Lease lease, inventory.Borrow(owner, id, Use::kAlone));
+    ASSIGN_OR_RETURN(Lease lease, inventory.Borrow(owner, id, Use::kExclusive));
     Upload upload(lease);
     absl::Status status = upload.Take(message);
     while (status.ok() && read(message)) status = upload.Take(message);
@@ -206,7 +207,8 @@ absl::Status DeleteBuffer(Lease lease) {
 }
 
 void DiscardContents(Lease& lease, const std::string& cause) {
-  // Memory that cannot be freed now goes with its worker. The buffer must be lost in any case.
+  // Memory that cannot be freed now is freed when its worker exits. The buffer must be marked as
+  // lost either way.
   std::ignore = Free(lease);
   lease.MarkLost(cause);
 }

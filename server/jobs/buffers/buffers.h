@@ -1,4 +1,5 @@
-// What can be done to a buffer's memory. All of these wait for its worker, and are thread-safe.
+// The operations on a buffer's memory: create, upload, download and delete. Each blocks until the
+// worker process that holds the memory has answered. All are thread-safe.
 
 #ifndef STENCILD_SERVER_JOBS_BUFFERS_BUFFERS_H_
 #define STENCILD_SERVER_JOBS_BUFFERS_BUFFERS_H_
@@ -12,18 +13,22 @@
 
 namespace stencild::server {
 
-// Requires: no request of this owner with the same id is being served.
+// Allocates a buffer, or returns the one that an earlier, equal request with the same request id
+// created. Requires: no other request with this owner and request id is being served.
 absl::StatusOr<v1::Buffer> CreateBuffer(Inventory& inventory, Owner owner,
                                         const v1::CreateBufferRequest& request);
 
-// `read` gives the next message, or false after the last.
+// Replaces the contents of a buffer. `read` fills in the next message, and returns false after the
+// last one.
 absl::StatusOr<v1::Buffer> UploadBuffer(Inventory& inventory, Owner owner,
                                         absl::FunctionRef<bool(v1::UploadBufferRequest&)> read);
 
-// `write` returns false if the client has gone.
+// Calls `write` with each chunk of the buffer. `write` returns false if the client has
+// disconnected.
 absl::Status DownloadBuffer(Inventory& inventory, Owner owner, const std::string& id,
                             absl::FunctionRef<bool(const v1::Chunk&)> write);
 
+// Frees and removes the buffer. Requires: the lease is kExclusive.
 absl::Status DeleteBuffer(Lease lease);
 
 // Frees the memory of a buffer whose contents cannot be trusted, and marks it as lost.

@@ -24,20 +24,20 @@ constexpr absl::string_view kIdStart = "buffer-";
 std::string NewIdPrefix() { return absl::StrFormat("%s%08x-", kIdStart, std::random_device()()); }
 
 bool Conflict(Use a, Use b) {
-  if (a == Use::kAlone || b == Use::kAlone) return true;
+  if (a == Use::kExclusive || b == Use::kExclusive) return true;
   return std::min(a, b) == Use::kJobWrites && std::max(a, b) == Use::kDownload;
 }
 
 }  // namespace
 
-// All that is not constant is guarded by the inventory's mutex.
+// One buffer. The non-const members are guarded by the inventory's mutex.
 struct Inventory::Entry {
-  // Also notices the death of its worker.
+  // Returns whether the buffer is lost. If its worker has died, this marks it as lost first.
   bool IsLost() {
-    if (place.worker != nullptr && !place.worker->death().ok()) {
-      loss = std::string(std::exchange(place, {}).worker->death().message());
+    if (location.worker != nullptr && !location.worker->death().ok()) {
+      loss = std::string(std::exchange(location, {}).worker->death().message());
     }
-    return place.worker == nullptr;
+    return location.worker == nullptr;
   }
 
   int& Leases(Use use) { return leases[static_cast<int>(use)]; }
@@ -49,11 +49,11 @@ struct Inventory::Entry {
   const v1::Buffer buffer;
   const std::string request_id;
 
-  // It has no worker if the buffer is lost.
-  Place place;
+  // `place.worker` is null if the buffer is lost. `loss` then gives the reason.
+  MemoryLocation location;
   std::string loss;
   bool published = false;
-  std::array<int, static_cast<int>(Use::kKeep) + 1> leases{};
+  std::array<int, static_cast<int>(Use::kKeepAlive) + 1> leases{};
   absl::Time last_use;
 };
 
@@ -78,7 +78,8 @@ void Inventory::SetDevices(v1::ListDevicesResponse devices, std::string sycl_cod
 
 std::vector<std::string> Inventory::RankDevices(Owner owner) {
   const absl::MutexLock lock(&mutex_);
-  // A job needs its buffers together.
+  // Prefer the device of the owner's newest buffer, because a job needs all its buffers on one
+  // device.
   const auto newest = std::ranges::find_if(entries_, [&](const auto& listed) {
     return listed.second->owner == owner && !listed.second->IsLost();
   });
@@ -114,9 +115,9 @@ absl::StatusOr<std::vector<Lease>> Inventory::Reserve(Owner owner,
   for (v1::Buffer buffer : buffers) {
     const int64_t number = ++last_number_;
     buffer.set_id(absl::StrCat(id_prefix_, number));
-    entries_[number] = std::make_shared<Entry>(
-        Entry{number, owner, std::move(buffer), request_id, Place{worker, ++last_storage_}});
-    leases.push_back(Lend(entries_[number], Use::kAlone));
+    entries_[number] = std::make_shared<Entry>(Entry{number, owner, std::move(buffer), request_id,
+                                                     MemoryLocation{worker, ++last_storage_}});
+    leases.push_back(Lend(entries_[number], Use::kExclusive));
   }
   return leases;
 }
@@ -125,12 +126,12 @@ absl::StatusOr<Lease> Inventory::Borrow(Owner owner, const std::string& id, Use 
   const absl::MutexLock lock(&mutex_);
   ASSIGN_OR_RETURN(std::shared_ptr<Entry> entry, Find(owner, id));
   const auto transfers_allow = [&] {
-    return !entry->IsBarredBy(Use::kDownload, use) && !entry->IsBarredBy(Use::kAlone, use);
+    return !entry->IsBarredBy(Use::kDownload, use) && !entry->IsBarredBy(Use::kExclusive, use);
   };
   if (!mutex_.AwaitWithTimeout(absl::Condition(&transfers_allow), kTimeForATransferToEnd)) {
     return absl::FailedPreconditionError(absl::StrCat(id, " is being transferred"));
   }
-  // It may have been deleted meanwhile.
+  // The buffer may have been deleted during the wait.
   RETURN_IF_ERROR(Find(owner, id).status());
   if (entry->IsBarredBy(Use::kJobReads, use) || entry->IsBarredBy(Use::kJobWrites, use)) {
     return absl::FailedPreconditionError(
@@ -184,10 +185,10 @@ std::vector<Lease> Inventory::Tend() {
   const absl::MutexLock lock(&mutex_);
   const absl::Time now = absl::Now();
   for (const auto& [number, entry] : entries_) {
-    // This lets go of a dead worker.
+    // Called for its side effect: it drops the reference to a dead worker.
     entry->IsLost();
     if (!entry->InUse() && now - entry->last_use >= options_.expiry)
-      expired.push_back(Lend(entry, Use::kAlone));
+      expired.push_back(Lend(entry, Use::kExclusive));
   }
   workers_.Tend();
   return expired;
@@ -274,9 +275,9 @@ Lease::~Lease() {
 
 const v1::Buffer& Lease::buffer() const { return entry_->buffer; }
 
-absl::StatusOr<Place> Lease::Locate() const {
+absl::StatusOr<MemoryLocation> Lease::Locate() const {
   const absl::MutexLock lock(&inventory_.mutex_);
-  if (!entry_->IsLost()) return entry_->place;
+  if (!entry_->IsLost()) return entry_->location;
   const std::string& label = buffer().label();
   return absl::DataLossError(absl::StrCat(
       buffer().id(), label.empty() ? "" : " (" + Quoted(label) + ")", " is lost: ", entry_->loss));
@@ -286,23 +287,23 @@ void Lease::Publish() {
   const absl::MutexLock lock(&inventory_.mutex_);
   entry_->published = true;
   --entry_->Leases(use_);
-  use_ = Use::kKeep;
+  use_ = Use::kKeepAlive;
   ++entry_->Leases(use_);
 }
 
 void Lease::MarkLost(const std::string& cause) {
   const absl::MutexLock lock(&inventory_.mutex_);
   if (entry_->IsLost()) return;
-  entry_->place = {};
+  entry_->location = {};
   entry_->loss = cause;
 }
 
-absl::StatusOr<Place> Lease::Restore() {
+absl::StatusOr<MemoryLocation> Lease::Restore() {
   const absl::MutexLock lock(&inventory_.mutex_);
   ASSIGN_OR_RETURN(auto worker,
                    inventory_.FindRoom(entry_->owner, buffer().device_id(), buffer().size_bytes()));
   entry_->loss.clear();
-  return entry_->place = {std::move(worker), ++inventory_.last_storage_};
+  return entry_->location = {std::move(worker), ++inventory_.last_storage_};
 }
 
 void Lease::Remove() {

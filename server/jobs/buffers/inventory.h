@@ -1,4 +1,17 @@
-// Which buffers exist, whose they are, where their memory lies, and who is using them.
+// The inventory records which buffers exist, who owns them, where their memory is, and who is using
+// them.
+//
+// The inventory only does the accounting, and never waits for a worker process. Code that uses a
+// buffer first takes a Lease, which excludes conflicting uses. The holder of the lease asks the
+// worker to allocate, transfer or free the memory, and records the outcome through the lease.
+//
+// A buffer goes through these states:
+//
+//   reserved  Reserve() has counted its size, but its owner cannot see it yet.
+//   ready     Lease::Publish() has made it visible.
+//   lost      Its worker died, or Lease::MarkLost() was called. It is still listed but has no
+//             memory. An upload makes it ready again, through Lease::Restore().
+//   removed   Lease::Remove() was called, because the buffer was deleted or has expired.
 
 #ifndef STENCILD_SERVER_JOBS_BUFFERS_INVENTORY_H_
 #define STENCILD_SERVER_JOBS_BUFFERS_INVENTORY_H_
@@ -21,56 +34,59 @@
 
 namespace stencild::server {
 
-// What a buffer is borrowed for. Jobs never conflict with each other, since a device runs one at a
-// time. A download goes with other downloads and with jobs that read. kAlone goes with nothing.
-// kKeep only holds off the expiry, and is in nobody's way.
-enum class Use { kJobReads, kJobWrites, kDownload, kAlone, kKeep };
+// The purpose of a lease. Jobs never conflict with each other, because a device runs one at a time.
+// A download may overlap with other downloads and with jobs that only read. kExclusive conflicts
+// with all of those. kKeepAlive only prevents expiry, and blocks no other use.
+enum class Use { kJobReads, kJobWrites, kDownload, kExclusive, kKeepAlive };
 
-// Where a buffer's memory lies.
-struct Place {
+// The worker process that holds a buffer's memory, and the number by which that worker knows it.
+struct MemoryLocation {
   std::shared_ptr<JobWorker> worker;
   int64_t storage = 0;
 };
 
 class Lease;
 
-// It only keeps the books, and never waits for a worker: memory is taken and freed by the holder of
-// a lease. A buffer has a place, which counts against its owner's quota and its device's capacity,
-// unless it is lost. So all of an owner's buffers on a device that are not lost share one worker.
+// Every buffer that is not lost has a location, and counts against its owner's quota and its
+// device's capacity. All such buffers of one owner on one device are in the same worker.
 // Thread-safe.
 class Inventory {
  public:
   Inventory(v1::ListDevicesResponse devices, InventoryOptions options);
 
   v1::ListDevicesResponse ListDevices();
-  // `sycl_code` is for JobWorkerOptions. Requires: no device is left out that it has had.
+  // Replaces the list of devices. `sycl_code` becomes JobWorkerOptions::sycl_code. Requires:
+  // `devices` includes every device of the current list.
   void SetDevices(v1::ListDevicesResponse devices, std::string sycl_code);
 
-  // The devices on which to try a buffer whose owner has named none, from the best.
+  // Returns the ids of the devices to try, best first, for a buffer whose request names no device.
   std::vector<std::string> RankDevices(Owner owner);
 
-  // Sets room aside for new buffers, for all or for none. Their leases are for kAlone. Nobody else
-  // sees them until they are published, and they vanish if they are not.
-  // Requires: they have their sizes, and the same device_id.
+  // Reserves room for all of `buffers` or for none, and returns a kExclusive lease on each. The
+  // buffers are invisible until they are published, and are removed if their leases end before
+  // that. Requires: all have size_bytes set, and the same device_id.
   absl::StatusOr<std::vector<Lease>> Reserve(Owner owner, const std::vector<v1::Buffer>& buffers,
                                              const std::string& request_id = "");
 
-  // Fails with FAILED_PRECONDITION if another use is in the way. A transfer is given a moment to
-  // end, since its client may have broken it off just now.
+  // Returns a lease on the buffer. Fails with FAILED_PRECONDITION if that conflicts with another
+  // lease. It first waits briefly for a conflicting transfer to end, because the client may have
+  // just cancelled it.
   absl::StatusOr<Lease> Borrow(Owner owner, const std::string& id, Use use);
 
   absl::StatusOr<v1::Buffer> Get(Owner owner, const std::string& id);
+  // Returns the buffer that the request with this id created, if the buffer still exists.
   std::optional<v1::Buffer> FindRequest(Owner owner, const std::string& request_id);
   absl::StatusOr<v1::ListBuffersResponse> List(Owner owner, const std::string& page_token,
                                                int page_size);
 
-  // Whether any buffer has contents that an exit would lose.
+  // Returns whether any buffer has contents that would be lost if the daemon exited.
   bool HoldsContents();
 
-  // To be called every so often. Returns leases for kAlone on the buffers that have expired.
+  // Does periodic maintenance, and must be called regularly. Returns kExclusive leases on the
+  // expired buffers, which the caller should delete.
   std::vector<Lease> Tend();
 
-  // Kills all workers, and starts no others.
+  // Kills all workers, and prevents new ones from starting.
   void Abandon();
 
  private:
@@ -84,48 +100,51 @@ class Inventory {
   int64_t BytesOf(absl::FunctionRef<bool(const Entry&)> counts)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   int64_t BytesOn(const std::string& device_id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // The worker to hold so many more bytes, if they fit.
+  // Checks that `bytes` more fit the owner's quota and the device, and returns the worker that will
+  // hold them.
   absl::StatusOr<std::shared_ptr<JobWorker>> FindRoom(Owner owner, const std::string& device_id,
                                                       int64_t bytes)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Lease Lend(std::shared_ptr<Entry> entry, Use use) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const InventoryOptions options_;
-  // Begins every id, and differs from that of the daemon's earlier runs.
+  // The prefix of every buffer id. It is random, so that ids from an earlier run of the daemon can
+  // be recognised.
   const std::string id_prefix_;
 
   absl::Mutex mutex_;
   v1::ListDevicesResponse devices_ ABSL_GUARDED_BY(mutex_);
   WorkerPool workers_ ABSL_GUARDED_BY(mutex_);
-  // By the numbers that end their ids, from the newest.
+  // Keyed by the number at the end of the buffer's id, newest first.
   Entries entries_ ABSL_GUARDED_BY(mutex_);
-  // Of buffers and of storages. Neither is ever used twice.
+  // The last numbers given to a buffer and to a storage. Numbers are never reused.
   int64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t last_storage_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
-// One use of a buffer, which lasts as long as the lease. The inventory must outlive it.
+// The right to use a buffer for one purpose, until the lease is destroyed. The inventory must
+// outlive the lease.
 class Lease {
  public:
   Lease(Lease&&) = default;
   ~Lease();
 
-  // Without its state, which may change.
+  // Returns the constant part of the buffer's description, which excludes its state.
   const v1::Buffer& buffer() const;
   Use use() const { return use_; }
 
-  // Fails with DATA_LOSS if the buffer is lost.
-  absl::StatusOr<Place> Locate() const;
+  // Returns the location of the buffer's memory. Fails with DATA_LOSS if the buffer is lost.
+  absl::StatusOr<MemoryLocation> Locate() const;
 
-  // The rest requires that the lease is for kAlone, or for the running job's writes.
+  // The remaining methods require a kExclusive lease, or a kJobWrites lease of the running job.
 
-  // Lets the owner see, use and delete a reserved buffer. From now on the lease is for kKeep.
+  // Lets the owner see, use and delete a reserved buffer. The lease becomes kKeepAlive.
   void Publish();
-  // Takes the buffer's place away. Requires: its memory has been freed.
+  // Marks the buffer as lost, which releases its quota. Requires: its memory has been freed.
   void MarkLost(const std::string& cause);
-  // Gives a lost buffer a new place, whose memory is yet to be taken.
-  absl::StatusOr<Place> Restore();
-  // The buffer vanishes. Requires: its memory has been freed.
+  // Gives a lost buffer a new location. The caller must then allocate the memory there.
+  absl::StatusOr<MemoryLocation> Restore();
+  // Hides the buffer, and removes it when the lease ends. Requires: its memory has been freed.
   void Remove();
 
  private:

@@ -1,7 +1,7 @@
 #include "base/sha256.h"
 
-// The functions that OpenSSL 3 prefers first load its configuration and its providers, which costs
-// a new process a millisecond or more.
+// This file uses OpenSSL's deprecated SHA256_* functions on purpose. Their replacements in OpenSSL
+// 3 first load its configuration and providers, which costs a new process a millisecond or more.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 

@@ -1,5 +1,5 @@
-// Transforms of numeric flags, for the programs that use CLI11. That library alone would read 010
-// as eight, and would refuse 1.5GiB.
+// CLI11 transforms for numeric flags. Without them, CLI11 would read 010 as octal and would reject
+// 1.5GiB.
 
 #ifndef STENCILD_BASE_SIZE_FLAG_H_
 #define STENCILD_BASE_SIZE_FLAG_H_
@@ -28,13 +28,13 @@ inline std::string SizeInBytes(const std::string& text) {
   const size_t digits =
       std::find_if_not(size.rbegin(), size.rend(), absl::ascii_isalpha).base() - size.begin();
   std::string unit = absl::StrCat("1", size.substr(digits));
-  // This throws if it does not know the unit, and lists those that it knows.
+  // AsSizeValue throws if it does not know the unit, with a message that lists the known units.
   const bool is_unit = CLI::AsSizeValue(/*kb_is_1000=*/false)(unit).empty();
   if (int64_t exact = 0; absl::SimpleAtoi(size, &exact) && exact >= 0) return absl::StrCat(exact);
 
   double number = 0;
   double factor = 0;
-  // A fraction without a unit is more likely a slip than a part of a byte.
+  // A fraction without a unit is rejected, since it is probably a mistake.
   if (!is_unit || !absl::SimpleAtod(unit, &factor) ||
       !absl::SimpleAtod(size.substr(0, digits), &number) ||
       !(number >= 0 && number * factor < 0x1p63) || (factor == 1 && number != std::trunc(number))) {

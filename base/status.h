@@ -1,4 +1,4 @@
-// Shorthand for making and passing on errors.
+// Helpers and macros for creating and propagating absl::Status errors.
 
 #ifndef STENCILD_BASE_STATUS_H_
 #define STENCILD_BASE_STATUS_H_
@@ -11,13 +11,13 @@
 
 namespace stencild {
 
-// An INVALID_ARGUMENT error whose message is the concatenation of `parts`.
+// Returns an INVALID_ARGUMENT error whose message is the concatenation of `parts`.
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-// `status` with "`context`: " before its message.
+// Returns `status` with "`context`: " prepended to its message.
 inline absl::Status Annotate(const absl::Status& status, absl::string_view context) {
   return {status.code(), absl::StrCat(context, ": ", status.message())};
 }

@@ -12,10 +12,11 @@
 namespace stencild {
 namespace {
 
-// The bytes of the control character that begins `text`, or zero if there is none.
+// Returns the length in bytes of the control character at the start of `text`, or zero if there is
+// none.
 size_t LengthOfControl(absl::string_view text) {
   if (absl::ascii_iscntrl(text[0])) return 1;
-  // These are U+0080 to U+009F, and the separators of lines and of paragraphs.
+  // Match U+0080 to U+009F, and then the Unicode line and paragraph separators.
   if (text >= "\xC2\x80" && text < "\xC2\xA0") return 2;
   return absl::StartsWith(text, "\u2028") || absl::StartsWith(text, "\u2029") ? 3 : 0;
 }

@@ -1,4 +1,5 @@
-// Text that comes from users: in files, and on its way to a terminal or a log.
+// Normalises text that is read from users' files, and makes untrusted text safe for a terminal or a
+// log.
 
 #ifndef STENCILD_BASE_TEXT_H_
 #define STENCILD_BASE_TEXT_H_
@@ -17,8 +18,8 @@ std::string ToUtf8(absl::string_view bytes);
 
 inline bool IsUtf8(absl::string_view bytes) { return ToUtf8(bytes) == bytes; }
 
-// One line of UTF-8 in which control characters are spelled out, such as \n and \033. It can
-// neither start a new row of a listing nor send commands to a terminal.
+// Returns `bytes` as one line of UTF-8, with control characters escaped, as in \n and \033. The
+// result can neither start a new row of a listing nor send commands to a terminal.
 std::string Printable(absl::string_view bytes);
 
 // Like Printable(), but keeps line feeds and tabs.

@@ -58,7 +58,7 @@ absl::StatusOr<Address> Address::Parse(absl::string_view text) {
       port > std::numeric_limits<uint16_t>::max()) {
     return malformed();
   }
-  // Naming the number keeps a resolver from having a say.
+  // Replace "localhost" with its IP address, so that DNS cannot redirect it.
   return Address{.host = host == "localhost" ? "127.0.0.1" : std::string(host),
                  .port = port,
                  .tls = tls,

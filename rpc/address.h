@@ -1,4 +1,4 @@
-// Where a daemon listens: unix:PATH, or HOST:PORT with or without tls:// or plain:// before it.
+// The address of a daemon: unix:PATH, or HOST:PORT with an optional prefix tls:// or plain://.
 
 #ifndef STENCILD_RPC_ADDRESS_H_
 #define STENCILD_RPC_ADDRESS_H_
@@ -18,26 +18,27 @@ struct Address {
 
   bool is_unix() const { return !path.empty(); }
 
-  // Judged without asking a name server: 127.0.0.0/8, [::1] and "localhost".
+  // Returns whether the host is in 127.0.0.0/8, or is [::1] or "localhost". It does not use DNS.
   bool IsLoopback() const;
 
-  // Unless the address says, TLS is for all that lies beyond loopback.
+  // Returns whether connections use TLS. Without a prefix, they do for every host except loopback.
   bool UsesTls() const { return !is_unix() && tls.value_or(!IsLoopback()); }
 
-  // As a user writes it, and as gRPC reads it.
+  // ToString() formats the address as a user writes it, and ToUri() as gRPC expects it.
   std::string ToString() const;
   std::string ToUri() const;
 
-  // Either a path, or a host and a port. An IPv6 host keeps its brackets.
+  // Either `path` is set, or `host` and `port` are. An IPv6 host keeps its brackets.
   std::string path;
   std::string host;
   int port = 0;
   std::optional<bool> tls;
-  // The host as it was written, which is what the daemon's certificate must name.
+  // The host as the user wrote it. The daemon's certificate must match this name.
   std::string name;
 };
 
-// The process that listens on a Unix socket, if any does. Zero stands for one whose id is hidden.
+// Returns the id of the process that listens on a Unix socket, or nullopt if none does. Returns
+// zero if a process listens but its id cannot be found.
 std::optional<pid_t> Listener(const Address& address);
 
 }  // namespace stencild

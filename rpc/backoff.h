@@ -1,3 +1,5 @@
+// Retries a call to a daemon whose queue is full.
+
 #ifndef STENCILD_RPC_BACKOFF_H_
 #define STENCILD_RPC_BACKOFF_H_
 
@@ -9,15 +11,15 @@
 
 namespace stencild {
 
-// Repeats `attempt`, which returns a StatusOr, while the daemon has no room for it. The pauses
-// grow.
+// Calls `attempt`, which returns a StatusOr, until its result is not RESOURCE_EXHAUSTED or
+// `deadline` has passed. Returns the last result. The pauses between attempts grow exponentially.
 template <typename Attempt>
 auto WhenThereIsRoom(absl::Time deadline, const Attempt& attempt) {
   for (absl::Duration pause = absl::Milliseconds(10);;
        pause = std::min(2 * pause, absl::Seconds(1))) {
     auto result = attempt();
     if (!absl::IsResourceExhausted(result.status()) || absl::Now() > deadline) return result;
-    // Chance keeps the ranks of a model, or the nodes, from all coming back at once.
+    // Random jitter keeps a model's ranks, or a cluster's nodes, from all retrying at once.
     absl::SleepFor(pause * absl::Uniform(absl::BitGen(), 0.5, 1.5));
   }
 }

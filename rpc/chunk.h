@@ -1,4 +1,4 @@
-// The pieces in which a buffer's memory travels.
+// The sizes and the checksum of the chunks in which buffers are transferred.
 
 #ifndef STENCILD_RPC_CHUNK_H_
 #define STENCILD_RPC_CHUNK_H_
@@ -9,11 +9,11 @@
 
 namespace stencild {
 
-// What we send, and the most that anyone may.
+// stencild sends chunks of kChunkBytes, and accepts chunks of up to kMaxChunkBytes.
 inline constexpr int64_t kChunkBytes = 1 << 20;
 inline constexpr int64_t kMaxChunkBytes = 2 << 20;
 
-// As zlib computes it.
+// Returns the same checksum as zlib's crc32().
 uint32_t Crc32(absl::string_view bytes);
 
 }  // namespace stencild

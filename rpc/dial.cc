@@ -35,7 +35,8 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
   return token;
 }
 
-// gRPC's own credentials for calls work over TLS alone, and loopback needs none.
+// Adds the token to each call. gRPC's own call credentials require TLS, which loopback connections
+// do not use.
 class TokenSender final : public hooks::Interceptor {
  public:
   explicit TokenSender(std::string token) : token_(std::move(token)) {}
@@ -58,7 +59,8 @@ class TokenSource final : public hooks::ClientInterceptorFactoryInterface {
       : path_(std::move(path)), first_(std::move(first)) {}
 
   hooks::Interceptor* CreateClientInterceptor(hooks::ClientRpcInfo* /*call*/) override {
-    // The file may be in the middle of being rewritten.
+    // Fall back to the first token if the file cannot be read, since it may be in the middle of
+    // being rewritten.
     return new TokenSender(ReadToken(path_).value_or(first_));
   }
 
@@ -86,15 +88,15 @@ absl::StatusOr<grpc::SslCredentialsOptions> ReadTlsFiles(const Credentials& cred
 grpc::ChannelArguments ArgumentsFor(const Address& address, absl::Duration silence) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // With the shared pool, a new channel would inherit an old one's wait after a failure.
+  // With the shared pool, a new channel would inherit an old channel's reconnection backoff.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Only the daemon knows how long a compilation may take, so that call has no deadline. Pings
-  // tell a slow compilation from a frozen daemon.
+  // Compile has no deadline, because only the daemon knows how long a compilation may take.
+  // Keepalive pings distinguish a slow compilation from a frozen daemon.
   const int third = std::max(1, static_cast<int>(absl::ToInt64Milliseconds(silence / 3)));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, third);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * third);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // A job comes with all its series and snapshots.
+  // A Job message includes all its series and snapshots, so it may be large.
   arguments.SetMaxReceiveMessageSize(kMaxRequestBytes);
   if (address.name != address.host) {
     arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, absl::StrCat(address.name, ":", address.port));
@@ -102,7 +104,8 @@ grpc::ChannelArguments ArgumentsFor(const Address& address, absl::Duration silen
   return arguments;
 }
 
-// gRPC tells no more than that a handshake failed, or that the other end hung up.
+// Returns a hint about the likely cause of a connection error. gRPC says only that a handshake
+// failed, or that the other end closed the connection.
 std::string Advice(const Address& address, const std::string& error) {
   if (address.is_unix()) return "";
   if (address.UsesTls() && absl::StrContains(absl::AsciiStrToLower(error), "handshake")) {

@@ -1,4 +1,5 @@
-// How a client, or a daemon with an upstream, reaches a daemon. It includes gRPC.
+// Connects to a daemon. Clients use it, and so do daemons that have upstreams. This file includes
+// gRPC.
 
 #ifndef STENCILD_RPC_DIAL_H_
 #define STENCILD_RPC_DIAL_H_
@@ -18,24 +19,26 @@ namespace stencild {
 
 using Channel = std::shared_ptr<grpc::Channel>;
 
-// How long a daemon may take to say who it is.
+// The default timeout of Identify().
 inline constexpr absl::Duration kAnswerPatience = absl::Seconds(5);
+// By default, a daemon counts as dead if it answers no ping for this long.
 inline constexpr absl::Duration kLongestSilence = absl::Seconds(15);
 
-// Fails if a file of `credentials` cannot be used. No error shows a secret.
+// Fails if a file in `credentials` cannot be used. Error messages never include secrets.
 absl::Status CheckCredentials(const Credentials& credentials);
 
-// Likewise, for the files that this address needs: a Unix socket needs none. It does not connect
-// yet. Each call on the channel carries the token that its file then holds.
-// Calls fail with UNAVAILABLE once the daemon has answered no ping for `silence`.
+// Returns a channel to `address`, without connecting yet. Fails if a credentials file that this
+// address needs cannot be used. A Unix socket needs none. The token file is read again for each
+// call. Calls fail with UNAVAILABLE once the daemon has answered no ping for `silence`.
 absl::StatusOr<Channel> Dial(const Address& address, const Credentials& credentials,
                              absl::Duration silence = kLongestSilence);
 
-// Fails with UNAVAILABLE, unless a daemon answers or refuses the caller.
+// Asks the daemon to identify itself. Fails with UNAUTHENTICATED or PERMISSION_DENIED if the daemon
+// refuses the caller, and with UNAVAILABLE for any other error.
 absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Address& address,
                                               absl::Duration patience = kAnswerPatience);
 
-// The artifact, checked against `digest`.
+// Downloads an artifact. Fails with DATA_LOSS if it does not match `digest`.
 absl::StatusOr<std::string> FetchArtifact(const Channel& channel, grpc::ClientContext& context,
                                           const std::string& digest);
 

@@ -1,3 +1,5 @@
+// Size limits for gRPC requests and error messages.
+
 #ifndef STENCILD_RPC_MESSAGE_LIMITS_H_
 #define STENCILD_RPC_MESSAGE_LIMITS_H_
 
@@ -10,8 +12,8 @@ namespace stencild {
 // A node with its location takes under 80 bytes, so the largest program fits with room to spare.
 inline constexpr int kMaxRequestBytes = 128 << 20;
 
-// An error's message, cut between two characters if it is long. It may travel in a header, and a
-// client drops a call whose headers exceed 8 KiB. Escaping may triple its size.
+// Truncates a long error message at a character boundary. The message may be sent in a header,
+// where escaping can triple its size, and a client drops a call whose headers exceed 8 KiB.
 inline std::string Abridged(absl::string_view message) {
   constexpr size_t kMaxBytes = 2000;
   if (message.size() <= kMaxBytes) return std::string(message);

@@ -13,13 +13,13 @@
 namespace stencild {
 namespace {
 
-// Null unless `text` holds one.
+// Returns the first PEM object in `text` that `read` accepts, or null if there is none.
 template <typename T>
 auto ParseFirst(const std::string& text, T* (*read)(BIO*, T**, pem_password_cb*, void*),
                 void (*dispose)(T*)) {
   const std::unique_ptr<BIO, void (*)(BIO*)> input(
       BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_vfree);
-  // Without this, OpenSSL would ask at the terminal.
+  // Without this callback, OpenSSL would prompt for a password at the terminal.
   const auto no_password = [](char*, int, int, void*) { return -1; };
   std::unique_ptr<T, void (*)(T*)> parsed(read(input.get(), nullptr, no_password, nullptr),
                                           dispose);

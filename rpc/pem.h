@@ -1,5 +1,5 @@
-// Reads certificates and keys. gRPC takes any text for them, and then fails every handshake without
-// naming the file.
+// Reads and validates PEM certificates and keys. gRPC accepts any text for them, and then fails
+// every handshake without naming the file.
 
 #ifndef STENCILD_RPC_PEM_H_
 #define STENCILD_RPC_PEM_H_
@@ -10,7 +10,7 @@
 
 namespace stencild {
 
-// The file's text, if it holds a certificate.
+// Returns the file's text. Fails if it holds no certificate.
 absl::StatusOr<std::string> ReadCertificates(const std::string& path);
 
 struct KeyPair {
@@ -19,7 +19,8 @@ struct KeyPair {
   int days_left = 0;
 };
 
-// The files' texts, if the first certificate is the key's and has not expired.
+// Returns the text of both files. Fails if the first certificate does not match the key or has
+// expired.
 absl::StatusOr<KeyPair> ReadKeyPair(const std::string& certificate_path,
                                     const std::string& key_path);
 

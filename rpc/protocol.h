@@ -1,4 +1,4 @@
-// What both ends of a call agree on, beyond the messages.
+// Converts between absl::Status and grpc::Status, whose codes have the same numbers.
 
 #ifndef STENCILD_RPC_PROTOCOL_H_
 #define STENCILD_RPC_PROTOCOL_H_
@@ -9,7 +9,6 @@
 
 namespace stencild {
 
-// Both libraries number their codes alike.
 inline grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), Abridged(status.message())};
 }

@@ -1,3 +1,5 @@
+// The names of the access roles, as written in access files and messages.
+
 #ifndef STENCILD_RPC_ROLES_H_
 #define STENCILD_RPC_ROLES_H_
 
@@ -10,7 +12,7 @@
 
 namespace stencild {
 
-// "none", "read", "compile", "jobs" or "admin".
+// Returns "none", "read", "compile", "jobs" or "admin".
 inline std::string Name(v1::Role role) {
   if (role == v1::ROLE_UNSPECIFIED) return "none";
   return absl::AsciiStrToLower(absl::StripPrefix(v1::Role_Name(role), "ROLE_"));

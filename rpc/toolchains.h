@@ -1,4 +1,5 @@
-// Two daemons of one build share the keys of a backend only if they have the same toolchain for it.
+// Compares the toolchains of daemons. Two daemons of the same build share a backend's cache keys
+// only if they have the same toolchain for that backend.
 
 #ifndef STENCILD_RPC_TOOLCHAINS_H_
 #define STENCILD_RPC_TOOLCHAINS_H_
@@ -11,7 +12,7 @@
 
 namespace stencild {
 
-// Of the backends that are available, such as "cuda (NVRTC 13.0)".
+// Returns the toolchain of each available backend, such as "cuda (NVRTC 13.0)".
 inline std::vector<std::string> Toolchains(const v1::ListBackendsResponse& list) {
   std::vector<std::string> toolchains;
   for (const auto& backend : list.backends()) {
@@ -21,7 +22,7 @@ inline std::vector<std::string> Toolchains(const v1::ListBackendsResponse& list)
   return toolchains;
 }
 
-// Those of `toolchains` that the daemon with `list` does not have.
+// Returns the elements of `toolchains` that are not among the toolchains in `list`.
 inline std::vector<std::string> Lacking(std::vector<std::string> toolchains,
                                         const v1::ListBackendsResponse& list) {
   for (const std::string& present : Toolchains(list)) std::erase(toolchains, present);

@@ -18,16 +18,16 @@ struct Extent {
   int64_t stride = 0;
 };
 
-// A buffer's extent along each of its dimensions. An empty buffer has zeros throughout and points
-// at one readable element, which is where a clamped load ends up.
+// A buffer's extent along each of its dimensions. An empty buffer has all zeros here, and points at
+// one readable element, which clamped loads read.
 using Geometry = std::array<Extent, kMaxRank>;
 
-// A kernel may read this much before and after a temporary that is not empty.
+// A kernel may read this many bytes before and after a non-empty temporary.
 inline constexpr int kBytesAroundTemporaries = 4096;
 
-// `buffers` and `geometry` have an entry for each of the plan's buffers, and `formulas` has the
-// bits of each formula. `ranges` has an entry for each loop from the outermost, and then
-// for the sweep. Only the sweep may be empty.
+// The entry point of a kernel. `buffers` and `geometry` have an entry for each buffer of the launch
+// plan, and `formulas` has the bits of each formula's value. `ranges` has an entry for each loop,
+// outermost first, and then one for the sweep. Only the sweep's range may be empty.
 using KernelFunction = void (*)(char* const* buffers, const Geometry* geometry,
                                 const uint64_t* formulas, const Interval* ranges);
 

@@ -1,9 +1,9 @@
 // How the runtime calls an artifact of the SYCL backend. A change here needs a new kAbiVersion.
 //
 // stencild itself is built without SYCL. Each artifact is a shared object that holds a launcher for
-// each kernel, and also the few calls of the SYCL runtime that we need. A queue is a sycl::queue*.
-// Every function returns null, or the text of an exception, which lasts until the thread's next
-// call.
+// each kernel, and wrappers for the few SYCL runtime calls that stencild needs. A `queue` argument
+// is a sycl::queue*. Every function returns null on success, or else the text of an exception,
+// which is valid until the thread's next call.
 
 #ifndef STENCILD_BASE_ABI_SYCL_H_
 #define STENCILD_BASE_ABI_SYCL_H_
@@ -16,7 +16,7 @@ namespace stencild::sycl_abi {
 
 using Error = const char*;
 
-// A kernel's launcher has its symbol after this.
+// The symbol of a kernel's launcher is this prefix followed by the kernel's symbol.
 inline constexpr const char* kLauncherPrefix = "launch_";
 using Launcher = Error(void* queue, size_t groups, const void* parameters);
 
@@ -31,22 +31,23 @@ struct DeviceFacts {
 
 enum Place : int { kHost, kReachable, kOtherDevice };
 
-// The artifact has one of these under this name. backends/sycl/driver.h has their text.
+// Each artifact exports a Driver under this symbol. backends/sycl/driver.h has its source text.
 inline constexpr const char* kDriverSymbol = "stencild_sycl_driver";
 struct Driver {
-  // Artifacts pass each other the runtime's objects, so those of a process must agree in this.
+  // Identifies the SYCL compiler. Artifacts share objects of the SYCL runtime, so all artifacts in
+  // a process must have the same value here.
   const char* compiler;
   Error (*describe)(int ordinal, DeviceFacts* facts);
   Error (*describe_queue)(void* queue, DeviceFacts* facts);
-  // A new in-order queue, which lasts for good. An ordinal of -1 asks for the default device.
+  // Creates an in-order queue that is never destroyed. An ordinal of -1 selects the default device.
   Error (*open)(int ordinal, void** queue);
-  // A copy of another's in-order queue, which lasts for good. Equal queues get the same one.
+  // Copies the caller's in-order queue. The copy is never destroyed, and equal queues share one.
   Error (*adopt)(void* other, void** queue);
-  // The address is null if there is no room.
+  // Sets `*address` to null if the device is out of memory.
   Error (*allocate)(void* queue, size_t bytes, void** address);
   Error (*free)(void* queue, void* address);
   Error (*locate)(void* queue, const void* address, int* place);
-  // These two do not wait.
+  // `copy` and `zero` are asynchronous.
   Error (*copy)(void* queue, void* to, const void* from, size_t bytes);
   Error (*zero)(void* queue, void* address, size_t bytes);
   Error (*wait)(void* queue);

@@ -1,4 +1,4 @@
-// Files and their descriptors.
+// An owning file descriptor, and functions that read and write whole files.
 
 #ifndef STENCILD_BASE_OS_FILE_H_
 #define STENCILD_BASE_OS_FILE_H_
@@ -27,23 +27,23 @@ class FileDescriptor {
   int get() const { return fd_; }
   bool valid() const { return fd_ >= 0; }
 
-  // A path by which this process can open the file again.
+  // Returns a path by which this process can open the file again.
   std::string path() const;
 
  private:
   int fd_ = -1;
 };
 
-// Reads up to the end of the file. A plain file takes no more memory than its size. Fails with
-// INVALID_ARGUMENT if the file has more than `limit` bytes, and with RESOURCE_EXHAUSTED if it does
-// not fit in memory.
+// Reads until the end of the file. For a regular file, it allocates no more than the file's size.
+// Fails with INVALID_ARGUMENT if the file has more than `limit` bytes, and with RESOURCE_EXHAUSTED
+// if it does not fit in memory.
 absl::StatusOr<std::string> ReadAll(int fd, size_t limit = SIZE_MAX);
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit = SIZE_MAX);
 
 // Writes every byte, however many calls that takes.
 absl::Status WriteAll(int fd, absl::string_view bytes);
 
-// A file that holds `contents` and exists in memory alone.
+// Creates an anonymous in-memory file that holds `contents`.
 absl::StatusOr<FileDescriptor> MemoryFile(absl::string_view contents);
 
 }  // namespace stencild

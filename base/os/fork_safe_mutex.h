@@ -1,3 +1,5 @@
+// A mutex that is safe to use on both sides of a fork().
+
 #ifndef STENCILD_BASE_OS_FORK_SAFE_MUTEX_H_
 #define STENCILD_BASE_OS_FORK_SAFE_MUTEX_H_
 
@@ -7,9 +9,9 @@
 
 namespace stencild {
 
-// A mutex that the child of a fork() never finds locked, because fork() waits until it can take all
-// of them. It is for short sections on the path of a call, which a child may take too. A thread
-// that holds one must not lock, create or destroy another.
+// The child of a fork() never finds this mutex locked, because fork() first waits to lock every
+// ForkSafeMutex. Use it for short critical sections in calling a stencil, which a child may do too.
+// A thread that holds one must not lock, create or destroy another.
 class ABSL_LOCKABLE ForkSafeMutex {
  public:
   ForkSafeMutex();

@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// As statfs() reports them.
+// The magic numbers that statfs() reports in f_type.
 constexpr auto kNetworkFileSystems = std::to_array<uint32_t>({
     0x00006969,  // NFS
     0x0BD00BD0,  // Lustre

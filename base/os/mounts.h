@@ -1,3 +1,5 @@
+// Detects network file systems.
+
 #ifndef STENCILD_BASE_OS_MOUNTS_H_
 #define STENCILD_BASE_OS_MOUNTS_H_
 
@@ -5,7 +7,8 @@
 
 namespace stencild {
 
-// Whether `path` is on NFS, Lustre or the like, or would be if it were created.
+// Returns whether `path` is on a network file system such as NFS or Lustre. If `path` does not
+// exist, its nearest existing ancestor decides.
 bool IsOnNetworkMount(const std::filesystem::path& path);
 
 }  // namespace stencild

@@ -1,4 +1,5 @@
-// The errors of a call that would leave a buffer, worded alike by every backend.
+// The errors for out-of-bounds accesses. They are defined here so that all backends word them
+// alike.
 
 #ifndef STENCILD_BASE_VALUES_ACCESS_ERROR_H_
 #define STENCILD_BASE_VALUES_ACCESS_ERROR_H_
@@ -11,23 +12,26 @@
 
 namespace stencild {
 
-// OUT_OF_RANGE: `parameter` is accessed on `wanted` along `dimension`, but holds `held`.
+// These return OUT_OF_RANGE for an access to the indices `wanted` along `dimension`, where
+// `parameter` holds only `held`.
 absl::Status ReadOutside(const Signature& signature, ParameterId parameter, DimensionId dimension,
                          Interval wanted, Interval held);
 absl::Status WriteOutside(const Signature& signature, ParameterId parameter, DimensionId dimension,
                           Interval wanted, Interval held);
 
-// OUT_OF_RANGE, in checking mode: a result depends on such a read.
+// These return OUT_OF_RANGE for checking mode, when a result depends on an out-of-bounds read or on
+// a missing neighbour.
 absl::Status UsedValueFromOutside(const Signature& signature, ParameterId parameter);
 absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table);
 
-// Artifacts hold no source locations, so an error carries the number of a node for the client to
-// look up.
+// The part of a program that caused an error. Artifacts hold no source locations, so an error
+// carries the id of an IR node, and the client looks up its location.
 struct Culprit {
   int node = 0;
-  // The fault lies with the node's statement, and not with the node itself.
+  // If true, the error concerns the node's whole statement rather than the node itself.
   bool whole_statement = false;
 };
+// Blame() attaches a culprit to `status` as a payload, and CulpritOf() reads it back.
 absl::Status Blame(absl::Status status, int node);
 absl::Status Blame(absl::Status status, Culprit culprit);
 std::optional<Culprit> CulpritOf(const absl::Status& status);

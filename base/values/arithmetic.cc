@@ -28,7 +28,7 @@ T Remainder(T a, T b) {
   return b == 0 ? 0 : static_cast<T>(Widen(a) - Widen(Quotient(a, b)) * Widen(b));
 }
 
-// Whether truncated division, which left `remainder`, rounded up.
+// Returns whether the truncating division that left `remainder` rounded its quotient up.
 template <typename T>
 bool RoundedUp(T remainder, T divisor) {
   return remainder != 0 && (remainder < T{0}) != (divisor < T{0});

@@ -1,4 +1,6 @@
-// What the operators compute. Every input has a result: nothing traps, and nothing is undefined.
+// Defines what the operators compute on single values. Constant folding, the runtime's formulas and
+// the reference interpreter all use these functions. Every input has a defined result, and nothing
+// traps.
 
 #ifndef STENCILD_BASE_VALUES_ARITHMETIC_H_
 #define STENCILD_BASE_VALUES_ARITHMETIC_H_
@@ -11,15 +13,16 @@
 
 namespace stencild {
 
-// Applies `op`, whose result is of `type`.
+// Applies `op` to `operands`, and returns a result of `type`.
 //
 // Requires: ResultType() accepts the operands and gives `type`.
 Scalar Evaluate(Operator op, absl::Span<const Scalar> operands, ScalarType type);
 
-// Integers wrap. Floats truncate towards zero and saturate, and a NaN becomes zero.
+// Converts `value` to `type`. Between integers, the value wraps around. From a float to an integer,
+// it is truncated towards zero and saturates, and NaN becomes zero.
 Scalar Cast(Scalar value, ScalarType type);
 
-// An integer of any type as an index.
+// Converts an integer of any type to an index.
 inline int64_t ToIndex(Scalar value) { return Cast(value, ScalarType::kI64).get<int64_t>(); }
 
 // Whether `value` is 0.0 or -0.0.
@@ -27,20 +30,21 @@ inline bool IsFloatZero(Scalar value) {
   return IsFloat(value.type()) && !Cast(value, ScalarType::kBool).get<bool>();
 }
 
-// Where a reduction over neighbours by kAdd, kMinimum or kMaximum starts: zero, or the highest or
-// the lowest finite value. It is also the result of a reduction over an empty domain.
+// Returns the initial value of a reduction over neighbours: zero for kAdd, the highest finite value
+// for kMinimum, and the lowest for kMaximum. This is also the result of a reduction over an empty
+// domain.
 Scalar ReductionStart(Operator op, ScalarType type);
 
-// Where a reduction over a domain that has points starts. For floats, the minimum and the maximum
-// start at an infinity.
+// Returns the initial value of a reduction over a non-empty domain. It differs from
+// ReductionStart() only for a minimum or maximum of floats, which starts at an infinity.
 Scalar ReductionIdentity(Operator op, ScalarType type);
 
-// The type in which a reduction over a domain keeps its total. A sum of f32 is kept in f64, because
-// an f32 total of millions of terms would lose most digits of each new term.
+// Returns the type in which a reduction over a domain keeps its total. A sum of f32 is kept in f64,
+// because an f32 total of millions of terms would lose most digits of each new term.
 ScalarType AccumulatorType(Operator op, ScalarType type);
 
-// Adds `term` to the `total` of a reduction over a domain. Unlike the operators, a minimum or a
-// maximum becomes NaN if either is NaN.
+// Combines `term` with the `total` of a reduction over a domain. Unlike in Evaluate(), a minimum or
+// maximum is NaN if either input is NaN.
 Scalar Accumulate(Operator op, Scalar total, Scalar term);
 
 }  // namespace stencild

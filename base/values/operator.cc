@@ -18,7 +18,7 @@ struct Entry {
   Gives gives = Gives::kOperandType;
 };
 
-// In the order of the enum.
+// One entry for each Operator, in the order of the enum.
 constexpr std::array<Entry, static_cast<int>(kLastOperator)> kTable = {{
     {"add", 2, Accepts::kNumbers},
     {"subtract", 2, Accepts::kNumbers},
@@ -71,7 +71,7 @@ constexpr std::array<Entry, static_cast<int>(kLastOperator)> kTable = {{
 
 const Entry& EntryOf(Operator op) { return kTable[static_cast<int>(op) - 1]; }
 
-// What `accepts` asks for, in words, if `type` is not that.
+// Returns nullopt if `accepts` allows `type`. Otherwise returns a description of the allowed types.
 std::optional<absl::string_view> Unmet(Accepts accepts, ScalarType type) {
   if (accepts == Accepts::kNumbers && type == ScalarType::kBool) return "numbers";
   if (accepts == Accepts::kFloats && !IsFloat(type)) return "f32 or f64";

@@ -1,4 +1,5 @@
-// The reference backend and constant folding both rest on these values, so they are spelled out.
+// The reference backend and constant folding both depend on this arithmetic, so the expected values
+// are written out here.
 
 #include "base/values/arithmetic.h"
 

@@ -21,22 +21,23 @@ struct Axis {
   // The axis holds the indices [start, start + size). They are absolute and may be negative.
   int64_t start = 0;
   int64_t size = 0;
-  // In elements. It may be negative, and zero in an array that is only read.
+  // The stride in elements. It may be negative, and may be zero in an array that is only read.
   int64_t stride = 0;
 
   int64_t stop() const { return start + size; }
   Interval interval() const { return {start, stop()}; }
 };
 
+// A strided view of memory. It does not own the data or the names of its axes.
 struct Array {
-  // The element at the start of every axis.
+  // Points to the element at the start of every axis.
   void* data = nullptr;
   ScalarType type = ScalarType::kF64;
   absl::InlinedVector<Axis, 4> axes;
   bool writable = true;
-  // For a neighbour table: a promise that arrays with this id and this address hold the same
-  // entries, which spares a pass over them in each call. Zero promises nothing. Take a new id
-  // whenever a table is made or edited.
+  // Identifies the contents of a neighbour table. The caller guarantees that arrays with the same
+  // id and address hold the same entries, so the runtime need not read the whole table in each
+  // call. Zero gives no guarantee. Use a new id whenever a table is created or edited.
   uint64_t contents_id = 0;
 
   bool empty() const {
@@ -46,7 +47,8 @@ struct Array {
 
 using Argument = std::variant<Scalar, Array>;
 
-// A view of `data` in C order: the last axis is contiguous. The strides of `axes` are ignored.
+// Returns a view of `data` in C order, in which the last axis is contiguous. The strides in `axes`
+// are ignored.
 template <typename T>
 Array DenseArray(T* data, absl::InlinedVector<Axis, 4> axes) {
   int64_t stride = 1;

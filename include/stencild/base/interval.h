@@ -1,3 +1,5 @@
+// Half-open ranges of indices along one dimension.
+
 #ifndef STENCILD_BASE_INTERVAL_H_
 #define STENCILD_BASE_INTERVAL_H_
 
@@ -8,12 +10,12 @@
 
 namespace stencild {
 
-// The indices [start, stop). It is empty if stop <= start. The default is every index.
+// The indices [start, stop). It is empty if stop <= start. A default Interval contains every index.
 struct Interval {
   int64_t start = -kUnbounded;
   int64_t stop = kUnbounded;
 
-  // With bounds that come from outside, and so may be any number.
+  // Clamps both bounds to ±kUnbounded. Use it for bounds from user input, which may have any value.
   static Interval Clamped(int64_t start, int64_t stop) {
     return {std::clamp(start, -kUnbounded, kUnbounded), std::clamp(stop, -kUnbounded, kUnbounded)};
   }
@@ -38,7 +40,8 @@ inline Interval Intersection(Interval a, Interval b) {
   return {std::max(a.start, b.start), std::min(a.stop, b.stop)};
 }
 
-// The smallest interval that contains both. An empty one adds nothing, wherever it lies.
+// Returns the smallest interval that contains both. An empty interval is ignored, whatever its
+// bounds.
 inline Interval Hull(Interval a, Interval b) {
   if (a.empty()) return b;
   if (b.empty()) return a;

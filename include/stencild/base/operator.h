@@ -1,4 +1,4 @@
-// The pointwise operators, with the one table of their names, arities and type rules.
+// The pointwise operators, and functions that give their names, arities and type rules.
 
 #ifndef STENCILD_BASE_OPERATOR_H_
 #define STENCILD_BASE_OPERATOR_H_
@@ -12,7 +12,7 @@
 
 namespace stencild {
 
-// The numbers are those of stencild.v1.Operator. docs/language.md says what each computes.
+// The values match stencild.v1.Operator. docs/language.md defines what each operator computes.
 // clang-format off
 enum class Operator {
   kAdd = 1, kSubtract, kMultiply, kDivide, kFloorDivide, kModulo, kFmod, kPower, kMinimum, kMaximum,
@@ -28,17 +28,18 @@ enum class Operator {
 // clang-format on
 inline constexpr Operator kLastOperator = Operator::kAtanh;
 
-// The name of `op` as a function of the text form: "add", "where", "exp".
+// Returns the name of `op` as a function in the text form, such as "add", "where" or "exp".
 absl::string_view Name(Operator op);
 std::optional<Operator> OperatorNamed(absl::string_view name);
 
 int Arity(Operator op);
 
-// Whether `op` calls the math library when its result is of `type`. Such results may differ in
-// their last bits from one library to the next.
+// Returns whether `op` calls the math library when its result is of `type`. Such results may differ
+// in their last bits between libraries.
 bool IsTranscendental(Operator op, ScalarType type);
 
-// The type of `op`'s result, or why it cannot take such operands. Only a cast reads `cast_to`.
+// Returns the type of `op`'s result, or an error if `op` does not accept these operand types.
+// `cast_to` is used only for kCast.
 absl::StatusOr<ScalarType> ResultType(Operator op, absl::Span<const ScalarType> operands,
                                       ScalarType cast_to);
 

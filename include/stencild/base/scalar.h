@@ -13,7 +13,7 @@
 
 namespace stencild {
 
-// The numbers are those of stencild.v1.ScalarType.
+// The values match stencild.v1.ScalarType.
 enum class ScalarType { kBool = 1, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF32, kF64 };
 
 constexpr bool IsFloat(ScalarType type) { return type >= ScalarType::kF32; }
@@ -22,7 +22,7 @@ constexpr bool IsSignedInteger(ScalarType type) {
   return IsInteger(type) && type <= ScalarType::kI64;
 }
 
-// Calls `visitor` with a zero of the C++ type that holds `type`.
+// Calls `visitor` with a zero of the C++ type that corresponds to `type`, and returns its result.
 template <typename Visitor>
 constexpr auto VisitType(ScalarType type, const Visitor& visitor) {
   // clang-format off
@@ -43,7 +43,7 @@ constexpr auto VisitType(ScalarType type, const Visitor& visitor) {
   return visitor(double{});
 }
 
-// The ScalarType that the C++ type T holds.
+// Returns the ScalarType that corresponds to the C++ type T.
 template <typename T>
 constexpr ScalarType TypeOf() {
   auto type = ScalarType::kBool;
@@ -53,12 +53,12 @@ constexpr ScalarType TypeOf() {
   return type;
 }
 
-// Bytes in memory. A bool takes one.
+// Returns the size of an element in bytes. A bool takes one byte.
 constexpr int SizeOf(ScalarType type) {
   return VisitType(type, [](auto zero) { return static_cast<int>(sizeof(zero)); });
 }
 
-// "bool", "i32", "f64" and so on.
+// Returns the name of `type` in the text form, such as "bool", "i32" or "f64".
 absl::string_view Name(ScalarType type);
 std::optional<ScalarType> ScalarTypeNamed(absl::string_view name);
 
@@ -75,17 +75,18 @@ class Scalar {
     std::memcpy(&bits_, &value, sizeof(T));
   }
 
-  // Ignores the bits that `type` has no room for. Any bool but zero is true.
+  // Returns the value whose representation is the low bytes of `bits`. For a bool, any non-zero
+  // byte is true.
   static Scalar FromBits(ScalarType type, uint64_t bits);
   static Scalar Load(ScalarType type, const void* address);
   void Store(void* address) const { std::memcpy(address, &bits_, SizeOf(type_)); }
 
   ScalarType type() const { return type_; }
 
-  // The value's representation, extended with zeros.
+  // Returns the value's bit pattern, zero-extended to 64 bits.
   uint64_t bits() const { return bits_; }
 
-  // Requires: T holds type().
+  // Requires: T is the C++ type that corresponds to type().
   template <typename T>
   T get() const {
     T value;
@@ -93,7 +94,7 @@ class Scalar {
     return value;
   }
 
-  // The shortest text that reads back as this value.
+  // Returns the shortest text that parses back to this value.
   std::string ToString() const;
 
   bool operator==(const Scalar&) const = default;

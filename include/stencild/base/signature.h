@@ -1,4 +1,4 @@
-// What a program takes: its dimensions and its parameters.
+// The signature of a program: the dimensions and the parameters that it declares.
 
 #ifndef STENCILD_BASE_SIGNATURE_H_
 #define STENCILD_BASE_SIGNATURE_H_
@@ -13,11 +13,11 @@
 
 namespace stencild {
 
-// Places in Signature::dimensions and Signature::parameters.
+// Indices into Signature::dimensions and Signature::parameters.
 using DimensionId = int;
 using ParameterId = int;
 
-// Stands where an id is absent.
+// The value of an id that is absent.
 inline constexpr int kNone = -1;
 
 inline constexpr int kMaxDimensions = 64;
@@ -29,28 +29,31 @@ inline constexpr int kMaxNameBytes = 256;
 // Indices lie strictly between -kUnbounded and kUnbounded, so sums of a few never overflow.
 inline constexpr int64_t kUnbounded = int64_t{1} << 60;
 
-// The numbers are those of stencild.v1.Dimension.Kind.
+// The values match stencild.v1.Dimension.Kind.
 enum class DimensionKind { kHorizontal = 1, kVertical, kLocal };
 
 struct Dimension {
   std::string name;
   DimensionKind kind = DimensionKind::kHorizontal;
-  // How many slots a local dimension has. Zero if unknown, which rules out tables and reductions.
+  // The number of slots of a local dimension. Zero means unknown, and then no table or reduction
+  // can use the dimension.
   int size = 0;
 
   bool operator==(const Dimension&) const = default;
 };
 
-// The numbers are those of stencild.v1.Parameter.Kind.
+// The values match stencild.v1.Parameter.Kind.
 enum class ParameterKind { kScalar = 1, kField, kTable };
 
 struct Parameter {
   std::string name;
   ParameterKind kind = ParameterKind::kField;
   ScalarType type = ScalarType::kF64;
-  // A field's dimensions, in any order. A table has two: that of its rows, then a local one.
+  // A field's dimensions, in any order. A table has two: the dimension of its rows, and then the
+  // local dimension of its neighbour slots.
   std::vector<DimensionId> dimensions;
-  // The dimension that a table's entries index, and the entry that marks a missing neighbour.
+  // For tables only: the dimension that the entries index, and the entry that marks a missing
+  // neighbour.
   DimensionId target = kNone;
   std::optional<int64_t> skip_value;
 
@@ -67,11 +70,12 @@ struct Signature {
   bool HasDimension(DimensionId id) const { return id >= 0 && id < dimensions.size(); }
   bool HasParameter(ParameterId id) const { return id >= 0 && id < parameters.size(); }
 
-  // Append after checking. Names must be unique among dimensions, and among parameters.
+  // These validate their argument and append it. Names must be unique among the dimensions, and
+  // among the parameters.
   absl::Status Add(Dimension dimension);
   absl::Status Add(Parameter parameter);
 
-  // kNone if there is none of that name.
+  // These return kNone if nothing has that name.
   DimensionId FindDimension(absl::string_view name) const;
   ParameterId FindParameter(absl::string_view name) const;
 

@@ -1,3 +1,5 @@
+// Identifies the GPU stream on which a call runs.
+
 #ifndef STENCILD_BASE_STREAM_H_
 #define STENCILD_BASE_STREAM_H_
 
@@ -5,8 +7,8 @@
 
 namespace stencild {
 
-// A GPU's queue of work, as a number: a CUstream or cudaStream_t, or the address of an in-order
-// sycl::queue. Zero is the default.
+// `handle` is a CUstream, a cudaStream_t, or the address of an in-order sycl::queue. Zero selects
+// the default stream. The caller keeps ownership.
 struct Stream {
   uintptr_t handle = 0;
 

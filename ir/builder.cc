@@ -49,7 +49,8 @@ absl::StatusOr<NodeId> Builder::Fold(const Node& node) {
     }
     return chosen;
   }
-  // The math library stays out of it, or equal programs could get different keys on two machines.
+  // Math library calls are not folded. Their results vary, so equal programs could get different
+  // keys on two machines.
   if (node.kind == NodeKind::kApply && !IsTranscendental(node.op, node.type) &&
       std::ranges::all_of(node.operands, is_constant)) {
     absl::InlinedVector<Scalar, 3> values;
@@ -61,7 +62,7 @@ absl::StatusOr<NodeId> Builder::Fold(const Node& node) {
   }
   if (node.kind != NodeKind::kShift) return kNone;
 
-  // A shift ends up with an offset or with a distance that is not constant, never with both.
+  // Normalise a shift to have either a constant offset or a non-constant distance, never both.
   const DimensionId source = node.source_dimension;
   if (node.operands.size() == 1) {
     return node.index == 0 && node.dimension == source ? node.operands[0] : kNone;
@@ -84,7 +85,7 @@ absl::StatusOr<NodeId> Builder::Intern(Node node) {
   return id;
 }
 
-// Makes sure that `scan` is the only one to use its carries, and that it uses no others.
+// Checks that no other scan uses the carries of `scan`, and that `scan` uses no other carries.
 absl::Status Builder::ClaimCarries(const Node& scan) {
   absl::flat_hash_set<NodeId> seen;
   for (const NodeId carry : scan.carries()) {

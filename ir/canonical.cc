@@ -16,7 +16,7 @@ class Copier {
  public:
   Copier(const Program& from, Program& to) : from_(from), to_(to) {}
 
-  // Copies `root` and all that it needs, and points `root` at the copy.
+  // Copies `root` and everything that it depends on, and sets `root` to the id of the copy.
   void Copy(NodeId& root) {
     std::vector<NodeId> pending = {root};
     while (!pending.empty()) {
@@ -101,7 +101,7 @@ NodeId Share(const Node& node, const std::vector<Node>& nodes,
              absl::flat_hash_map<size_t, NodeId>& shared) {
   const auto next = static_cast<NodeId>(nodes.size());
   if (node.kind == NodeKind::kCarry || node.kind == NodeKind::kScan) return next;
-  // A node whose hash is taken by another gets the next free one.
+  // On a hash collision, probe the following hash values.
   for (size_t hash = absl::HashOf(node);; ++hash) {
     const NodeId found = shared.try_emplace(hash, next).first->second;
     if (found == next || nodes[found] == node) return found;

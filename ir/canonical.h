@@ -1,4 +1,15 @@
-// One form for all the ways of writing down the same graph, so that they get one cache key.
+// The canonical form of a program, and its encoding for cache keys.
+//
+// The same graph can be built in many ways: its nodes may be added in different orders, repeated,
+// or left unused. Canonicalize() removes these differences, so that such programs share one cache
+// entry. It copies the nodes of each statement in depth-first post-order. For example, the nodes of
+// `y = (a + b) * (a + b)` might change like this:
+//
+//   Before:  0: b   1: a   2: -a   3: add(1, 0)   4: add(1, 0)   5: multiply(3, 4)
+//   After:   0: a   1: b   2: add(0, 1)   3: multiply(2, 2)
+//
+// The example omits the bounds of the domain, which come before the value. No algebra is applied,
+// so a + b and b + a stay different.
 
 #ifndef STENCILD_IR_CANONICAL_H_
 #define STENCILD_IR_CANONICAL_H_
@@ -11,20 +22,21 @@
 
 namespace stencild::ir {
 
-// Returns the one of `nodes` that equals `node`. If there is none, it returns the id that the
-// caller must give `node` by appending it. `shared` remembers the nodes by their hashes.
+// Returns the id of the element of `nodes` that equals `node`. If there is none, returns
+// nodes.size(), and the caller must append `node`. `shared` is the hash index of the nodes that may
+// be reused, and this function updates it.
 //
 // Carries and scans are never shared. A scan runs over the range that its own consumers demand, so
-// two that look alike may differ.
+// two scans that look equal may have different results.
 NodeId Share(const Node& node, const std::vector<Node>& nodes,
              absl::flat_hash_map<size_t, NodeId>& shared);
 
-// Gives each statement its own copy of the nodes that it needs, operands first and left to right,
-// with equal nodes made one. Fails only if the copies pass kMaxNodes.
+// Gives each statement its own copy of the nodes that it needs, with operands first and from left
+// to right, and merges equal nodes. Fails only if the result would exceed kMaxNodes.
 absl::StatusOr<Program> Canonicalize(const Program& program);
 
-// Bytes that are equal exactly when two canonical programs are, their names and locations apart.
-// Protobuf's own encoding makes no such promise.
+// Returns bytes that are equal for two canonical programs exactly when the programs are equal,
+// apart from their names and source locations. Protobuf's encoding does not guarantee that.
 std::string Encode(const Program& program);
 
 }  // namespace stencild::ir

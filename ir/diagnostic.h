@@ -1,4 +1,4 @@
-// Errors that point into a source file.
+// Formats errors that point into a source file.
 
 #ifndef STENCILD_IR_DIAGNOSTIC_H_
 #define STENCILD_IR_DIAGNOSTIC_H_
@@ -11,13 +11,13 @@
 
 namespace stencild::ir {
 
-// "file:line:column: message", then that line of `source`, if it has one, with a caret. Any later
-// lines of `message` are advice, and go below the caret.
+// Returns "file:line:column: message", followed by that line of `source` and a caret, if the line
+// exists. Any further lines of `message` are advice, and go below the caret.
 std::string Diagnose(absl::string_view file, absl::string_view source, int line, int column,
                      absl::string_view message);
 
-// `status`, at the place in `program` that it blames, if it blames one. It quotes the file if that
-// can still be read.
+// Adds to `status` the source location of the node or statement that it blames (see Blame()), and
+// quotes the source file if it can still be read. Returns `status` unchanged if it blames nothing.
 absl::Status Diagnose(const Program& program, const absl::Status& status);
 
 }  // namespace stencild::ir

@@ -23,7 +23,7 @@ std::optional<T> ReadNumber(absl::string_view text, Base... base) {
   return value;
 }
 
-// Whether `literal` can become a `type` with nothing lost but rounding.
+// Returns whether `literal` can be converted to `type` with no loss other than rounding.
 bool Fits(Scalar literal, ScalarType type) {
   const Scalar converted = Cast(literal, type);
   if (IsFloat(type)) {
@@ -36,8 +36,8 @@ bool Fits(Scalar literal, ScalarType type) {
          (IsSignedInteger(type) || ToIndex(literal) >= 0);
 }
 
-// The result of `op` on literals, if that is a literal too. As in Python, 1 / 3 is a third, and
-// nothing wraps around.
+// Returns the result of `op` if its operands are literals and it can be folded to a literal. As in
+// Python, 1 / 3 is a third, and nothing wraps around.
 std::optional<Expression> FoldLiterals(Operator op, absl::Span<const Expression> operands) {
   using enum Operator;
   if (operands.size() != Arity(op)) return std::nullopt;
@@ -216,7 +216,7 @@ absl::StatusOr<Expression> ExpressionParser::ParseNumber() {
   return Expression{.token = token, .literal = *value};
 }
 
-// One item between square brackets: "V2E", "V2E(0)", "K = 3", "K - 1" or "K = KHalf + 1".
+// Parses one item between square brackets: "V2E", "V2E(0)", "K = 3", "K - 1" or "K = KHalf + 1".
 absl::StatusOr<Expression> ExpressionParser::ParseAccess(const Expression& base) {
   ASSIGN_OR_RETURN(const NodeId x, ToNode(base, std::nullopt));
   const Token name = tokens_.Peek();
@@ -290,7 +290,7 @@ absl::StatusOr<Expression> ExpressionParser::ParseCall(const Token& name) {
 
 absl::StatusOr<Expression> ExpressionParser::ParseCast(const Token& name, ScalarType type) {
   ASSIGN_OR_RETURN(const Expression operand, Parse());
-  // i8(300) is more likely a slip than a wish to wrap around.
+  // Reject i8(300), which is more likely a mistake than an intended wrap-around.
   const bool checked = operand.is_literal() && IsInteger(operand.literal.type()) &&
                        IsInteger(type) && !operand.stays_integer;
   ASSIGN_OR_RETURN(const NodeId x, ToNode(operand, checked ? std::optional(type) : std::nullopt));

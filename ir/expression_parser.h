@@ -1,4 +1,5 @@
-// The expressions of the text form. parser.cc has the declarations and the statements.
+// Parses the expressions of the text form by precedence climbing, and adds their nodes to a
+// Builder. parser.cc parses declarations and statements.
 
 #ifndef STENCILD_IR_EXPRESSION_PARSER_H_
 #define STENCILD_IR_EXPRESSION_PARSER_H_
@@ -13,24 +14,25 @@
 
 namespace stencild::ir {
 
-// How deep brackets and blocks may nest. It bounds the parser's stack.
+// The limit on the nesting of brackets and blocks. It bounds the parser's recursion.
 inline constexpr int kMaxNesting = 200;
 
-// A node, or a literal number that has yet to take the type of whatever it meets.
+// Either a node, or a literal number that does not have its final type yet. A literal takes the
+// type of the value that it is combined with.
 struct Expression {
   Token token;
   NodeId node = kNone;
-  // An i64 or an f64.
+  // For a literal, its value as an i64 or an f64.
   Scalar literal;
-  // The literal came from an operator that only integers fold, such as `//`. Existing programs use
-  // such a value where an i64 is needed, so an exact quotient of it stays an integer, and a cast of
-  // it may wrap around.
+  // True if the literal came from an operator that is folded only for integers, such as `//`.
+  // Existing programs use such a value where an i64 is needed, so an exact quotient of it stays an
+  // integer, and a cast of it may wrap around.
   bool stays_integer = false;
 
   bool is_literal() const { return node == kNone; }
 };
 
-// The operator of "sum_over", "min_over" or "max_over".
+// Returns the operator of "sum_over", "min_over" or "max_over", or nullopt for any other token.
 std::optional<Operator> ReductionNamed(const Token& token);
 
 class ExpressionParser {
@@ -42,19 +44,20 @@ class ExpressionParser {
 
   absl::StatusOr<Expression> Parse() { return ParseInfix(0); }
 
-  // An expression as a node. A literal becomes a constant of `type`, or else an i64 or an f64.
+  // Parses an expression and returns its node. A literal becomes a constant of `type`, or an i64 or
+  // f64 if no type is given.
   absl::StatusOr<NodeId> ParseNode(std::optional<ScalarType> type = std::nullopt);
 
-  // "= start:stop". A bound that is left out is kNone.
+  // Parses "= start:stop". An omitted bound is kNone.
   absl::StatusOr<Range> ParseBounds(DimensionId dimension);
 
   absl::StatusOr<DimensionId> ParseDimension();
   absl::StatusOr<ParameterId> ParseParameter();
   absl::StatusOr<ScalarType> ParseType();
-  // A literal, perhaps negative.
+  // Parses an integer literal, which may be negative.
   absl::StatusOr<int64_t> ParseInteger();
 
-  // Adds `node`, and reports an error at `token`.
+  // Adds `node` to the builder. Its location, and that of any error, is `token`.
   absl::StatusOr<Expression> Add(const Token& token, Node node);
 
  private:
@@ -66,7 +69,8 @@ class ExpressionParser {
   absl::StatusOr<Expression> ParseAccess(const Expression& base);
   absl::StatusOr<std::optional<int64_t>> ParseSlot();
 
-  // These start after the opening parenthesis, and stop before the closing one.
+  // These parse the arguments of a call. They start after the opening parenthesis, and stop before
+  // the closing one.
   absl::StatusOr<Expression> ParseCall(const Token& name);
   absl::StatusOr<Expression> ParseCast(const Token& name, ScalarType type);
   absl::StatusOr<Expression> ParseBits(const Token& name);
@@ -79,7 +83,8 @@ class ExpressionParser {
   absl::StatusOr<Expression> Combine(const Token& token, Operator op,
                                      absl::Span<const Expression> operands);
   absl::StatusOr<NodeId> ToNode(const Expression& expression, std::optional<ScalarType> type);
-  // As nodes, where literals take the type of the others.
+  // Converts the expressions to nodes. Literals take the type of the first expression that is not a
+  // literal.
   absl::StatusOr<std::vector<NodeId>> ToNodes(absl::Span<const Expression> expressions);
 
   Tokens& tokens_;

@@ -25,7 +25,8 @@ constexpr auto kSymbols = std::to_array<absl::string_view>(
 bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 bool IsKeyword(absl::string_view word) { return std::ranges::count(kKeywords, word) != 0; }
 
-// A number takes in all that could be meant as part of it, so that "1.2.3" is one bad token.
+// A number token includes every character that could be meant as part of it, so that "1.2.3" is one
+// invalid token.
 size_t NumberLength(absl::string_view text) {
   size_t length = 1;
   while (length < text.size()) {
@@ -84,8 +85,8 @@ absl::StatusOr<Tokens> Tokens::Split(absl::string_view text, absl::string_view f
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
     return Invalid(file, ":1:1: the file is UTF-16; save it as UTF-8");
   }
-  // This pass finds every bad token, so that stepping cannot fail. Keeping the tokens would take
-  // up to 32 times the text's memory.
+  // Scan the whole text once to find any invalid token, so that Next() cannot fail. The tokens are
+  // not kept, because they would take up to 32 times the memory of the text.
   Tokens result(text, file);
   Cursor cursor;
   while (true) {

@@ -1,4 +1,5 @@
-// Splits the text form into tokens, and steps through them for the parser.
+// The lexer of the text form. It gives the parser one token at a time, with two tokens of
+// lookahead.
 
 #ifndef STENCILD_IR_LEXER_H_
 #define STENCILD_IR_LEXER_H_
@@ -17,7 +18,8 @@ inline constexpr size_t kMaxTextBytes = size_t{64} << 20;
 enum class TokenKind { kName, kNumber, kSymbol, kEnd };
 
 struct Token {
-  // Keywords are symbols. A name between backticks is a name, whatever it spells.
+  // Keywords are of kind kSymbol. Text between backticks is always a kName, even if it spells a
+  // keyword.
   TokenKind kind = TokenKind::kEnd;
   absl::string_view text;
   int line = 0;
@@ -26,7 +28,7 @@ struct Token {
   bool Is(absl::string_view symbol) const { return kind == TokenKind::kSymbol && text == symbol; }
 };
 
-// Whether `name` can be written without backticks.
+// Returns whether `name` can be written without backticks.
 bool IsPlainName(absl::string_view name);
 
 class Tokens {
@@ -36,19 +38,20 @@ class Tokens {
 
   absl::string_view file() const { return file_; }
 
-  // The last token is a kEnd, which repeats for ever. `ahead` is 0 or 1.
+  // Returns the next token if `ahead` is 0, or the one after it if `ahead` is 1. At the end of the
+  // text, every token is a kEnd.
   Token Peek(int ahead = 0) const { return ahead_[ahead]; }
   Token Next();
 
-  // Steps past `symbol` if it is next.
+  // Consumes the next token and returns true if it is `symbol`.
   bool Accept(absl::string_view symbol);
-  // Likewise for a word that is a keyword only in this place.
+  // Like Accept(), for a contextual keyword, which the lexer treats as a name.
   bool AcceptWord(absl::string_view word);
 
   absl::Status Expect(absl::string_view symbol);
   absl::StatusOr<Token> ExpectName(absl::string_view what);
 
-  // Calls `item` for each of a comma-separated list, up to and past `close`.
+  // Parses a comma-separated list by calling `item` for each element, and consumes `close`.
   template <typename Item>
   absl::Status List(absl::string_view close, const Item& item) {
     while (!Accept(close)) {
@@ -59,13 +62,13 @@ class Tokens {
   }
 
   absl::Status Error(const Token& at, absl::string_view message) const;
-  // `status`, as an error at `at` unless it is OK.
+  // If `status` is an error, returns it with the location of `at`.
   absl::Status Locate(const Token& at, const absl::Status& status) const;
-  // "expected `what`", at the next token.
+  // Returns the error "expected `what`", located at the next token.
   absl::Status Expected(absl::string_view what) const;
 
  private:
-  // A place in the text.
+  // A position in the text.
   struct Cursor {
     size_t at = 0;
     int line = 1;
@@ -74,12 +77,12 @@ class Tokens {
 
   Tokens(absl::string_view text, absl::string_view file) : text_(text), file_(file) {}
 
-  // Reads the token at `cursor`, and moves that past it.
+  // Reads the token at `cursor`, and advances `cursor` past it.
   absl::StatusOr<Token> Read(Cursor& cursor) const;
 
   absl::string_view text_;
   absl::string_view file_;
-  // The next two tokens, and the place after them.
+  // The next two tokens. `cursor_` is the position after them.
   std::array<Token, 2> ahead_;
   Cursor cursor_;
   // The last token before the end.

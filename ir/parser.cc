@@ -20,10 +20,10 @@ namespace {
 
 using ParameterSet = std::bitset<kMaxParameters>;
 
-// What a `let` stands for.
+// The value that a `let` gives to a name.
 struct Binding {
   Expression value;
-  // The fields that it reads, and how many assignments came before it.
+  // The fields that the value reads, and the number of assignments before the `let`.
   ParameterSet reads;
   size_t writes_before = 0;
 };
@@ -223,7 +223,7 @@ class Parser {
     return assignment;
   }
 
-  // Ranges, up to and past "]". A bound that is left out is that of `field`.
+  // Parses a list of ranges, and the closing "]". An omitted bound defaults to that of `field`.
   absl::Status ParseDomain(ParameterId field, std::vector<Range>& domain) {
     return tokens_.List("]", [&]() -> absl::Status {
       const Token name = tokens_.Peek();
@@ -286,7 +286,8 @@ class Parser {
       reads_.set(parameter);
       return expressions_.Add(name, Read(parameter));
     }
-    // A named value is a formula and not a copy, which would surprise here.
+    // A `let` names an expression, not a copy of its value. Using it after one of its fields was
+    // assigned would read the new contents, which would surprise the author, so that is an error.
     const Binding& binding = found->second.back();
     for (size_t i = binding.writes_before; i < writes_.size(); ++i) {
       if (!binding.reads.test(writes_[i])) continue;
@@ -304,7 +305,8 @@ class Parser {
   Builder builder_;
   ExpressionParser expressions_;
 
-  // For each name, its bindings from the outermost. For each open block, the names that it bound.
+  // `bindings_` has the bindings of each name, outermost first. `scopes_` has the names that each
+  // open block has bound.
   absl::flat_hash_map<absl::string_view, std::vector<Binding>> bindings_;
   std::vector<std::vector<absl::string_view>> scopes_;
   // The fields that the current `let` has read, and the target of each assignment so far.

@@ -19,14 +19,15 @@ namespace {
 using absl::StrAppend;
 using absl::StrCat;
 
-// A value whose text grows past this gets a name, which also bounds how deep the text nests.
+// A value whose text is longer than this gets a `let`, which also bounds the nesting of the text.
 constexpr size_t kLongestExpression = 60;
 
 struct Text {
   std::string text;
   int precedence = kPrimary;
 
-  // As the operand of an operator that binds as tightly as `outer`.
+  // Returns the text as an operand of an operator with the precedence `outer`, in parentheses if
+  // necessary.
   std::string Within(int outer) const { return precedence > outer ? text : StrCat("(", text, ")"); }
 };
 
@@ -37,7 +38,8 @@ std::string Quote(absl::string_view name) {
 Text PrintConstant(Scalar value) {
   const ScalarType type = value.type();
   if (type == ScalarType::kBool) return {value.ToString()};
-  // The parser reads an i64 or an f64 and casts it. Whatever would not survive that goes in bits.
+  // The parser reads a literal as an i64 or an f64 and casts it. A value that this would change is
+  // printed with bits().
   Scalar literal = Cast(value, IsFloat(type) ? ScalarType::kF64 : ScalarType::kI64);
   if (type == ScalarType::kF32) {
     double shortest = 0;
@@ -146,7 +148,7 @@ class Printer {
     return StrCat(target, " = ", ReductionName(*assignment.reduction), domain, "(", value, ")");
   }
 
-  // Works out how later nodes refer to `id`, and prints a `let` if that is by name.
+  // Decides on the text with which later nodes refer to `id`. If that is a name, prints its `let`.
   void Define(NodeId id) {
     const Node& node = program_.nodes[id];
     if (node.kind == NodeKind::kScan) return PrintScan(id);
@@ -262,7 +264,7 @@ class Printer {
   std::vector<Text> texts_;
   // For each scan, the `let`s that belong between its braces.
   std::vector<std::string> scan_bodies_;
-  // Starts the names of values. No parameter's name starts with it.
+  // The prefix of generated names. No parameter's name starts with it.
   std::string prefix_ = "t";
   std::string indent_ = "  ";
   std::string out_;

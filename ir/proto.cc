@@ -66,7 +66,8 @@ void Write(const Statement& statement, v1::Statement& message) {
   }
 }
 
-// Takes from `message` just the fields that its kind uses, so that no other can reach the key.
+// Copies only the fields of `message` that its kind uses, so that no other field can affect the
+// cache key.
 absl::StatusOr<Node> Decode(const v1::Node& message, absl::Span<const NodeId> operands) {
   using enum NodeKind;
   const auto kind = static_cast<NodeKind>(message.kind());
@@ -99,7 +100,7 @@ absl::StatusOr<Node> Decode(const v1::Node& message, absl::Span<const NodeId> op
   return node;
 }
 
-// Replays a message into a builder.
+// Reads a message by adding its nodes and statements to a Builder.
 class Reader {
  public:
   Reader(const v1::Program& message, Signature signature)
@@ -181,7 +182,7 @@ class Reader {
 
   const v1::Program& message_;
   Builder builder_;
-  // The builder's node for each of the message's that has been read.
+  // Maps the index of each node that has been read from the message to its id in the builder.
   std::vector<NodeId> ids_;
 };
 

@@ -1,4 +1,4 @@
-// Between programs and their messages.
+// Converts programs to and from their protobuf messages.
 
 #ifndef STENCILD_IR_PROTO_H_
 #define STENCILD_IR_PROTO_H_
@@ -11,8 +11,8 @@ namespace stencild::ir {
 
 v1::Program ToProto(const Program& program);
 
-// Verifies `message`. An error is INVALID_ARGUMENT, and names the node or statement and the cause.
-// FromProto(ToProto(program)) equals `program`, node for node.
+// Verifies `message` and returns its program. Errors are INVALID_ARGUMENT, and name the node or
+// statement and the cause. FromProto(ToProto(program)) equals `program`, node for node.
 absl::StatusOr<Program> FromProto(const v1::Program& message);
 
 }  // namespace stencild::ir

@@ -1,4 +1,4 @@
-// What the parser and the printer must agree on.
+// The parts of the text form's syntax that the parser and the printer share.
 
 #ifndef STENCILD_IR_SYNTAX_H_
 #define STENCILD_IR_SYNTAX_H_
@@ -13,7 +13,7 @@
 
 namespace stencild::ir {
 
-// How tightly operators bind, as in Python.
+// Operator precedences, as in Python. A higher number binds more tightly.
 inline constexpr int kNegation = 3;
 inline constexpr int kComparison = 4;
 inline constexpr int kSign = 7;
@@ -43,14 +43,15 @@ inline constexpr auto kInfixes = std::to_array<Infix>({
     {"**", Operator::kPower, 8},
 });
 
-// "sum_over", "min_over" or "max_over".
+// Returns "sum_over", "min_over" or "max_over".
 absl::string_view ReductionName(Operator op);
 
-// The table that masks a reduction over `local` unless the text names another: the one called like
-// that dimension, or else the only one that has it, or else kNone. Nothing if several have it.
+// Returns the table that masks a reduction over `local` if the text names none. That is the table
+// with the same name as the dimension, or else the only table that has this dimension. Returns
+// kNone if no table has it, and nullopt if several do.
 std::optional<ParameterId> DefaultMask(const Signature& signature, DimensionId local);
 
-// A number as a literal. A float always looks like one.
+// Formats a number as a literal. A whole float gets ".0", so that it parses as a float.
 std::string FormatNumber(Scalar value);
 
 }  // namespace stencild::ir

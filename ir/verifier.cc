@@ -35,7 +35,8 @@ absl::Status CheckReduction(Operator op, ScalarType type) {
   return absl::OkStatus();
 }
 
-// The fewest and the most operands of each kind. An operator checks its own.
+// Returns the minimum and maximum number of operands for `kind`. For kApply, ResultType() checks
+// the operator's arity.
 std::pair<size_t, size_t> OperandCount(NodeKind kind) {
   switch (kind) {
     case kConstant:
@@ -64,7 +65,7 @@ std::pair<size_t, size_t> OperandCount(NodeKind kind) {
   return {1, 1};
 }
 
-// Applies the rule of one node's kind.
+// Checks one node against the rule for its kind, and infers its type and dimensions.
 class TypeRule {
  public:
   TypeRule(const Program& program, Node& node)
@@ -320,7 +321,7 @@ class TypeRule {
     return absl::OkStatus();
   }
 
-  // Leaves the node with the other dimensions of its first operand.
+  // Sets the node's dimensions to those of its first operand, without `id`.
   absl::Status RemoveDimension(DimensionId id, absl::string_view verb) {
     RETURN_IF_ERROR(CheckDimension(program_, id));
     if (!operand(0).dimensions.Has(id)) {

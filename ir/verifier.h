@@ -1,4 +1,5 @@
-// The rules of a well-formed program. The builder applies them to each part that it is given.
+// The rules of a well-formed program. The builder applies them to each node and statement as it is
+// added.
 
 #ifndef STENCILD_IR_VERIFIER_H_
 #define STENCILD_IR_VERIFIER_H_
@@ -8,16 +9,18 @@
 
 namespace stencild::ir {
 
-// The farthest that a constant shift may reach.
+// The largest offset of a constant shift.
 inline constexpr int64_t kMaxOffset = int64_t{1} << 32;
 
-// Checks `node` against the nodes that `program` has so far, and works out its type and the
-// other members that follow from its operands.
+// Checks `node` against the nodes that `program` has so far, and fills in its type and the other
+// members that follow from its operands.
 absl::Status InferType(const Program& program, Node& node);
 
-// Requires: `assignment.target` is a field, and its domain has been completed.
+// Checks an assignment's value and domain against its target. Requires: `assignment.target` is a
+// field, and the domain has been completed.
 absl::Status Verify(const Program& program, const Assignment& assignment);
 
+// Checks that the condition of an `if` is a uniform bool.
 absl::Status VerifyCondition(const Program& program, NodeId condition);
 
 }  // namespace stencild::ir

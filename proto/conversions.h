@@ -1,4 +1,4 @@
-// Between the types of base/ and their messages.
+// Converts scalar types, operators and signatures to and from their protobuf forms.
 
 #ifndef STENCILD_PROTO_CONVERSIONS_H_
 #define STENCILD_PROTO_CONVERSIONS_H_
@@ -13,7 +13,7 @@
 
 namespace stencild {
 
-// Artifact.format_version and Variant.abi_version, as this build writes them.
+// The values that this build writes to Artifact.format_version and Variant.abi_version.
 inline constexpr uint32_t kArtifactFormatVersion = 1;
 inline constexpr uint32_t kAbiVersion = 3;
 

@@ -1,4 +1,4 @@
-// What the parts of the interpreter know about a call.
+// The state of one call, which the parts of the reference interpreter share.
 
 #ifndef STENCILD_BACKENDS_REFERENCE_CALL_H_
 #define STENCILD_BACKENDS_REFERENCE_CALL_H_
@@ -15,14 +15,14 @@
 
 namespace stencild::reference {
 
-// An index, or an interval, for each dimension of the program.
+// A Point has an index, and a Box an interval, for each dimension of the program.
 using Point = absl::InlinedVector<int64_t, 6>;
 using Box = std::vector<Interval>;
 
 struct Call {
   const ir::Program& program;
   absl::Span<const Argument> arguments;
-  // By node. Only the entries of uniform nodes mean anything.
+  // The values of the uniform nodes, indexed by node id. The other entries are unused.
   std::vector<Scalar> uniforms;
 
   const Array& array(ParameterId id) const { return std::get<Array>(arguments[id]); }
@@ -32,7 +32,8 @@ struct Call {
     return Interval::Clamped(ToIndex(uniforms[start]), ToIndex(uniforms[stop]));
   }
 
-  // The element of a field or table at `point`, or null if it does not hold that point.
+  // Returns the address of the element of a field or table at `point`, or null if that is out of
+  // bounds.
   void* Element(ParameterId id, const Point& point) const {
     int64_t offset = 0;
     for (int i = 0; i < array(id).axes.size(); ++i) {

@@ -11,7 +11,8 @@ namespace {
 using enum ir::NodeKind;
 using ir::Node;
 
-// Forgetting values costs only time, and keeps the memory of a large domain bounded.
+// The memo table is cleared above this size. That costs only time, and bounds the memory for a
+// large domain.
 constexpr size_t kMostKnownValues = 50'000;
 
 int64_t WrappingSum(int64_t a, int64_t b) {
@@ -35,7 +36,7 @@ absl::StatusOr<Scalar> Evaluator::Evaluate(ir::NodeId node, const Point& point) 
 }
 
 Evaluator::Key Evaluator::KeyOf(const Request& request) const {
-  // A value inside a scan varies wherever the scan does.
+  // A value inside a scan varies along all dimensions of the scan.
   const ir::NodeId scan = enclosing_scans_[request.node];
   const ir::DimensionSet varies =
       call_.program.nodes[scan != kNone ? scan : request.node].dimensions;
@@ -166,7 +167,8 @@ std::optional<Scalar> Evaluator::ComputeCarry(const Node& node, const Request& r
   Request before = request;
   int64_t& level = before.point[scan.dimension];
   level = WrappingSum(level, scan.backward ? 1 : -1);
-  // Only a value that is unspecified anyway can ask for a scan that nothing was to demand.
+  // A scan has no range if no consumer demands it. Only a value that is unspecified anyway can
+  // still ask for it.
   const auto range = scan_ranges_.find(scan_id);
   if (range != scan_ranges_.end() && range->second.Contains(level)) {
     const absl::Span<const ir::NodeId> carries = scan.carries();

@@ -1,3 +1,5 @@
+// Evaluates one IR node at one point, for the reference interpreter.
+
 #ifndef STENCILD_BACKENDS_REFERENCE_EVALUATOR_H_
 #define STENCILD_BACKENDS_REFERENCE_EVALUATOR_H_
 
@@ -13,8 +15,10 @@
 
 namespace stencild::reference {
 
-// Computes the values of one statement on demand. It is lazy, so every read that it makes is one
-// that a result depends on.
+// Computes the values of one statement on demand, and memoises them by node and point. Evaluation
+// is lazy: a select evaluates only the chosen operand, so a result depends on every read that is
+// made. A scan's carry is evaluated as the scan's update at the previous level, or as its initial
+// value at the first level.
 class Evaluator {
  public:
   // `enclosing_scans` is from ir::EnclosingScans(), and `scan_ranges` from ScanRanges().
@@ -31,16 +35,18 @@ class Evaluator {
   struct Request {
     ir::NodeId node = kNone;
     Point point;
-    // No choice that depends on the data lies between the assignment and this value.
+    // True if no data-dependent select or shift lies between the assignment and this value. An
+    // out-of-bounds read is an error only if it is certain, or in checking mode.
     bool certain = true;
-    // The last node to move the point, or kNone.
+    // The last shift, gather or slice that moved the point, or kNone. Errors blame this node.
     ir::NodeId moved_by = kNone;
   };
   using Key = std::tuple<ir::NodeId, bool, Point>;
 
   Key KeyOf(const Request& request) const;
 
-  // These give nothing while a value that they need is unknown. It is then on top of `pending_`.
+  // These return nullopt if they need a value that is not yet known. That value is then on top of
+  // `pending_`, and Evaluate() computes it before it retries.
   std::optional<Scalar> Need(Request request);
   std::optional<Scalar> Compute(const Request& request);
   std::optional<Scalar> ComputeApply(const ir::Node& node, const Request& request);
@@ -50,14 +56,14 @@ class Evaluator {
   std::optional<Scalar> ComputeCarry(const ir::Node& node, const Request& request);
 
   Scalar Read(const Request& request);
-  // The entry of the node's table, unless that neighbour is missing.
+  // Returns the entry of the node's table at the point, or nullopt if that neighbour is missing.
   std::optional<int64_t> Neighbour(Request request);
 
   const Call& call_;
   const std::vector<ir::NodeId>& enclosing_scans_;
   const std::map<ir::NodeId, Interval> scan_ranges_;
   const bool check_reads_;
-  // Stands in for the call stack, which a long chain of values would overflow.
+  // An explicit stack, because recursion would overflow the call stack on a long chain of values.
   std::vector<Request> pending_;
   absl::flat_hash_map<Key, Scalar> known_;
   absl::Status status_;

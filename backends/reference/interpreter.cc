@@ -50,7 +50,7 @@ class Interpreter {
         check_reads_(check_reads) {}
 
   absl::Status Run() {
-    // For each open `if`, whether the statements are in the branch that it takes.
+    // For each enclosing `if`, whether the current statement is in the branch that is taken.
     std::vector<bool> taken;
     for (const ir::Statement& statement : call_.program.statements) {
       if (statement.kind == ir::StatementKind::kIf) {
@@ -104,7 +104,8 @@ class Interpreter {
     return absl::OkStatus();
   }
 
-  // A field that is assigned to itself is not stored, unless that undoes an earlier assignment.
+  // Returns whether assignment `i` assigns a field to itself, and so is skipped. It is not skipped
+  // if it undoes an earlier assignment of the same statement.
   bool IsIdle(const ir::Statement& statement, int i) const {
     const ParameterId target = statement.assignments[i].target;
     return std::ranges::all_of(statement.assignments | std::views::take(i + 1),
@@ -128,7 +129,8 @@ class Interpreter {
     return absl::OkStatus();
   }
 
-  // Visits the ranges of the domain from `depth` on. `point` has the indices of those before.
+  // Loops over the domain's ranges from index `depth` on, and appends each result to `writes`.
+  // `point` holds the indices for the earlier ranges.
   absl::Status Fill(const ir::Assignment& assignment, int depth, Point& point, Evaluator& evaluator,
                     std::vector<Write>& writes) const {
     if (depth == assignment.domain.size()) {

@@ -12,7 +12,8 @@ Box With(Box box, DimensionId dimension, Interval interval) {
   return box;
 }
 
-// Encloses the neighbours that `gather` reads for the points of `box`.
+// Returns the smallest interval that contains the neighbours that `gather` reads for the points of
+// `box`.
 Interval Neighbours(const Call& call, const ir::Node& gather, const Box& box) {
   const Parameter& table = call.parameter(gather.parameter);
   const Array& array = call.array(gather.parameter);
@@ -35,7 +36,7 @@ Interval Neighbours(const Call& call, const ir::Node& gather, const Box& box) {
 
 std::map<ir::NodeId, Interval> ScanRanges(const Call& call, const ir::Statement& statement,
                                           const std::vector<Box>& domains) {
-  // For each node, the smallest box around all that is demanded of it.
+  // For each node, the bounding box of the points at which it is needed.
   std::map<ir::NodeId, Box> demands;
   const auto demand = [&](ir::NodeId id, const Box& box) {
     if (std::ranges::any_of(box, &Interval::empty)) return;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
 
-// Its nodes are x, n, their cast, the product, and the exponential.
+// The nodes of this program are x, n, their cast, the product, and the exponential.
 v1::Program Example() {
   return ToProto(ParseTest("stencil f(x: f64[], n: i32, y: f64[]) { y = exp(x * f64(n)); }"));
 }

@@ -1,3 +1,20 @@
+// The builder is the only way to create a Program. The parser and the protobuf reader use it too.
+//
+// Declare the dimensions and parameters, add nodes with their operands first, and use the nodes in
+// statements. Without error handling, `y = x * x` is built like this:
+//
+//   Builder builder("square");
+//   const DimensionId k = *builder.AddDimension({"K", DimensionKind::kVertical});
+//   const ParameterId x = *builder.AddParameter({.name = "x", .dimensions = {k}});
+//   const ParameterId y = *builder.AddParameter({.name = "y", .dimensions = {k}});
+//   const NodeId read = *builder.Add(Read(x));
+//   const NodeId square = *builder.Add(Apply(Operator::kMultiply, {read, read}));
+//   absl::Status status = builder.Assign({{.target = y, .value = square}});
+//   absl::StatusOr<Program> program = std::move(builder).Finish();
+//
+// Add() checks each node, infers its type, folds constants, and reuses an equal node if there is
+// one. Finish() drops unused nodes and puts the rest in canonical order.
+
 #ifndef STENCILD_IR_BUILDER_H_
 #define STENCILD_IR_BUILDER_H_
 
@@ -11,10 +28,10 @@
 
 namespace stencild::ir {
 
-// Makes a Program, refusing each ill-formed part with INVALID_ARGUMENT as it is added.
+// Each method rejects an ill-formed argument with INVALID_ARGUMENT.
 //
-// A node is an expression: each statement that uses it evaluates it anew, on what the fields hold
-// when that statement starts. Not thread-safe.
+// A node is an expression, not a stored value: each statement that uses it evaluates it again, on
+// the contents that the fields have when that statement starts. Not thread-safe.
 class Builder {
  public:
   explicit Builder(std::string name = "", Signature signature = {});
@@ -23,23 +40,24 @@ class Builder {
   absl::StatusOr<DimensionId> AddDimension(Dimension dimension);
   absl::StatusOr<ParameterId> AddParameter(Parameter parameter);
 
-  // Where the nodes and statements that follow were written.
+  // Sets the source location of the nodes and statements that are added from now on.
   void SetLocation(absl::string_view file, int line, int column);
 
-  // Returns a node with the value of `node`. That may be a constant that it folds to, or an equal
-  // node added since the last statement. Carries and scans are never shared.
+  // Returns the id of a node with the value of `node`. That may be a simpler node that it folds to,
+  // or an equal node that was added since the last statement. Carries and scans are never shared.
   absl::StatusOr<NodeId> Add(Node node);
 
+  // Appends one statement. All its assignments read before any of them writes.
   absl::Status Assign(std::vector<Assignment> assignments);
   absl::Status If(NodeId condition);
   absl::Status Else();
   absl::Status End();
 
-  // Node ids in the program differ from those that Add() returned.
+  // Returns the program in canonical form. Its node ids differ from those that Add() returned.
   absl::StatusOr<Program> Finish() &&;
 
   const Signature& signature() const { return program_.signature; }
-  // Requires: Add() returned `id`. The reference lasts until the next change.
+  // Requires: Add() returned `id`. The reference is valid until the builder is next changed.
   const Node& node(NodeId id) const { return program_.nodes[id]; }
 
  private:
@@ -52,10 +70,10 @@ class Builder {
   Program program_;
   Location location_;
   absl::flat_hash_map<std::string, int> file_ids_;
-  // The nodes since the last statement, by their hashes.
+  // The nodes that were added since the last statement, by hash.
   absl::flat_hash_map<size_t, NodeId> shared_;
   absl::flat_hash_set<NodeId> carries_in_use_;
-  // For each `if` that is open, whether it has had its `else`.
+  // For each open `if`, whether Else() has been called.
   std::vector<bool> open_ifs_;
   int num_assignments_ = 0;
 };

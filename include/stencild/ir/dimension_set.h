@@ -1,3 +1,5 @@
+// A set of dimension ids, stored as a bit mask.
+
 #ifndef STENCILD_IR_DIMENSION_SET_H_
 #define STENCILD_IR_DIMENSION_SET_H_
 
@@ -12,7 +14,8 @@
 
 namespace stencild::ir {
 
-// The dimensions of a value. They have no order of their own, since they bind by name.
+// The dimensions along which a value varies. They are unordered, because dimensions are matched by
+// name and not by position.
 class DimensionSet {
  public:
   DimensionSet() = default;
@@ -30,14 +33,14 @@ class DimensionSet {
   DimensionSet operator&(DimensionSet other) const { return FromBits(bits_ & other.bits_); }
   DimensionSet operator-(DimensionSet other) const { return FromBits(bits_ & ~other.bits_); }
 
-  // In ascending order.
+  // Returns the ids in ascending order.
   std::vector<DimensionId> ids() const {
     std::vector<DimensionId> ids;
     for (uint64_t rest = bits_; rest != 0; rest &= rest - 1) ids.push_back(std::countr_zero(rest));
     return ids;
   }
 
-  // The order is arbitrary, and serves sorted containers.
+  // An arbitrary total order, for use in sorted containers.
   auto operator<=>(const DimensionSet&) const = default;
 
  private:

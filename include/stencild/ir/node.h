@@ -1,5 +1,5 @@
-// The values of a program. stencild/v1/ir.proto describes each kind, and the functions at the end
-// of this file make one of each for Builder::Add().
+// The nodes of the IR, each of which is one value of a program. stencild/v1/ir.proto describes each
+// kind. The functions at the end of this file create nodes to pass to Builder::Add().
 
 #ifndef STENCILD_IR_NODE_H_
 #define STENCILD_IR_NODE_H_
@@ -17,10 +17,10 @@
 
 namespace stencild::ir {
 
-// A place in Program::nodes.
+// An index into Program::nodes.
 using NodeId = int;
 
-// The numbers are those of stencild.v1.Node.Kind.
+// The values match stencild.v1.Node.Kind.
 // clang-format off
 enum class NodeKind {
   kConstant = 1, kParameter, kIndex, kStart, kStop,
@@ -35,10 +35,10 @@ enum class NodeKind {
 struct Node {
   NodeKind kind = NodeKind::kConstant;
   absl::InlinedVector<NodeId, 4> operands;
-  // The type of the value. The builder works it out, but for a constant, an index or a cast.
+  // The type of the value. The builder infers it, except for a constant, an index or a cast.
   ScalarType type = ScalarType::kBool;
 
-  // A kind leaves the attributes that it does not use as they are here.
+  // The attributes. Those that the node's kind does not use must keep these default values.
   Operator op = Operator::kAdd;
   ParameterId parameter = kNone;
   DimensionId dimension = kNone;
@@ -47,20 +47,21 @@ struct Node {
   uint64_t bits = 0;
   bool backward = false;
 
-  // The builder works out the rest.
+  // The builder infers the remaining members.
   DimensionSet dimensions;
-  // Those along which what is demanded of the value decides the range of some scan.
+  // The dimensions along which the region that consumers demand of this value determines the range
+  // of some scan.
   DimensionSet scanned;
-  // The value follows from the scalar arguments and the bounds of the buffers, so it is known
-  // before any field is read.
+  // Whether the value depends only on scalar arguments and the bounds of buffers. If so, it is
+  // known before any field is read.
   bool uniform = false;
-  // The value depends on a carry, so it exists only within that carry's scan.
+  // Whether the value depends on a carry. If so, it exists only within that carry's scan.
   bool carried = false;
 
   Scalar constant() const { return Scalar::FromBits(type, bits); }
   bool Is(Operator other) const { return kind == NodeKind::kApply && op == other; }
 
-  // Of a scan.
+  // For a kScan, these return the two halves of its operands: the carries, and their next values.
   absl::Span<const NodeId> carries() const { return {operands.data(), operands.size() / 2}; }
   absl::Span<const NodeId> updates() const { return {carries().end(), operands.size() / 2}; }
 
@@ -83,24 +84,28 @@ Node Stop(ParameterId parameter, DimensionId dimension);
 Node Apply(Operator op, absl::Span<const NodeId> operands);
 Node CastTo(ScalarType type, NodeId x);
 
-// At i along `dimension`: x at i + offset + distance along `source_dimension`. The two dimensions
-// differ only for a staggered shift. `distance` is an integer node, or kNone.
+// The result at index i along `dimension` is x at i + offset + distance along `source_dimension`.
+// The two dimensions differ only for a staggered shift. `distance` is an integer node, or kNone.
 Node Shift(NodeId x, DimensionId dimension, DimensionId source_dimension, int64_t offset,
            NodeId distance = kNone);
 
-// Without a slot, the result has the table's local dimension.
+// Reads x at the neighbour in `slot` of `table`. Without a slot, it reads all neighbours, and the
+// result has the table's local dimension.
 Node Gather(NodeId x, ParameterId table, std::optional<int64_t> slot = std::nullopt);
 Node HasNeighbour(ParameterId table, std::optional<int64_t> slot = std::nullopt);
 Node Slice(NodeId x, DimensionId dimension, int64_t index);
 Node Broadcast(NodeId x, DimensionId dimension);
 
-// `inside` on [start, stop) and `outside` elsewhere. A constant of ±kUnbounded leaves a side open.
+// The result is `inside` on [start, stop) and `outside` elsewhere. A constant of ±kUnbounded leaves
+// a side open.
 Node Concat(DimensionId dimension, NodeId start, NodeId stop, NodeId inside, NodeId outside);
 
-// `op` is kAdd, kMinimum or kMaximum. `table` masks the missing neighbours, and may be kNone.
+// Reduces x over the dimension `local`. `op` is kAdd, kMinimum or kMaximum. Neighbours that are
+// missing in `table` are skipped. `table` may be kNone.
 Node Reduce(Operator op, NodeId x, DimensionId local, ParameterId table);
 
-// A scan takes three steps: add its carries, compute their updates pointwise, and add the scan.
+// To build a scan, add its carries, compute their updates pointwise, and add the Scan() node. Read
+// its results with ScanResult().
 Node Carry(NodeId initial);
 Node Scan(DimensionId dimension, bool backward, absl::Span<const NodeId> carries,
           absl::Span<const NodeId> updates);

@@ -1,4 +1,4 @@
-// Reads the text form, which docs/language.md describes.
+// Parses the text form of a program, which docs/language.md describes.
 
 #ifndef STENCILD_IR_PARSER_H_
 #define STENCILD_IR_PARSER_H_
@@ -9,7 +9,8 @@
 
 namespace stencild::ir {
 
-// An error is INVALID_ARGUMENT, and gives `file`, the line, the column and a caret.
+// Errors are INVALID_ARGUMENT. They give `file`, the line and the column, and quote the line with a
+// caret.
 absl::StatusOr<Program> Parse(absl::string_view text, absl::string_view file = "<text>");
 
 }  // namespace stencild::ir

@@ -1,3 +1,5 @@
+// Prints a program in the text form, which docs/language.md describes.
+
 #ifndef STENCILD_IR_PRINTER_H_
 #define STENCILD_IR_PRINTER_H_
 
@@ -7,7 +9,8 @@
 
 namespace stencild::ir {
 
-// The text form of `program`. Parsing it gives the same program, but for the locations.
+// Returns the text form of `program`. Parsing it gives the same program, except for the source
+// locations.
 std::string Print(const Program& program);
 
 }  // namespace stencild::ir

@@ -1,3 +1,7 @@
+// A stencil program in the IR: a signature, a flat table of nodes, and a list of statements. Nodes
+// refer to earlier nodes by index, and `if` blocks are delimited by marker statements, so nothing
+// nests.
+
 #ifndef STENCILD_IR_PROGRAM_H_
 #define STENCILD_IR_PROGRAM_H_
 
@@ -14,9 +18,9 @@ inline constexpr int kMaxNodes = 1'000'000;
 inline constexpr int kMaxAssignments = 10'000;
 
 struct Location {
-  // A place in Program::files.
+  // An index into Program::files.
   int file = 0;
-  // Both count from 1. Line 0 is unknown.
+  // Both count from 1. Line 0 means that the location is unknown.
   int line = 0;
   int column = 0;
 };
@@ -31,10 +35,11 @@ struct Range {
 struct Assignment {
   ParameterId target = kNone;
   NodeId value = kNone;
-  // In a program: a range for each dimension of the target, in the order of their ids. The builder
-  // fills in those left out with the target's own bounds.
+  // In a finished program, this has a range for each dimension of the target, ordered by dimension
+  // id. The builder fills in missing ranges with the target's own bounds.
   std::vector<Range> domain;
-  // kAdd, kMinimum or kMaximum reduces the value over the domain into a field without dimensions.
+  // If set to kAdd, kMinimum or kMaximum, the value is reduced over the domain, and the target is a
+  // field without dimensions.
   std::optional<Operator> reduction;
 
   DimensionSet dimensions() const {
@@ -44,14 +49,15 @@ struct Assignment {
   }
 };
 
-// A kIf governs the statements up to its kElse or kEnd.
+// A kIf applies to the statements up to its matching kElse or kEnd.
 enum class StatementKind { kAssign, kIf, kElse, kEnd };
 
 struct Statement {
   StatementKind kind = StatementKind::kAssign;
-  // All their reads precede all their writes. Where two write one element, the later wins.
+  // The assignments are simultaneous: all their reads precede all their writes. If two write the
+  // same element, the later one wins.
   std::vector<Assignment> assignments;
-  // Of a kIf: a uniform bool.
+  // For a kIf, the condition, which is a uniform bool.
   NodeId condition = kNone;
   // The statement's nodes are [first_node, end_node), and no other statement uses them.
   NodeId first_node = 0;
@@ -59,8 +65,9 @@ struct Statement {
   Location location;
 };
 
-// Programs come from a Builder, so each is verified and in canonical form: constants are folded,
-// no node is dead, equal nodes of a statement are one, and their order follows from the graph.
+// Every Program comes from a Builder, so it is verified and in canonical form: constants are
+// folded, no node is unused, equal nodes within a statement are merged, and the order of nodes
+// depends only on the graph.
 struct Program {
   std::string name;
   Signature signature;
@@ -68,14 +75,14 @@ struct Program {
   std::vector<Statement> statements;
 
   std::vector<std::string> files;
-  // One for each node.
+  // The source location of each node.
   std::vector<Location> locations;
 };
 
-// The parameters that `program` may write, in ascending order.
+// Returns the parameters that `program` may write, in ascending order.
 std::vector<ParameterId> Outputs(const Program& program);
 
-// For each node that depends on a carry of a scan, that scan. For the others, kNone.
+// Returns an entry for each node: the scan on whose carries the node depends, or kNone.
 std::vector<NodeId> EnclosingScans(const Program& program);
 
 }  // namespace stencild::ir

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/platform.h"
+
 namespace stencild {
 
 std::vector<BufferAxis> InArrayOrder(const BufferSpec& buffer) {
@@ -24,7 +26,8 @@ std::vector<BufferAxis> InFastestOrder(const Device& device, const Signature& si
     return std::pair(kind == DimensionKind::kVertical ? 2 : int{kind == DimensionKind::kLocal}, id);
   };
   std::ranges::sort(axes, {}, place_on_cpu);
-  if (device.backend != "cpu") std::ranges::reverse(axes);
+  if (runtime::DefaultContiguous(device.backend) == Contiguous::kHorizontal)
+    std::ranges::reverse(axes);
   return axes;
 }
 

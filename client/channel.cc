@@ -22,9 +22,9 @@ namespace {
 
 using Stub = v1::Daemon::Stub;
 
-// A request that brings the daemon down must not do so for ever.
+// This limit stops a request that crashes the daemon from being repeated forever.
 constexpr int kMaxReconnections = 3;
-// Longer than a daemon drains, unless it was told otherwise.
+// This is longer than a daemon's default time to drain.
 constexpr absl::Duration kStopPatience = absl::Minutes(1);
 
 // A value of CUDA_VISIBLE_DEVICES, which may be unset.
@@ -41,21 +41,22 @@ VisibleGpus GpusOf(const v1::IdentifyResponse& daemon) {
 
 std::string Show(const VisibleGpus& gpus) { return gpus ? "'" + *gpus + "'" : "unset"; }
 
-// Such a daemon was likely started for compiling alone, as by a worker of GT4Py's build pool.
-bool IsBlindAndEmpty(const v1::IdentifyResponse& daemon) {
+// A daemon that sees no GPU and holds no buffers was probably started only to compile, for example
+// by a worker of GT4Py's build pool.
+bool HasNoGpusOrBuffers(const v1::IdentifyResponse& daemon) {
   const VisibleGpus gpus = GpusOf(daemon);
   return (gpus == "" || gpus == "-1") && !daemon.holds_buffers();
 }
 
-// A channel to the daemon, or null if there is none or it has to be replaced.
-absl::StatusOr<Channel> ConnectIfFit(const UserDaemon& daemon) {
+// Returns a channel to the daemon, or null if none is running or it has to be replaced.
+absl::StatusOr<Channel> ConnectIfUsable(const UserDaemon& daemon) {
   const std::optional<pid_t> listener = Listener(daemon.address());
   if (!listener) return nullptr;
   ASSIGN_OR_RETURN(Channel channel, Dial(daemon.address(), {}));
   const absl::StatusOr<v1::IdentifyResponse> identity = Identify(channel, daemon.address());
   if (identity.ok()) {
     const bool is_current = identity->version() == STENCILD_VERSION && !daemon.RunsDeletedProgram();
-    // An upgrade must not cost a job its buffers.
+    // A daemon of another version is kept while it holds buffers, which would otherwise be lost.
     return (is_current || identity->holds_buffers()) && !identity->stopping() ? channel : nullptr;
   }
   const bool has_just_exited = Listener(daemon.address()) != listener;
@@ -65,7 +66,7 @@ absl::StatusOr<Channel> ConnectIfFit(const UserDaemon& daemon) {
 
 absl::Status StartAfresh(const UserDaemon& daemon) {
   if (Listener(daemon.address())) {
-    // It may exit of its own accord before it hears us.
+    // The daemon may exit by itself before it receives the request.
     const absl::Status stopped = Stop(daemon.address());
     if (Listener(daemon.address())) RETURN_IF_ERROR(stopped);
   }
@@ -92,11 +93,11 @@ absl::StatusOr<Channel> Connect(const Address& address) {
 }
 
 absl::StatusOr<Channel> Connect(const UserDaemon& daemon) {
-  ASSIGN_OR_RETURN(Channel channel, ConnectIfFit(daemon));
+  ASSIGN_OR_RETURN(Channel channel, ConnectIfUsable(daemon));
   if (channel != nullptr) return channel;
   RETURN_IF_ERROR(daemon.Exclusively([&]() -> absl::Status {
-    // Another client may have seen to it while we waited.
-    ASSIGN_OR_RETURN(channel, ConnectIfFit(daemon));
+    // Another client may have started the daemon while we waited for the lock.
+    ASSIGN_OR_RETURN(channel, ConnectIfUsable(daemon));
     if (channel != nullptr) return absl::OkStatus();
     RETURN_IF_ERROR(StartAfresh(daemon));
     ASSIGN_OR_RETURN(channel, Connect(daemon.address()));
@@ -108,13 +109,14 @@ absl::StatusOr<Channel> Connect(const UserDaemon& daemon) {
 absl::Status Stop(const Address& address) {
   ASSIGN_OR_RETURN(const Channel channel, Dial(address, OwnCredentials()));
   ASSIGN_OR_RETURN(const v1::IdentifyResponse stopped, Identify(channel, address));
-  // The daemon closes its cache after its socket, so where its process is in sight, wait for that.
+  // The daemon closes its cache after its socket. So if we can see its process, we wait for that to
+  // exit.
   const FileDescriptor process(
       static_cast<int>(syscall(SYS_pidfd_open, Listener(address).value_or(0), 0)));
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
   v1::StopResponse response;
-  // The daemon's exit may overtake its reply.
+  // The daemon may exit before its reply arrives.
   if (absl::Status asked = FromGrpc(Stub(channel).Stop(&context, {}, &response));
       !asked.ok() && !absl::IsUnavailable(asked) && !absl::IsCancelled(asked)) {
     return asked;
@@ -157,12 +159,12 @@ absl::Status Caller::CheckSameGpus() {
   if (!destination_.own) return absl::OkStatus();
   const VisibleGpus own = OwnGpus();
   ASSIGN_OR_RETURN(v1::IdentifyResponse daemon, Call(&Stub::Identify));
-  if (GpusOf(daemon) != own && IsBlindAndEmpty(daemon)) {
+  if (GpusOf(daemon) != own && HasNoGpusOrBuffers(daemon)) {
     const auto replace = [&]() -> absl::Status {
       // Another client may have replaced it, or made a buffer, while we waited.
       ASSIGN_OR_RETURN(const Channel channel, Dial(address(), {}));
       const absl::StatusOr<v1::IdentifyResponse> now = Identify(channel, address());
-      const bool is_due = now.ok() && GpusOf(*now) != own && IsBlindAndEmpty(*now);
+      const bool is_due = now.ok() && GpusOf(*now) != own && HasNoGpusOrBuffers(*now);
       return is_due ? StartAfresh(*destination_.own) : absl::OkStatus();
     };
     RETURN_IF_ERROR(destination_.own->Exclusively(replace));

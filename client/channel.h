@@ -1,4 +1,4 @@
-// One gRPC channel to a daemon, the calls that concern the daemon's life, and their repetition.
+// The gRPC channel to a daemon: connecting, starting and stopping the daemon, and retrying calls.
 
 #ifndef STENCILD_CLIENT_CHANNEL_H_
 #define STENCILD_CLIENT_CHANNEL_H_
@@ -23,10 +23,11 @@ namespace stencild {
 // lacks. Call this before any other use of gRPC, a channel's destruction included.
 absl::Status CheckNotForked();
 
-// A channel on which a daemon has just answered.
+// Returns a channel on which a daemon has just answered.
 absl::StatusOr<Channel> Connect(const Address& address);
 
-// Likewise, starting the daemon if need be, and replacing one of another version.
+// Connects to the user's own daemon. It starts the daemon if necessary, and replaces one of another
+// version.
 absl::StatusOr<Channel> Connect(const UserDaemon& daemon);
 
 // Asks the daemon to stop, and waits until it has.
@@ -36,14 +37,16 @@ struct Destination {
   Address address;
   // Present if the user named no daemon.
   std::optional<UserDaemon> own;
-  // Whether it must compile nothing for this client.
+  // Whether a program that is not in the cache is an error, instead of being compiled.
   bool strict = false;
 };
 
-// `address`, or else $STENCILD_ADDRESS, or else this user's own daemon. It starts none.
+// Chooses `address`, or else $STENCILD_ADDRESS, or else this user's own daemon. It starts no
+// daemon.
 absl::StatusOr<Destination> ChooseDestination(const std::string& address);
 
-// Makes calls, and repeats those that lost the daemon, so each must be safe to repeat. Thread-safe.
+// Makes RPCs, and repeats those that lose their connection, so each must be safe to repeat.
+// Thread-safe.
 class Caller {
  public:
   explicit Caller(Destination destination) : destination_(std::move(destination)) {}
@@ -51,11 +54,12 @@ class Caller {
   const Address& address() const { return destination_.address; }
   bool strict() const { return destination_.strict; }
 
-  // The channel in use, which is replaced first if it is `broken`.
+  // Returns the current channel. If that is `broken`, it connects again first.
   absl::StatusOr<Channel> ChannelOtherThan(const Channel& broken);
 
-  // Fails if this user's own daemon has another CUDA_VISIBLE_DEVICES than this process, since its
-  // GPUs are then not those that the user means. One that sees none and holds nothing is replaced.
+  // Fails if this user's own daemon has a different CUDA_VISIBLE_DEVICES than this process, since
+  // its GPUs are then not those that the user means. A daemon that sees no GPU and holds no buffers
+  // is replaced instead.
   absl::Status CheckSameGpus();
 
   absl::Status Repeat(

@@ -30,7 +30,7 @@ bool IsInterrupted() {
 
 absl::Status Interruption() { return absl::CancelledError("the compilation was interrupted"); }
 
-// The Compile call, which cancels itself if it is interrupted.
+// Makes the Compile RPC, and cancels it if `interrupt_check` asks for that.
 absl::Status AwaitCompilation(const Channel& channel, grpc::ClientContext& context,
                               const v1::CompileRequest& request, v1::CompileResponse& response) {
   grpc::CompletionQueue queue;
@@ -75,7 +75,8 @@ absl::StatusOr<bool> Connection::StopDaemon(const std::string& address) {
 Connection::Connection(std::unique_ptr<Caller> caller) : caller_(std::move(caller)) {}
 
 Connection::~Connection() {
-  // Closing the channel would shut the socket that the parent still uses, or hang.
+  // In a forked child, closing the channel would shut the socket that the parent still uses, or
+  // hang.
   if (!CheckNotForked().ok()) std::ignore = caller_.release();
 }
 
@@ -89,7 +90,8 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
   *request.mutable_variant() = variant;
   request.set_stage(stage);
   request.set_cached_only(caller_->strict());
-  // gRPC would refuse it only once it is sent, and with the code that means a full queue.
+  // gRPC would refuse a large request only after sending it, and with the code that also means a
+  // full queue.
   if (const size_t size = request.ByteSizeLong(); size > kMaxRequestBytes) {
     return Invalid("the program takes ", size, " bytes, and the limit is ", kMaxRequestBytes);
   }

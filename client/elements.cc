@@ -9,7 +9,8 @@ namespace {
 
 using Axes = absl::InlinedVector<Axis, 4>;
 
-// As few axes as give the same elements in the same order, and at least one. The fastest is first.
+// Merges adjacent axes where that keeps the elements in the same order. The result has at least one
+// axis, and the fastest-varying is first.
 Axes Merged(const Axes& axes) {
   Axes merged;
   for (const Axis& axis : std::views::reverse(axes)) {

@@ -11,7 +11,8 @@ namespace stencild {
 
 int64_t CountElements(const Array& array);
 
-// Each takes `count` elements, from the one numbered `first`. Requires: the array has them.
+// Each copies `count` elements, starting with the one numbered `first`. Requires: the array has
+// them.
 void PackElements(const Array& from, int64_t first, int64_t count, char* to);
 void UnpackElements(const char* from, int64_t first, int64_t count, const Array& to);
 

@@ -1,4 +1,4 @@
-// Between the client's buffers and jobs, and their messages.
+// Converts the client's buffers and jobs to and from their protobuf messages.
 
 #ifndef STENCILD_CLIENT_JOB_MESSAGES_H_
 #define STENCILD_CLIENT_JOB_MESSAGES_H_

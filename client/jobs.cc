@@ -13,6 +13,7 @@
 #include "client/elements.h"
 #include "client/job_messages.h"
 #include "rpc/chunk.h"
+#include "runtime/platform.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 
 namespace stencild {
@@ -21,7 +22,7 @@ namespace {
 using Stub = v1::Jobs::Stub;
 
 constexpr std::chrono::milliseconds kObserverPeriod(100);
-// How long a watch tries to get the daemon back, and its pauses between two tries.
+// How long a watch tries to reconnect to the daemon, and how long it pauses between tries.
 constexpr absl::Duration kOutagePatience = absl::Minutes(1);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestPause = absl::Seconds(2);
@@ -43,7 +44,7 @@ auto Decode(const absl::StatusOr<Message>& reply) -> decltype(FromProto(*reply))
   return FromProto(*reply);
 }
 
-// Such as "f64[Cell: 320, K: 80]".
+// Describes a type and a shape, such as "f64[Cell: 320, K: 80]".
 template <typename Dense>
 std::string DescribeShape(const Dense& dense) {
   const auto append = [](std::string* out, const auto& axis) {
@@ -52,7 +53,7 @@ std::string DescribeShape(const Dense& dense) {
   return absl::StrCat(Name(dense.type), "[", absl::StrJoin(dense.axes, ", ", append), "]");
 }
 
-// `array` with its axes in the order of the buffer's.
+// Returns `array` with its axes in the order of the buffer's.
 absl::StatusOr<Array> InOrderOf(const BufferSpec& buffer, const Array& array) {
   const auto misfit = [&] {
     return Invalid("the buffer is ", DescribeShape(buffer), ", but the array is ",
@@ -75,7 +76,7 @@ absl::StatusOr<Array> InOrderOf(const BufferSpec& buffer, const Array& array) {
   return ordered;
 }
 
-// Ends a call for a reason of our own.
+// Cancels a streaming RPC because of an error on our side.
 template <typename Stream>
 absl::Status Abandon(grpc::ClientContext& context, Stream& stream, absl::Status reason) {
   context.TryCancel();
@@ -139,9 +140,9 @@ absl::Status Receive(Stub stub, grpc::ClientContext& context, const std::string&
   return received == total ? absl::OkStatus() : damaged("is too short");
 }
 
-// The calls are asynchronous, because a blocking read could not heed the observer while a job waits
-// in the queue or is in a long step. `job` stays as it is, and `is_heard` too, until a message
-// comes.
+// Reads the updates of a job into `job`. The reads are asynchronous, so that the observer is still
+// called while a job is queued or in a long step. `job` and `is_heard` stay unchanged until the
+// first message arrives.
 absl::Status Follow(Stub stub, grpc::ClientContext& context, const std::string& id,
                     const JobObserver& observer, Job& job, bool& is_heard) {
   grpc::CompletionQueue queue;
@@ -194,7 +195,8 @@ bool Pause(absl::Duration pause, const JobObserver& observer, const Job& job) {
   return true;
 }
 
-// `job` is what is known so far. Without an id, it is nothing, and then no outage is waited out.
+// Watches a job, and reconnects after an outage. `job` is what is known so far. If it has no id,
+// the daemon has never confirmed the job, and an outage is an error at once.
 absl::StatusOr<Job> FollowThroughOutages(Caller& caller, const std::string& id,
                                          const JobObserver& observer, Job job) {
   absl::Time deadline = absl::Now() + kOutagePatience;
@@ -223,7 +225,7 @@ absl::StatusOr<DeviceListing> JobClient::ListDevices() {
 
 absl::StatusOr<Buffer> JobClient::CreateBuffer(const BufferSpec& spec) {
   RETURN_IF_ERROR(CheckUtf8("label", spec.label));
-  if (spec.device_id != "cpu") RETURN_IF_ERROR(caller().CheckSameGpus());
+  if (spec.device_id != runtime::kHost) RETURN_IF_ERROR(caller().CheckSameGpus());
   v1::CreateBufferRequest request;
   *request.mutable_buffer() = ToProto(spec);
   request.set_request_id(NewRequestId());
@@ -236,7 +238,7 @@ absl::StatusOr<Buffer> JobClient::CreateBuffer(const BufferSpec& spec, const Arr
   ASSIGN_OR_RETURN(Buffer buffer, CreateBuffer(spec));
   absl::Status uploaded = Upload(buffer, contents, observer);
   if (uploaded.ok()) return buffer;
-  // If this fails too, the buffer expires.
+  // If deleting fails too, the daemon removes the buffer when it expires.
   DeleteBuffer(buffer.id).IgnoreError();
   return uploaded;
 }

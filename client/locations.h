@@ -13,19 +13,20 @@
 
 namespace stencild {
 
-// Whether a program that is not in the cache is an error.
+// Returns whether a program that is not in the cache is an error.
 absl::StatusOr<bool> IsStrict();
 
 Credentials OwnCredentials();
 
-// The cache of this user's daemon, as an absolute path without links. It may not exist yet.
+// Returns the cache folder of this user's daemon, as an absolute path without symbolic links. It
+// may not exist yet.
 absl::StatusOr<std::filesystem::path> UserCacheFolder(
     absl::FunctionRef<bool(const std::filesystem::path&)> is_remote = IsOnNetworkMount);
 
-// A folder that exists, and that only this user can enter.
+// Returns the folder for the daemon's socket. It exists, and only this user can enter it.
 absl::StatusOr<std::filesystem::path> UserSocketFolder();
 
-// The stencild executable.
+// Returns the path of the stencild executable.
 absl::StatusOr<std::filesystem::path> DaemonProgram();
 
 }  // namespace stencild

@@ -76,13 +76,13 @@ struct Stencil::State {
   std::vector<ParameterId> outputs;
   CompileReceipt receipt;
 
-  // The variant of `receipt`, and its artifact, which is one of the next two.
+  // The variant that `receipt` belongs to. Its artifact is either `interpreted` or `preferred`.
   v1::Variant variant;
   std::optional<ir::Program> interpreted;
   std::unique_ptr<runtime::Executable> preferred;
 
   ForkSafeMutex mutex;
-  // By their serialised variants.
+  // The code for other layouts, by serialised variant.
   std::map<std::string, std::unique_ptr<runtime::Executable>> others ABSL_GUARDED_BY(mutex);
 };
 
@@ -103,7 +103,8 @@ absl::StatusOr<runtime::Executable*> Stencil::State::ExecutableFor(
     const ForkSafeLock lock(mutex);
     if (const auto found = others.find(key); found != others.end()) return found->second.get();
   }
-  // The lock is not held meanwhile. The daemon makes threads that race here share a compilation.
+  // The lock is not held while compiling. If several threads get here, the daemon compiles once for
+  // all of them.
   ASSIGN_OR_RETURN(const CompileReceipt other, CompileVariant(*connection, program, needed));
   ASSIGN_OR_RETURN(v1::Artifact artifact, FetchArtifact(*connection, other));
   ASSIGN_OR_RETURN(auto executable, runtime::Executable::Load(std::move(artifact)));

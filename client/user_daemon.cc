@@ -29,8 +29,8 @@ constexpr absl::Duration kStartPatience = absl::Seconds(30);
 constexpr absl::Duration kLockPatience = absl::Minutes(2);
 constexpr absl::Duration kPollInterval = absl::Milliseconds(1);
 
-// The child takes nothing of the caller's but its environment. A pipe that it held open would keep
-// the caller's own parent waiting, and a shared session would pass it the caller's Ctrl-C.
+// Starts a process that inherits only the caller's environment. An inherited pipe would keep the
+// caller's own parent waiting, and a shared session would send it the caller's Ctrl-C.
 absl::StatusOr<pid_t> SpawnAlone(std::vector<std::string> command, const std::string& log_path) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -62,7 +62,8 @@ absl::StatusOr<pid_t> SpawnAlone(std::vector<std::string> command, const std::st
   return child;
 }
 
-// Its status is of no use, since a caller that ignores or handles SIGCHLD takes that away.
+// Waits for `child`. Its exit status is not used, because it is unavailable if the caller ignores
+// or handles SIGCHLD.
 void AwaitExit(pid_t child) {
   const absl::Time deadline = absl::Now() + kStartPatience;
   while (waitpid(child, nullptr, WNOHANG) == 0) {
@@ -97,7 +98,7 @@ absl::Status UserDaemon::Exclusively(absl::FunctionRef<absl::Status()> action) c
     absl::SleepFor(kPollInterval);
   }
   absl::Status status = action();
-  // Closing would not do, if another thread has forked meanwhile.
+  // Closing the file would not release the lock if another thread has forked in the meantime.
   flock(log.get(), LOCK_UN);
   return status;
 }

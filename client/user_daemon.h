@@ -14,20 +14,21 @@ namespace stencild {
 // There is one for each user and cache folder.
 class UserDaemon {
  public:
-  // Follows the environment, and creates the private folder that holds the socket.
+  // Finds the daemon's folders from the environment, and creates the private folder for its socket.
   static absl::StatusOr<UserDaemon> Locate();
 
   const Address& address() const { return address_; }
 
-  // Runs `action` while no other thread or process does so for this daemon.
+  // Runs `action` under a lock that all threads and processes share for this daemon.
   absl::Status Exclusively(absl::FunctionRef<absl::Status()> action) const;
 
-  // Returns once the daemon listens, or with what it said as it failed.
+  // Starts the daemon, and returns once it listens. If it fails, the error has its message.
   //
   // Requires: called within Exclusively(), when nothing listens at address().
   absl::Status Start() const;
 
-  // Whether it runs a file that has since been removed or replaced, as by an upgrade or a build.
+  // Returns whether the daemon's executable has been removed or replaced since it started, for
+  // example by an upgrade or a build.
   bool RunsDeletedProgram() const;
 
  private:

@@ -3,7 +3,7 @@
 #include "base/status.h"
 #include "base/values/layout.h"
 #include "proto/conversions.h"
-#include "runtime/executable.h"
+#include "runtime/platform.h"
 
 namespace stencild {
 
@@ -26,8 +26,7 @@ absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signa
   }
   variant.set_abi_version(kAbiVersion);
   if (options.contiguous) {
-    const Layout layout = options.contiguous == Contiguous::kVertical ? VerticalLayout(signature)
-                                                                      : HorizontalLayout(signature);
+    const Layout layout = DefaultLayout(signature, *options.contiguous);
     variant.mutable_layout()->Assign(layout.begin(), layout.end());
   }
   return variant;

@@ -8,10 +8,11 @@
 
 namespace stencild {
 
-// The part of a variant that `options` decide whatever the device and the arrays are.
+// Returns the fields of a variant that depend on neither the device nor the arrays.
 v1::Variant CodeOptions(const CompileOptions& options);
 
-// All that `options` ask the daemon for. Without a target, it is the one that suits this machine.
+// Returns the whole variant that `options` ask for. If they name no target, it has the one that
+// suits this machine.
 absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signature& signature);
 
 }  // namespace stencild

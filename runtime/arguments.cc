@@ -10,7 +10,7 @@
 namespace stencild::runtime {
 namespace {
 
-// Far beyond any memory, and small enough that no offset can overflow.
+// This limit is far beyond any real array, and small enough that no offset can overflow.
 constexpr int64_t kMaxIndex = int64_t{1} << 48;
 
 std::string DimensionNames(const Signature& signature, const Parameter& parameter) {

@@ -1,3 +1,5 @@
+// Checks the arguments of a call against the program's signature.
+
 #ifndef STENCILD_RUNTIME_ARGUMENTS_H_
 #define STENCILD_RUNTIME_ARGUMENTS_H_
 
@@ -10,8 +12,9 @@
 
 namespace stencild::runtime {
 
-// Checks each argument against its parameter, and returns them with their axes in the declared
-// order. `outputs` must be writable. An error is INVALID_ARGUMENT and names the parameter.
+// Checks each argument against its parameter, and returns the arguments with their axes in the
+// declared order. The arrays of `outputs` must be writable. An error is INVALID_ARGUMENT and names
+// the parameter.
 absl::StatusOr<std::vector<Argument>> Bind(const Signature& signature,
                                            absl::Span<const ParameterId> outputs,
                                            absl::Span<const Argument> arguments);

@@ -7,18 +7,15 @@
 #include "base/values/access_error.h"
 #include "base/values/layout.h"
 #include "proto/conversions.h"
-#include "runtime/cpu/executable.h"
-#include "runtime/cpu/host.h"
-#include "runtime/cuda/device.h"
-#include "runtime/cuda/executable.h"
-#include "runtime/sycl/executable.h"
+#include "runtime/platform.h"
 #include "runtime/view.h"
 
 namespace stencild::runtime {
 namespace {
 
-bool IsForGpu(const v1::Variant& variant) {
-  return variant.backend() == "cuda" || variant.backend() == "sycl";
+bool HasNarrowOffsets(const std::string& backend) {
+  const Platform* platform = FindPlatform(backend);
+  return platform != nullptr && platform->narrow_offsets;
 }
 
 bool NeedWideOffsets(absl::Span<const Argument> arguments) {
@@ -44,21 +41,11 @@ absl::StatusOr<v1::Artifact> ParseArtifact(const std::string& bytes) {
   return artifact;
 }
 
-absl::StatusOr<std::string> DefaultTarget(const std::string& backend) {
-  if (backend != "cuda") return backend == "cpu" ? cpu::HostTarget() : "";
-  const absl::StatusOr<cuda::DeviceInfo> device = cuda::CurrentDevice();
-  if (device.ok()) return absl::StrCat("sm_", device->architecture);
-  return absl::Status(
-      device.status().code(),
-      absl::StrCat(device.status().message(),
-                   "; to compile for another machine, name a target such as sm_90"));
-}
-
 v1::Variant VariantFor(v1::Variant variant, const Signature& signature,
                        absl::Span<const Argument> arguments) {
   const Layout layout = LayoutOf(signature, arguments);
   variant.mutable_layout()->Assign(layout.begin(), layout.end());
-  variant.set_wide_offsets(IsForGpu(variant) && NeedWideOffsets(arguments));
+  variant.set_wide_offsets(HasNarrowOffsets(variant.backend()) && NeedWideOffsets(arguments));
   return variant;
 }
 
@@ -68,14 +55,20 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifa
     return absl::FailedPreconditionError(absl::StrCat(
         "the artifact has ABI ", variant.abi_version(), " but this runtime has ", kAbiVersion));
   }
+  const Platform* platform = FindPlatform(variant.backend());
+  if (platform == nullptr || platform->load == nullptr) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("this client cannot load code of the backend '", variant.backend(), "'"));
+  }
   ASSIGN_OR_RETURN(Signature signature, FromProto(artifact.signature()));
-  if (variant.backend() == "sycl") return sycl::Load(std::move(artifact), std::move(signature));
-  if (variant.backend() == "cuda") return cuda::Load(std::move(artifact), std::move(signature));
-  return cpu::Load(std::move(artifact), std::move(signature));
+  return platform->load(std::move(artifact), std::move(signature));
 }
 
 Executable::Executable(v1::Artifact artifact, Signature signature)
-    : artifact_(std::move(artifact)), signature_(std::move(signature)) {
+    : artifact_(std::move(artifact)),
+      signature_(std::move(signature)),
+      narrow_offsets_(HasNarrowOffsets(artifact_.variant().backend()) &&
+                      !artifact_.variant().wide_offsets()) {
   for (const v1::Plan::Buffer& buffer : plan().buffers()) {
     if (buffer.kind() == v1::Plan::Buffer::TEMPORARY || !buffer.has_contiguous()) continue;
     const auto axis = std::ranges::find(buffer.dimensions(), buffer.contiguous());
@@ -84,8 +77,7 @@ Executable::Executable(v1::Artifact artifact, Signature signature)
 }
 
 bool Executable::Accepts(absl::Span<const Argument> arguments) const {
-  const v1::Variant& variant = artifact_.variant();
-  if (IsForGpu(variant) && !variant.wide_offsets() && NeedWideOffsets(arguments)) return false;
+  if (narrow_offsets_ && NeedWideOffsets(arguments)) return false;
   return std::ranges::all_of(contiguous_axes_, [&](const auto& required) {
     const auto& array = std::get<Array>(arguments[required.first]);
     return IsContiguous(array, array.axes[required.second]);

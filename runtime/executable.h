@@ -1,3 +1,11 @@
+// Compiled code, loaded into this process.
+//
+// A call passes through the files of this folder in order. arguments.h checks the arguments,
+// formulas.h computes the scalars that the launch plan needs, and regions.h finds the points that
+// each kernel must compute. launch.h turns those into ranges and addresses, with the help of
+// hazards.h and tiles.h, and launch_cache.h remembers the result. A platform's folder then runs the
+// kernels.
+
 #ifndef STENCILD_RUNTIME_EXECUTABLE_H_
 #define STENCILD_RUNTIME_EXECUTABLE_H_
 
@@ -19,30 +27,28 @@ namespace stencild::runtime {
 // Decodes an artifact of any backend, and refuses a format that this build does not know.
 absl::StatusOr<v1::Artifact> ParseArtifact(const std::string& bytes);
 
-// The target of `backend` that suits this machine. For a GPU it is that of the current device.
-absl::StatusOr<std::string> DefaultTarget(const std::string& backend);
-
-// `variant`, with the layout and the width of offsets that `arguments` need.
-// Requires: they come from Bind().
+// Returns `variant` with the layout and the width of offsets that `arguments` need. Requires: the
+// arguments come from Bind().
 v1::Variant VariantFor(v1::Variant variant, const Signature& signature,
                        absl::Span<const Argument> arguments);
 
-// An artifact of any backend but the reference, loaded into this process. Thread-safe.
+// A loaded artifact of any backend except the reference. Thread-safe.
 class Executable {
  public:
-  // The artifact is machine code, and is trusted like any library.
+  // Loads `artifact` with its backend's platform. An artifact is machine code, so it must be
+  // trusted like any library.
   static absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact);
 
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   virtual ~Executable() = default;
 
-  // Whether the code suits `arguments`. If not, that of VariantFor() does.
-  // Requires: they come from Bind().
+  // Returns whether this code was compiled for the layout and the size of `arguments`. If it was
+  // not, compile the variant that VariantFor() returns. Requires: the arguments come from Bind().
   bool Accepts(absl::Span<const Argument> arguments) const;
 
-  // A call that is refused writes nothing. On a GPU, the kernels are put on `stream`, and only the
-  // checking mode waits for them. Requires: Accepts(arguments).
+  // Runs the program. A call that is refused writes nothing. On a GPU, this puts the kernels on
+  // `stream`, and waits for them only in checking mode. Requires: Accepts(arguments).
   absl::Status Run(absl::Span<const Argument> arguments, Stream stream = {});
 
  protected:
@@ -52,17 +58,20 @@ class Executable {
   const v1::Plan& plan() const { return artifact_.plan(); }
   const Signature& signature() const { return signature_; }
 
-  // `arguments` as the checking mode takes them. It trusts no table's `contents_id`, and adds its
-  // fault fields, which lie at `faults`.
+  // Returns the arguments for a program in checking mode. They include the fault fields, which lie
+  // at `faults`, and no table has a `contents_id`, so that every table is read again.
   std::vector<Argument> ForChecking(absl::Span<const Argument> arguments, int32_t* faults) const;
 
  private:
-  // Leaves the value of each of the plan's fault fields in `faults`, which starts as zeros.
+  // Runs the kernels, and stores the value of each of the plan's fault fields in `faults`, which
+  // starts as zeros.
   virtual absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
                                absl::Span<int32_t> faults) = 0;
 
   v1::Artifact artifact_;
   Signature signature_;
+  // Whether the kernels compute offsets in 32 bits.
+  bool narrow_offsets_;
   // The parameters and axes that must be contiguous.
   std::vector<std::pair<ParameterId, int>> contiguous_axes_;
 };

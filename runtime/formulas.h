@@ -10,7 +10,8 @@
 
 namespace stencild::runtime {
 
-// The value of each of the plan's formulas. Requires: `arguments` come from Bind().
+// Returns the value of each of the plan's formulas. A formula is a scalar that depends only on the
+// arguments, such as the bound of a domain. Requires: `arguments` come from Bind().
 std::vector<Scalar> EvaluateFormulas(const v1::Plan& plan, absl::Span<const Argument> arguments);
 
 }  // namespace stencild::runtime

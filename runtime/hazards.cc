@@ -41,7 +41,7 @@ class Accesses {
     return &a != &b && MayOverlap(a.memory, b.memory, SameDimensions(a, b));
   }
 
-  // Whether a point has the same address in both.
+  // Returns whether each point has the same address in both accesses.
   bool Coincide(const Access& a, const Access& b) const {
     return SameDimensions(a, b) && IsSameMapping(a.memory, b.memory);
   }
@@ -59,9 +59,9 @@ class Accesses {
 
 }  // namespace
 
-std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Statement& statement,
-                                absl::Span<const Argument> arguments,
-                                absl::Span<const Region> regions) {
+std::vector<int> ResultsToBuffer(const v1::Plan& plan, const v1::Plan::Statement& statement,
+                                 absl::Span<const Argument> arguments,
+                                 absl::Span<const Region> regions) {
   const Accesses accesses(plan, {&statement}, arguments, regions);
   const auto has = [](const auto& ids, int id) { return std::ranges::count(ids, id) != 0; };
   // A kernel loads a point before it stores that point, so it may update a buffer pointwise.
@@ -76,17 +76,17 @@ std::vector<int> ResultsToStage(const v1::Plan& plan, const v1::Plan::Statement&
     return false;
   };
 
-  std::vector<int> staged;
+  std::vector<int> buffered;
   for (const Access& write : accesses.writes()) {
     if (std::ranges::any_of(accesses.writes(),
                             [&](const Access& other) { return accesses.Meet(write, other); }) ||
         std::ranges::any_of(accesses.reads(), [&](const Access& read) {
           return accesses.Meet(write, read) && disturbs(write, read);
         })) {
-      staged.push_back(write.buffer);
+      buffered.push_back(write.buffer);
     }
   }
-  return staged;
+  return buffered;
 }
 
 bool TilesAreIndependent(const v1::Plan& plan,

@@ -25,7 +25,7 @@ Geometry GeometryOf(const Array& array) {
   return geometry;
 }
 
-// It has no address.
+// Returns an array of the buffer's type and of that geometry, without an address.
 Array ArrayWith(const Buffer& buffer, const Geometry& geometry) {
   Array array{.type = static_cast<ScalarType>(buffer.type())};
   for (int i = 0; i < buffer.dimensions_size(); ++i) {
@@ -34,7 +34,7 @@ Array ArrayWith(const Buffer& buffer, const Geometry& geometry) {
   return array;
 }
 
-// A dense array without an address, for the points of `buffer` in `box`.
+// Returns a dense array, without an address, for the points of `buffer` in `box`.
 absl::StatusOr<Array> DenseShape(const Buffer& buffer, const Box& box) {
   Array array{.type = static_cast<ScalarType>(buffer.type())};
   std::vector<int> innermost_first;
@@ -58,10 +58,10 @@ absl::StatusOr<Array> DenseShape(const Buffer& buffer, const Box& box) {
   return array;
 }
 
-class Planner {
+class LaunchBuilder {
  public:
-  Planner(const v1::Plan& plan, const Signature& signature, absl::Span<const Argument> arguments,
-          absl::Span<const Region> regions)
+  LaunchBuilder(const v1::Plan& plan, const Signature& signature,
+                absl::Span<const Argument> arguments, absl::Span<const Region> regions)
       : plan_(plan), signature_(signature), arguments_(arguments), regions_(regions) {}
 
   absl::StatusOr<Launch> Run() && {
@@ -80,10 +80,10 @@ class Planner {
     ListKernels();
     int first = 0;
     for (const v1::Plan::ColumnGroup& group : plan_.column_groups()) {
-      RETURN_IF_ERROR(PlanGroup(first, first + group.kernels(), CutsOf(group, first)));
+      RETURN_IF_ERROR(AddColumnGroup(first, first + group.kernels(), CutsOf(group, first)));
       first += group.kernels();
     }
-    if (plan_.column_groups().empty()) RETURN_IF_ERROR(PlanGroup(0, std::ssize(kernels_), {}));
+    if (plan_.column_groups().empty()) RETURN_IF_ERROR(AddColumnGroup(0, std::ssize(kernels_), {}));
     launch_.workspace_bytes = workspace_.size();
     return std::move(launch_);
   }
@@ -103,7 +103,8 @@ class Planner {
     return absl::OkStatus();
   }
 
-  // A result's region is one box, and all of it is certain.
+  // Fails if a point that is certain to be accessed lies outside the array. The region of a result
+  // is one box, and all of it is certain.
   absl::Status CheckAccess(ParameterId parameter, int region, int node,
                            decltype(ReadOutside) error) const {
     const std::vector<Region::Certain>& certain = regions_[region].certain;
@@ -136,8 +137,8 @@ class Planner {
         kernels_.push_back(&kernel);
         statements_.push_back(&statement);
       }
-      for (const int id : ResultsToStage(plan_, statement, arguments_, regions_)) {
-        staged_.insert(id);
+      for (const int id : ResultsToBuffer(plan_, statement, arguments_, regions_)) {
+        buffered_.insert(id);
         lives_[id].stop = std::ssize(kernels_);
       }
     }
@@ -153,37 +154,39 @@ class Planner {
     Cuts cuts = CutIntoTiles(group, kernels, regions_);
     if (cuts.empty() || !TilesAreIndependent(plan_, statements, kernels, arguments_, regions_))
       return {};
-    // A staged result is copied either tile by tile or all at once.
+    // A buffered result is copied either tile by tile or all at once, so its life must not cross
+    // the boundary of the column group.
     for (const v1::Plan::Statement* statement : statements) {
       for (const int id : statement->results()) {
         const bool is_cut_off =
             !members.Contains(lives_[id]) && !Intersection(members, lives_[id]).empty();
-        if (staged_.contains(id) && is_cut_off) return {};
+        if (buffered_.contains(id) && is_cut_off) return {};
       }
     }
     return cuts;
   }
 
-  absl::Status PlanGroup(int first, int64_t end, Cuts cuts) {
-    Launch::ColumnGroup& group = launch_.groups.emplace_back();
+  absl::Status AddColumnGroup(int first, int64_t end, Cuts cuts) {
+    Launch::ColumnGroup& group = launch_.column_groups.emplace_back();
     group.cuts = std::move(cuts);
     tile_ = {};
     for (int index = first; index < end; ++index) {
       if (index == first || statements_[index] != statements_[index - 1])
         group.statements.emplace_back();
-      RETURN_IF_ERROR(PlanKernel(index, group));
+      RETURN_IF_ERROR(AddKernel(index, group));
       if (index + 1 == statements_.size() || statements_[index] != statements_[index + 1]) {
-        PlanCopies(*statements_[index], group.statements.back());
+        AddCopies(*statements_[index], group.statements.back());
       }
       tile_.ReleaseUpTo(index + 1);
-      // The next tile needs again all that the group's first kernel needed.
+      // With tiles, nothing is released inside a column group, because the next tile starts again
+      // at its first kernel.
       if (group.cuts.empty() || index + 1 == end) workspace_.ReleaseUpTo(index + 1);
     }
     launch_.tile_bytes = std::max(launch_.tile_bytes, tile_.size());
     return absl::OkStatus();
   }
 
-  absl::Status PlanKernel(int index, Launch::ColumnGroup& group) {
+  absl::Status AddKernel(int index, Launch::ColumnGroup& group) {
     const v1::Plan::Kernel& kernel = *kernels_[index];
     if (!regions_[kernel.region()].hull) return absl::OkStatus();
     const auto swept = [&](DimensionId dimension) {
@@ -191,27 +194,27 @@ class Planner {
       return hull ? (*hull)[dimension] : Interval{0, 0};
     };
     for (const Box& box : BoxesToVisit(kernel, regions_)) {
-      Launch::Kernel& planned = group.statements.back().kernels.emplace_back();
-      planned.index = index;
-      planned.entry = &kernel;
+      Launch::Kernel& added = group.statements.back().kernels.emplace_back();
+      added.index = index;
+      added.entry = &kernel;
       for (const DimensionId dimension : kernel.loops()) {
-        planned.ranges.push_back(kernel.reduces() ? swept(dimension) : box[dimension]);
+        added.ranges.push_back(kernel.reduces() ? swept(dimension) : box[dimension]);
       }
-      if (kernel.has_sweep()) planned.ranges.push_back(swept(kernel.sweep()));
+      if (kernel.has_sweep()) added.ranges.push_back(swept(kernel.sweep()));
     }
     for (const int id : kernel.stores()) {
-      if (plan_.buffers(id).kind() == Buffer::TEMPORARY || staged_.contains(id)) {
+      if (plan_.buffers(id).kind() == Buffer::TEMPORARY || buffered_.contains(id)) {
         RETURN_IF_ERROR(MoveToWorkspace(id, kernel, group));
       }
     }
     return absl::OkStatus();
   }
 
-  void PlanCopies(const v1::Plan::Statement& statement, Launch::Statement& planned) const {
+  void AddCopies(const v1::Plan::Statement& statement, Launch::Statement& added) const {
     for (const int id : statement.results()) {
-      if (!staged_.contains(id)) continue;
+      if (!buffered_.contains(id)) continue;
       const Buffer& result = plan_.buffers(id);
-      planned.copies.push_back(
+      added.copies.push_back(
           {id, ArrayWith(result, launch_.geometry[id]),
            Clip(ArrayOf(result.parameter()), result, *regions_[result.region()].hull)});
     }
@@ -220,7 +223,7 @@ class Planner {
   // Requires: the buffer's region is not empty, and `writer` stores it.
   absl::Status MoveToWorkspace(int id, const v1::Plan::Kernel& writer, Launch::ColumnGroup& group) {
     const Buffer& buffer = plan_.buffers(id);
-    const bool in_tile = !group.cuts.empty() && (buffer.in_tile() || staged_.contains(id));
+    const bool in_tile = !group.cuts.empty() && (buffer.in_tile() || buffered_.contains(id));
     Box box = *regions_[buffer.region()].hull;
     for (int i = 0; in_tile && i < group.cuts.size(); ++i) {
       const Cut& cut = group.cuts[i];
@@ -243,12 +246,12 @@ class Planner {
   const Signature& signature_;
   absl::Span<const Argument> arguments_;
   absl::Span<const Region> regions_;
-  // By kernel.
+  // These two are indexed by kernel.
   std::vector<const v1::Plan::Kernel*> kernels_;
   std::vector<const v1::Plan::Statement*> statements_;
-  // For each temporary and each staged result, the kernels during which it holds values.
+  // For each temporary and each buffered result, the range of kernels during which it holds values.
   std::vector<Interval> lives_;
-  absl::flat_hash_set<int> staged_;
+  absl::flat_hash_set<int> buffered_;
   WorkspaceLayout workspace_;
   WorkspaceLayout tile_;
   Launch launch_;
@@ -259,7 +262,7 @@ class Planner {
 absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& signature,
                                      absl::Span<const Argument> arguments,
                                      absl::Span<const Region> regions) {
-  return Planner(plan, signature, arguments, regions).Run();
+  return LaunchBuilder(plan, signature, arguments, regions).Run();
 }
 
 std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,

@@ -1,4 +1,4 @@
-// A plan, worked out for the arguments of one call.
+// Turns the launch plan of an artifact into the ranges, copies and addresses of one call.
 
 #ifndef STENCILD_RUNTIME_LAUNCH_H_
 #define STENCILD_RUNTIME_LAUNCH_H_
@@ -21,50 +21,56 @@
 
 namespace stencild::runtime {
 
+// Everything that a platform needs to run one call. It depends on the addresses and shapes of the
+// arrays, on the entries of the tables and on the bounds, but not on the values of the fields.
 struct Launch {
   struct Kernel {
-    // Counts the kernels of all the plan's statements.
+    // The position of the kernel among those of all the plan's statements.
     int index = 0;
     const v1::Plan::Kernel* entry = nullptr;
-    // Of the parallel loops, and then of the sweep.
+    // The range of each parallel loop, followed by that of the sweep.
     absl::InlinedVector<Interval, kMaxRank> ranges;
   };
-  // A result that waits in the workspace. `from` lacks its address, which is that of `buffer`.
+  // Copies a buffered result from the workspace to its argument. `from` has no address yet: it lies
+  // wherever `buffer` does.
   struct Copy {
     int buffer = 0;
     Array from;
     Array to;
   };
   struct Statement {
-    // One entry for each box that a kernel visits.
+    // A kernel appears once for each box that it visits.
     std::vector<Kernel> kernels;
     std::vector<Copy> copies;
   };
   struct ColumnGroup {
-    // A statement of the plan may begin in one group and end in another.
+    // A statement of the plan may begin in one column group and end in another.
     std::vector<Statement> statements;
-    // If there are none, each kernel runs on its whole range before the next.
+    // How the columns are cut into tiles. Without cuts, each kernel runs on its whole range before
+    // the next one starts.
     Cuts cuts;
-    // The buffers that cover only a tile, with their offsets in a thread's memory. Their geometry
-    // is that for a tile which starts at zero.
+    // The buffers that cover only one tile, with their offsets in a thread's tile memory. Their
+    // geometry describes a tile that starts at index zero.
     std::vector<std::pair<int, int64_t>> in_tile;
   };
-  // A buffer lies in an argument, in the workspace, or nowhere if it is empty or in a tile.
+  // Where a buffer lies: in an argument or in the workspace. Neither field is set for a buffer that
+  // is empty or that lies in tile memory.
   struct Place {
     ParameterId argument = kNone;
     std::optional<int64_t> workspace_offset;
   };
 
-  std::vector<ColumnGroup> groups;
-  // By buffer.
+  std::vector<ColumnGroup> column_groups;
+  // These two are indexed by buffer.
   std::vector<Place> places;
   std::vector<Geometry> geometry;
   int64_t workspace_bytes = 0;
-  // What each thread needs besides.
+  // The tile memory that each thread needs in addition to the workspace.
   int64_t tile_bytes = 0;
 };
 
-// Fails with OUT_OF_RANGE if the call would write outside a buffer, or is sure to read outside one.
+// Works out the launch of one call. Fails with OUT_OF_RANGE if the call would write outside an
+// array, or is certain to read outside one.
 //
 // Requires: `arguments` come from Bind(), and `regions` from EvaluateRegions(). The result
 // refers to `plan`.
@@ -72,7 +78,8 @@ absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& sign
                                      absl::Span<const Argument> arguments,
                                      absl::Span<const Region> regions);
 
-// Where each buffer starts. The empty ones get `spare`, which holds one element of any type.
+// Returns the address of each buffer. Empty buffers get `spare`, which must hold one element of any
+// type.
 std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,
                              char* workspace, void* spare);
 

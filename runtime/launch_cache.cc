@@ -28,7 +28,7 @@ LaunchCache::LaunchCache(const v1::Plan& plan, const Signature& signature) : sig
 
 absl::StatusOr<std::shared_ptr<const Launch>> LaunchCache::FindOr(
     absl::Span<const Argument> arguments, absl::Span<const Scalar> formulas,
-    absl::FunctionRef<absl::StatusOr<Launch>()> plan) {
+    absl::FunctionRef<absl::StatusOr<Launch>()> prepare) {
   std::optional<Key> key = KeyOf(arguments, formulas);
   if (key) {
     const ForkSafeLock lock(mutex_);
@@ -38,8 +38,8 @@ absl::StatusOr<std::shared_ptr<const Launch>> LaunchCache::FindOr(
       return found->second;
     }
   }
-  ASSIGN_OR_RETURN(Launch planned, plan());
-  auto launch = std::make_shared<const Launch>(std::move(planned));
+  ASSIGN_OR_RETURN(Launch prepared, prepare());
+  auto launch = std::make_shared<const Launch>(std::move(prepared));
   if (key) {
     const ForkSafeLock lock(mutex_);
     entries_.emplace_front(*std::move(key), launch);
@@ -48,7 +48,7 @@ absl::StatusOr<std::shared_ptr<const Launch>> LaunchCache::FindOr(
   return launch;
 }
 
-// There is no key if a table might have changed unseen.
+// Returns nothing if a table has no `contents_id`, because its entries may then have changed.
 std::optional<LaunchCache::Key> LaunchCache::KeyOf(absl::Span<const Argument> arguments,
                                                    absl::Span<const Scalar> formulas) const {
   Key key;

@@ -20,17 +20,19 @@
 
 namespace stencild::runtime {
 
-// What was planned for the latest calls of one program. Thread-safe.
+// Remembers the launches of the latest calls of one program, so that a call which repeats an
+// earlier one skips the region analysis. Thread-safe.
 class LaunchCache {
  public:
   LaunchCache(const v1::Plan& plan, const Signature& signature);
 
+  // Returns the remembered launch for these arguments, or else the result of `prepare`.
   absl::StatusOr<std::shared_ptr<const Launch>> FindOr(
       absl::Span<const Argument> arguments, absl::Span<const Scalar> formulas,
-      absl::FunctionRef<absl::StatusOr<Launch>()> plan);
+      absl::FunctionRef<absl::StatusOr<Launch>()> prepare);
 
  private:
-  // All that a Launch depends on.
+  // Everything that a Launch depends on.
   using Key = std::vector<int64_t>;
   using Entry = std::pair<Key, std::shared_ptr<const Launch>>;
 
@@ -38,11 +40,11 @@ class LaunchCache {
                            absl::Span<const Scalar> formulas) const;
 
   const Signature& signature_;
-  // The formulas that regions depend on. The others change no launch.
+  // The formulas that regions depend on. The other formulas do not affect a launch.
   std::vector<int> region_formulas_;
 
   ForkSafeMutex mutex_;
-  // From the most recently used.
+  // The most recently used entry is first.
   std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -16,7 +16,7 @@ using Recipe = v1::Plan::Region;
 // bad read through to the kernels, which clamp it, but never refuses a good call.
 constexpr size_t kMostCertainBoxes = 16;
 
-// Beyond this many parts, the hull stands for them.
+// A region with more parts than this uses its hull as its only part.
 constexpr size_t kMostParts = 8;
 
 bool Contains(const Box& outer, const Box& inner) {
@@ -80,8 +80,8 @@ class Evaluator {
       region.hull = Box(signature_.dimensions.size());
       region.certain = {{*region.hull}};
     }
-    // A scan runs on its whole hull, and the parts of a gather would each take a pass over its
-    // table.
+    // A scan runs on its whole hull, and each part of a gather would need its own reading of the
+    // table, so these recipes keep no parts.
     const auto keeps_parts = [&] {
       return recipe.kind() != Recipe::EVERYWHERE && recipe.kind() != Recipe::SWEEP &&
              recipe.kind() != Recipe::GATHER && region.parts.size() <= kMostParts;
@@ -104,8 +104,8 @@ class Evaluator {
     return region;
   }
 
-  // Passes `emit` the boxes that `recipe` makes of `box`. If that is a certain box, then
-  // `enclosing` is the hull around it, and all that is emitted is certain too.
+  // Calls `emit` with each box that `recipe` makes of `box`. If `box` is certain, `enclosing` is
+  // the hull of its region, and every emitted box is certain too. Otherwise `enclosing` is null.
   template <typename Emit>
   void Move(const Recipe& recipe, const Box& box, const Box* enclosing, const Emit& emit) {
     const bool is_certain = enclosing != nullptr;
@@ -138,7 +138,8 @@ class Evaluator {
         const DimensionId target = signature_.parameters[recipe.table()].target;
         const Interval neighbours = Neighbours(recipe, box);
         if (!is_certain || neighbours.empty()) return emit_with(target, neighbours);
-        // The points between may be nobody's neighbours.
+        // Only the lowest and the highest neighbour are certain. The table may name none of the
+        // points between them.
         emit_with(target, Interval::At(neighbours.start));
         return emit_with(target, Interval::At(neighbours.stop - 1));
       }
@@ -179,7 +180,7 @@ class Evaluator {
   absl::Span<const Scalar> formulas_;
   TableRanges& tables_;
   std::vector<Region> regions_;
-  // By table, rows and slots.
+  // Caches the results of Neighbours(), by table, rows and slots.
   std::map<std::array<int64_t, 5>, Interval> neighbours_;
 };
 

@@ -5,8 +5,8 @@
 namespace stencild::runtime {
 namespace {
 
-// A table is summarised in blocks of rows. A range of rows then costs a look at each whole block,
-// and a pass over the rows at its two ends.
+// A table is summarised in blocks of rows. To find the range for some rows, we combine the
+// summaries of the whole blocks among them, and read the remaining rows at both ends.
 constexpr int64_t kRowsOfABlock = 1024;
 
 // A program takes a few tables, for each of a few grids.

@@ -15,13 +15,13 @@
 
 namespace stencild::runtime {
 
-// Finds which indices a neighbour table leads to. It keeps a summary of each table that has a
-// `contents_id`, so a call with other bounds or other fields needs no second pass over that table.
-// Thread-safe.
+// Finds the range of indices that a neighbour table refers to. It keeps a summary of each table
+// that has a `contents_id`, so a call with other bounds or other fields does not read the whole
+// table again. Thread-safe.
 class TableRanges {
  public:
-  // From the lowest entry of `table` on those rows and slots to past the highest, without those
-  // that equal `skip_value`.
+  // Returns the smallest interval that contains the entries of `table` in those rows and slots.
+  // Entries that equal `skip_value` are ignored.
   //
   // `table` must hold `rows` and `slots`, and must be in the host's memory. `address` is where the
   // caller has it, which differs if `table` is a copy of a device's.
@@ -29,7 +29,7 @@ class TableRanges {
                 std::optional<int64_t> skip_value);
 
  private:
-  // The range of the entries in each whole block of rows and each slot, which varies fastest.
+  // The range of the entries for each whole block of rows and each slot. The slot varies fastest.
   using Summary = std::vector<Interval>;
   using Key = std::array<int64_t, 9>;
   using Entry = std::pair<Key, std::shared_ptr<const Summary>>;
@@ -38,7 +38,7 @@ class TableRanges {
                                            std::optional<int64_t> skip_value);
 
   ForkSafeMutex mutex_;
-  // From the most recently used.
+  // The most recently used entry is first.
   std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 

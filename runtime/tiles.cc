@@ -7,27 +7,27 @@
 namespace stencild::runtime {
 namespace {
 
-// So that tiles can be counted in 64 bits.
+// This limit keeps the number of tiles within 64 bits.
 constexpr double kMostColumns = 0x1p60;
 
-// What a group's kernels visit.
+// The amount of work in a column group.
 struct Extents {
-  // The sum over the kernels.
+  // The number of columns, summed over the kernels.
   double columns = 0;
   // The most points that a kernel has in one column.
   double height = 1;
 };
 
-// Also widens each cut's range to that of the kernels.
+// Measures the kernels' work, and widens the range of each cut to cover theirs.
 Extents Measure(absl::Span<const v1::Plan::Kernel* const> kernels, absl::Span<const Region> regions,
                 Cuts& cuts) {
   Extents extents;
   for (const v1::Plan::Kernel* kernel : kernels) {
     const std::optional<Box>& swept = regions[kernel->sweep_region()].hull;
-    const int64_t steps = kernel->has_sweep() && swept ? (*swept)[kernel->sweep()].size() : 1;
+    const int64_t levels = kernel->has_sweep() && swept ? (*swept)[kernel->sweep()].size() : 1;
     for (const Box& box : BoxesToVisit(*kernel, regions)) {
       double columns = 1;
-      auto height = static_cast<double>(steps);
+      auto height = static_cast<double>(levels);
       for (const DimensionId dimension : kernel->loops()) {
         auto* const cut = std::ranges::find(cuts, dimension, &Cut::dimension);
         if (cut != cuts.end()) cut->range = Hull(cut->range, box[dimension]);

@@ -1,4 +1,4 @@
-// Whether a column group runs tile by tile in one call, and on which tiles.
+// Decides whether a column group runs tile by tile in one call, and chooses the tiles.
 
 #ifndef STENCILD_RUNTIME_TILES_H_
 #define STENCILD_RUNTIME_TILES_H_
@@ -14,7 +14,7 @@
 
 namespace stencild::runtime {
 
-// One dimension of a group, cut into tiles of `size` from the start of `range`.
+// One dimension of a column group. Its `range` is cut into tiles of `size`, from the start.
 struct Cut {
   DimensionId dimension = kNone;
   Interval range;
@@ -25,8 +25,9 @@ struct Cut {
 
 using Cuts = absl::InlinedVector<Cut, 2>;
 
-// One for each dimension of `group`, whose kernels are `kernels`. There are none if one tile would
-// hold everything, or if the kernels' ranges lie so far apart that most tiles would be empty.
+// Returns a cut for each dimension of `group`, whose members are `kernels`. Returns no cuts if one
+// tile would hold everything, or if the kernels' ranges lie so far apart that most tiles would be
+// empty.
 Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
                   absl::Span<const v1::Plan::Kernel* const> kernels,
                   absl::Span<const Region> regions);

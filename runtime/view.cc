@@ -9,7 +9,8 @@
 namespace stencild::runtime {
 namespace {
 
-// Where the point with all indices zero would lie. It may wrap, like the addresses it stands for.
+// Returns the address that the point with all indices zero would have. The arithmetic may wrap
+// around, as that of addresses does.
 uint64_t Origin(const Array& array) {
   uint64_t address = reinterpret_cast<uintptr_t>(array.data);
   for (const Axis& axis : array.axes) {
@@ -18,7 +19,7 @@ uint64_t Origin(const Array& array) {
   return address;
 }
 
-// Whether no two points of the smallest box around both arrays share an address.
+// Returns whether all points of the smallest box around both arrays have different addresses.
 bool IsOneToOne(const Array& a, const Array& b) {
   absl::InlinedVector<Axis, 4> axes = a.axes;
   for (int i = 0; i < axes.size(); ++i) {

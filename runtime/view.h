@@ -1,4 +1,4 @@
-// Strided memory with absolute indices.
+// Operations on strided arrays whose axes start at any index.
 
 #ifndef STENCILD_RUNTIME_VIEW_H_
 #define STENCILD_RUNTIME_VIEW_H_
@@ -9,27 +9,27 @@
 
 namespace stencild::runtime {
 
-// From the lowest address of `array` to past its highest. Requires: it is not empty.
+// Returns the range of addresses that `array` spans. Requires: it is not empty.
 Interval Bytes(const Array& array);
 
-// The places of the axes, from the one with the longest stride.
+// Returns the positions of the axes, ordered from the longest stride to the shortest.
 absl::InlinedVector<int, kMaxRank> AxesByStride(const Array& array);
 
-// Leaves `array` the indices along `axis` that lie in `interval`.
+// Restricts `array` to the indices along `axis` that lie in `interval`.
 void Narrow(Array& array, int axis, Interval interval);
 
-// The part of `array`, which is one of `buffer`'s shape, that lies in `box`.
+// Returns the part of `array` that lies in `box`. The array has the dimensions of `buffer`.
 Array Clip(const Array& array, const v1::Plan::Buffer& buffer, const Box& box);
 
-// Whether each point of `a` has the address of the same point of `b`, where both hold it.
-// Requires: their axes run along the same dimensions.
+// Returns whether every point that both arrays hold has the same address in both. Requires: their
+// axes run along the same dimensions.
 bool IsSameMapping(const Array& a, const Array& b);
 
-// False only if the arrays have no byte in common. `same_dimensions` says that their axes run
-// along the same dimensions, which allows a sharper answer.
+// Returns false only if the arrays have no byte in common. `same_dimensions` says that their axes
+// run along the same dimensions, which allows a more precise answer.
 bool MayOverlap(const Array& a, const Array& b, bool same_dimensions);
 
-// Requires: both have the same type and sizes, and do not overlap.
+// Copies the elements. Requires: both arrays have the same type and sizes, and do not overlap.
 void Copy(const Array& from, const Array& to);
 
 }  // namespace stencild::runtime

@@ -7,10 +7,11 @@
 
 namespace stencild::runtime {
 
-// Hands out the lowest gap that fits, so that temporaries reuse the memory of those that have died.
+// Assigns offsets in a workspace. It takes the lowest gap that fits, so a temporary reuses the
+// memory of those that are no longer needed.
 class WorkspaceLayout {
  public:
-  // Returns the offset of `bytes` bytes, which starts a cache line. They are needed until `end`.
+  // Reserves `bytes` until ReleaseUpTo(end), and returns their offset, which starts a cache line.
   int64_t Take(int64_t bytes, int64_t end) {
     bytes = (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
     // Buffers a whole number of pages apart would compete for the same few lines of a cache.
@@ -35,11 +36,12 @@ class WorkspaceLayout {
   int64_t size() const { return size_; }
 
  private:
-  // A GPU's, which is twice a CPU's.
+  // This is the cache line of a GPU, which is twice that of a CPU.
   static constexpr int64_t kCacheLine = 128;
   static constexpr int64_t kPage = 4096;
 
-  // From the first byte to past the last, and from the end of a life to the first byte.
+  // `taken_` maps the start of each reservation to its stop. `ends_` maps the time at which a
+  // reservation ends to its start.
   std::map<int64_t, int64_t> taken_;
   std::multimap<int64_t, int64_t> ends_;
   int64_t size_ = 0;

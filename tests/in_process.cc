@@ -12,6 +12,7 @@
 #include "runtime/arguments.h"
 #include "runtime/cuda/device.h"
 #include "runtime/gpu/mirror.h"
+#include "runtime/platform.h"
 #include "stencild/ir/parser.h"
 #include "tests/emulation/test_target.h"
 #include "tests/stand_in/select.h"

@@ -14,8 +14,6 @@ DimensionId FirstOfKind(const Signature& signature, const Ids& ids, DimensionKin
   return kNone;
 }
 
-}  // namespace
-
 Layout VerticalLayout(const Signature& signature) {
   Layout layout;
   for (const Parameter& parameter : signature.parameters) {
@@ -39,6 +37,13 @@ Layout HorizontalLayout(const Signature& signature) {
         id != kNone ? id : FirstOfKind(signature, parameter.dimensions, DimensionKind::kVertical));
   }
   return layout;
+}
+
+}  // namespace
+
+Layout DefaultLayout(const Signature& signature, Contiguous contiguous) {
+  return contiguous == Contiguous::kVertical ? VerticalLayout(signature)
+                                             : HorizontalLayout(signature);
 }
 
 Layout LayoutOf(const Signature& signature, absl::Span<const Argument> arguments) {

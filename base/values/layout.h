@@ -7,6 +7,7 @@
 
 #include "absl/types/span.h"
 #include "stencild/base/array.h"
+#include "stencild/base/contiguous.h"
 #include "stencild/base/signature.h"
 
 namespace stencild {
@@ -15,16 +16,15 @@ namespace stencild {
 // Kernels never run vectors along a local dimension, so a layout never names one.
 using Layout = std::vector<DimensionId>;
 
-// Dense arrays in horizontal, local, vertical order, as stencild's CPU allocator makes them.
-Layout VerticalLayout(const Signature& signature);
+// Returns the layout of dense arrays. With kVertical, their axes are in horizontal, local, vertical
+// order, as stencild's CPU allocator makes them. With kHorizontal, each array's first horizontal
+// dimension is contiguous, as in Fortran.
+Layout DefaultLayout(const Signature& signature, Contiguous contiguous);
 
-// Each array's first horizontal dimension is contiguous, as in Fortran.
-Layout HorizontalLayout(const Signature& signature);
-
-// The layout that `arguments` have. Requires: their axes are in the declared order.
+// Returns the layout that `arguments` have. Requires: their axes are in the declared order.
 Layout LayoutOf(const Signature& signature, absl::Span<const Argument> arguments);
 
-// Whether a kernel may step along `axis` of `array` one element at a time.
+// Returns whether a kernel may assume that the elements along `axis` of `array` are adjacent.
 inline bool IsContiguous(const Array& array, const Axis& axis) {
   return axis.stride == 1 || axis.size == 1 || array.empty();
 }

@@ -14,6 +14,7 @@
 #include "proto/conversions.h"
 #include "rpc/roles.h"
 #include "runtime/cuda/device.h"
+#include "runtime/platform.h"
 #include "stencild/v1/jobs.grpc.pb.h"
 #include "stencild/v1/service.grpc.pb.h"
 
@@ -66,7 +67,7 @@ class Examination {
     bool compiles_sycl = false;
     for (const auto& backend : list.backends()) {
       if (backend.unavailable().empty()) {
-        compiles_sycl |= backend.name() == "sycl";
+        compiles_sycl |= runtime::HasDriverInArtifact(backend.name());
         Add(Finding::GOOD, "backend", backend.name(), " (", backend.version(), ")");
       } else {
         Add(Finding::WARNING, "backend", backend.name(),

@@ -23,7 +23,7 @@ void RunKernel(const Call& call, const Launch::Kernel& kernel, char* const* addr
   const int block = kernel.entry->sweep_block();
   if (block == 0) return function(addresses, geometry, call.formulas.data(), ranges.data());
 
-  // Blocks of equal size, as far as may be.
+  // Split the sweep into blocks whose sizes are as equal as possible.
   const Interval sweep = ranges.back();
   Ranges piece(ranges.begin(), ranges.end());
   piece.back().stop = sweep.start;
@@ -57,13 +57,14 @@ std::vector<T>& OfThisThread() {
   return values;
 }
 
-// One thread's way through the tiles. Its buffers in the tile keep their memory, and their indices
-// move from tile to tile.
+// Runs tiles on one thread. A buffer in tile memory keeps its address, and its range of indices
+// moves from tile to tile.
 class TileRunner {
  public:
   TileRunner(const Call& call, const Launch::ColumnGroup& group, int thread)
       : call_(call), group_(group), tile_(group.cuts.size()) {
-    // Only the group's own entries are copied, so that a call of many groups takes linear time.
+    // Only the entries that this column group uses are copied, so that a call with many column
+    // groups takes linear time.
     addresses_.resize(std::max(addresses_.size(), call.addresses.size()));
     geometry_.resize(addresses_.size());
     for (const Launch::Statement& statement : group.statements) {
@@ -129,10 +130,10 @@ class TileRunner {
 
   const Call& call_;
   const Launch::ColumnGroup& group_;
-  // By buffer. They belong to the thread.
+  // These are indexed by buffer. They belong to the thread, so that a call does not allocate them.
   std::vector<char*>& addresses_ = OfThisThread<char*>();
   std::vector<Geometry>& geometry_ = OfThisThread<Geometry>();
-  // For each cut.
+  // The current tile's range along each cut.
   Ranges tile_;
 };
 
@@ -153,7 +154,7 @@ void RunInTiles(const Call& call, const Launch::ColumnGroup& group) {
 
 }  // namespace
 
-void RunGroup(const Call& call, const Launch::ColumnGroup& group) {
+void RunColumnGroup(const Call& call, const Launch::ColumnGroup& group) {
   (group.cuts.empty() ? RunWhole : RunInTiles)(call, group);
 }
 

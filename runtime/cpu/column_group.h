@@ -12,19 +12,19 @@
 
 namespace stencild::runtime::cpu {
 
-// What all the groups of one call share.
+// The state that all the column groups of one call share.
 struct Call {
   const v1::Plan& plan;
   const Launch& launch;
   absl::Span<const KernelFunction> kernels;
-  // By buffer, and by formula.
+  // The address of each buffer, and the bits of each formula's value.
   absl::Span<char* const> addresses;
   absl::Span<const uint64_t> formulas;
-  // Launch::tile_bytes for each of MostThreads().
+  // Holds Launch::tile_bytes for each of the MostThreads() threads.
   char* tile_memory;
 };
 
-void RunGroup(const Call& call, const Launch::ColumnGroup& group);
+void RunColumnGroup(const Call& call, const Launch::ColumnGroup& group);
 
 }  // namespace stencild::runtime::cpu
 

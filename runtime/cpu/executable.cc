@@ -65,7 +65,7 @@ class CpuExecutable final : public Executable {
 
     const Call call{plan(),    *launch, kernels_,
                     addresses, bits,    workspace + launch->workspace_bytes};
-    for (const Launch::ColumnGroup& group : launch->groups) RunGroup(call, group);
+    for (const Launch::ColumnGroup& group : launch->column_groups) RunColumnGroup(call, group);
     return absl::OkStatus();
   }
 

@@ -17,7 +17,8 @@ namespace {
 
 const pid_t process_that_loaded_us = getpid();
 
-// The kernel's record also tells of a fork that happened before this library was loaded.
+// Asks Linux whether this process was forked and has not called exec() since. That also detects a
+// fork that happened before this library was loaded.
 bool ForkedWithoutExec() {
   if (getpid() != process_that_loaded_us) return true;
   // proc(5) has the layout: the flags are the seventh field after the name in parentheses.
@@ -31,9 +32,9 @@ bool ForkedWithoutExec() {
 }
 
 // A thread that runs one function at a time for its owner. It lasts as long as the process.
-class Deputy {
+class HelperThread {
  public:
-  Deputy() {
+  HelperThread() {
     sem_init(&started_, 0, 0);
     sem_init(&finished_, 0, 0);
     std::thread([this] {
@@ -60,13 +61,13 @@ class Deputy {
 
 void RunWhereOpenMpWorks(absl::FunctionRef<void()> region) {
   thread_local pid_t process = 0;
-  thread_local Deputy* deputy = nullptr;
+  thread_local HelperThread* helper = nullptr;
   if (const pid_t now = getpid(); now != process) {
     process = now;
-    // The thread that forked is the child's first.
-    deputy = gettid() == now && ForkedWithoutExec() ? new Deputy : nullptr;
+    // The thread that called fork() is the main thread of the child.
+    helper = gettid() == now && ForkedWithoutExec() ? new HelperThread : nullptr;
   }
-  deputy != nullptr ? deputy->Run(region) : region();
+  helper != nullptr ? helper->Run(region) : region();
 }
 
 }  // namespace stencild::runtime::cpu

@@ -9,8 +9,9 @@
 namespace stencild::runtime::cpu {
 namespace {
 
-// Each architecture has levels, of which the later ones include the earlier. HostLevel() is the
-// place of the highest that this processor and its operating system support.
+// Each architecture has an ordered list of targets, and each target includes the features of those
+// before it. HostLevel() returns the position of the last one that this processor and its operating
+// system support.
 #ifdef __x86_64__
 
 constexpr auto kLevels =

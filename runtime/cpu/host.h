@@ -9,7 +9,7 @@
 
 namespace stencild::runtime::cpu {
 
-// The target to compile for when the user names none, such as "x86-64-v3".
+// Returns the best target for this processor, such as "x86-64-v3".
 std::string HostTarget();
 
 bool HostRuns(absl::string_view target);

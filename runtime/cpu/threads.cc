@@ -13,11 +13,11 @@
 namespace stencild::runtime::cpu {
 namespace {
 
-// Instructions that take a few times longer than waking the threads.
+// This many instructions take a few times longer than waking the threads.
 constexpr double kLeastParallelWork = 200'000;
 
-// A loop with this many steps for each thread divides evenly enough.
-constexpr int kStepsPerThread = 8;
+// A loop with this many iterations for each thread divides evenly enough.
+constexpr int kIterationsPerThread = 8;
 
 using Clock = ThreadGovernor::Clock;
 
@@ -46,15 +46,16 @@ void OnEachThread(int threads, absl::FunctionRef<void(int, int)> body) {
   governor.Record(end, end - start, Clock::duration(work));
 }
 
-// The outermost loop that is long enough, which keeps each thread's memory in one piece.
+// Returns the outermost loop that is long enough to divide, so that each thread's memory stays in
+// one piece.
 int LoopToCut(absl::Span<const Interval> loops, int threads) {
   const auto* chosen = std::ranges::find_if(
-      loops, [&](Interval loop) { return loop.size() >= int64_t{kStepsPerThread} * threads; });
+      loops, [&](Interval loop) { return loop.size() >= int64_t{kIterationsPerThread} * threads; });
   if (chosen == loops.end()) chosen = std::ranges::max_element(loops, {}, &Interval::size);
   return static_cast<int>(chosen - loops.begin());
 }
 
-// The `index`th of `count` even parts of `range`.
+// Divides `range` into `count` equal parts, and returns the part numbered `index`.
 Interval Share(Interval range, int64_t index, int64_t count) {
   const auto boundary = [&](int64_t i) {
     return range.start + range.size() / count * i + std::min(range.size() % count, i);
@@ -85,7 +86,7 @@ void ParallelFor(absl::Span<const Interval> ranges, int parallel, double cost,
 }
 
 void ShareOut(int64_t count, double cost, absl::FunctionRef<void(NextPiece, int)> body) {
-  // Each on a cache line of its own.
+  // Each thread's run has a cache line of its own, to avoid false sharing.
   struct alignas(128) Run {
     std::atomic<int64_t> next;
     int64_t stop;

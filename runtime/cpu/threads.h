@@ -1,3 +1,5 @@
+// Distributes work over OpenMP's threads.
+
 #ifndef STENCILD_RUNTIME_CPU_THREADS_H_
 #define STENCILD_RUNTIME_CPU_THREADS_H_
 
@@ -10,10 +12,10 @@
 
 namespace stencild::runtime::cpu {
 
-// The threads that the functions below may use. They are numbered from zero.
+// Returns how many threads the functions below may use. They are numbered from zero.
 int MostThreads();
 
-// The instructions that it takes to visit `ranges`, at `cost` a point.
+// Estimates the instructions needed to visit `ranges`, at `cost` instructions for each point.
 double Work(absl::Span<const Interval> ranges, double cost);
 
 // Cuts `ranges` along one of its first `parallel` entries, and runs `body` on each piece on an
@@ -22,15 +24,16 @@ double Work(absl::Span<const Interval> ranges, double cost);
 void ParallelFor(absl::Span<const Interval> ranges, int parallel, double cost,
                  absl::FunctionRef<void(absl::Span<const Interval>)> body);
 
-// Hands out the next of some numbered pieces of work, or nothing once all are taken.
+// Returns the number of the next piece of work, or nothing once all pieces are taken.
 using NextPiece = absl::FunctionRef<std::optional<int64_t>()>;
 
-// Runs `body` once on each thread, to work on `count` pieces of `cost` each. A thread gets an even
-// run of them, which keeps its memory near it. Then it helps the others, since cores differ in
-// speed and branches in cost.
+// Runs `body` once on each thread, to work on `count` pieces of `cost` instructions each. Each
+// thread starts with an equal run of consecutive pieces, which keeps it on the same memory from
+// call to call. It then takes pieces from the other threads, since cores differ in speed and
+// branches in cost.
 void ShareOut(int64_t count, double cost, absl::FunctionRef<void(NextPiece next, int thread)> body);
 
-// For tests: how many of this thread's calls to ShareOut() have used several threads.
+// Returns how many of this thread's calls to ShareOut() have used several threads. It is for tests.
 int64_t CountThreadedShares();
 
 }  // namespace stencild::runtime::cpu

@@ -2,12 +2,13 @@
 
 #include <array>
 #include <map>
+#include <utility>
 
 #include "absl/synchronization/mutex.h"
 #include "base/status.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/event.h"
 #include "runtime/cuda/module.h"
-#include "runtime/cuda/workspace.h"
 
 namespace stencild::runtime::cuda {
 namespace {
@@ -31,6 +32,16 @@ absl::StatusOr<int> CountDevices(const Driver& driver) {
   RETURN_IF_ERROR(driver.count_devices(&count));
   if (count == 0) return absl::FailedPreconditionError("there is no CUDA device");
   return count;
+}
+
+// A graph would keep the address of a workspace, and use it whenever it is replayed.
+absl::Status CheckNotCapturing(const Driver& driver, Stream stream) {
+  int status = kNotCapturing;
+  RETURN_IF_ERROR(driver.get_capture_status(stream.handle, &status));
+  if (status == kNotCapturing) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "the stream is being captured into a CUDA graph, but this call needs a workspace, which "
+      "other calls share; make the call outside the graph");
 }
 
 }  // namespace
@@ -83,28 +94,37 @@ absl::StatusOr<std::optional<int>> DeviceHolding(const void* address) {
 }
 
 void Device::Free(char* address) const {
-  // It fails once the context is ruined or the driver has shut down, and the memory goes with
-  // those.
+  // This fails only if the context is ruined or the driver has shut down. The memory is gone in
+  // both cases.
   Call([&](const Driver& driver) { return driver.free(address); }).IgnoreError();
 }
 
+Device::Device(DeviceInfo info, void* context)
+    : info_(std::move(info)), context_(context), workspaces_(*this, MakeEvent) {}
+
 absl::StatusOr<const Device*> Device::Get(int ordinal) {
   ASSIGN_OR_RETURN(const Driver* driver, LoadDriver());
+  // Devices are never destroyed, since the driver may be gone at exit.
   static auto& mutex = *new absl::Mutex;
-  static auto& devices = *new std::map<int, Device>;
+  static auto& devices = *new std::map<int, const Device*>;
   const absl::MutexLock lock(&mutex);
-  if (const auto found = devices.find(ordinal); found != devices.end()) return &found->second;
+  if (const auto found = devices.find(ordinal); found != devices.end()) return found->second;
 
   ASSIGN_OR_RETURN(const int count, CountDevices(*driver));
   if (ordinal < 0 || ordinal >= count) {
     return Invalid("there is no CUDA device ", ordinal, "; the last is ", count - 1);
   }
-  Device device;
-  ASSIGN_OR_RETURN(device.info_, Describe(*driver, ordinal));
+  ASSIGN_OR_RETURN(DeviceInfo info, Describe(*driver, ordinal));
   int handle = 0;
   RETURN_IF_ERROR(driver->get_device(&handle, ordinal));
-  RETURN_IF_ERROR(driver->retain_primary_context(&device.context_, handle));
-  return &devices.emplace(ordinal, std::move(device)).first->second;
+  void* context = nullptr;
+  RETURN_IF_ERROR(driver->retain_primary_context(&context, handle));
+  return devices[ordinal] = new Device(std::move(info), context);
+}
+
+absl::StatusOr<const Device*> Device::Current() {
+  ASSIGN_OR_RETURN(const DeviceInfo current, CurrentDevice());
+  return Get(current.ordinal);
 }
 
 absl::Status Device::Call(absl::FunctionRef<absl::Status(const Driver&)> calls) const {
@@ -171,7 +191,10 @@ absl::StatusOr<bool> Device::IsOnHost(const void* address) const {
 
 absl::Status Device::LendWorkspace(int64_t bytes, Stream stream,
                                    absl::FunctionRef<absl::Status(char*)> enqueue) const {
-  return WithWorkspace(*this, bytes, stream, enqueue);
+  return Call([&](const Driver& driver) {
+    RETURN_IF_ERROR(CheckNotCapturing(driver, stream));
+    return workspaces_.Lend(bytes, stream, enqueue);
+  });
 }
 
 absl::StatusOr<std::unique_ptr<GpuModule>> Device::Load(const v1::Artifact& artifact) const {
@@ -180,14 +203,11 @@ absl::StatusOr<std::unique_ptr<GpuModule>> Device::Load(const v1::Artifact& arti
 
 absl::Status Device::Await(Stream stream, Stream other) const {
   if (stream == other) return absl::OkStatus();
-  return Call([&](const Driver& driver) {
-    void* event = nullptr;
-    RETURN_IF_ERROR(driver.create_event(&event, kEventDisableTiming));
-    absl::Status status = driver.record_event(event, other.handle);
-    if (status.ok()) status = driver.await_event(stream.handle, event, 0);
-    // The driver keeps what it needs until the wait is over.
-    status.Update(driver.destroy_event(event));
-    return status;
+  return Call([&](const Driver& /*driver*/) {
+    // The event may be destroyed at once: the driver keeps what it needs until the wait is over.
+    ASSIGN_OR_RETURN(const std::unique_ptr<Fence> event, MakeEvent());
+    RETURN_IF_ERROR(event->Record(other));
+    return event->Await(stream);
   });
 }
 

@@ -45,13 +45,13 @@ inline constexpr uintptr_t kLaunchBufferSize = 2;
 // The driver's shared library, which stays loaded for good.
 struct Library {
   void* handle = nullptr;
-  // The newest CUDA that it runs.
+  // The newest version of CUDA that the driver supports.
   int version = 0;
   // A symbol that Find() did not find.
   const char* missing = nullptr;
 
   void* Find(const char* symbol);
-  // The error for `result`, in the driver's own words.
+  // Returns the error for `result`, with the driver's own description.
   absl::Status Failure(const char* symbol, Result result) const;
 };
 
@@ -67,7 +67,8 @@ class EntryPoint {
 
   absl::Status operator()(Parameters... arguments) const { return Check(Try(arguments...)); }
 
-  // The two halves of a call, for where some result other than success is an answer.
+  // Try() makes the call and Check() converts its result. Use them separately where a result other
+  // than success is expected.
   [[nodiscard]] Result Try(Parameters... arguments) const { return function_(arguments...); }
   absl::Status Check(Result result) const {
     return result == kSuccess ? absl::OkStatus() : library_->Failure(symbol_, result);
@@ -127,14 +128,14 @@ struct Driver {
       launch{library, "cuLaunchKernel"};
 };
 
-// libcuda.so.1, or the file that $STENCILD_CUDA_DRIVER names.
+// Returns "libcuda.so.1", or the file that $STENCILD_CUDA_DRIVER names.
 const char* DriverPath();
 
-// Loads and initialises that library on the first call. It fails with FAILED_PRECONDITION, as it
-// does in the child of a process that has loaded it. Thread-safe.
+// Loads and initialises the driver on the first call. Fails with FAILED_PRECONDITION if that is not
+// possible, and in the forked child of a process that has loaded it. Thread-safe.
 absl::StatusOr<const Driver*> LoadDriver();
 
-// "13.1" for 13010.
+// Formats a version number: 13010 becomes "13.1".
 std::string VersionName(int version);
 
 }  // namespace stencild::runtime::cuda

@@ -23,19 +23,6 @@ absl::StatusOr<int> OrdinalOf(const Parameter& parameter, const Argument& array)
                  "' is in host memory, but the backend 'cuda' takes only arrays on a GPU");
 }
 
-// The device of the first array that has elements, or else the current one. Every call asks, since
-// memory that is freed on one device may come back at the same address on another.
-absl::StatusOr<const Device*> DeviceOf(const Signature& signature,
-                                       absl::Span<const Argument> arguments) {
-  const auto first = std::ranges::find_if(arguments, HasElements) - arguments.begin();
-  if (first == arguments.size()) {
-    ASSIGN_OR_RETURN(const DeviceInfo current, CurrentDevice());
-    return Device::Get(current.ordinal);
-  }
-  ASSIGN_OR_RETURN(const int ordinal, OrdinalOf(signature.parameters[first], arguments[first]));
-  return Device::Get(ordinal);
-}
-
 class CudaExecutable final : public GpuExecutable {
  public:
   CudaExecutable(v1::Artifact artifact, Signature signature)
@@ -44,6 +31,8 @@ class CudaExecutable final : public GpuExecutable {
  private:
   absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
                        absl::Span<int32_t> faults) override {
+    // Memory that is freed on one device may come back at the same address on another, so the
+    // answer cannot be cached.
     ASSIGN_OR_RETURN(const Device* device, DeviceOf(signature(), arguments));
     return ExecuteOn(*device, arguments, stream, faults);
   }
@@ -68,6 +57,14 @@ class CudaExecutable final : public GpuExecutable {
 };
 
 }  // namespace
+
+absl::StatusOr<const Device*> DeviceOf(const Signature& signature,
+                                       absl::Span<const Argument> arguments) {
+  const auto first = std::ranges::find_if(arguments, HasElements) - arguments.begin();
+  if (first == arguments.size()) return Device::Current();
+  ASSIGN_OR_RETURN(const int ordinal, OrdinalOf(signature.parameters[first], arguments[first]));
+  return Device::Get(ordinal);
+}
 
 absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature) {
   ASSIGN_OR_RETURN(const std::vector<DeviceInfo> devices, ListDevices());

@@ -27,7 +27,8 @@ absl::Status CheckRunsOn(const v1::Artifact& artifact, const DeviceInfo& device)
         ") is sm_", device.architecture, "; compile for the target sm_", device.architecture));
   }
 
-  // A cubin runs on any driver of its major version. PTX is for the driver's own compiler.
+  // A cubin runs on any driver of the same major version. PTX must be no newer than the driver,
+  // which compiles it.
   ASSIGN_OR_RETURN(const int version, DriverVersion());
   const int needed = needs_ptx ? code.toolkit_version() : code.toolkit_version() / 1000 * 1000;
   if (version >= needed) return absl::OkStatus();
@@ -56,8 +57,8 @@ Module::~Module() {
     RETURN_IF_ERROR(driver.synchronize_context());
     return driver.unload_module(handle_);
   };
-  // It fails once the context is ruined or the driver has shut down, and the module goes with
-  // those.
+  // This fails only if the context is ruined or the driver has shut down. The module is gone in
+  // both cases.
   device_.Call(unload).IgnoreError();
 }
 

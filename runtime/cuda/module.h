@@ -15,10 +15,12 @@
 
 namespace stencild::runtime::cuda {
 
-// Says why `artifact` cannot run on `device`, if its architecture or the driver's age forbid that.
+// Returns an error if `artifact` cannot run on `device`, because of its architecture or an old
+// driver.
 absl::Status CheckRunsOn(const v1::Artifact& artifact, const DeviceInfo& device);
 
-// Whether the device needs the artifact's PTX, which the driver compiles, in place of its cubin.
+// Returns whether the cubin does not suit the device, so that the driver must compile the
+// artifact's PTX.
 bool NeedsPtx(const v1::Artifact& artifact, const DeviceInfo& device);
 
 class Module final : public GpuModule {

@@ -27,7 +27,7 @@ class GpuModule {
 
   virtual absl::StatusOr<Function> Find(const std::string& symbol) const = 0;
 
-  // The largest grid of work groups that have so many threads.
+  // Returns the largest number of work groups that one launch can have, at `threads` in each.
   virtual int64_t MostGroups(int threads) const = 0;
 
   // Puts a one-dimensional grid on `stream`. `parameters` is the bytes of the function's only
@@ -43,18 +43,22 @@ struct FreeMemory {
   void operator()(char* address) const;
 };
 
-// The host must not touch it.
+// Owns memory on a device. The host must not dereference it.
 using DeviceMemory = std::unique_ptr<char, FreeMemory>;
 
-// A device lives as long as the process. Thread-safe.
+// A GPU and its memory. The object lives as long as the process. Thread-safe.
 class GpuDevice {
  public:
-  // Aligned to 256 bytes, and not zeroed. Fails with RESOURCE_EXHAUSTED. Requires: bytes > 0.
+  // Returns the stream that takes the work for which no stream is named.
+  virtual Stream default_stream() const { return {}; }
+
+  // Returns memory that is aligned to 256 bytes and not zeroed, or RESOURCE_EXHAUSTED. Requires:
+  // bytes > 0.
   virtual absl::StatusOr<DeviceMemory> Allocate(int64_t bytes) const = 0;
-  // Waits for the work that may still use it.
+  // Waits for the work that may still use the memory, and frees it.
   virtual void Free(char* address) const = 0;
 
-  // Whether it is the host's ordinary memory, which no kernel can reach.
+  // Returns whether `address` is ordinary host memory, which kernels cannot access.
   virtual absl::StatusOr<bool> IsOnHost(const void* address) const = 0;
 
   // These run after the work on `stream`, and return when they are done.
@@ -69,8 +73,8 @@ class GpuDevice {
                             Stream stream = {}) const = 0;
   virtual absl::Status Zero(void* address, int64_t bytes, Stream stream = {}) const = 0;
 
-  // Lends `enqueue` memory like Allocate()'s, for the work that it puts on `stream`. A call like an
-  // earlier one neither allocates nor waits.
+  // Calls `enqueue` with at least `bytes` of memory like that of Allocate(), for the work that it
+  // puts on `stream`. A call like an earlier one neither allocates nor waits. Requires: bytes > 0.
   virtual absl::Status LendWorkspace(int64_t bytes, Stream stream,
                                      absl::FunctionRef<absl::Status(char*)> enqueue) const = 0;
 

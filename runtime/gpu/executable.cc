@@ -27,14 +27,15 @@ absl::Status GpuExecutable::Enqueue(const GpuDevice& device, absl::Span<const Ar
   ASSIGN_OR_RETURN(OnDevice* const loaded, LoadOnto(device));
   const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
   ASSIGN_OR_RETURN(const auto launch, loaded->launches.FindOr(arguments, formulas, [&] {
-    return Plan(device, arguments, formulas, stream);
+    return Prepare(device, arguments, formulas, stream);
   }));
   return loaded->kernels->Enqueue(*launch, arguments, formulas, stream);
 }
 
-absl::StatusOr<Launch> GpuExecutable::Plan(const GpuDevice& device,
-                                           absl::Span<const Argument> arguments,
-                                           absl::Span<const Scalar> formulas, Stream stream) const {
+absl::StatusOr<Launch> GpuExecutable::Prepare(const GpuDevice& device,
+                                              absl::Span<const Argument> arguments,
+                                              absl::Span<const Scalar> formulas,
+                                              Stream stream) const {
   RETURN_IF_ERROR(CheckPlaces(arguments));
   ASSIGN_OR_RETURN(const HostTables host, DownloadTables(device, signature(), arguments, stream));
   ASSIGN_OR_RETURN(Launch launch,

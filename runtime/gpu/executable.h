@@ -14,12 +14,13 @@
 
 namespace stencild::runtime {
 
-// What the GPU backends do alike, once they have chosen a device.
+// The part of an Executable that all GPU platforms share. A subclass chooses the device.
 class GpuExecutable : public Executable {
  protected:
   using Executable::Executable;
 
-  // Execute(), on arrays that `device` can reach. The first call on a device loads the code there.
+  // Implements Execute() for arrays that `device` can access. The first call on a device loads the
+  // code there.
   absl::Status ExecuteOn(const GpuDevice& device, absl::Span<const Argument> arguments,
                          Stream stream, absl::Span<int32_t> faults);
 
@@ -32,15 +33,15 @@ class GpuExecutable : public Executable {
     LaunchCache launches;
   };
 
-  // Is asked only when a call has to be planned.
+  // Checks where the arrays lie. It is called only when the launch is not in the cache.
   virtual absl::Status CheckPlaces(absl::Span<const Argument> /*arguments*/) const {
     return absl::OkStatus();
   }
 
   absl::Status Enqueue(const GpuDevice& device, absl::Span<const Argument> arguments,
                        Stream stream);
-  absl::StatusOr<Launch> Plan(const GpuDevice& device, absl::Span<const Argument> arguments,
-                              absl::Span<const Scalar> formulas, Stream stream) const;
+  absl::StatusOr<Launch> Prepare(const GpuDevice& device, absl::Span<const Argument> arguments,
+                                 absl::Span<const Scalar> formulas, Stream stream) const;
   absl::StatusOr<OnDevice*> LoadOnto(const GpuDevice& device);
 
   mutable TableRanges tables_;

@@ -13,14 +13,14 @@ namespace {
 
 using HostCopy = std::shared_ptr<const std::vector<char>>;
 
-// All of ICON's tables for about two million cells.
+// This is enough for all of ICON's tables on a grid of about two million cells.
 constexpr int64_t kMostRememberedBytes = int64_t{512} << 20;
 constexpr size_t kMostRemembered = 256;
 
-// The programs of a model share a few tables.
+// One cache serves all programs, because the programs of a model share a few tables.
 class RememberedCopies {
  public:
-  // A table's contents_id, and its memory.
+  // A table's contents_id, and the range of its addresses.
   using Key = std::pair<uint64_t, Interval>;
 
   HostCopy Find(const Key& key) {
@@ -46,7 +46,7 @@ class RememberedCopies {
   using Entry = std::pair<Key, HostCopy>;
 
   absl::Mutex mutex_;
-  // From the most recently used.
+  // The most recently used entry is first.
   std::list<Entry> entries_ ABSL_GUARDED_BY(mutex_);
   int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };

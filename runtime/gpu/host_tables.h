@@ -13,15 +13,16 @@
 
 namespace stencild::runtime {
 
-// The arguments of a call, with copies on the host in place of its tables. Planning reads their
-// entries, to size temporaries and to refuse a neighbour outside its field.
+// The arguments of a call, in which each table is replaced by a copy on the host. The region
+// analysis reads their entries, to size temporaries and to refuse a neighbour that lies outside its
+// field.
 struct HostTables {
   std::vector<Argument> arguments;
   std::vector<std::shared_ptr<const std::vector<char>>> copies;
 };
 
-// Waits for `stream`, unless every table has a `contents_id` whose copy is still remembered.
-// Thread-safe.
+// Copies the tables from `device`. This waits for `stream`, unless every table has a `contents_id`
+// and its copy is still cached. Thread-safe.
 absl::StatusOr<HostTables> DownloadTables(const GpuDevice& device, const Signature& signature,
                                           absl::Span<const Argument> arguments, Stream stream);
 

@@ -10,7 +10,7 @@
 namespace stencild::runtime {
 namespace {
 
-// Enough to fill any device. Beyond that, each thread of a copy takes several elements.
+// This many work groups fill any device. In a larger copy, each thread takes several elements.
 constexpr int64_t kMostCopyingGroups = 1 << 16;
 constexpr int kWordBytes = sizeof(uint64_t);
 
@@ -54,15 +54,15 @@ absl::Status Kernels::Add(const v1::Plan::Kernel& entry) {
 absl::Status Kernels::Enqueue(const Launch& launch, absl::Span<const Argument> arguments,
                               absl::Span<const Scalar> formulas, Stream stream) const {
   const auto enqueue = [&](char* workspace) {
-    return EnqueueSteps(launch, arguments, formulas, workspace, stream);
+    return EnqueueStatements(launch, arguments, formulas, workspace, stream);
   };
   const int64_t bytes = launch.workspace_bytes + partials_bytes_ + large_parameters_bytes_;
   return bytes == 0 ? enqueue(nullptr) : device_.LendWorkspace(bytes, stream, enqueue);
 }
 
-absl::Status Kernels::EnqueueSteps(const Launch& launch, absl::Span<const Argument> arguments,
-                                   absl::Span<const Scalar> formulas, char* workspace,
-                                   Stream stream) const {
+absl::Status Kernels::EnqueueStatements(const Launch& launch, absl::Span<const Argument> arguments,
+                                        absl::Span<const Scalar> formulas, char* workspace,
+                                        Stream stream) const {
   const std::vector<char*> addresses =
       Addresses(launch, arguments, workspace, spare_element_.get());
   GpuCall call{.addresses = addresses,
@@ -70,8 +70,9 @@ absl::Status Kernels::EnqueueSteps(const Launch& launch, absl::Span<const Argume
                .formulas = formulas,
                .partials = workspace + launch.workspace_bytes};
   const Queue queue = {stream, call.partials + partials_bytes_};
-  // A GPU's plan has no column groups, so one holds all its statements.
-  for (const Launch::Statement& statement : launch.groups.front().statements) {
+  // The plan for a GPU has no column groups, so its launch has a single one with all the
+  // statements.
+  for (const Launch::Statement& statement : launch.column_groups.front().statements) {
     for (const Launch::Kernel& kernel : statement.kernels) {
       call.ranges = kernel.ranges;
       RETURN_IF_ERROR(EnqueueKernel(kernels_[kernel.index], call, queue));

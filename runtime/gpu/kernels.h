@@ -23,19 +23,20 @@ class Kernels {
   static absl::StatusOr<std::unique_ptr<Kernels>> Load(const v1::Artifact& artifact,
                                                        const GpuDevice& device);
 
-  // Puts all of a call on `stream`.
+  // Puts all the kernels and copies of one call on `stream`.
   absl::Status Enqueue(const Launch& launch, absl::Span<const Argument> arguments,
                        absl::Span<const Scalar> formulas, Stream stream) const;
 
  private:
   struct Kernel {
     const v1::Plan::Kernel* entry = nullptr;
-    // Only a reduction has the last two.
+    // Only a reduction has `partial` and `combine`.
     GpuModule::Function whole;
     GpuModule::Function partial;
     GpuModule::Function combine;
   };
-  // Where kernels are put, and where a struct that is too large to pass is written.
+  // The stream for the kernels, and device memory for a parameter struct that is too large to pass
+  // by value.
   struct Queue {
     Stream stream;
     char* large_parameters = nullptr;
@@ -45,9 +46,9 @@ class Kernels {
 
   absl::Status Add(const v1::Plan::Kernel& entry);
 
-  absl::Status EnqueueSteps(const Launch& launch, absl::Span<const Argument> arguments,
-                            absl::Span<const Scalar> formulas, char* workspace,
-                            Stream stream) const;
+  absl::Status EnqueueStatements(const Launch& launch, absl::Span<const Argument> arguments,
+                                 absl::Span<const Scalar> formulas, char* workspace,
+                                 Stream stream) const;
   absl::Status EnqueueKernel(const Kernel& kernel, GpuCall call, const Queue& queue) const;
   absl::Status EnqueueGrid(GpuModule::Function function, int64_t groups, const v1::Plan::Grid& grid,
                            const GpuCall& call, const Queue& queue) const;
@@ -56,13 +57,14 @@ class Kernels {
 
   const v1::Plan& plan_;
   const GpuDevice& device_;
-  // What the loads of an empty buffer read. It outlives the module, which waits for its kernels.
+  // Loads from an empty buffer read this element. It must outlive the module, whose destructor
+  // waits for the kernels.
   DeviceMemory spare_element_;
   std::unique_ptr<GpuModule> module_;
   std::vector<Kernel> kernels_;
   GpuModule::Function copy_;
   GpuModule::Function write_;
-  // The workspace holds these after the temporaries.
+  // The sizes of two areas that follow the temporaries in the workspace.
   int64_t partials_bytes_ = 0;
   int64_t large_parameters_bytes_ = 0;
 };

@@ -10,13 +10,13 @@
 namespace stencild::runtime {
 namespace {
 
-// That of GpuDevice::Allocate().
+// The alignment that GpuDevice::Allocate() guarantees.
 constexpr int kAlignment = 256;
 
 struct Mirrored {
   const Array* original = nullptr;
   Array* copy = nullptr;
-  // Of the original.
+  // The addresses that the array spans on the host.
   Interval bytes;
 };
 
@@ -26,7 +26,7 @@ char* Data(const Array& array) { return static_cast<char*>(array.data); }
 // Uploads `bytes`, and points the copies of `arrays`, which lie within them, there.
 absl::StatusOr<DeviceMemory> UploadTogether(const GpuDevice& device, Interval bytes,
                                             absl::Span<const Mirrored> arrays) {
-  // Each array stays as aligned as it is.
+  // This keeps the alignment of each array.
   const int64_t lead = bytes.start % kAlignment;
   ASSIGN_OR_RETURN(DeviceMemory memory, device.Allocate(lead + bytes.size()));
   RETURN_IF_ERROR(device.Upload(memory.get() + lead, At(bytes.start), bytes.size()));
@@ -45,7 +45,7 @@ absl::Status CopyBack(const GpuDevice& device, const Mirrored& array) {
   for (const Axis& axis : array.original->axes) own_bytes *= axis.size;
   if (own_bytes == size) return device.Download(At(array.bytes.start), from, size);
 
-  // The gaps of a strided view are not ours to write.
+  // The gaps of a strided view must not be written, so the download goes through a buffer.
   const auto buffer = std::make_unique_for_overwrite<char[]>(size);
   RETURN_IF_ERROR(device.Download(buffer.get(), from, size));
   Array downloaded = *array.original;

@@ -14,7 +14,8 @@ using Entry = v1::Plan::Grid::Parameter;
 // An axis of one element may have any stride, even where the kernel takes it to be one.
 int64_t StrideOf(const Extent& extent) { return extent.size == 1 ? 1 : extent.stride; }
 
-// How many elements a buffer's lowest lies before the one at the start of every axis.
+// Returns by how many elements a buffer's lowest address precedes its first element. That is zero
+// unless a stride is negative.
 int64_t Lead(const Geometry& geometry) {
   int64_t lead = 0;
   for (const Extent& extent : geometry) {
@@ -23,7 +24,8 @@ int64_t Lead(const Geometry& geometry) {
   return lead;
 }
 
-// It wraps, as the kernels' offsets do.
+// Returns the offset of the point with all indices zero. The arithmetic wraps around, as that of
+// the kernels does.
 uint64_t Origin(const Geometry& geometry) {
   uint64_t origin = Lead(geometry);
   for (const Extent& extent : geometry) {

@@ -1,4 +1,4 @@
-// The structs that GPU kernels take, in any of the GPU languages. See base/abi/gpu.h.
+// Packs the struct that a GPU kernel takes as its parameter. base/abi/gpu.h defines its layout.
 
 #ifndef STENCILD_RUNTIME_GPU_PARAMETERS_H_
 #define STENCILD_RUNTIME_GPU_PARAMETERS_H_
@@ -14,32 +14,33 @@
 
 namespace stencild::runtime {
 
-// What a kernel's parameters are drawn from.
+// The values from which a kernel's parameter struct is filled.
 struct GpuCall {
-  // By buffer.
+  // The first two are indexed by buffer.
   absl::Span<char* const> addresses;
   absl::Span<const Geometry> geometry;
   absl::Span<const Scalar> formulas;
-  // Of the loops, and then of the sweep.
+  // The range of each loop, followed by that of the sweep.
   absl::Span<const Interval> ranges;
   int64_t first_group = 0;
-  // Of a reduction.
+  // For a reduction, the number of work groups and the memory for their partial results.
   int64_t groups = 0;
   char* partials = nullptr;
 };
 
-// The number of elements from a buffer's lowest to its highest.
+// Returns the number of elements between a buffer's lowest and highest address, both included.
 int64_t SpanOf(const Geometry& geometry);
 
 int64_t CountTiles(const v1::Plan::Grid& grid, absl::Span<const Interval> ranges);
 
-// The size of the kernel's struct, in words of 8 bytes.
+// Returns the size of the kernel's struct, in words of 8 bytes.
 int CountWords(const v1::Plan::Grid& grid);
 
 std::vector<uint64_t> PackParameters(const v1::Plan& plan, const v1::Plan::Grid& grid,
                                      const GpuCall& call);
 
-// Requires: both have the same type and sizes.
+// Returns the parameters of the kernel that copies an array. Requires: both arrays have the same
+// type and sizes.
 gpu::CopyParameters CopyParametersOf(const Array& from, const Array& to);
 
 }  // namespace stencild::runtime

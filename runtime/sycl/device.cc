@@ -16,11 +16,11 @@ namespace {
 
 using sycl_abi::Driver;
 
-// A queue loses its workspace once so many newer ones have been seen. It gets another if it is used
-// again.
+// A queue's workspace is freed once this many newer queues have been seen. It gets a new workspace
+// if it is used again.
 constexpr int kBusyQueues = 16;
 
-// That of the first artifact.
+// The driver of the first artifact that was loaded. It serves all later ones too.
 std::atomic<const Driver*> the_driver = nullptr;
 
 absl::StatusOr<const Driver*> TheDriver() {
@@ -61,6 +61,16 @@ DeviceInfo ToInfo(const sycl_abi::DeviceFacts& facts) {
           facts.most_threads};
 }
 
+// All work of a Device goes to one in-order queue, and freeing memory waits for that queue. So
+// there is never anything else to wait for.
+class InOrderFence final : public Fence {
+ public:
+  absl::Status Record(Stream /*stream*/) override { return absl::OkStatus(); }
+  absl::Status Await(Stream /*stream*/) const override { return absl::OkStatus(); }
+  absl::StatusOr<bool> IsReached() const override { return true; }
+  absl::Status Synchronize() const override { return absl::OkStatus(); }
+};
+
 class Module final : public GpuModule {
  public:
   Module(const SharedObject& object, void* queue, bool has_simd_attribute)
@@ -76,7 +86,7 @@ class Module final : public GpuModule {
     return std::numeric_limits<int32_t>::max() / threads;
   }
 
-  // The launcher knows the threads.
+  // The size of a work group is compiled into the launcher.
   absl::Status Launch(Function function, uint32_t groups, std::array<uint32_t, 3> /*threads*/,
                       absl::Span<const uint64_t> parameters, Stream /*stream*/) const override {
     absl::Status status = Check(
@@ -133,7 +143,7 @@ absl::StatusOr<const Device*> Device::Of(Stream stream) {
 
 absl::StatusOr<const Device*> Device::WithQueue(const Driver& driver, void* queue) {
   static auto& mutex = *new absl::Mutex;
-  // From the oldest.
+  // The oldest is first.
   static auto& devices = *new std::vector<const Device*>;
   absl::ReleasableMutexLock lock(&mutex);
   const auto found = std::ranges::find(devices, queue, &Device::queue_);
@@ -143,16 +153,16 @@ absl::StatusOr<const Device*> Device::WithQueue(const Driver& driver, void* queu
   const Device* older = devices.size() < kBusyQueues ? nullptr : devices.end()[-kBusyQueues];
   const Device* device = devices.emplace_back(new Device(driver, queue, ToInfo(facts)));
   lock.Release();
-  // Nobody tells us when a queue is done with, and a program may make one for each call.
-  if (older != nullptr) older->FreeWorkspace();
+  // We are not told when the caller has finished with a queue, and it may make one for each call.
+  if (older != nullptr) RETURN_IF_ERROR(older->workspaces_.Clear());
   return device;
 }
 
-void Device::FreeWorkspace() const {
-  const absl::MutexLock lock(&mutex_);
-  workspace_.reset();
-  workspace_bytes_ = 0;
-}
+Device::Device(const Driver& driver, void* queue, DeviceInfo info)
+    : driver_(driver),
+      queue_(queue),
+      info_(std::move(info)),
+      workspaces_(*this, [] { return std::make_unique<InOrderFence>(); }) {}
 
 absl::StatusOr<DeviceMemory> Device::Allocate(int64_t bytes) const {
   void* address = nullptr;
@@ -163,7 +173,7 @@ absl::StatusOr<DeviceMemory> Device::Allocate(int64_t bytes) const {
                    error == nullptr ? "" : absl::StrCat(": ", error)));
 }
 
-// It fails only if the device is of no further use.
+// Freeing fails only if the device is no longer usable.
 void Device::Free(char* address) const { driver_.free(queue_, address); }
 
 absl::StatusOr<bool> Device::IsOnHost(const void* address) const {
@@ -195,16 +205,7 @@ absl::Status Device::Zero(void* address, int64_t bytes, Stream /*stream*/) const
 
 absl::Status Device::LendWorkspace(int64_t bytes, Stream /*stream*/,
                                    absl::FunctionRef<absl::Status(char*)> enqueue) const {
-  const absl::MutexLock lock(&mutex_);
-  if (workspace_bytes_ < bytes) {
-    workspace_.reset();
-    workspace_bytes_ = 0;
-    absl::StatusOr<DeviceMemory> larger = Allocate(bytes);
-    if (!larger.ok()) return Annotate(larger.status(), "no workspace for the temporaries");
-    workspace_ = *std::move(larger);
-    workspace_bytes_ = bytes;
-  }
-  return enqueue(workspace_.get());
+  return workspaces_.Lend(bytes, {}, enqueue);
 }
 
 absl::StatusOr<std::unique_ptr<GpuModule>> Device::Load(const v1::Artifact& artifact) const {

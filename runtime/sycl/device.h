@@ -1,4 +1,5 @@
-// SYCL devices and their memory, through the calls that every artifact of that backend brings.
+// SYCL devices and their memory. The runtime is built without SYCL, so it reaches them through a
+// small driver that is compiled into every SYCL artifact (base/abi/sycl.h).
 
 #ifndef STENCILD_RUNTIME_SYCL_DEVICE_H_
 #define STENCILD_RUNTIME_SYCL_DEVICE_H_
@@ -8,16 +9,15 @@
 #include <string>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "base/abi/sycl.h"
 #include "runtime/gpu/device.h"
+#include "runtime/gpu/workspace_pool.h"
 
 namespace stencild::runtime::sycl {
 
-// Loads an artifact's code for good, since SYCL has no way to forget a kernel. All below needs one
-// to have been loaded. This starts no thread and opens no device. Thread-safe.
+// Loads an artifact's code permanently, because SYCL cannot unregister a kernel. Everything below
+// requires that some code has been loaded. This starts no thread and opens no device. Thread-safe.
 absl::Status LoadCode(const std::string& code);
 
 struct DeviceInfo {
@@ -25,27 +25,28 @@ struct DeviceInfo {
   bool is_gpu = false;
   bool has_f64 = false;
   int64_t memory_bytes = 0;
-  // Of a work group.
+  // The largest number of work items in a work group.
   int64_t most_threads = 0;
 };
 
-// Those that have memory of their own to allocate. Never empty: it fails with FAILED_PRECONDITION.
+// Returns the devices that can allocate device memory. Fails with FAILED_PRECONDITION if there is
+// none.
 absl::StatusOr<std::vector<DeviceInfo>> ListDevices();
 
-// A device as one in-order queue reaches it. All its work goes there, so it ignores the streams
-// that it is given.
+// A device together with one in-order queue. All work goes to that queue, so the methods ignore
+// their `stream`.
 class Device final : public GpuDevice {
  public:
-  // An ordinal for SYCL's own choice.
+  // The ordinal that selects SYCL's default device.
   static constexpr int kDefault = -1;
 
-  // As ListDevices() counts, with a queue of our own.
+  // Returns the device at that position in ListDevices(), with a queue that we own.
   static absl::StatusOr<const Device*> Get(int ordinal);
-  // With the in-order sycl::queue whose address `stream` holds.
+  // Returns the device of the caller's in-order sycl::queue, whose address `stream` holds.
   static absl::StatusOr<const Device*> Of(Stream stream);
 
   const DeviceInfo& info() const { return info_; }
-  Stream queue() const { return {reinterpret_cast<uintptr_t>(queue_)}; }
+  Stream default_stream() const override { return {reinterpret_cast<uintptr_t>(queue_)}; }
 
   absl::StatusOr<DeviceMemory> Allocate(int64_t bytes) const override;
   void Free(char* address) const override;
@@ -62,21 +63,14 @@ class Device final : public GpuDevice {
   absl::StatusOr<std::unique_ptr<GpuModule>> Load(const v1::Artifact& artifact) const override;
 
  private:
-  Device(const sycl_abi::Driver& driver, void* queue, DeviceInfo info)
-      : driver_(driver), queue_(queue), info_(std::move(info)) {}
+  Device(const sycl_abi::Driver& driver, void* queue, DeviceInfo info);
 
   static absl::StatusOr<const Device*> WithQueue(const sycl_abi::Driver& driver, void* queue);
-
-  void FreeWorkspace() const;
 
   const sycl_abi::Driver& driver_;
   void* const queue_;
   const DeviceInfo info_;
-
-  // The queue is in order, so calls can share one workspace if they enqueue in turn.
-  mutable absl::Mutex mutex_;
-  mutable DeviceMemory workspace_ ABSL_GUARDED_BY(mutex_);
-  mutable int64_t workspace_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  mutable WorkspacePool workspaces_;
 };
 
 }  // namespace stencild::runtime::sycl

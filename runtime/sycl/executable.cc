@@ -44,7 +44,7 @@ class SyclExecutable final : public GpuExecutable {
     };
     ASSIGN_OR_RETURN(const bool needs_copies, IsAnyOnHost(device, arguments));
     if (!needs_copies) return run(arguments);
-    // Only the outputs come back.
+    // Only the outputs are copied back.
     std::vector<Argument> marked(arguments.begin(), arguments.end());
     for (ParameterId id = 0; id < marked.size(); ++id) {
       if (auto* array = std::get_if<Array>(&marked[id]))

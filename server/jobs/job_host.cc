@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "runtime/platform.h"
 #include "server/jobs/buffers/buffers.h"
 #include "server/jobs/devices/devices.h"
 #include "server/jobs/devices/sycl_discovery.h"
@@ -17,8 +18,8 @@ namespace {
 
 constexpr absl::Duration kChoreInterval = absl::Milliseconds(200);
 
-// Protobuf's bytes may differ between its versions. At worst, that has a retry refused after an
-// upgrade, when the job's buffers are gone anyway.
+// Protobuf's serialisation may differ between its versions. At worst a retry is then refused after
+// an upgrade, when the job's buffers are gone anyway.
 std::string DigestOf(const v1::SubmitJobRequest& request) {
   std::string bytes;
   {
@@ -93,7 +94,7 @@ v1::ListDevicesResponse JobHost::ListDevices() {
 absl::StatusOr<v1::Buffer> JobHost::CreateBuffer(Owner owner,
                                                  const v1::CreateBufferRequest& request) {
   const std::string& device_id = request.buffer().device_id();
-  if (device_id.empty() ? sycl_tries_ == 0 : OrdinalIn("sycl", device_id).has_value())
+  if (device_id.empty() ? sycl_tries_ == 0 : runtime::HasDriverInArtifact(device_id))
     LookForSyclDevices();
   v1::Buffer buffer;
   RETURN_IF_ERROR(turns_.Take(owner, request.request_id(), [&] {
@@ -115,12 +116,12 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(const Principal& caller, v1::SubmitJo
     ASSIGN_OR_RETURN(job, book_->FindRequest(owner, request_id, record.request_digest()));
     if (job) return absl::OkStatus();
     const bool cached_only = request.cached_only();
-    ASSIGN_OR_RETURN(PreparedJob plan, PrepareJob(inventory_, owner, std::move(request)));
-    for (CompileTask& order : plan.orders) order.cached_only = cached_only;
-    if (owner >= 0) plan.job.set_user_id(static_cast<uint32_t>(owner));
-    if (owner < kAnonymous) plan.job.set_user_name(caller.name);
-    JobQueue& queue = QueueOf(plan.job.device_id());
-    ASSIGN_OR_RETURN(job, queue.Submit(std::move(record), std::move(plan)));
+    ASSIGN_OR_RETURN(PreparedJob prepared, PrepareJob(inventory_, owner, std::move(request)));
+    for (CompileTask& task : prepared.orders) task.cached_only = cached_only;
+    if (owner >= 0) prepared.job.set_user_id(static_cast<uint32_t>(owner));
+    if (owner < kAnonymous) prepared.job.set_user_name(caller.name);
+    JobQueue& queue = QueueOf(prepared.job.device_id());
+    ASSIGN_OR_RETURN(job, queue.Submit(std::move(record), std::move(prepared)));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(turns_.Take(owner, request_id, submit));

@@ -21,7 +21,7 @@ namespace {
 
 constexpr int kMaxCalls = 1024;
 constexpr int kMaxSwaps = 1024;
-// With these a job's message stays below the 4 MiB that a stock client accepts.
+// These limits keep a job's message below the 4 MiB that a gRPC client accepts by default.
 constexpr int kMaxSeries = 256;
 constexpr int64_t kMaxSeriesValues = 1 << 18;
 constexpr int64_t kMaxSnapshots = 4096;
@@ -49,17 +49,18 @@ absl::StatusOr<Scalar> ToScalar(const v1::Call::Argument& argument, ScalarType t
   return IsFloat(type) ? Cast(argument.real(), type) : Scalar(argument.real());
 }
 
-// How often something that is due every `interval` steps happens. Zero stands for one.
+// Returns how often something happens that is due every `interval` steps. An interval of zero means
+// one.
 absl::StatusOr<int64_t> Occasions(absl::string_view field, int64_t interval, int64_t steps) {
   if (interval < 0) return Invalid(field, " is negative");
   return steps / std::max<int64_t>(interval, 1);
 }
 
-class Planner {
+class JobBuilder {
  public:
-  Planner(Inventory& inventory, Owner owner) : inventory_(inventory), owner_(owner) {}
+  JobBuilder(Inventory& inventory, Owner owner) : inventory_(inventory), owner_(owner) {}
 
-  absl::StatusOr<PreparedJob> Plan(v1::SubmitJobRequest& request) && {
+  absl::StatusOr<PreparedJob> Build(v1::SubmitJobRequest& request) && {
     RETURN_IF_ERROR(Describe(request));
     for (int index = 0; index < request.calls_size(); ++index) {
       if (const absl::Status status = AddCall(*request.mutable_calls(index)); !status.ok()) {
@@ -73,12 +74,12 @@ class Planner {
     for (int slot = 0; slot < uses_.size(); ++slot) {
       ASSIGN_OR_RETURN(Lease lease, inventory_.Borrow(owner_, BufferIn(slot).id(), uses_[slot]));
       RETURN_IF_ERROR(lease.Locate().status());
-      plan_.slots.push_back(std::move(lease));
+      prepared_.slots.push_back(std::move(lease));
     }
     absl::StatusOr<std::vector<Lease>> reserved = inventory_.Reserve(owner_, snapshots);
     if (!reserved.ok()) return Annotate(reserved.status(), "no room for the snapshots");
-    plan_.snapshots = *std::move(reserved);
-    return std::move(plan_);
+    prepared_.snapshots = *std::move(reserved);
+    return std::move(prepared_);
   }
 
  private:
@@ -89,32 +90,32 @@ class Planner {
     if (request.steps() < 1) return Invalid("steps must be at least 1, not ", request.steps());
     RETURN_IF_ERROR(CheckShort("label", request.label()));
     if (request.has_timeout()) {
-      plan_.timeout =
+      prepared_.timeout =
           absl::Seconds(request.timeout().seconds()) + absl::Nanoseconds(request.timeout().nanos());
-      if (plan_.timeout <= absl::ZeroDuration()) return Invalid("timeout must be positive");
+      if (prepared_.timeout <= absl::ZeroDuration()) return Invalid("timeout must be positive");
     }
     const std::string& name = request.calls(0).program().name();
-    plan_.job.set_label(request.label().empty() && name.size() <= kMaxNameBytes ? name
-                                                                                : request.label());
-    plan_.job.set_steps(request.steps());
-    plan_.run.set_steps(request.steps());
+    prepared_.job.set_label(
+        request.label().empty() && name.size() <= kMaxNameBytes ? name : request.label());
+    prepared_.job.set_steps(request.steps());
+    prepared_.run.set_steps(request.steps());
     return absl::OkStatus();
   }
 
-  const v1::Buffer& BufferIn(int slot) const { return plan_.run.slots(slot).buffer(); }
+  const v1::Buffer& BufferIn(int slot) const { return prepared_.run.slots(slot).buffer(); }
 
   absl::StatusOr<int> SlotOf(const std::string& id) {
     if (const auto found = slots_.find(id); found != slots_.end()) return found->second;
     ASSIGN_OR_RETURN(v1::Buffer buffer, inventory_.Get(owner_, id));
     if (slots_.empty()) {
-      plan_.job.set_device_id(buffer.device_id());
+      prepared_.job.set_device_id(buffer.device_id());
       ASSIGN_OR_RETURN(device_, DeviceNamed(inventory_.ListDevices(), buffer.device_id()));
     } else if (buffer.device_id() != device_.id()) {
       return absl::FailedPreconditionError(
           absl::StrCat("a job's buffers must share a device, but ", BufferIn(0).id(), " is on ",
                        device_.id(), " and ", id, " is on ", buffer.device_id()));
     }
-    *plan_.run.add_slots()->mutable_buffer() = std::move(buffer);
+    *prepared_.run.add_slots()->mutable_buffer() = std::move(buffer);
     uses_.push_back(Use::kJobReads);
     return slots_[id] = std::ssize(uses_) - 1;
   }
@@ -124,7 +125,7 @@ class Planner {
     if (given.has_buffer_id()) {
       ASSIGN_OR_RETURN(const int slot, SlotOf(given.buffer_id()));
       call.add_arguments()->set_slot(slot);
-      // The checks look at an address, and never behind it.
+      // Bind() checks the address of an array, but never reads from it.
       static uint64_t stand_in = 0;
       return ViewOf(BufferIn(slot), &stand_in);
     }
@@ -133,7 +134,7 @@ class Planner {
     return value;
   }
 
-  // Takes the program out of `given`.
+  // Adds a call, and moves its program out of `given`.
   absl::Status AddCall(v1::Call& given) {
     if (!given.has_program()) return Invalid("the call has no program");
     const v1::Variant& options = given.options();
@@ -149,7 +150,7 @@ class Planner {
       if (signature.FindParameter(name) == kNone)
         return Invalid("there is no parameter ", Quoted(name));
     }
-    wire::Run::Call& call = *plan_.run.add_calls();
+    wire::Run::Call& call = *prepared_.run.add_calls();
     std::vector<Argument> arguments;
     for (const Parameter& parameter : signature.parameters) {
       const auto found = given.arguments().find(parameter.name);
@@ -171,10 +172,10 @@ class Planner {
     variant.set_backend(device_.backend());
     variant.set_target(device_.target());
     *compilation->mutable_variant() = runtime::VariantFor(std::move(variant), signature, arguments);
-    ASSIGN_OR_RETURN(CompileTask order, MakeCompileTask(std::move(compilation)));
-    const auto equal = std::ranges::find(plan_.orders, order.key, &CompileTask::key);
-    call.set_artifact(equal - plan_.orders.begin());
-    if (equal == plan_.orders.end()) plan_.orders.push_back(std::move(order));
+    ASSIGN_OR_RETURN(CompileTask task, MakeCompileTask(std::move(compilation)));
+    const auto equal = std::ranges::find(prepared_.orders, task.key, &CompileTask::key);
+    call.set_artifact(equal - prepared_.orders.begin());
+    if (equal == prepared_.orders.end()) prepared_.orders.push_back(std::move(task));
     return absl::OkStatus();
   }
 
@@ -187,7 +188,7 @@ class Planner {
                      ": their types or axes differ");
     }
     uses_[first] = uses_[second] = Use::kJobWrites;
-    wire::Run::SlotSwap& swap = *plan_.run.add_swaps();
+    wire::Run::SlotSwap& swap = *prepared_.run.add_swaps();
     swap.set_first(first);
     swap.set_second(second);
     return absl::OkStatus();
@@ -202,14 +203,14 @@ class Planner {
       return Invalid("a job records at most ", kMaxSeriesValues, " values, and not ", count,
                      " series of ", length, ": raise series_interval");
     }
-    plan_.run.set_series_interval(std::max<int64_t>(request.series_interval(), 1));
-    plan_.job.set_series_interval(plan_.run.series_interval());
+    prepared_.run.set_series_interval(std::max<int64_t>(request.series_interval(), 1));
+    prepared_.job.set_series_interval(prepared_.run.series_interval());
     for (const std::string& id : request.series_buffer_ids()) {
       ASSIGN_OR_RETURN(const int slot, SlotOf(id));
       if (!BufferIn(slot).axes().empty())
         return Invalid("a series takes a buffer without axes, and ", id, " has some");
-      plan_.run.add_series_slots(slot);
-      v1::Job::Series& series = *plan_.job.add_series();
+      prepared_.run.add_series_slots(slot);
+      v1::Job::Series& series = *prepared_.job.add_series();
       series.set_buffer_id(id);
       series.set_label(BufferIn(slot).label());
       series.set_type(BufferIn(slot).type());
@@ -225,27 +226,27 @@ class Planner {
       return Invalid("a job takes at most ", kMaxSnapshots, " snapshots, and not ", rounds,
                      " of each of ", count, " buffers: raise snapshot_interval");
     }
-    plan_.run.set_snapshot_interval(std::max<int64_t>(request.snapshot_interval(), 1));
+    prepared_.run.set_snapshot_interval(std::max<int64_t>(request.snapshot_interval(), 1));
     for (const std::string& id : request.snapshot_buffer_ids()) {
       ASSIGN_OR_RETURN(const int slot, SlotOf(id));
-      plan_.run.add_snapshot_slots(slot);
+      prepared_.run.add_snapshot_slots(slot);
     }
     std::vector<v1::Buffer> snapshots;
     for (int64_t i = 0; i < rounds * count; ++i) {
-      v1::Buffer& copy = snapshots.emplace_back(BufferIn(plan_.run.snapshot_slots(i % count)));
+      v1::Buffer& copy = snapshots.emplace_back(BufferIn(prepared_.run.snapshot_slots(i % count)));
       copy.clear_expire_time();
       copy.set_label(absl::StrCat(copy.label().empty() ? copy.id() : copy.label(), " after step ",
-                                  (i / count + 1) * plan_.run.snapshot_interval()));
+                                  (i / count + 1) * prepared_.run.snapshot_interval()));
     }
     return snapshots;
   }
 
   Inventory& inventory_;
   const Owner owner_;
-  PreparedJob plan_;
-  // That of the first buffer.
+  PreparedJob prepared_;
+  // The device of the first buffer. All the others must be on it too.
   v1::Device device_;
-  // By the ids of their buffers, and what the job does with each.
+  // The slot of each buffer id, and what the job does with each slot.
   std::map<std::string, int> slots_;
   std::vector<Use> uses_;
 };
@@ -254,7 +255,7 @@ class Planner {
 
 absl::StatusOr<PreparedJob> PrepareJob(Inventory& inventory, Owner owner,
                                        v1::SubmitJobRequest request) {
-  return Planner(inventory, owner).Plan(request);
+  return JobBuilder(inventory, owner).Build(request);
 }
 
 }  // namespace stencild::server

@@ -34,7 +34,9 @@ void CheckProperties(const absl::StatusOr<ir::Program>& program) {
   }
   for (const bool check_reads : {false, true}) {
     RequireOkOrClearRefusal(
-        compiler::Compile(*program, {VerticalLayout(program->signature), check_reads}).status());
+        compiler::Compile(*program,
+                          {DefaultLayout(program->signature, Contiguous::kVertical), check_reads})
+            .status());
   }
 }
 

@@ -1,6 +1,7 @@
 stencild_test(runtime_test
-  SOURCES executable_test.cc table_ranges_test.cc thread_governor_test.cc
-  LINK stencild::compiler stencild::in_process)
+  SOURCES call_sequence_test.cc executable_test.cc platform_test.cc table_ranges_test.cc
+          thread_governor_test.cc
+  LINK stencild::backends stencild::compiler stencild::in_process)
 
 if(TARGET cuda_headers)
   stencild_test(cuda_runtime_test

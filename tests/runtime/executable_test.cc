@@ -61,7 +61,8 @@ TEST(Bind, NamesTheArgumentThatDoesNotFit) {
 Launch Plan(const std::string& text, absl::Span<const Argument> arguments) {
   const ir::Program program = ParseTest(text);
   const v1::Plan plan =
-      Unwrap(compiler::Compile(program, {VerticalLayout(program.signature)})).plan;
+      Unwrap(compiler::Compile(program, {DefaultLayout(program.signature, Contiguous::kVertical)}))
+          .plan;
   TableRanges tables;
   return Unwrap(PrepareLaunch(plan, program.signature, arguments,
                               EvaluateRegions(plan, program.signature, arguments, arguments,

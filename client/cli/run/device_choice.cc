@@ -7,6 +7,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "runtime/platform.h"
 
 namespace stencild::cli {
 
@@ -15,21 +16,22 @@ absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
   const auto is_allowed = [&](const Device& device) {
     return (id.empty() || device.id == id) && (backend.empty() || device.backend == backend);
   };
-  // Every daemon has this, even one that would not list its GPUs for us.
-  Device cpu = {.id = "cpu", .backend = "cpu"};
+  // Every daemon has the CPU, even one that would refuse to list its GPUs for us.
+  Device cpu = {.id = runtime::kHost, .backend = runtime::kHost};
   if ((id == cpu.id || backend == cpu.backend) && is_allowed(cpu)) return cpu;
 
   ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());
   std::vector<std::string> ids;
   std::vector<Device> alike;
-  // The list begins with the best, and a SYCL device that is no GPU comes after the CPU.
+  // The best devices are listed first. A SYCL device that is not a GPU comes after the CPU.
   for (const Device& device : listing.devices) {
     if (!alike.empty() && device.backend != alike[0].backend) break;
     ids.push_back(device.id);
     if (is_allowed(device)) alike.push_back(device);
   }
   if (alike.empty()) {
-    const bool wants_sycl = backend == "sycl" || id.starts_with("sycl:");
+    const bool wants_sycl =
+        runtime::HasDriverInArtifact(backend) || runtime::HasDriverInArtifact(id);
     const std::string& reason = wants_sycl ? listing.no_sycl_reason : listing.no_gpu_reason;
     return Invalid(
         "the daemon has no device", id.empty() ? "" : " '" + id + "'",

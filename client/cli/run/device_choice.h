@@ -9,9 +9,9 @@
 
 namespace stencild::cli {
 
-// The device for a job whose buffers take `bytes` in all. It has `id` and `backend`, unless they
-// are empty, and is a GPU if those allow one. Of several, it is one with room, then one with the
-// fewest jobs, and then the one with the most room.
+// Chooses the device for a job whose buffers take `bytes` in total. The device matches `id` and
+// `backend` unless they are empty, and is a GPU if they allow one. Among equal devices it prefers
+// one with enough free memory, then the fewest jobs, and then the most free memory.
 absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
                                     const std::string& backend, int64_t bytes);
 

@@ -1,6 +1,5 @@
 #include "client/cli/run/local_run.h"
 
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -10,59 +9,58 @@
 #include "client/cli/interruption.h"
 #include "client/cli/run/progress_bar.h"
 #include "client/elements.h"
-#include "runtime/cuda/device.h"
+#include "runtime/call_sequence.h"
 #include "runtime/gpu/mirror.h"
-#include "runtime/sycl/device.h"
+#include "runtime/platform.h"
 
 namespace stencild::cli {
 namespace {
 
 using runtime::GpuDevice;
 
-// Null for the host. Requires: the stencil has been loaded, which is what brings SYCL's runtime.
+// Returns null for the host. Requires: the stencil has been loaded, since its artifact may hold the
+// driver.
 absl::StatusOr<const GpuDevice*> DeviceFor(const std::string& backend) {
-  if (backend == "sycl") return runtime::sycl::Device::Get(runtime::sycl::Device::kDefault);
-  if (backend != "cuda") return nullptr;
-  ASSIGN_OR_RETURN(const runtime::cuda::DeviceInfo current, runtime::cuda::CurrentDevice());
-  return runtime::cuda::Device::Get(current.ordinal);
+  const runtime::Platform* platform = runtime::FindPlatform(backend);
+  if (platform == nullptr || platform->devices == nullptr) return nullptr;
+  return platform->devices->open(std::nullopt);
 }
 
-// Spares the files a compilation for a layout that they do not have.
+// Chooses the layout to compile ahead, so that the files seldom need a second compilation.
 Contiguous LikeliestLayout(const Signature& signature, const std::vector<Argument>& arguments) {
-  const Layout layout = LayoutOf(signature, arguments);
-  return layout == HorizontalLayout(signature) ? Contiguous::kHorizontal : Contiguous::kVertical;
+  return LayoutOf(signature, arguments) == DefaultLayout(signature, Contiguous::kHorizontal)
+             ? Contiguous::kHorizontal
+             : Contiguous::kVertical;
 }
 
-class Stepper {
+// Takes the steps of an invocation. Each parameter is a slot of the sequence.
+class LocalRun {
  public:
   // `device` is null unless the arguments will be on a GPU.
-  Stepper(Stencil& stencil, Invocation& invocation, const GpuDevice* device)
+  LocalRun(Stencil& stencil, Invocation& invocation, const GpuDevice* device)
       : stencil_(stencil),
         invocation_(invocation),
         device_(device),
-        holders_(invocation.arguments.size()) {
-    std::iota(holders_.begin(), holders_.end(), 0);
+        sequence_(static_cast<int>(invocation.arguments.size())) {
+    sequence_.AddCall([this] { return Call(); });
+    for (const auto& [first, second] : invocation.swaps) sequence_.AddSwap(first, second);
+    for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
+      const int64_t interval = invocation.arguments[id].spec.history_interval;
+      if (interval != 0) sequence_.AddRecording(interval, [this, id] { return Record(id); });
+    }
   }
 
-  absl::Status Run(absl::Span<const Argument> first_arguments) {
-    std::vector<Argument> arguments(first_arguments.begin(), first_arguments.end());
-    for (Argument& argument : arguments) {
+  absl::Status Run(absl::Span<const Argument> arguments) {
+    arguments_.assign(arguments.begin(), arguments.end());
+    for (Argument& argument : arguments_) {
       // No table changes during a run.
       if (auto* array = std::get_if<Array>(&argument)) array->contents_id = 1;
     }
     ProgressBar bar;
     const absl::Time start = absl::Now();
-    for (int64_t step = 1; step <= invocation_.steps; ++step) {
-      RETURN_IF_ERROR(stencil_.Run(arguments));
-      for (const auto& [first, second] : invocation_.swaps) {
-        std::swap(arguments[first], arguments[second]);
-        std::swap(holders_[first], holders_[second]);
-      }
-      for (ParameterId id = 0; id < arguments.size(); ++id) {
-        const int64_t interval = invocation_.arguments[id].spec.history_interval;
-        if (interval == 0 || step % interval != 0) continue;
-        RETURN_IF_ERROR(Record(id, std::get<Array>(arguments[id]), step));
-      }
+    while (sequence_.steps() < invocation_.steps) {
+      RETURN_IF_ERROR(sequence_.Step());
+      const int64_t step = sequence_.steps();
       if (IsInterrupted()) {
         return absl::CancelledError(
             absl::StrCat("interrupted after ", step, " of ", invocation_.steps, " steps"));
@@ -73,10 +71,10 @@ class Stepper {
   }
 
   // Gives each output the array that the swaps have left it with. Requires: it is on the host.
-  absl::Status Settle() {
+  absl::Status AssignOutputs() {
     std::vector<std::pair<ParameterId, NpyArray>> moved;
-    for (ParameterId id = 0; id < holders_.size(); ++id) {
-      if (holders_[id] == id || invocation_.arguments[id].spec.out.empty()) continue;
+    for (ParameterId id = 0; id < invocation_.arguments.size(); ++id) {
+      if (sequence_.ArrayIn(id) == id || invocation_.arguments[id].spec.out.empty()) continue;
       ASSIGN_OR_RETURN(NpyArray array, NpyArray::CopyOf(HostView(id)));
       moved.emplace_back(id, std::move(array));
     }
@@ -85,18 +83,27 @@ class Stepper {
   }
 
  private:
+  absl::Status Call() {
+    std::vector<Argument> swapped;
+    for (ParameterId id = 0; id < arguments_.size(); ++id) {
+      swapped.push_back(arguments_[sequence_.ArrayIn(id)]);
+    }
+    return stencil_.Run(swapped);
+  }
+
   Array HostView(ParameterId id) {
-    return Transposed(invocation_.View(holders_[id]), invocation_.signature(),
+    return Transposed(invocation_.View(sequence_.ArrayIn(id)), invocation_.signature(),
                       invocation_.arguments[id].spec.axes);
   }
 
-  absl::Status Record(ParameterId id, const Array& current, int64_t step) {
-    std::string& host = invocation_.arguments[holders_[id]].array.bytes;
+  absl::Status Record(ParameterId id) {
+    std::string& host = invocation_.arguments[sequence_.ArrayIn(id)].array.bytes;
     if (host.empty()) return absl::OkStatus();
     if (device_ != nullptr) {
+      const auto& current = std::get<Array>(arguments_[sequence_.ArrayIn(id)]);
       RETURN_IF_ERROR(device_->Download(host.data(), current.data, std::ssize(host)));
     }
-    const Array record = invocation_.ViewRecord(id, step);
+    const Array record = invocation_.ViewRecord(id, sequence_.steps());
     PackElements(HostView(id), 0, CountElements(record), static_cast<char*>(record.data));
     return absl::OkStatus();
   }
@@ -104,8 +111,9 @@ class Stepper {
   Stencil& stencil_;
   Invocation& invocation_;
   const GpuDevice* device_;
-  // For each parameter, the one whose array it has by now.
-  std::vector<ParameterId> holders_;
+  runtime::CallSequence sequence_;
+  // The arguments before the first swap, in the memory of the device that runs the steps.
+  std::vector<Argument> arguments_;
 };
 
 }  // namespace
@@ -119,11 +127,11 @@ absl::StatusOr<CompileReceipt> RunLocally(std::shared_ptr<Connection> connection
   ASSIGN_OR_RETURN(const GpuDevice* device, DeviceFor(options.backend));
 
   DeferInterruptions();
-  Stepper stepper(*stencil, invocation, device);
-  const auto run = [&](absl::Span<const Argument> copies) { return stepper.Run(copies); };
+  LocalRun local(*stencil, invocation, device);
+  const auto run = [&](absl::Span<const Argument> copies) { return local.Run(copies); };
   RETURN_IF_ERROR(device == nullptr ? run(arguments)
                                     : runtime::WithDeviceCopies(*device, arguments, run));
-  RETURN_IF_ERROR(stepper.Settle());
+  RETURN_IF_ERROR(local.AssignOutputs());
   return stencil->receipt();
 }
 

@@ -9,8 +9,8 @@
 
 namespace stencild::cli {
 
-// Makes the steps in this process, as a job would, and leaves the results in `invocation`. For a
-// GPU, the arrays are copied there before the first step and back after the last.
+// Runs the steps in this process, as a job would, and leaves the results in `invocation`. For a
+// GPU, the arrays are copied to the device before the first step and back after the last.
 absl::StatusOr<CompileReceipt> RunLocally(std::shared_ptr<Connection> connection,
                                           CompileOptions options, Invocation& invocation);
 

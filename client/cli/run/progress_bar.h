@@ -10,8 +10,8 @@
 
 namespace stencild::cli {
 
-// One line on standard error, which is redrawn in place and erased at the end. Where that is no
-// terminal, nothing is written.
+// One line on standard error, which is redrawn in place and erased at the end. Nothing is written
+// unless standard error is a terminal.
 class ProgressBar {
  public:
   ProgressBar();
@@ -19,7 +19,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  // These may be called as often as one likes.
+  // These limit how often they redraw, so they may be called at any rate.
   void ShowSteps(int64_t done, int64_t total, absl::Time start);
   void ShowJob(const Job& job);
   void ShowTransfer(absl::string_view verb, absl::string_view name, int64_t done, int64_t total);
@@ -32,7 +32,7 @@ class ProgressBar {
   absl::Time last_drawn_ = absl::InfinitePast();
 };
 
-// "1.5 GiB".
+// Formats a size, such as "1.5 GiB".
 std::string DescribeBytes(int64_t bytes);
 
 }  // namespace stencild::cli

@@ -11,13 +11,13 @@ namespace stencild::cli {
 // A buffer that holds a result.
 struct LeftResult {
   std::string buffer_id;
-  // Such as "u", or "u-250" for a snapshot.
+  // The name to save it under, such as "u", or "u-250" for a snapshot.
   std::string name;
 };
 
-// Commands for a shell, each on an indented line after a line break. They name the daemon, and
-// save to files of their own, which cannot be the run's inputs. Of many snapshots, only the last
-// have a command.
+// Returns shell commands that download the results, each on a new, indented line. They name the
+// daemon, and write new files, so they cannot overwrite the run's inputs. If there are many
+// snapshots, only the last ones get a command.
 std::string RecoveryCommands(const std::string& address, const std::string& job_id,
                              const std::vector<LeftResult>& outputs,
                              const std::vector<LeftResult>& snapshots);

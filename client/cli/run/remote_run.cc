@@ -17,7 +17,7 @@
 namespace stencild::cli {
 namespace {
 
-// What the run's buffers and snapshots take on a device. A series takes nothing there.
+// Returns the device memory that the run's buffers and snapshots need. A series needs none.
 int64_t CountBytes(const Invocation& invocation) {
   int64_t bytes = 0;
   for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
@@ -28,7 +28,7 @@ int64_t CountBytes(const Invocation& invocation) {
   return bytes;
 }
 
-// One job, and the buffers that it takes.
+// Runs one job, and owns the buffers that it uses.
 class RemoteRun {
  public:
   RemoteRun(JobClient& client, std::string address, Device device, Invocation& invocation)
@@ -43,7 +43,7 @@ class RemoteRun {
     absl::Status first_failure;
     for (const std::string& id : made_) {
       const absl::Status status = client_.DeleteBuffer(id);
-      // They went with the daemon, or will expire.
+      // If the daemon is gone, the buffers have gone with it, or will expire.
       if (absl::IsUnavailable(status)) break;
       if (!absl::IsNotFound(status) && !absl::IsDataLoss(status)) first_failure.Update(status);
     }
@@ -94,9 +94,10 @@ class RemoteRun {
     }
   }
 
-  // Neither a deadline nor a full disk must cost the hours that a job took.
+  // Keeps the results in the daemon, so that a deadline or a full disk does not waste the hours
+  // that a job took.
   absl::Status KeepResults(const Job& job, const absl::Status& cause, absl::string_view subject) {
-    // If the daemon cannot be asked, all may still be there.
+    // If the daemon cannot be asked, assume that all the buffers still exist.
     if (const absl::StatusOr<std::vector<Buffer>> listed = client_.ListBuffers(); listed.ok()) {
       std::set<std::string> ready;
       for (const Buffer& buffer : *listed) {
@@ -217,12 +218,12 @@ class RemoteRun {
   const Device device_;
   Invocation& invocation_;
   std::map<ParameterId, Buffer> buffers_;
-  // Their parameters' names, by their ids.
+  // Maps the id of each buffer to the name of its parameter.
   std::map<std::string, std::string> names_;
   // The ids of the buffers and snapshots that are to be deleted.
   std::set<std::string> made_;
 
-  // Empty until the job is heard of.
+  // This is empty until the daemon has confirmed the job.
   std::string job_id_;
   std::vector<LeftResult> outputs_;
   std::vector<LeftResult> snapshots_;

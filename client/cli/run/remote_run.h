@@ -19,20 +19,22 @@ struct RemoteOptions {
   std::optional<absl::Duration> timeout;
 };
 
-// Has the daemon make the steps, and saves the results, which it also leaves in `invocation`. Fails
-// unless the job succeeds. An interruption cancels it. The buffers that it took are deleted, but
-// for results that could not be saved, those of a job that ended early without an interruption, and
-// all of a job that is out of reach. The error then says how to fetch them.
+// Runs the steps as a job, saves the results, and also leaves them in `invocation`. Fails unless
+// the job succeeds. Ctrl-C cancels the job.
+//
+// The job's buffers are deleted afterwards, with three exceptions: results that could not be saved,
+// the results of a job that ended early without Ctrl-C, and all buffers if the daemon cannot be
+// reached. The error then says how to fetch them.
 //
 // Unless `compile.backend` is empty, the device is one with that backend.
 absl::StatusOr<Job> RunRemotely(const std::shared_ptr<Connection>& connection,
                                 const CompileOptions& compile, const RemoteOptions& options,
                                 Invocation& invocation);
 
-// "job ID failed after 3 of 10 steps on cpu".
+// Returns a summary, such as "job ID failed after 3 of 10 steps on cpu".
 std::string ShowOutcome(const Job& job);
 
-// That and the cause, unless the job has succeeded.
+// Returns OK if the job has succeeded, and otherwise its summary and the cause.
 absl::Status FailureOf(const Job& job);
 
 }  // namespace stencild::cli

@@ -55,8 +55,8 @@ struct NamedRange {
 
 using Domain = std::vector<NamedRange>;
 
-// GT4Py's domains are immutable, and reading one costs more than all else that a field needs.
-// The result lives as long as `object`.
+// Reading a domain costs more than all the other work for a field, and GT4Py's domains are
+// immutable, so the result is cached. It lives as long as `object`.
 absl::StatusOr<const Domain*> ReadDomain(nb::handle object) {
   if (const Domain* known = WeakMap<Domain>::Find(object)) return known;
   const nb::tuple dimensions(nb::getattr(object, Attribute().dims));

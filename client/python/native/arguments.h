@@ -1,4 +1,4 @@
-// From Python's objects to the arguments of a call, without copying an array.
+// Converts Python objects to the arguments of a call, without copying any array.
 
 #ifndef STENCILD_CLIENT_PYTHON_NATIVE_ARGUMENTS_H_
 #define STENCILD_CLIENT_PYTHON_NATIVE_ARGUMENTS_H_
@@ -27,8 +27,8 @@ struct Field {
   std::optional<std::vector<int64_t>> start;
 };
 
-// Keeps the arrays' memory in place for as long as it lives. Only the accessors may be called
-// without the GIL.
+// The arguments of one call. It keeps the arrays' memory alive and in place for as long as it
+// lives. Only the accessors may be called without the GIL.
 class Arguments {
  public:
   Arguments() = default;
@@ -36,21 +36,22 @@ class Arguments {
   Arguments& operator=(const Arguments&) = delete;
   ~Arguments();
 
-  // Call once. An array is a buffer, a DLPack tensor, a Field or a field of GT4Py.
-  // Requires: `objects` outlives this.
+  // Converts `objects`, and may be called once. An array is a Python buffer, a DLPack tensor, a
+  // Field or a GT4Py field. Requires: `objects` outlives this.
   absl::Status Convert(const Signature& signature, const nanobind::tuple& objects);
 
-  // In place of Convert(), for a call on a GPU. Without `stream`, it is to run on the stream of the
-  // first array that has one, or else on the default stream. Host arrays are left for the runtime
-  // to judge, since only the driver knows whether their memory is managed.
+  // Like Convert(), but for a CUDA call. Without `stream`, the call uses the stream of the first
+  // array that has one, or else the default stream. Host arrays are passed on for the runtime to
+  // check, since only the driver knows whether their memory is managed.
   absl::Status ConvertForGpu(const Signature& signature, const nanobind::tuple& objects,
                              std::optional<uintptr_t> stream);
 
-  // In place of either, for a bare array in the CPU's memory that is no argument of a call.
+  // Returns a view of a bare array in host memory that is not an argument of a call. Use it instead
+  // of the two functions above.
   absl::StatusOr<Array> BorrowFromHost(nanobind::handle owner);
 
-  // Tells the libraries of the outputs among `objects` that those are being written. It needs the
-  // GIL.
+  // Tells the libraries that own the outputs among `objects` that those are being written. It needs
+  // the GIL.
   void NoteWrites(absl::Span<const ParameterId> outputs, const nanobind::tuple& objects) const;
 
   absl::Span<const Argument> get() const { return arguments_; }
@@ -66,14 +67,14 @@ class Arguments {
   absl::StatusOr<Array> BorrowFromGpu(nanobind::handle owner, const GpuOffer& offer);
 
   std::vector<Argument> arguments_;
-  // For each parameter of a call on a GPU.
+  // For a CUDA call, how each argument exposes its GPU memory.
   std::vector<std::optional<GpuOffer>> offers_;
   std::optional<Stream> stream_;
   std::vector<Stream> other_streams_;
-  // Never reallocated, since a Py_buffer may point into itself.
+  // This vector is never reallocated, since a Py_buffer may point into itself.
   std::vector<Py_buffer> buffers_;
   std::vector<nanobind::ndarray<nanobind::ro>> tensors_;
-  // The names of axes live as long as these.
+  // The names of the axes point into these GT4Py domains.
   std::vector<nanobind::object> domains_;
 };
 

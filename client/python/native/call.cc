@@ -6,14 +6,13 @@
 
 #include <chrono>
 #include <optional>
-#include <variant>
 
 #include "base/status.h"
 #include "client/python/native/arguments.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
 #include "client/python/native/table_ids.h"
-#include "runtime/cuda/device.h"
+#include "runtime/cuda/executable.h"
 
 namespace stencild::python {
 namespace {
@@ -21,26 +20,17 @@ namespace {
 namespace nb = nanobind;
 using runtime::cuda::Device;
 
-// Null if the first array with elements is on no GPU, in which case nothing is launched.
-absl::StatusOr<const Device*> DeviceOf(const Arguments& arguments) {
-  for (const Argument& argument : arguments.get()) {
-    const Array* array = std::get_if<Array>(&argument);
-    if (array == nullptr || array->empty()) continue;
-    ASSIGN_OR_RETURN(const std::optional<int> ordinal, runtime::cuda::DeviceHolding(array->data));
-    if (ordinal) return Device::Get(*ordinal);
-    break;
-  }
-  return nullptr;
+absl::StatusOr<const Device*> DeviceOf(const Stencil& stencil, const Arguments& arguments) {
+  return runtime::cuda::DeviceOf(stencil.program().signature, arguments.get());
 }
 
-// The kernels come after what the arrays' libraries have queued so far, and before what they queue
-// later, which may be a new use of memory that has been freed meanwhile.
+// Runs the stencil in order with every array's stream. Its kernels follow the work that the arrays'
+// libraries have queued so far, and precede their later work, which may reuse memory that has been
+// freed in the meantime.
 absl::Status RunInOrder(Stencil& stencil, const Arguments& arguments) {
   const Stream stream = arguments.stream();
   if (arguments.other_streams().empty()) return stencil.Run(arguments.get(), stream);
-  ASSIGN_OR_RETURN(const Device* device, DeviceOf(arguments));
-  if (device == nullptr) return stencil.Run(arguments.get(), stream);
-
+  ASSIGN_OR_RETURN(const Device* device, DeviceOf(stencil, arguments));
   for (const Stream other : arguments.other_streams()) {
     RETURN_IF_ERROR(device->Await(stream, other));
   }
@@ -50,9 +40,8 @@ absl::Status RunInOrder(Stencil& stencil, const Arguments& arguments) {
 }
 
 absl::Status Finish(const Loaded& loaded, const Arguments& arguments) {
-  if (!loaded.on_gpu) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Device* device, DeviceOf(arguments));
-  if (device == nullptr) return absl::OkStatus();
+  if (!loaded.takes_cuda_arrays) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Device* device, DeviceOf(*loaded.stencil, arguments));
   for (const Stream other : arguments.other_streams()) RETURN_IF_ERROR(device->Synchronize(other));
   return device->Synchronize(arguments.stream());
 }
@@ -61,8 +50,8 @@ void Convert(const Loaded& loaded, const nb::tuple& objects, std::optional<uintp
              Arguments& arguments) {
   const Signature& signature = loaded.stencil->program().signature;
   SleepIfPythonEndsThisThread([&] {
-    Check(loaded.on_gpu ? arguments.ConvertForGpu(signature, objects, stream)
-                        : arguments.Convert(signature, objects),
+    Check(loaded.takes_cuda_arrays ? arguments.ConvertForGpu(signature, objects, stream)
+                                   : arguments.Convert(signature, objects),
           Input::kArguments);
     arguments.NoteWrites(loaded.outputs, objects);
   });
@@ -74,7 +63,7 @@ void Run(const Loaded& loaded, const nb::tuple& objects, std::optional<uintptr_t
   Check(WithoutGil([&] { return RunInOrder(*loaded.stencil, arguments); }), Input::kArguments);
 }
 
-// The seconds from an idle stream to the end of the call's last kernel.
+// Returns the seconds from an idle stream to the end of the call's last kernel.
 double Time(const Loaded& loaded, const nb::tuple& objects) {
   Arguments arguments;
   Convert(loaded, objects, std::nullopt, arguments);

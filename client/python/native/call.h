@@ -14,7 +14,7 @@ namespace stencild::python {
 // stencild._native.Stencil.
 struct Loaded {
   std::unique_ptr<Stencil> stencil;
-  bool on_gpu = false;
+  bool takes_cuda_arrays = false;
   std::vector<ParameterId> outputs;
 };
 

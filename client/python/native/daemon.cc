@@ -14,6 +14,7 @@
 #include "client/python/native/call.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
+#include "runtime/platform.h"
 
 namespace stencild::python {
 namespace {
@@ -28,7 +29,7 @@ void Log(const std::string& message) {
   });
 }
 
-// Whatever keeps the daemon away is a DaemonError to Python.
+// Reports every failure to connect as UNAVAILABLE, which becomes a DaemonError in Python.
 absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address) {
   absl::StatusOr<std::shared_ptr<Connection>> connection = Connection::Open(address);
   if (!connection.ok()) return absl::UnavailableError(connection.status().message());
@@ -38,6 +39,15 @@ absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address) {
 // A source file that is quoted need not be UTF-8.
 nb::object Decode(const std::string& text) {
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
+}
+
+bool TakesCudaArrays(const std::string& backend) {
+  const runtime::Platform* platform = runtime::FindPlatform(backend);
+  return platform != nullptr && platform->takes_cuda_arrays;
+}
+
+const char* NameOfDefaultLayout(const std::string& backend) {
+  return runtime::DefaultContiguous(backend) == Contiguous::kVertical ? "vertical" : "horizontal";
 }
 
 }  // namespace
@@ -62,6 +72,8 @@ CompileOptions ToCompileOptions(nb::handle options) {
 }
 
 void BindDaemon(nb::module_& module) {
+  module.def("takes_cuda_arrays", TakesCudaArrays);
+  module.def("default_layout", NameOfDefaultLayout);
   nb::class_<CompileReceipt>(module, "Receipt")
       .def_ro("key", &CompileReceipt::key)
       .def_ro("digest", &CompileReceipt::digest)
@@ -106,7 +118,8 @@ void BindDaemon(nb::module_& module) {
       .def("load", [](const Daemon& self, const ir::Program& program, nb::handle given) {
         const CompileOptions options = ToCompileOptions(given);
         const auto compile = [&] { return Stencil::Compile(self.connection, program, options); };
-        return Loaded{Unwrap(WithoutGil(compile)), options.backend == "cuda", ir::Outputs(program)};
+        return Loaded{Unwrap(WithoutGil(compile)), TakesCudaArrays(options.backend),
+                      ir::Outputs(program)};
       });
 }
 

@@ -10,8 +10,8 @@
 
 namespace stencild::python {
 
-// stencild._native.Daemon. A shared_ptr that nanobind made would take the GIL when a stencil lets
-// go of it.
+// This is stencild._native.Daemon. It wraps the shared_ptr, because one that nanobind made would
+// take the GIL when a stencil releases it.
 struct Daemon {
   std::shared_ptr<Connection> connection;
 };

@@ -32,7 +32,7 @@ const char* ExceptionName(absl::StatusCode code, Input input) {
 
 void Check(const absl::Status& status, Input input) {
   if (status.ok()) return;
-  // A signal handler has raised this, and has so ended the call.
+  // If an exception is pending, a signal handler has raised it and so ended the call.
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
   const nb::object type =
       nb::module_::import_("stencild._errors").attr(ExceptionName(status.code(), input));

@@ -1,4 +1,4 @@
-// From statuses to the exceptions of stencild/_errors.py.
+// Converts statuses to the exceptions of stencild/_errors.py.
 
 #ifndef STENCILD_CLIENT_PYTHON_NATIVE_ERRORS_H_
 #define STENCILD_CLIENT_PYTHON_NATIVE_ERRORS_H_
@@ -9,7 +9,8 @@
 
 namespace stencild::python {
 
-// What is at fault if a status blames the input.
+// The input that an error such as INVALID_ARGUMENT refers to. It selects the class of the
+// exception.
 enum class Input { kProgram, kArguments };
 
 // Throws unless `status` is OK. Requires: this thread holds the GIL.

@@ -15,7 +15,7 @@ namespace {
 
 namespace nb = nanobind;
 
-// Made once, since a call looks each of them up for every array.
+// These strings are made once, since a call looks each of them up for every array.
 struct Names {
   nb::handle interface = PyUnicode_InternFromString("__cuda_array_interface__");
   nb::handle data = PyUnicode_InternFromString("data");
@@ -44,7 +44,7 @@ auto Guarded(const Function& read) -> decltype(read()) {
   }
 }
 
-// PyTorch tells its current stream through neither protocol.
+// PyTorch reports its current stream through neither protocol.
 std::optional<Stream> StreamOfTorchTensor(nb::handle owner) {
   if (!IsTorchTensor(owner) || !nb::cast<bool>(owner.attr("is_cuda"))) return std::nullopt;
   const nb::module_ torch = nb::module_::import_("torch");
@@ -109,8 +109,8 @@ absl::StatusOr<std::optional<GpuOffer>> FindGpuOffer(nb::handle owner) {
     if (const std::optional<Stream> stream = StreamOfTorchTensor(owner)) {
       return GpuOffer{.stream = stream};
     }
-    // An interface that names a stream tells more than DLPack does. It is also the way to CuPy's
-    // arrays, whose capsules garble negative strides.
+    // An interface that names a stream gives more information than DLPack does. CuPy's arrays must
+    // also be read this way, because their DLPack capsules have wrong negative strides.
     const std::optional<nb::dict> interface = InterfaceOf(owner);
     const nb::object stream = interface ? interface->get(Name().stream, nb::none()) : nb::none();
     if (!stream.is_none()) return GpuOffer{interface, ToStream(nb::cast<uintptr_t>(stream))};

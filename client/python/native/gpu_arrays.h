@@ -1,4 +1,5 @@
-// Arrays in a GPU's memory, and the streams that their libraries work on. All needs the GIL.
+// Arrays in a GPU's memory, and the streams that their libraries work on. Every function needs the
+// GIL.
 
 #ifndef STENCILD_CLIENT_PYTHON_NATIVE_GPU_ARRAYS_H_
 #define STENCILD_CLIENT_PYTHON_NATIVE_GPU_ARRAYS_H_
@@ -14,7 +15,7 @@
 
 namespace stencild::python {
 
-// How an object offers its GPU memory.
+// How a Python object exposes its GPU memory.
 struct GpuOffer {
   // Its __cuda_array_interface__, unless DLPack is to be used.
   std::optional<nanobind::dict> interface;
@@ -22,14 +23,14 @@ struct GpuOffer {
   std::optional<Stream> stream;
 };
 
-// None if `owner` is not an array on an NVIDIA GPU.
+// Returns nothing if `owner` is not an array on an NVIDIA GPU.
 absl::StatusOr<std::optional<GpuOffer>> FindGpuOffer(nanobind::handle owner);
 
-// The memory that a __cuda_array_interface__ describes.
+// Returns the array that a __cuda_array_interface__ describes.
 absl::StatusOr<Array> ReadInterface(const nanobind::dict& interface);
 
-// The DLPack capsule of `owner`, whose library makes `consumer` wait for its work. Without a
-// consumer it orders nothing.
+// Returns the DLPack capsule of `owner`. Its library makes the stream `consumer` wait for its own
+// work. Without a consumer, nothing is synchronised.
 absl::StatusOr<nanobind::object> ExportCapsule(nanobind::handle owner,
                                                std::optional<Stream> consumer);
 

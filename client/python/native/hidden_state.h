@@ -1,4 +1,4 @@
-// What some arrays keep beside their memory, and what a buffer or a DLPack capsule does not tell:
+// Some arrays have state beside their memory that neither the buffer protocol nor DLPack reports:
 // NumPy's masks, and PyTorch's lazy negation and its records for gradients.
 
 #ifndef STENCILD_CLIENT_PYTHON_NATIVE_HIDDEN_STATE_H_
@@ -9,14 +9,14 @@
 
 namespace stencild::python {
 
-// Fails if the memory of `array` is not all that it stands for.
+// Fails if the memory of `array` alone does not give its values.
 absl::Status RefuseHiddenState(nanobind::handle array);
 
 // If `array` is a PyTorch tensor, tells PyTorch that it is being written. A later backward() that
 // needs its old values then fails, as it does after PyTorch's own operations in place.
 void NoteWrite(nanobind::handle array);
 
-// Whether `array` is a PyTorch tensor. This never imports PyTorch.
+// Returns whether `array` is a PyTorch tensor. This never imports PyTorch.
 bool IsTorchTensor(nanobind::handle array);
 
 }  // namespace stencild::python

@@ -26,7 +26,7 @@ namespace {
 namespace nb = nanobind;
 using nb::literals::operator""_a;
 
-// The name, start and size of each.
+// The name, start and size of each axis.
 using Axes = std::vector<std::tuple<std::string, int64_t, int64_t>>;
 
 template <typename... Entries>

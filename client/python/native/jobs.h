@@ -5,7 +5,8 @@
 
 namespace stencild::python {
 
-// Adds stencild._native.Jobs. It answers with dictionaries, of which stencild.jobs makes records.
+// Adds stencild._native.Jobs. Its methods return dictionaries, which stencild.jobs turns into
+// dataclasses.
 void BindJobs(nanobind::module_& module);
 
 }  // namespace stencild::python

@@ -13,7 +13,8 @@ namespace {
 
 namespace nb = nanobind;
 
-// `number` in the type that it has, or in the widest of its kind.
+// Returns `number` in its own type if it has a fixed one, and otherwise in the widest type of its
+// kind.
 absl::StatusOr<Scalar> ReadNumber(nb::handle number) {
   PyObject* const object = number.ptr();
   if (PyBool_Check(object)) return Scalar(object == Py_True);
@@ -37,7 +38,7 @@ absl::StatusOr<Scalar> ReadNumber(nb::handle number) {
   return *value;
 }
 
-// Holds every 64-bit integer exactly, on x86-64 and on AArch64.
+// A long double holds every 64-bit integer exactly, on x86-64 and on AArch64.
 long double Widen(Scalar value) {
   return VisitType(value.type(), [&]<typename T>(T) -> long double { return value.get<T>(); });
 }

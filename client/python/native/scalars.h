@@ -1,4 +1,4 @@
-// Between Python's numbers and scalars. Every function needs the GIL.
+// Converts between Python's numbers and scalars. Every function needs the GIL.
 
 #ifndef STENCILD_CLIENT_PYTHON_NATIVE_SCALARS_H_
 #define STENCILD_CLIENT_PYTHON_NATIVE_SCALARS_H_
@@ -12,16 +12,18 @@
 
 namespace stencild::python {
 
-// A Python or NumPy number as a `type`. A bool stays a bool. An integer becomes any number that
-// holds it exactly. A float stays a float, and may be rounded but not overflow.
+// Converts a Python or NumPy number to `type`. A bool converts only to a bool, and an integer to
+// any type that holds it exactly. A float converts only to a float type, and may be rounded but
+// must not overflow.
 absl::StatusOr<Scalar> ToScalar(nanobind::handle number, ScalarType type);
 
 nanobind::object FromScalar(Scalar value);
 
-// The type of a buffer's elements, if it is one of ours in this machine's byte order.
+// Returns the type of a buffer's elements, if it is supported and in this machine's byte order.
 std::optional<ScalarType> ElementType(const Py_buffer& buffer);
 
-// The type of this kind ('b'ool, 'i'nteger, 'u'nsigned or 'f'loat) and size, if there is one.
+// Returns the type with this size and kind, if there is one. The kinds are NumPy's: 'b' for bool,
+// 'i' for integer, 'u' for unsigned and 'f' for float.
 std::optional<ScalarType> ElementType(char kind, int bytes);
 
 }  // namespace stencild::python

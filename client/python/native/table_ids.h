@@ -9,12 +9,13 @@
 
 namespace stencild::python {
 
-// The same id for as long as `owner` lives, and never that of another object, even one at the same
-// address. Zero, which promises nothing, if `owner` takes no weak references.
+// Returns an id that stays the same for as long as `owner` lives, and that no other object gets,
+// even at the same address. Returns zero, which disables caching, if `owner` does not support weak
+// references.
 uint64_t TableId(nanobind::handle owner);
 
 // Gives every table a new id. Tables may be views of one another, so an edit to one cannot be
-// pinned on a single owner.
+// attributed to a single owner.
 void InvalidateTables();
 
 }  // namespace stencild::python

@@ -20,13 +20,14 @@ class WeakMap {
     return PyType_SUPPORTS_WEAKREFS(Py_TYPE(object.ptr())) != 0;
   }
 
-  // Null if there is none.
+  // Returns null if `object` has no entry.
   static const Fact* Find(nanobind::handle object) {
     const auto found = Entries().find(object.ptr());
     return found == Entries().end() ? nullptr : &found->second.fact;
   }
 
-  // A fact that is already there stays. Requires: CanHold(object).
+  // Stores `fact`, unless `object` has an entry already, and returns the entry. Requires:
+  // CanHold(object).
   static const Fact& Insert(nanobind::handle object, Fact fact) {
     // A nanobind function that outlived the module would be reported as a leak at exit.
     static PyMethodDef forget = {"forget", Forget, METH_O, nullptr};

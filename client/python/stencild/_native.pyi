@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from stencild._options import Options
 from stencild.jobs import Plan
@@ -17,6 +17,8 @@ class Program:
     def parameters(self) -> list[str]: ...
 
 def parse(text: bytes, file: str, /) -> Program: ...
+def takes_cuda_arrays(backend: str, /) -> bool: ...
+def default_layout(backend: str, /) -> Literal["vertical", "horizontal"]: ...
 
 class Receipt:
     @property

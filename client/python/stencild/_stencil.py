@@ -19,7 +19,6 @@ class Stencil:
         self._loaded = daemon_for(options).load(program, options)
         self._parameters = tuple(program.parameters)
         self._options = options
-        self._on_gpu = options.backend == "cuda"
         self._run: Callable[[tuple[object, ...]], None] = self._loaded.run
 
     @property
@@ -50,7 +49,7 @@ class Stencil:
 
     def on(self, stream: object) -> Self:
         """This stencil, with its calls on `stream`: CuPy's, PyTorch's, or a CUstream as an int."""
-        if not self._on_gpu:
+        if not _native.takes_cuda_arrays(self._options.backend):
             raise ArgumentError(f"'{self.name}' is not compiled for CUDA, so it takes no stream")
         _handle_of(stream)
         bound = copy.copy(self)

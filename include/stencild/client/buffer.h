@@ -18,7 +18,7 @@ struct Device {
   // "cpu", or "cuda:0", "sycl:0" and so on.
   std::string id;
   std::string description;
-  // What its jobs are compiled for.
+  // The backend and the target that jobs on this device are compiled for.
   std::string backend;
   std::string target;
   // These count all owners' buffers and jobs.
@@ -29,17 +29,17 @@ struct Device {
 };
 
 struct DeviceListing {
-  // The GPUs, the CPU, and then SYCL's other devices. A buffer that names no device goes to one
-  // like the first.
+  // The GPUs come first, then the CPU, and then SYCL devices that are not GPUs. A buffer that names
+  // no device goes to a device of the same kind as the first.
   std::vector<Device> devices;
-  // If there is no GPU, why not.
+  // The reason why there is no GPU, or empty if there is one.
   std::string no_gpu_reason;
-  // If there is no SYCL device, why not.
+  // The reason why there is no SYCL device, or empty if there is one.
   std::string no_sycl_reason;
 };
 
 struct BufferAxis {
-  // That of a program's dimension.
+  // The name of the program's dimension along which the axis runs.
   std::string name;
   // The axis holds the indices [start, start + size).
   int64_t start = 0;
@@ -50,32 +50,34 @@ struct BufferAxis {
 
 struct BufferSpec {
   ScalarType type = ScalarType::kF64;
-  // In the order of memory: the last is contiguous. A buffer without axes holds one value.
+  // The axes in memory order: the last is contiguous. A buffer without axes holds one value.
   std::vector<BufferAxis> axes;
   // If empty, the daemon chooses, and prefers the device of the owner's newest buffer.
   std::string device_id;
-  // For people.
+  // Free text that listings show.
   std::string label;
-  // The names of all axes in the order that the owner's arrays have them, or empty if that is the
-  // order of memory. The daemon keeps it, also for snapshots, and it has no effect on transfers.
+  // The names of all axes in the order of the owner's own arrays, or empty if that is the memory
+  // order. The daemon only stores this, also for snapshots. It has no effect on transfers.
   std::vector<std::string> array_order;
 };
 
-// A dense array on a device, as it was when the daemon described it. This does not own it.
+// Describes a dense array on a device at one moment. Destroying this object does not delete the
+// array.
 struct Buffer : BufferSpec {
   std::string id;
   int64_t size_bytes = 0;
-  // Present if its contents are gone, and says why. An upload makes it ready again.
+  // If the contents have been lost, this gives the reason. An upload makes the buffer usable again.
   std::optional<std::string> loss;
-  // Every use puts this off.
+  // When the daemon will delete the buffer. Every use postpones that.
   std::optional<absl::Time> expire_time;
 };
 
-// The axes of `buffer` in its `array_order`: those of an array like the one that it was made from.
+// Returns the axes of `buffer` in its `array_order`, as the array that it was made from had them.
 std::vector<BufferAxis> InArrayOrder(const BufferSpec& buffer);
 
-// `axes` in the order in which `device` is fastest: the vertical last on a CPU, and the horizontal
-// last on a GPU. `signature` says which is which. Any order of the same axes gives the same result.
+// Returns `axes` in the order that is fastest on `device`: the vertical last on a CPU, and the
+// horizontal last on a GPU. `signature` gives the kind of each dimension. The order does not affect
+// results.
 std::vector<BufferAxis> InFastestOrder(const Device& device, const Signature& signature,
                                        std::vector<BufferAxis> axes);
 

@@ -20,7 +20,8 @@ class Variant;
 }  // namespace v1
 
 struct CompileReceipt {
-  // What was compiled, and the artifact that came of it: a SHA-256 each.
+  // `key` identifies the request in the cache, and `digest` the resulting artifact. Each is a
+  // SHA-256 in hexadecimal.
   std::string key;
   std::string digest;
   bool cache_hit = false;
@@ -30,7 +31,7 @@ struct BackendListing {
   std::string name;
   std::string version;
   std::vector<std::string> targets;
-  // If not empty, why the daemon cannot compile with it.
+  // The reason why the daemon cannot compile with this backend, or empty if it can.
   std::string unavailable;
 };
 
@@ -62,12 +63,12 @@ struct CacheListing {
   absl::Time last_use;
 };
 
-// A daemon, as its clients see it. Thread-safe.
+// A connection to a daemon. Thread-safe.
 //
-// A compilation waits while the daemon's queue is full. A call outlasts a restart of the daemon
-// between calls. It fails with UNAVAILABLE within seconds if no daemon answers. gRPC does not
-// survive fork(), so in the child of a process that has connected, all fails with
-// FAILED_PRECONDITION.
+// A compilation waits while the daemon's queue is full. The connection keeps working if the daemon
+// is restarted between calls. A call fails with UNAVAILABLE within seconds if no daemon answers.
+// gRPC does not survive fork(), so every call fails with FAILED_PRECONDITION in the child of a
+// process that has connected.
 class Connection {
  public:
   // Connects to `address` (unix:PATH or HOST:PORT). If that is empty, connects to
@@ -75,8 +76,8 @@ class Connection {
   // The environment gives the credentials and strict mode, as docs/access.md and docs/cache.md say.
   static absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address = "");
 
-  // Has the daemon that Open() would reach finish its work, and waits until it has gone. Never
-  // starts one: returns false if this user's own daemon is meant and is not running.
+  // Asks the daemon that Open() would reach to finish its work, and waits until it has exited. This
+  // never starts a daemon: it returns false if the user's own daemon is meant and is not running.
   static absl::StatusOr<bool> StopDaemon(const std::string& address = "");
 
   Connection(const Connection&) = delete;
@@ -85,21 +86,22 @@ class Connection {
 
   std::string address() const;
 
-  // With a `stage`, the digest is not an artifact's, but that of the stage's result as text. The
-  // first time that the daemon compiles because its upstream fails, this says so on standard error.
+  // Compiles `program`, or finds it in the cache. With a `stage`, the digest names the text of that
+  // stage of the compiler, and not an artifact. The first time that the daemon compiles because its
+  // upstream has failed, this prints a notice on standard error.
   absl::StatusOr<CompileReceipt> Compile(const v1::Program& program, const v1::Variant& variant,
                                          const std::string& stage = "");
 
-  // The serialised artifact, checked against `digest`.
+  // Returns the serialised artifact, after checking it against `digest`.
   absl::StatusOr<std::string> Fetch(const std::string& digest);
 
   absl::StatusOr<std::vector<BackendListing>> ListBackends();
   absl::StatusOr<DaemonStatistics> Statistics();
 
-  // Every entry, in the order of the keys.
+  // Returns every entry of the cache, ordered by key.
   absl::StatusOr<std::vector<CacheListing>> ListCache();
 
-  // Returns how many entries there were.
+  // Deletes every entry of the cache, and returns how many there were.
   absl::StatusOr<int64_t> ClearCache();
 
  private:

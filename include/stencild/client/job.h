@@ -1,4 +1,4 @@
-// What a job is asked to do, and what it has done.
+// The request for a job, and the record of what the job has done.
 
 #ifndef STENCILD_CLIENT_JOB_H_
 #define STENCILD_CLIENT_JOB_H_
@@ -19,10 +19,10 @@
 
 namespace stencild {
 
-// One run of a program in each step.
+// A program that runs once in each step of a job.
 struct JobCall {
   ir::Program program;
-  // By the names of the parameters: a number, or the id of a buffer.
+  // For the name of each parameter, a number or the id of a buffer.
   std::map<std::string, std::variant<Scalar, std::string>> arguments;
   // The buffers decide the backend, the target and the layout, so those members are not read.
   CompileOptions options;
@@ -43,34 +43,35 @@ struct JobRequest {
   std::vector<std::string> snapshots;
   int64_t snapshot_interval = 1;
 
-  // So long after its submission, the job fails with DEADLINE_EXCEEDED.
+  // The job fails with DEADLINE_EXCEEDED if it has not ended this long after its submission.
   std::optional<absl::Duration> timeout;
-  // By default, the name of the first program.
+  // Free text that listings show. By default it is the name of the first program.
   std::string label;
-  // An equal request with the same id gets the same job. If empty, each submission draws one, which
-  // makes its own retries safe. Set it to be safe across a restart of this process too.
+  // Makes a submission safe to repeat: an equal request with the same id returns the same job. If
+  // it is empty, each submission generates one for its own retries. Set it to be safe across a
+  // restart of this process too.
   std::string request_id;
 };
 
 // The numbers are those of stencild.v1.Job.State.
 enum class JobState { kQueued = 1, kRunning, kSucceeded, kFailed, kCancelled, kInterrupted };
 
-// "queued", "running" and so on.
+// Returns "queued", "running" and so on.
 absl::string_view Name(JobState state);
 
 struct Series {
   std::string buffer_id;
-  // The buffer's.
+  // The label and the type of the buffer.
   std::string label;
   ScalarType type = ScalarType::kF64;
-  // After the steps n, 2n and so on, where n is the job's `series_interval`.
+  // The buffer's value after steps n, 2n and so on, where n is the job's `series_interval`.
   std::vector<Scalar> values;
 };
 
 struct Snapshot {
   int64_t step = 0;
   std::string source_buffer_id;
-  // A new buffer, which is the owner's to delete. It does not expire while the job runs.
+  // The id of the copy, which its owner should delete. It does not expire while the job runs.
   std::string buffer_id;
 };
 
@@ -83,7 +84,8 @@ struct Job {
   std::optional<uint32_t> user_id;
   std::string user_name;
   JobState state = JobState::kQueued;
-  // Why it has ended without success, and the place in the request of the call at fault.
+  // If the job has ended without success, the reason, and the position in the request of the call
+  // that failed.
   absl::Status error;
   std::optional<int> failed_call;
 
@@ -93,10 +95,11 @@ struct Job {
   absl::Time create_time;
   std::optional<absl::Time> start_time;
   std::optional<absl::Time> end_time;
-  // What the completed steps took, without queueing and compiling.
+  // The time that the completed steps took, without queueing and compiling.
   absl::Duration step_duration;
 
-  // In the order of the request. A listing has no values and no snapshots.
+  // The series are in the order of the request. ListJobs() leaves out their values and the
+  // snapshots.
   std::vector<Series> series;
   int64_t series_interval = 1;
   std::vector<Snapshot> snapshots;
@@ -104,7 +107,8 @@ struct Job {
   bool has_ended() const { return state != JobState::kQueued && state != JobState::kRunning; }
 };
 
-// `job.error` with the source line at fault, which only the request that made the job knows.
+// Returns `job.error` with the source line that caused it. The daemon keeps no sources, so this
+// needs the job's request.
 absl::Status Diagnose(const JobRequest& request, const Job& job);
 
 }  // namespace stencild

@@ -1,4 +1,4 @@
-// Has the daemon run many steps on one of its devices, on buffers that stay there.
+// Jobs: the daemon runs many time steps on one of its devices, on buffers that stay there.
 
 #ifndef STENCILD_CLIENT_JOBS_H_
 #define STENCILD_CLIENT_JOBS_H_
@@ -18,18 +18,20 @@
 
 namespace stencild {
 
-// Is told after each chunk how many bytes have passed. False ends the transfer with CANCELLED.
+// Is called after each chunk with the number of bytes transferred so far. Returning false ends the
+// transfer with CANCELLED.
 using TransferObserver = std::function<bool(int64_t bytes)>;
 
-// Is told all that is known of a job, whenever it changes and at least ten times a second.
+// Is called with the state of a job whenever that changes, and at least ten times a second.
 using JobObserver = std::function<bool(const Job& job)>;
 
 enum class Owners { kSelf, kAll };
 
-// The caller's own buffers and jobs. Thread-safe, and observers may call it.
+// Manages the caller's own buffers and jobs. It is thread-safe, and observers may call it.
 //
-// A call that loses the daemon is repeated, and takes effect once. One that meets a quota or a full
-// queue fails with RESOURCE_EXHAUSTED. After a fork, all fails as the connection does.
+// A call that loses its connection is repeated, and takes effect once. A call that exceeds a quota
+// or finds the queue full fails with RESOURCE_EXHAUSTED. After a fork, every call fails, as with
+// Connection.
 class JobClient {
  public:
   explicit JobClient(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
@@ -38,7 +40,7 @@ class JobClient {
   // FAILED_PRECONDITION, and so does creating a buffer anywhere but on "cpu".
   absl::StatusOr<DeviceListing> ListDevices();
 
-  // The new buffer holds zeros.
+  // Creates a buffer that holds zeros.
   absl::StatusOr<Buffer> CreateBuffer(const BufferSpec& spec);
   // Creates a buffer and uploads to it. If that fails, no buffer is left.
   absl::StatusOr<Buffer> CreateBuffer(const BufferSpec& spec, const Array& contents,
@@ -56,7 +58,7 @@ class JobClient {
                         const TransferObserver& observer = {});
 
   absl::StatusOr<Buffer> GetBuffer(const std::string& id);
-  // The newest first.
+  // Returns the buffers, newest first.
   absl::StatusOr<std::vector<Buffer>> ListBuffers();
   absl::Status DeleteBuffer(const std::string& id);
 
@@ -66,18 +68,21 @@ class JobClient {
   // Returns the job once it has ended, or as it is when `observer` returns false, which does not
   // cancel it. A job that has failed is a result too: see its `error`.
   //
-  // A watch that has begun outlasts an outage of a minute, in which `observer` is still called.
+  // Once a watch has begun, it survives an outage of up to a minute, during which `observer` is
+  // still called.
   absl::StatusOr<Job> Watch(const std::string& id, const JobObserver& observer = {});
 
-  // Submits a job and watches it to its end. Its `error` has the source line. Here, false from
-  // `observer` cancels the job.
+  // Submits a job and watches it until it ends. Its `error` includes the source line. Unlike with
+  // Watch(), the job is cancelled if `observer` returns false.
   absl::StatusOr<Job> Run(const JobRequest& request, const JobObserver& observer = {});
 
-  // Returns at once. A running job ends after a whole step, and keeps its buffers.
+  // Asks a job to end, and returns at once. A running job finishes its current step, and keeps its
+  // buffers.
   absl::StatusOr<Job> Cancel(const std::string& id);
 
   absl::StatusOr<Job> GetJob(const std::string& id);
-  // The newest first. Only root and the daemon's own user may list those of all owners.
+  // Returns the jobs, newest first. Only root and the daemon's own user may list those of all
+  // owners.
   absl::StatusOr<std::vector<Job>> ListJobs(Owners owners = Owners::kSelf);
 
  private:

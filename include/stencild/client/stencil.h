@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "../base/array.h"
+#include "../base/contiguous.h"
 #include "../base/stream.h"
 #include "../client/connection.h"
 #include "../ir/program.h"
@@ -19,46 +20,46 @@
 
 namespace stencild {
 
-enum class Contiguous { kVertical, kHorizontal };
-
 struct CompileOptions {
   // "cpu", "cuda", "sycl", or "reference" for the interpreter.
   std::string backend = "cpu";
-  // Empty for the one that suits this machine.
+  // The processor, such as "x86-64-v3" or "sm_90". If empty, it is the one that suits this machine.
   std::string target;
-  // The layout to compile ahead for. Any other is compiled when it is first passed. By default the
-  // vertical is contiguous for a CPU, and the horizontal for a GPU.
+  // The layout to compile first. Another layout is compiled when a call first passes it. By default
+  // the vertical is contiguous for a CPU, and the horizontal for a GPU.
   std::optional<Contiguous> contiguous;
   bool fused_multiply_add = true;
   // Reports a value that is used although it came from a missing neighbour or outside a buffer.
   bool check_reads = false;
-  // For a GPU: up to three extents of a work group, from the fastest-varying, and the points that a
-  // thread takes along the first of them. If empty or zero, the backend chooses. That extent counts
-  // points for CUDA, and work items for SYCL.
+  // For a GPU, `work_group` has up to three extents of a work group, from the fastest-varying. The
+  // first counts points for CUDA, and work items for SYCL. `simd_width` is the number of points
+  // that a thread computes along that extent. If they are empty or zero, the backend chooses.
   std::vector<int> work_group;
   int simd_width = 0;
-  // For SYCL: leaves that width to an FPGA's toolchain, with intel::num_simd_work_items.
+  // For SYCL, leaves the SIMD width to an FPGA's toolchain, with intel::num_simd_work_items.
   bool simd_attribute = false;
-  // Is told when a call has to wait for a compilation. By default that goes to standard error.
+  // Receives a message when a call has to wait for a compilation. By default the message goes to
+  // standard error.
   std::function<void(const std::string&)> log;
 };
 
-// Has the daemon compile `program`, and loads nothing, so the target may be another machine's.
+// Asks the daemon to compile `program`. Nothing is loaded, so the target may be another machine's.
 absl::StatusOr<CompileReceipt> CompileOnly(Connection& connection, const ir::Program& program,
                                            const CompileOptions& options);
 
-// What a GPU kernel takes for each thread.
+// The resources that a GPU kernel uses in each thread.
 struct KernelUsage {
   std::string symbol;
   int registers = 0;
   int spill_bytes = 0;
 };
 
-// Is empty unless `receipt` is that of a cubin.
+// Returns the usage of each kernel of a compiled program. The list is empty unless the artifact has
+// a CUDA cubin.
 absl::StatusOr<std::vector<KernelUsage>> FetchKernelUsage(Connection& connection,
                                                           const CompileReceipt& receipt);
 
-// Thread-safe.
+// A loaded program. Several threads may call it at once.
 class Stencil {
  public:
   // Compiles `program`, or finds it in the daemon's cache, and loads it.
@@ -68,18 +69,19 @@ class Stencil {
   ~Stencil();
 
   const ir::Program& program() const;
-  // Of the compilation that Compile() asked for.
+  // Returns the receipt of the compilation that Compile() requested.
   const CompileReceipt& receipt() const;
 
   // Runs on the caller's memory, with the arguments in the order of the signature, tables
   // included. Arguments that do not fit are refused before anything is written.
   //
-  // With the CUDA backend the arrays must be in one GPU's memory. The kernels are put on `stream`,
-  // and may still be running when this returns. With SYCL that holds if they are all unified shared
-  // memory and there is a stream. Otherwise the call waits, and copies host arrays there and back.
+  // With the CUDA backend the arrays must be in the memory of one GPU. The kernels are put on
+  // `stream`, and may still be running when this returns. SYCL does the same if all arrays are
+  // unified shared memory and there is a stream. Otherwise a SYCL call copies host arrays to the
+  // device and back, and waits.
   absl::Status Run(absl::Span<const Argument> arguments, Stream stream = {});
 
-  // Likewise, with the arguments by name.
+  // Like Run(), but takes the arguments by the names of their parameters.
   absl::Status RunNamed(const std::map<std::string, Argument>& arguments, Stream stream = {});
 
  private:

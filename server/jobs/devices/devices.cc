@@ -6,34 +6,44 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "runtime/cpu/host.h"
-#include "runtime/cuda/device.h"
 #include "server/jobs/message_parts.h"
 
 namespace stencild::server {
 
+v1::Device ToDevice(const runtime::DeviceId& id, const runtime::DeviceDescription& description) {
+  v1::Device device;
+  device.set_id(id.ToString());
+  device.set_description(description.name);
+  device.set_backend(std::string(id.platform->name));
+  device.set_target(description.target);
+  device.set_capacity_bytes(description.memory_bytes);
+  return device;
+}
+
 v1::ListDevicesResponse FindDevices(int64_t cpu_capacity) {
   v1::ListDevicesResponse found;
-  const absl::StatusOr<std::vector<runtime::cuda::DeviceInfo>> gpus = runtime::cuda::ListDevices();
-  for (const auto& gpu : gpus.value_or(std::vector<runtime::cuda::DeviceInfo>())) {
-    v1::Device& device = *found.add_devices();
-    device.set_id(absl::StrCat("cuda:", gpu.ordinal));
-    device.set_description(gpu.name);
-    device.set_backend("cuda");
-    device.set_target(absl::StrCat("sm_", gpu.architecture));
-    device.set_capacity_bytes(gpu.memory_bytes);
+  std::vector<std::string> reasons;
+  for (const runtime::Platform& platform : runtime::Platforms()) {
+    if (platform.devices == nullptr || platform.devices->driver_in_artifact) continue;
+    const auto gpus = platform.devices->list();
+    if (!gpus.ok()) {
+      reasons.emplace_back(gpus.status().message());
+      continue;
+    }
+    for (int ordinal = 0; ordinal < gpus->size(); ++ordinal) {
+      *found.add_devices() = ToDevice({&platform, ordinal}, (*gpus)[ordinal]);
+    }
   }
-  found.set_no_gpu_reason(std::string(gpus.status().message()));
+  if (found.devices().empty()) found.set_no_gpu_reason(absl::StrJoin(reasons, "; "));
   v1::Device& cpu = *found.add_devices();
   const int threads = omp_get_max_threads();
-  cpu.set_id(kCpuId);
+  cpu.set_id(runtime::kHost);
   cpu.set_description(absl::StrCat("CPU, ", threads, threads == 1 ? " thread" : " threads"));
-  cpu.set_backend("cpu");
+  cpu.set_backend(runtime::kHost);
   cpu.set_target(runtime::cpu::HostTarget());
   cpu.set_capacity_bytes(cpu_capacity);
   return found;
@@ -61,18 +71,10 @@ absl::StatusOr<v1::Device> DeviceNamed(const v1::ListDevicesResponse& list, cons
     if (device.id() == id) return device;
     ids.push_back(device.id());
   }
-  const std::string& reason = OrdinalIn("sycl", id) ? list.no_sycl_reason() : list.no_gpu_reason();
+  const std::string& reason =
+      runtime::HasDriverInArtifact(id) ? list.no_sycl_reason() : list.no_gpu_reason();
   return Invalid("there is no device ", Quoted(id), "; choose from ", absl::StrJoin(ids, ", "),
                  reason.empty() ? "" : " (" + reason + ")");
-}
-
-std::optional<int> OrdinalIn(absl::string_view backend, absl::string_view device_id) {
-  int ordinal = 0;
-  if (absl::ConsumePrefix(&device_id, absl::StrCat(backend, ":")) &&
-      absl::SimpleAtoi(device_id, &ordinal)) {
-    return ordinal;
-  }
-  return std::nullopt;
 }
 
 }  // namespace stencild::server

@@ -1,4 +1,4 @@
-// How a job worker shows that it lives: a byte on its socket, at short intervals.
+// A job worker shows that it is alive by writing a byte to its socket at short intervals.
 
 #ifndef STENCILD_SERVER_JOBS_DEVICES_HEARTBEAT_H_
 #define STENCILD_SERVER_JOBS_DEVICES_HEARTBEAT_H_
@@ -9,7 +9,7 @@ namespace stencild::server {
 
 inline constexpr absl::Duration kBeatInterval = absl::Milliseconds(250);
 
-// Whether any of the worker's other threads has run since the beat before.
+// Says whether any of the worker's other threads has run since the previous heartbeat.
 enum class Beat : char { kIdle, kBusy };
 
 }  // namespace stencild::server

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/status.h"
-#include "server/jobs/devices/devices.h"
+#include "runtime/platform.h"
 #include "server/jobs/devices/heartbeat.h"
 #include "server/log.h"
 #include "server/process/spawn.h"
@@ -38,7 +38,7 @@ absl::Status ExplainDeath(int wait_status) {
 absl::StatusOr<std::shared_ptr<JobWorker>> JobWorker::Start(const JobWorkerOptions& options,
                                                             const std::string& device_id) {
   ASSIGN_OR_RETURN(SocketPair sockets, SocketPair::Make());
-  if (OrdinalIn("sycl", device_id)) {
+  if (runtime::HasDriverInArtifact(device_id)) {
     ASSIGN_OR_RETURN(const FileDescriptor code, MemoryFile(options.sycl_code));
     RETURN_IF_ERROR(SendDescriptor(sockets.ours.get(), code.get(), ForEver));
   }
@@ -75,7 +75,7 @@ void JobWorker::StartAndWatch(FileDescriptor their_socket) {
   const absl::StatusOr<pid_t> process = Spawn(std::move(command), their_socket.get());
   their_socket = {};
   absl::Status status = process.status();
-  if (status.ok() && device_id_ == kCpuId)
+  if (status.ok() && device_id_ == runtime::kHost)
     status = LimitMemory(*process, options_.cpu_memory_limit);
   if (status.ok()) {
     Watch();
@@ -100,9 +100,9 @@ void JobWorker::Watch() {
   }
 }
 
-absl::Status JobWorker::Verdict(absl::Duration waited) const {
+absl::Status JobWorker::CheckStillWaiting(absl::Duration waited) const {
   if (waited >= kHangTime && idle_beats_.load() * kBeatInterval >= kHangTime &&
-      device_id_ == kCpuId) {
+      device_id_ == runtime::kHost) {
     return Hung("no work done");
   }
   if (waited < options_.step_limit) return absl::OkStatus();
@@ -171,7 +171,8 @@ void Conversation::AskToEnd() { shutdown(socket_.get(), SHUT_WR); }
 
 absl::Status Conversation::WaitLonger(absl::Duration& waited) {
   waited += kSocketTimeout;
-  if (const absl::Status verdict = worker_->Verdict(waited); !verdict.ok()) worker_->Kill(verdict);
+  if (const absl::Status verdict = worker_->CheckStillWaiting(waited); !verdict.ok())
+    worker_->Kill(verdict);
   return worker_->death();
 }
 

@@ -20,23 +20,27 @@
 
 namespace stencild::server {
 
-// A worker is taken to hang if its heartbeat stops, or if it is on the CPU, owes an answer, and
-// none of its threads runs. A long step does neither. A GPU's long step cannot be told from one
-// that never ends, so there is the step limit too. All waits are counted in timeouts and not by the
-// clock, so that a daemon that was suspended does not wake up to kill its workers. Thread-safe.
+// A worker process that holds one owner's buffers on one device. Thread-safe.
+//
+// A worker counts as hung if its heartbeat stops. A worker for the CPU also counts as hung if it
+// owes an answer and none of its threads is running. A long step causes neither. On a GPU a long
+// step cannot be told from one that never ends, so there is also a time limit for a step. Waits are
+// measured by counting timeouts and not by the clock, so that a daemon which was suspended does not
+// kill its workers when it resumes.
 class JobWorker {
  public:
-  // Does not wait for the process. If that cannot start, the worker soon is dead.
+  // Starts the process without waiting for it. If it cannot start, death() soon returns the reason.
   static absl::StatusOr<std::shared_ptr<JobWorker>> Start(const JobWorkerOptions& options,
                                                           const std::string& device_id);
-  // Waits for the process to go, which takes no time once it has_exited().
+  // Kills the process and waits for it, which takes no time once has_exited() is true.
   ~JobWorker();
 
-  // OK while it lives. With its death, all its memory is lost.
+  // Returns OK while the worker is alive, and afterwards the cause of its death. All its buffers
+  // are then lost.
   absl::Status death() const;
   bool has_exited() const { return exited_; }
 
-  // Returns at once. The first cause is the one that is kept.
+  // Kills the worker without waiting. If this is called several times, the first cause is kept.
   void Kill(const absl::Status& cause);
 
  private:
@@ -44,16 +48,17 @@ class JobWorker {
 
   JobWorker(JobWorkerOptions options, std::string device_id, FileDescriptor socket);
 
-  // The kernel kills a worker when the thread that started it ends, so this does both.
+  // Linux kills a worker when the thread that started it ends, so one thread both starts and
+  // watches it.
   void StartAndWatch(FileDescriptor their_socket);
   // Returns once the worker has been killed, or has closed its socket.
   void Watch();
-  // Why to give up on an answer that has been awaited so long, if at all.
-  absl::Status Verdict(absl::Duration waited) const;
+  // Returns an error if we should give up on an answer that we have awaited for `waited`.
+  absl::Status CheckStillWaiting(absl::Duration waited) const;
 
   const JobWorkerOptions options_;
   const std::string device_id_;
-  // Heartbeats come in, and the sockets of conversations go out.
+  // The worker's heartbeats arrive on this socket, and we send it the socket of each conversation.
   const FileDescriptor socket_;
 
   absl::once_flag killing_;
@@ -65,30 +70,32 @@ class JobWorker {
   std::jthread thread_;
 };
 
-// A request to a worker, and all that follows from it. A worker may hold many at once. If it dies,
-// its conversations fail with the cause. Not thread-safe.
+// One request to a worker, with its data and its replies, on a socket of its own. A worker may have
+// many conversations at once. If it dies, they fail with the cause. Not thread-safe.
 class Conversation {
  public:
-  // For a request whose only reply is empty.
+  // Sends a request whose only reply is empty, and waits for that.
   static absl::Status Ask(std::shared_ptr<JobWorker> worker, const wire::Request& request);
 
   static absl::StatusOr<Conversation> Begin(std::shared_ptr<JobWorker> worker,
                                             const wire::Request& request);
   Conversation(Conversation&&) = default;
-  // Waits until the worker has let go of the storages that the request names.
+  // Waits until the worker no longer uses the storages that the request names.
   ~Conversation();
 
   absl::Status Write(absl::string_view bytes);
-  // `meanwhile` is called at short intervals. A reply of INTERNAL kills the worker.
+  // Returns the next reply, and calls `meanwhile` at short intervals while it waits. A reply of
+  // INTERNAL kills the worker.
   absl::StatusOr<std::string> Read(absl::FunctionRef<void()> meanwhile = [] {});
   void AskToEnd();
 
  private:
   Conversation(std::shared_ptr<JobWorker> worker, FileDescriptor socket);
 
-  // The Patience of one move, which has taken `waited` so far.
+  // Is called each time that a send or a receive times out. It adds to `waited`, and returns an
+  // error if the wait should end.
   absl::Status WaitLonger(absl::Duration& waited);
-  // Why the worker took no more, if `sent` says that it did not.
+  // If `sent` is an error, returns the reason why the worker stopped receiving.
   absl::Status Explain(const absl::Status& sent);
 
   std::shared_ptr<JobWorker> worker_;

@@ -6,8 +6,9 @@
 #include "base/status.h"
 #include "ir/proto.h"
 #include "runtime/executable.h"
-#include "runtime/sycl/device.h"
+#include "runtime/sycl/platform.h"
 #include "server/compile/compile_task.h"
+#include "server/jobs/devices/devices.h"
 #include "server/jobs/worker/serve.h"
 #include "server/process/worker.h"
 #include "stencild/ir/parser.h"
@@ -31,16 +32,16 @@ absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string
   ASSIGN_OR_RETURN(const ir::Program program, ir::Parse(kTrivialProgram));
   auto request = std::make_unique<v1::CompileRequest>();
   *request->mutable_program() = ir::ToProto(program);
-  request->mutable_variant()->set_backend("sycl");
-  ASSIGN_OR_RETURN(const CompileTask order, MakeCompileTask(std::move(request)));
-  ASSIGN_OR_RETURN(const std::string bytes, ObtainArtifact(compiler, order, interruption));
+  request->mutable_variant()->set_backend(std::string(runtime::sycl::SyclPlatform().name));
+  ASSIGN_OR_RETURN(const CompileTask task, MakeCompileTask(std::move(request)));
+  ASSIGN_OR_RETURN(const std::string bytes, ObtainArtifact(compiler, task, interruption));
   ASSIGN_OR_RETURN(const v1::Artifact artifact, runtime::ParseArtifact(bytes));
 
   ASSIGN_OR_RETURN(
       const auto worker,
       Worker::Start({.command = command, .time_limit = kTimeToLook, .memory_limit = 0}));
   const absl::StatusOr<std::string> answer = worker->Ask(artifact.code(), {});
-  // These two would blame the compiler.
+  // The messages of these two errors would blame the compiler.
   if (absl::IsDeadlineExceeded(answer.status()) || absl::IsInternal(answer.status())) {
     return absl::FailedPreconditionError(
         "SYCL's runtime has crashed or hung while it listed its devices");
@@ -55,23 +56,19 @@ absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string
 
 absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code,
                                                 const std::vector<std::string>& hidden) {
-  RETURN_IF_ERROR(runtime::sycl::LoadCode(code));
+  const runtime::Platform sycl = runtime::sycl::SyclPlatform();
+  RETURN_IF_ERROR(sycl.devices->load_driver(code));
   if (!hidden.empty()) ConfineOrExit(hidden, Gpus::kAll);
-  const auto listed = runtime::sycl::ListDevices();
+  const auto listed = sycl.devices->list();
   if (!listed.ok()) {
     return absl::FailedPreconditionError(
         absl::StrCat(listed.status().message(), hidden.empty() ? "" : kConfinementHint));
   }
-  const std::vector<runtime::sycl::DeviceInfo>& found = *listed;
   wire::SyclSurvey survey;
-  for (int ordinal = 0; ordinal < found.size(); ++ordinal) {
-    v1::Device& device =
-        found[ordinal].is_gpu && found[ordinal].has_f64 ? *survey.add_gpus() : *survey.add_others();
-    device.set_id(absl::StrCat("sycl:", ordinal));
-    device.set_description(found[ordinal].name);
-    device.set_backend("sycl");
-    device.set_target("generic");
-    device.set_capacity_bytes(found[ordinal].memory_bytes);
+  for (int ordinal = 0; ordinal < listed->size(); ++ordinal) {
+    const runtime::DeviceDescription& device = (*listed)[ordinal];
+    *(device.preferred_to_host ? survey.add_gpus() : survey.add_others()) =
+        ToDevice({&sycl, ordinal}, device);
   }
   return survey.SerializeAsString();
 }

@@ -1,5 +1,5 @@
 // Finds the SYCL devices. The daemon is built without SYCL, so it compiles a trivial program, and
-// has a process of its own load that and look around.
+// starts a process that loads that code and lists the devices.
 
 #ifndef STENCILD_SERVER_JOBS_DEVICES_SYCL_DISCOVERY_H_
 #define STENCILD_SERVER_JOBS_DEVICES_SYCL_DISCOVERY_H_
@@ -14,14 +14,15 @@
 
 namespace stencild::server {
 
-// `command` is JobOptions::sycl_survey. It gives up the compilation once `interruption` has an
-// error.
+// Returns the devices, and the code that reaches them. `command` starts the process that lists
+// them. The compilation is abandoned once `interruption` returns an error.
 absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string>& command,
                                                    Compiler compiler,
                                                    absl::FunctionRef<absl::Status()> interruption);
 
-// What that process does: from an artifact's code to a serialised wire::SyclSurvey. It is confined
-// as ServeDevice() is with `hidden`, so that it finds just the devices that a job's worker will.
+// Runs in that process. It loads an artifact's code, and returns the serialised list of devices.
+// The process is confined as ServeDevice() confines a worker, so that it finds exactly the devices
+// that a worker will.
 absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code,
                                                 const std::vector<std::string>& hidden);
 

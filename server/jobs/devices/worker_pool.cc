@@ -9,7 +9,8 @@
 namespace stencild::server {
 namespace {
 
-// Long enough to serve a script's next command. A spare worker still takes some of a GPU's memory.
+// A spare worker is kept long enough to serve a script's next command, but no longer, because it
+// occupies some GPU memory.
 constexpr absl::Duration kSpareTime = absl::Seconds(10);
 
 absl::Status NoLongerNeeded() { return absl::CancelledError("the worker is no longer needed"); }

@@ -13,8 +13,8 @@
 
 namespace stencild::server {
 
-// At most one living worker for each owner and device. A worker is spare while the pool alone
-// points to it. No method waits for a process. Not thread-safe.
+// Keeps at most one live worker for each owner and device. A worker is spare while only the pool
+// refers to it. No method waits for a process. Not thread-safe.
 class WorkerPool {
  public:
   WorkerPool(JobWorkerOptions options, int capacity)
@@ -22,13 +22,14 @@ class WorkerPool {
 
   void set_sycl_code(std::string code) { options_.sycl_code = std::move(code); }
 
-  // Starts one if need be, in the place of a spare one if the pool is full.
+  // Returns the worker for this owner and device, and starts it if necessary. If the pool is full,
+  // the new worker replaces a spare one.
   absl::StatusOr<std::shared_ptr<JobWorker>> WorkerFor(Owner owner, const std::string& device_id);
 
   // Ends workers that have been spare for some seconds, and forgets those that have exited.
   void Tend();
 
-  // Fails all that workers do now or are asked to do later with UNAVAILABLE.
+  // Makes all current and later requests to the workers fail with UNAVAILABLE.
   void Abandon();
 
  private:

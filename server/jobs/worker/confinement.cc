@@ -28,8 +28,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The first Landlock knows the rights up to that of making a link. The third adds truncation, which
-// older headers lack.
+// Version 1 of Landlock has the rights up to that of making a symbolic link. Version 3 adds
+// truncation, which older headers lack.
 constexpr uint64_t kFirstRights = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
 constexpr uint64_t kTruncate = 1 << 14;
 constexpr int kVersionWithTruncate = 3;
@@ -52,7 +52,7 @@ bool IsWithin(const fs::path& path, const fs::path& folder) {
 
 std::set<fs::path> LibraryFolders() {
   std::set<fs::path> folders;
-  // The second says where OpenCL's drivers are listed.
+  // OCL_ICD_VENDORS says where OpenCL's drivers are listed.
   for (const char* variable : {"LD_LIBRARY_PATH", "OCL_ICD_VENDORS"}) {
     const std::string search_path = EnvironmentVariable(variable);
     for (const absl::string_view folder : absl::StrSplit(search_path, ':', absl::SkipEmpty())) {
@@ -83,7 +83,8 @@ class Ruleset {
     const auto lies_below = [&](const fs::path& hidden) { return IsWithin(hidden, path); };
     if (error || std::ranges::any_of(hidden_, hides)) return absl::OkStatus();
     if (std::ranges::any_of(hidden_, lies_below)) {
-      // Landlock has no rule that forbids, so allow all that lies beside the way there.
+      // Landlock's rules can only allow. So to hide a path, allow the siblings of each folder on
+      // the way to it.
       for (const fs::path& child : Children(path)) {
         if (!fs::is_symlink(child, error)) RETURN_IF_ERROR(Allow(child, rights));
       }
@@ -135,8 +136,8 @@ absl::Status ConfineFiles(const std::vector<std::string>& hidden, Gpus gpus) {
   readable.insert({"/usr", "/lib", "/lib64", "/etc", "/opt", "/proc", "/sys", "/dev/urandom"});
   for (const fs::path& path : readable) RETURN_IF_ERROR(rules.Allow(path, kRead));
 
-  // The driver names its threads through /proc. A rule there lapses if the kernel forgets the
-  // folder, which it cannot while that is open.
+  // The driver names its threads through /proc. A rule there lapses if Linux drops the folder from
+  // its cache, which it cannot do while the folder is open.
   [[maybe_unused]] static const FileDescriptor own_folder(open("/proc/self", O_PATH | O_CLOEXEC));
   std::vector<fs::path> writable = {"/proc/self", "/dev/null", "/dev/zero", "/dev/dxg"};
   if (gpus == Gpus::kAll) writable.insert(writable.end(), {"/dev/dri", "/dev/kfd"});
@@ -152,7 +153,8 @@ absl::Status ConfineSystemCalls() {
     return absl::UnimplementedError(
         "this system has no seccomp, so job workers can use the network");
   }
-  // Nobody has a list of all that the CUDA driver needs, so the filter lists what is refused.
+  // The system calls that the CUDA driver needs are not documented, so the filter lists those that
+  // are refused.
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ALLOW),
                                                                  seccomp_release);
   int result = filter == nullptr ? -ENOMEM : 0;
@@ -165,18 +167,18 @@ absl::Status ConfineSystemCalls() {
                                       when.begin());
     }
   };
-  // The driver binds a Unix socket, and looks for the one of a multi-process server, which it does
-  // without if that does not exist.
+  // The driver binds a Unix socket. It also tries the socket of NVIDIA's multi-process server, and
+  // works without it if that seems not to exist.
   refuse({"socket", "socketpair"}, EACCES, {{.arg = 0, .op = SCMP_CMP_NE, .datum_a = AF_UNIX}});
   refuse({"connect"}, ENOENT);
-  // A ring would make such calls unseen.
+  // With io_uring, a process could make these calls without passing the filter.
   refuse({"io_uring_setup", "execve", "execveat"}, EPERM);
   refuse({"ptrace", "process_vm_readv", "process_vm_writev", "pidfd_open", "pidfd_getfd",
           "pidfd_send_signal", "tkill"},
          EPERM);
   refuse({"kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"}, EPERM,
          {{.arg = 0, .op = SCMP_CMP_NE, .datum_a = static_cast<scmp_datum_t>(getpid())}});
-  // What Landlock leaves open, in its first version or in all.
+  // Landlock does not restrict these calls, at least in its first version.
   refuse({"truncate", "chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat",
           "open_by_handle_at"},
          EPERM);

@@ -1,7 +1,8 @@
-// What a job worker gives up before it runs a kernel.
+// Restricts what a job worker can do, before it runs any kernel.
 //
-// Both functions bind the calling thread and all that it starts later, for good. They fail with
-// UNIMPLEMENTED, and say what is left open, on a system that lacks their mechanism.
+// Both functions apply permanently to the calling thread and to all threads that it starts later.
+// On a system that lacks their mechanism, they fail with UNIMPLEMENTED and say what is left
+// unprotected.
 
 #ifndef STENCILD_SERVER_JOBS_WORKER_CONFINEMENT_H_
 #define STENCILD_SERVER_JOBS_WORKER_CONFINEMENT_H_
@@ -15,13 +16,13 @@ namespace stencild::server {
 
 enum class Gpus { kNvidia, kAll };
 
-// With Landlock. The system's folders and those of libraries stay readable, and the GPUs' devices
-// and the process's own part of /proc stay writable. The files and folders in `hidden` do not,
-// wherever they are.
+// Restricts access to files, with Landlock. The system's folders and those of loaded libraries stay
+// readable. The GPUs' device files and the process's own part of /proc stay writable. The files and
+// folders in `hidden` become inaccessible, wherever they are.
 absl::Status ConfineFiles(const std::vector<std::string>& hidden, Gpus gpus = Gpus::kNvidia);
 
-// With seccomp. No socket but a Unix one can be made, and none connected. No program can be run,
-// and no other process signalled or traced.
+// Restricts system calls, with seccomp. The process can then create only Unix sockets and connect
+// none, run no program, and neither signal nor trace another process.
 absl::Status ConfineSystemCalls();
 
 }  // namespace stencild::server

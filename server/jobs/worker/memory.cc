@@ -8,9 +8,7 @@
 #include <utility>
 
 #include "base/status.h"
-#include "runtime/cuda/device.h"
-#include "runtime/sycl/device.h"
-#include "server/jobs/devices/devices.h"
+#include "runtime/platform.h"
 
 namespace stencild::server {
 namespace {
@@ -30,7 +28,7 @@ class HostMemory final : public Memory {
     } else if (void* pages =
                    mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
                pages != MAP_FAILED) {
-      // Gathers roam widely, and would otherwise miss the TLB.
+      // Gathers access scattered addresses, which would miss the TLB with small pages.
       madvise(pages, bytes, MADV_HUGEPAGE);
       return std::shared_ptr<char>(static_cast<char*>(pages),
                                    [bytes](char* start) { munmap(start, bytes); });
@@ -53,13 +51,12 @@ class HostMemory final : public Memory {
   absl::Status Synchronize() const override { return absl::OkStatus(); }
 };
 
-// Requires: `stream` is where the device puts work that names none.
 class GpuMemory final : public Memory {
  public:
-  GpuMemory(const runtime::GpuDevice& device, Stream stream) : device_(device), stream_(stream) {}
+  explicit GpuMemory(const runtime::GpuDevice& device) : device_(device) {}
 
   bool is_host() const override { return false; }
-  Stream stream() const override { return stream_; }
+  Stream stream() const override { return device_.default_stream(); }
 
   absl::StatusOr<std::shared_ptr<char>> Allocate(int64_t bytes) const override {
     ASSIGN_OR_RETURN(runtime::DeviceMemory block, device_.Allocate(bytes));
@@ -80,21 +77,15 @@ class GpuMemory final : public Memory {
 
  private:
   const runtime::GpuDevice& device_;
-  const Stream stream_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Memory>> Memory::Open(const std::string& device_id) {
-  if (const std::optional<int> ordinal = OrdinalIn("cuda", device_id)) {
-    ASSIGN_OR_RETURN(const auto* device, runtime::cuda::Device::Get(*ordinal));
-    return std::make_unique<GpuMemory>(*device, Stream());
-  }
-  if (const std::optional<int> ordinal = OrdinalIn("sycl", device_id)) {
-    ASSIGN_OR_RETURN(const auto* device, runtime::sycl::Device::Get(*ordinal));
-    return std::make_unique<GpuMemory>(*device, device->queue());
-  }
-  return std::make_unique<HostMemory>();
+  const std::optional<runtime::DeviceId> id = runtime::DeviceId::Parse(device_id);
+  if (!id) return std::make_unique<HostMemory>();
+  ASSIGN_OR_RETURN(const runtime::GpuDevice* device, id->access().open(id->ordinal));
+  return std::make_unique<GpuMemory>(*device);
 }
 
 }  // namespace stencild::server

@@ -1,4 +1,4 @@
-// A device's memory, be that the host's or a GPU's.
+// The memory of a job worker's device, which is the host or a GPU.
 
 #ifndef STENCILD_SERVER_JOBS_WORKER_MEMORY_H_
 #define STENCILD_SERVER_JOBS_WORKER_MEMORY_H_
@@ -12,22 +12,22 @@
 
 namespace stencild::server {
 
-// All work, that of kernels included, happens in the order in which it was asked for. Thread-safe.
+// All work, including kernels, runs in the order in which it was requested. Thread-safe.
 class Memory {
  public:
   static absl::StatusOr<std::unique_ptr<Memory>> Open(const std::string& device_id);
   virtual ~Memory() = default;
 
-  // Whether the host may touch it.
+  // Returns whether the host can access the memory directly.
   virtual bool is_host() const = 0;
 
-  // Where kernels must be put.
+  // Returns the stream on which kernels must be put.
   virtual Stream stream() const = 0;
 
-  // Zeros. Fails with RESOURCE_EXHAUSTED. Requires: bytes > 0.
+  // Returns zeroed memory, or RESOURCE_EXHAUSTED. Requires: bytes > 0.
   virtual absl::StatusOr<std::shared_ptr<char>> Allocate(int64_t bytes) const = 0;
 
-  // It may return before it is done.
+  // Copies within the device, and may return before the copy is done.
   virtual absl::Status Copy(char* to, const char* from, int64_t bytes) const = 0;
 
   // These return when they, and all work before them, are done.

@@ -1,6 +1,5 @@
 #include "server/jobs/worker/serve.h"
 
-#include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <tuple>
@@ -18,9 +18,7 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "rpc/chunk.h"
-#include "runtime/cuda/driver.h"
-#include "runtime/sycl/device.h"
-#include "server/jobs/devices/devices.h"
+#include "runtime/platform.h"
 #include "server/jobs/devices/heartbeat.h"
 #include "server/jobs/worker/stepper.h"
 #include "server/log.h"
@@ -39,7 +37,8 @@ absl::Duration ReadClock(clockid_t clock) {
 void BeatForEver() {
   absl::Duration most_before;
   while (true) {
-    // This thread's time, before and after, brackets that of all the others.
+    // The time of the other threads is `all` minus this thread's, which lies between `early` and
+    // `late`.
     const absl::Duration early = ReadClock(CLOCK_THREAD_CPUTIME_ID);
     const absl::Duration all = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
     const absl::Duration late = ReadClock(CLOCK_THREAD_CPUTIME_ID);
@@ -74,14 +73,14 @@ absl::Status Write(int socket, const Memory& memory, Storage& storage) {
 }
 
 absl::Status Read(int socket, const Memory& memory, const Storage& storage) {
-  std::string staged;
+  std::string host_copy;
   for (int64_t start = 0; start < storage.bytes && !IsAskedToEnd(socket); start += kChunkBytes) {
     absl::string_view chunk(storage.block.get() + start,
                             std::min(kChunkBytes, storage.bytes - start));
     if (!memory.is_host()) {
-      staged.resize(chunk.size());
-      RETURN_IF_ERROR(memory.Download(staged.data(), chunk.data(), chunk.size()));
-      chunk = staged;
+      host_copy.resize(chunk.size());
+      RETURN_IF_ERROR(memory.Download(host_copy.data(), chunk.data(), chunk.size()));
+      chunk = host_copy;
     }
     RETURN_IF_ERROR(Reply(socket, chunk));
   }
@@ -132,19 +131,17 @@ absl::Status Converse(int socket, const std::string& device_id, Storages& storag
   ASSIGN_OR_RETURN(const auto memory, Memory::Open(device_id));
   absl::Status status = Answer(socket, *memory, storages, request);
   if (status.ok() || memory->Synchronize().ok()) return status;
-  // This has the daemon replace the worker.
+  // The device has failed. INTERNAL makes the daemon replace the worker.
   return absl::InternalError(status.message());
 }
 
-// This tells ConfineFiles() where the driver lies, and with it the libraries that it loads later.
-// It starts threads only when it is first called. A failure shows then too.
-void LoadDriverWithoutStarting() { dlopen(runtime::cuda::DriverPath(), RTLD_LAZY | RTLD_LOCAL); }
-
-// Likewise for SYCL's runtime, which comes with the code that the daemon sends first.
-absl::Status LoadSyclWithoutStarting() {
+// Loading the driver before ConfineFiles() tells that function where the driver lies, and with it
+// the libraries that it loads later. If the driver is in an artifact, the daemon sends that first.
+absl::Status LoadDriver(const runtime::DeviceAccess& access) {
+  if (!access.driver_in_artifact) return access.load_driver("");
   ASSIGN_OR_RETURN(const FileDescriptor file, ReceiveDescriptor(kWorkerSocket, ForEver));
   ASSIGN_OR_RETURN(const std::string code, ReadFile(file.path()));
-  return runtime::sycl::LoadCode(code);
+  return access.load_driver(code);
 }
 
 // A thread's stack counts against the memory limit, so there may be no room for one.
@@ -159,7 +156,7 @@ bool StartThread(Body body) {
 }
 
 void SendError(int socket, const absl::Status& error) {
-  // A daemon that has hung up needs no telling.
+  // If the daemon has disconnected, there is nobody to tell.
   std::ignore = Send(socket, error.code(), error.message(), ForEver);
 }
 
@@ -177,8 +174,9 @@ void ServeDevice(const std::string& device_id, const std::vector<std::string>& h
   if (!BecomeWorker("stencild-jobs")) _exit(EXIT_SUCCESS);
   // If the machine runs out of memory, the kernel should end a worker and not the daemon.
   std::ofstream("/proc/self/oom_score_adj") << 500;
-  if (OrdinalIn("sycl", device_id)) {
-    if (const absl::Status loaded = LoadSyclWithoutStarting(); !loaded.ok()) {
+  const std::optional<runtime::DeviceId> device = runtime::DeviceId::Parse(device_id);
+  if (device) {
+    if (const absl::Status loaded = LoadDriver(device->access()); !loaded.ok()) {
       Log(Severity::kWarning, {"no_sycl_devices"}, loaded.message());
       _exit(EXIT_FAILURE);
     }
@@ -187,14 +185,14 @@ void ServeDevice(const std::string& device_id, const std::vector<std::string>& h
     Log(Severity::kWarning, {"not_confined"},
         "this job worker is not confined, as --confine-workers asks");
   } else {
-    if (OrdinalIn("cuda", device_id)) LoadDriverWithoutStarting();
-    ConfineOrExit(hidden, OrdinalIn("sycl", device_id) ? Gpus::kAll : Gpus::kNvidia);
+    ConfineOrExit(hidden, device && device->access().any_vendor ? Gpus::kAll : Gpus::kNvidia);
   }
   if (!StartThread(BeatForEver)) _exit(kOutOfMemory);
 
   Storages storages;
   while (true) {
-    // A thread that waits in recv() wakes whenever a beat is taken, which would count as work.
+    // A thread that waits in recv() wakes whenever the daemon reads a heartbeat, which would count
+    // as work. poll() does not.
     pollfd input = {.fd = kWorkerSocket, .events = POLLIN};
     poll(&input, 1, -1);
     absl::StatusOr<FileDescriptor> received = ReceiveDescriptor(kWorkerSocket, ForEver);

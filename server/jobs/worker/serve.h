@@ -1,4 +1,4 @@
-// The inside of a job worker, which holds one owner's buffers on one device.
+// The main loop of a job worker, which holds one owner's buffers on one device.
 
 #ifndef STENCILD_SERVER_JOBS_WORKER_SERVE_H_
 #define STENCILD_SERVER_JOBS_WORKER_SERVE_H_
@@ -10,14 +10,15 @@
 
 namespace stencild::server {
 
-// Applies all of confinement.h that the system has, and logs what it lacks.
+// Applies each restriction of confinement.h that the system supports, and logs the others. Exits
+// the process if one is supported but fails.
 void ConfineOrExit(const std::vector<std::string>& hidden, Gpus gpus);
 
-// Confines the process, and then serves the JobWorker that started it until that goes. Each
-// conversation has a socket and a thread of its own, so that transfers go on beside a job.
+// Confines the process, and then serves the JobWorker that started it until that disconnects. Each
+// conversation has its own socket and thread, so that transfers can run beside a job.
 //
-// Requires: the process has no other threads yet, since they would not be confined.
-// It cannot open what lies in `hidden`. If that is empty, the process is not confined at all.
+// The process cannot open the paths in `hidden`. If that list is empty, it is not confined at all.
+// Requires: it has no other threads yet, since they would not be confined.
 [[noreturn]] void ServeDevice(const std::string& device_id, const std::vector<std::string>& hidden);
 
 }  // namespace stencild::server

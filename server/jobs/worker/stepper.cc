@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "proto/conversions.h"
 #include "runtime/arguments.h"
+#include "runtime/call_sequence.h"
 #include "runtime/executable.h"
 #include "server/jobs/buffers/buffer_view.h"
 #include "server/jobs/job_error.h"
@@ -20,7 +21,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::nanoseconds kBatchDuration = std::chrono::milliseconds(100);
 constexpr int64_t kMaxBatchSteps = 4096;
-// The host learns how long a GPU's steps take only after a batch, so it grows them with care.
+// The host learns how long a GPU's steps take only after a batch, so batches grow gradually.
 constexpr int64_t kMaxBatchGrowth = 16;
 
 constexpr int64_t kSeriesValueBytes = sizeof(uint64_t);
@@ -44,12 +45,25 @@ absl::StatusOr<Program> LoadProgram(const std::string& bytes) {
 class Stepper {
  public:
   Stepper(const wire::Run& run, const Memory& memory, Storages& storages)
-      : run_(run), memory_(memory), storages_(storages) {}
+      : run_(run), memory_(memory), storages_(storages), sequence_(run.slots_size()) {
+    for (int call = 0; call < run.calls_size(); ++call) {
+      sequence_.AddCall([this, call] { return MakeCall(call); });
+    }
+    for (const wire::Run::SlotSwap& swap : run.swaps())
+      sequence_.AddSwap(swap.first(), swap.second());
+    if (!run.series_slots().empty()) {
+      sequence_.AddRecording(run.series_interval(), [this] { return RecordSeries(); });
+    }
+    if (!run.snapshot_slots().empty()) {
+      sequence_.AddRecording(run.snapshot_interval(), [this] { return TakeSnapshots(); });
+    }
+  }
 
-  // Takes all that the steps need, so that a lack of memory shows before anything is written.
+  // Allocates everything that the steps need, so that a lack of memory shows before anything is
+  // written.
   absl::Status Prepare() {
     for (const wire::Run::Slot& slot : run_.slots()) {
-      ASSIGN_OR_RETURN(slots_.emplace_back(), storages_.Find(slot.storage()));
+      ASSIGN_OR_RETURN(arrays_.emplace_back(), storages_.Find(slot.storage()));
     }
     for (const std::string& artifact : run_.artifacts()) {
       ASSIGN_OR_RETURN(programs_.emplace_back(), LoadProgram(artifact));
@@ -71,13 +85,13 @@ class Stepper {
     Clock::time_point last_report = start;
     for (int64_t batch = 1;;) {
       const Clock::time_point batch_start = Clock::now();
-      const int64_t first = steps_;
+      const int64_t first = sequence_.steps();
       RETURN_IF_ERROR(
-          Enqueue(std::min(batch, run_.steps() - steps_), batch_start + kBatchDuration));
+          Enqueue(std::min(batch, run_.steps() - sequence_.steps()), batch_start + kBatchDuration));
       RETURN_IF_ERROR(Collect());
       const Clock::time_point now = Clock::now();
       progress_.set_nanoseconds(std::chrono::nanoseconds(now - start).count());
-      if (steps_ == run_.steps() || progress_.has_error()) break;
+      if (sequence_.steps() == run_.steps() || progress_.has_error()) break;
       if (now - last_report >= kBatchDuration / 2) {
         const bool go_on = report(progress_);
         progress_.clear_series();
@@ -85,20 +99,31 @@ class Stepper {
         if (!go_on) break;
       }
       const int64_t fitting =
-          kBatchDuration * (steps_ - first) / (now - batch_start + Clock::duration(1));
+          kBatchDuration * (sequence_.steps() - first) / (now - batch_start + Clock::duration(1));
       batch = std::clamp<int64_t>(fitting, 1, std::min(batch * kMaxBatchGrowth, kMaxBatchSteps));
     }
     progress_.set_last(true);
     return std::move(progress_);
   }
 
+  // Gives each of the daemon's buffers the memory that the swaps have left in its slot.
+  void ApplySwaps() {
+    std::vector<std::pair<int, Storage>> moved;
+    for (int slot = 0; slot < arrays_.size(); ++slot) {
+      if (sequence_.ArrayIn(slot) != slot) moved.emplace_back(slot, StorageIn(slot));
+    }
+    for (auto& [slot, storage] : moved) *arrays_[slot] = std::move(storage);
+  }
+
  private:
+  Storage& StorageIn(int slot) const { return *arrays_[sequence_.ArrayIn(slot)]; }
+
   absl::StatusOr<std::vector<Argument>> Bind(const wire::Run::Call& call) const {
     const Program& program = programs_[call.artifact()];
     std::vector<Argument> arguments;
     for (const wire::Run::Argument& argument : call.arguments()) {
       if (const int slot = argument.slot(); argument.has_slot()) {
-        arguments.emplace_back(ViewOf(run_.slots(slot).buffer(), slots_[slot]->block.get()));
+        arguments.emplace_back(ViewOf(run_.slots(slot).buffer(), StorageIn(slot).block.get()));
       } else {
         const ScalarType type = program.signature.parameters[arguments.size()].type;
         arguments.emplace_back(Scalar::FromBits(type, argument.bits()));
@@ -112,26 +137,17 @@ class Stepper {
   }
 
   const Storage& SourceOf(int snapshot) const {
-    return *slots_[run_.snapshot_slots(snapshot % run_.snapshot_slots_size())];
+    return StorageIn(run_.snapshot_slots(snapshot % run_.snapshot_slots_size()));
   }
 
   // Takes up to `count` steps, and at least one, without waiting for the device.
   absl::Status Enqueue(int64_t count, Clock::time_point until) {
     do {
-      for (int call = 0; call < run_.calls_size(); ++call) {
-        if (const absl::Status status = MakeCall(call); !status.ok()) {
-          NoteFailure(call, status);
-          return absl::OkStatus();
-        }
-      }
-      for (const wire::Run::SlotSwap& swap : run_.swaps()) {
-        std::swap(*slots_[swap.first()], *slots_[swap.second()]);
-      }
-      ++steps_;
-      // The step has written, so the job's buffers would be in doubt if the worker went on.
-      if (const absl::Status status = Record(); !status.ok()) {
-        return absl::InternalError(status.message());
-      }
+      const absl::Status status = sequence_.Step();
+      if (progress_.has_error()) break;
+      // A recording has failed. The step has written, so the job's buffers would be in doubt if the
+      // worker went on.
+      if (!status.ok()) return absl::InternalError(status.message());
     } while (--count > 0 && Clock::now() < until);
     return absl::OkStatus();
   }
@@ -141,14 +157,17 @@ class Stepper {
     std::vector<Argument>& arguments = arguments_[index];
     for (ParameterId id = 0; id < arguments.size(); ++id) {
       if (auto* array = std::get_if<Array>(&arguments[id])) {
-        const Storage& storage = *slots_[call.arguments(id).slot()];
+        const Storage& storage = StorageIn(call.arguments(id).slot());
         array->data = storage.block.get();
         array->contents_id = storage.contents_id;
       }
     }
     const Program& program = programs_[call.artifact()];
-    RETURN_IF_ERROR(program.executable->Run(arguments, memory_.stream()));
-    for (const ParameterId id : program.outputs) slots_[call.arguments(id).slot()]->NoteWrite();
+    if (absl::Status status = program.executable->Run(arguments, memory_.stream()); !status.ok()) {
+      NoteFailure(index, status);
+      return status;
+    }
+    for (const ParameterId id : program.outputs) StorageIn(call.arguments(id).slot()).NoteWrite();
     return absl::OkStatus();
   }
 
@@ -167,24 +186,25 @@ class Stepper {
     }
   }
 
-  // Copies what is due after this step, within the device.
-  absl::Status Record() {
-    if (!run_.series_slots().empty() && steps_ % run_.series_interval() == 0) {
-      for (const int slot : run_.series_slots()) {
-        // A place always gets the same series, so the bytes beyond a short value stay zero.
-        char* place = series_->block.get() + unfetched_values_++ * kSeriesValueBytes;
-        RETURN_IF_ERROR(memory_.Copy(place, slots_[slot]->block.get(), slots_[slot]->bytes));
-      }
+  // Copies the values of the series within the device. Collect() fetches them later.
+  absl::Status RecordSeries() {
+    for (const int slot : run_.series_slots()) {
+      // A place always gets the same series, so the bytes beyond a short value stay zero.
+      char* place = series_->block.get() + unfetched_values_++ * kSeriesValueBytes;
+      const Storage& source = StorageIn(slot);
+      RETURN_IF_ERROR(memory_.Copy(place, source.block.get(), source.bytes));
     }
-    if (!run_.snapshot_slots().empty() && steps_ % run_.snapshot_interval() == 0) {
-      for (int i = 0; i < run_.snapshot_slots_size(); ++i, ++snapshots_taken_) {
-        const Storage& source = SourceOf(snapshots_taken_);
-        std::shared_ptr<Storage> copy = std::move(snapshots_[snapshots_taken_]);
-        if (source.bytes > 0) {
-          RETURN_IF_ERROR(memory_.Copy(copy->block.get(), source.block.get(), source.bytes));
-        }
-        storages_.Add(run_.snapshot_storages(snapshots_taken_), std::move(copy));
+    return absl::OkStatus();
+  }
+
+  absl::Status TakeSnapshots() {
+    for (int i = 0; i < run_.snapshot_slots_size(); ++i, ++snapshots_taken_) {
+      const Storage& source = SourceOf(snapshots_taken_);
+      std::shared_ptr<Storage> copy = std::move(snapshots_[snapshots_taken_]);
+      if (source.bytes > 0) {
+        RETURN_IF_ERROR(memory_.Copy(copy->block.get(), source.block.get(), source.bytes));
       }
+      storages_.Add(run_.snapshot_storages(snapshots_taken_), std::move(copy));
     }
     return absl::OkStatus();
   }
@@ -198,7 +218,7 @@ class Stepper {
       status = memory_.Download(&*(values.end() - count), series_->block.get(),
                                 count * kSeriesValueBytes);
     }
-    progress_.set_completed_steps(steps_);
+    progress_.set_completed_steps(sequence_.steps());
     return status.ok() ? status : absl::InternalError(status.message());
   }
 
@@ -206,19 +226,21 @@ class Stepper {
   const Memory& memory_;
   Storages& storages_;
 
-  std::vector<std::shared_ptr<Storage>> slots_;
+  // Its steps have been enqueued, and the device may still be running them.
+  runtime::CallSequence sequence_;
+  // The storages of the job's buffers, in the order of the slots before the first swap.
+  std::vector<std::shared_ptr<Storage>> arrays_;
   std::vector<Program> programs_;
-  // For each call. Swaps change no more of them than the addresses.
+  // The arguments of each call. A swap changes only their addresses.
   std::vector<std::vector<Argument>> arguments_;
-  // Those that are still to be taken are not yet in `storages_`, and so go with the job.
+  // Memory for the snapshots. Those not yet taken are not in `storages_`, so they are freed with
+  // the job.
   std::vector<std::shared_ptr<Storage>> snapshots_;
   int snapshots_taken_ = 0;
-  // Room for the values of one batch.
+  // Device memory for the series' values of one batch.
   std::shared_ptr<Storage> series_;
   int unfetched_values_ = 0;
 
-  // Those that have been put on the device.
-  int64_t steps_ = 0;
   wire::Progress progress_;
 };
 
@@ -229,7 +251,9 @@ absl::StatusOr<wire::Progress> RunSteps(const wire::Run& run, const Memory& memo
                                         absl::FunctionRef<bool(const wire::Progress&)> report) {
   Stepper stepper(run, memory, storages);
   RETURN_IF_ERROR(stepper.Prepare());
-  return stepper.Run(report);
+  absl::StatusOr<wire::Progress> last = stepper.Run(report);
+  stepper.ApplySwaps();
+  return last;
 }
 
 }  // namespace stencild::server

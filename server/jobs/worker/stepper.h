@@ -11,11 +11,12 @@
 
 namespace stencild::server {
 
-// Steps are taken in batches of about a tenth of a second, and the device is awaited only between
-// those. `report` is told of the progress about as often, and returns whether to go on.
+// Runs the steps in batches of about a tenth of a second, and waits for the device only between
+// batches. `report` receives the progress about as often, and returns whether to continue.
 //
-// Returns the last progress, by when all else that the job took is freed. That also tells of a call
-// that failed. An error means that nothing was written, or else that the device has failed.
+// Returns the final progress, which includes the error if a call has failed. The job's temporary
+// memory has been freed by then. An error status means either that nothing was written or that the
+// device has failed.
 absl::StatusOr<wire::Progress> RunSteps(const wire::Run& run, const Memory& memory,
                                         Storages& storages,
                                         absl::FunctionRef<bool(const wire::Progress&)> report);

@@ -35,7 +35,7 @@ absl::StatusOr<std::shared_ptr<Storage>> Storages::Find(int64_t number) const {
 }
 
 void Storages::Remove(int64_t number) {
-  // A GPU frees memory only once its kernels are done, so that must follow the unlocking.
+  // Freeing GPU memory waits for running kernels, so it must happen after the lock is released.
   std::shared_ptr<Storage> removed;
   const absl::MutexLock lock(&mutex_);
   if (auto node = by_number_.extract(number)) removed = std::move(node.mapped());

@@ -14,21 +14,23 @@
 
 namespace stencild::server {
 
-// It needs no lock: the daemon's leases let no thread read a storage that another writes.
+// The memory of one buffer. It needs no lock, because the daemon's leases let no thread read a
+// storage that another is writing.
 struct Storage {
   static absl::StatusOr<std::shared_ptr<Storage>> Allocate(const Memory& memory, int64_t bytes);
 
-  // Must follow every write, since any buffer may serve as a neighbour table.
+  // Changes `contents_id`. Call it after every write, since any buffer may serve as a neighbour
+  // table.
   void NoteWrite();
 
   // Null if `bytes` is zero.
   std::shared_ptr<char> block;
   int64_t bytes = 0;
-  // As in an Array.
+  // See Array::contents_id.
   uint64_t contents_id = 0;
 };
 
-// By the numbers that the daemon has given them. Thread-safe.
+// A worker's storages, by the numbers that the daemon has given them. Thread-safe.
 class Storages {
  public:
   void Add(int64_t number, std::shared_ptr<Storage> storage);

@@ -1,5 +1,3 @@
-#include "runtime/cuda/workspace.h"
-
 #include <optional>
 #include <thread>
 
@@ -16,7 +14,7 @@ using CudaWorkspace = StandInTest;
 // Leaves work on `stream`, and returns the workspace that it uses.
 char* Borrow(int64_t bytes, Stream stream) {
   char* lent = nullptr;
-  EXPECT_OK(WithWorkspace(Gpu(), bytes, stream, [&](char* workspace) {
+  EXPECT_OK(Gpu().LendWorkspace(bytes, stream, [&](char* workspace) {
     lent = workspace;
     return Gpu().Zero(workspace, bytes, stream);
   }));
@@ -42,7 +40,7 @@ TEST_F(CudaWorkspace, IsSharedByStreamsOnlyWhenIdle) {
 TEST_F(CudaWorkspace, IsNotLentTwiceAtOnce) {
   InNewProcess({}, [] {
     Borrow(8, {});
-    EXPECT_OK(WithWorkspace(Gpu(), 8, {}, [](char* workspace) {
+    EXPECT_OK(Gpu().LendWorkspace(8, {}, [](char* workspace) {
       std::thread([&] { EXPECT_NE(Borrow(8, {}), workspace); }).join();
       return absl::OkStatus();
     }));
@@ -54,11 +52,11 @@ TEST_F(CudaWorkspace, WaitsForAnEarlierStreamWithTheSameHandleEvenAfterAFailedCa
     const OnDevice mark({1});
     std::optional<OwnStream> stream(std::in_place);
     const Stream handle = *stream;
-    EXPECT_THAT(WithWorkspace(Gpu(), 8, handle,
-                              [&](char*) {
-                                EXPECT_OK(Gpu().Zero(mark.data(), 8, handle));
-                                return absl::AbortedError("halfway");
-                              }),
+    EXPECT_THAT(Gpu().LendWorkspace(8, handle,
+                                    [&](char*) {
+                                      EXPECT_OK(Gpu().Zero(mark.data(), 8, handle));
+                                      return absl::AbortedError("halfway");
+                                    }),
                 IsError(absl::StatusCode::kAborted, "halfway"));
     stream.emplace();
     ASSERT_EQ(Stream(*stream), handle);
@@ -95,7 +93,7 @@ TEST_F(CudaWorkspace, IsNotLentToAGraph) {
     const auto handle = reinterpret_cast<CUstream>(Stream(stream).handle);
     char* const warm = Borrow(8, stream);
     EXPECT_CUDA(cuStreamBeginCapture, handle, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    EXPECT_THAT(WithWorkspace(Gpu(), 8, stream, [](char*) { return absl::AbortedError("lent"); }),
+    EXPECT_THAT(Gpu().LendWorkspace(8, stream, [](char*) { return absl::AbortedError("lent"); }),
                 IsUnusable("being captured into a CUDA graph"));
     CUgraph graph = nullptr;
     EXPECT_CUDA(cuStreamEndCapture, handle, &graph);
@@ -111,7 +109,7 @@ TEST_F(CudaWorkspace, WaitsForOtherWorkBeforeItRunsOutOfMemory) {
     EXPECT_EQ(Borrow(600, b), only);
     Borrow(900, a);
     EXPECT_EQ(Count("allocated_bytes"), 900);
-    EXPECT_THAT(WithWorkspace(Gpu(), 1001, a, [](char*) { return absl::OkStatus(); }),
+    EXPECT_THAT(Gpu().LendWorkspace(1001, a, [](char*) { return absl::OkStatus(); }),
                 IsError(absl::StatusCode::kResourceExhausted,
                         "temporaries: cannot allocate 1001 bytes on CUDA device 0"));
     Borrow(1000, b);

@@ -12,6 +12,7 @@ from typing import Any
 
 from gt4py.next.backend import Backend
 
+from stencild import _native
 from stencild._options import Options
 from stencild.gt4py._allocator import CpuAllocator, GpuAllocator
 from stencild.gt4py._executor import Executor
@@ -23,13 +24,12 @@ __all__ = ["cpu", "explain", "gpu", "make_backend", "reference", "sycl"]
 
 def make_backend(options: Options) -> Backend[Any]:
     """A backend that compiles with `options`, and allocates fields in `options.layout`."""
-    is_cuda = options.backend == "cuda"
+    is_cuda = _native.takes_cuda_arrays(options.backend)
     allocator = GpuAllocator if is_cuda else CpuAllocator
-    usual_layout: Any = "horizontal" if options.backend in ("cuda", "sycl") else "vertical"
     return Backend(
         name="stencild_gpu" if is_cuda else f"stencild_{options.backend}",
         executor=Executor(options),
-        allocator=allocator(options.layout or usual_layout),
+        allocator=allocator(options.layout or _native.default_layout(options.backend)),
         transforms=transforms_for(options),
     )
 

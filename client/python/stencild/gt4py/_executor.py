@@ -108,7 +108,7 @@ def _for_this_process(options: Options) -> Options | None:
     GT4Py hides the GPUs from the processes of its build pool, and tells them $CUDAARCHS instead.
     """
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == "" and "CUDAARCHS" in os.environ
-    if options.backend != "cuda" or options.target or not hidden:
+    if not hidden or options.target or not _native.takes_cuda_arrays(options.backend):
         return options
     only = re.fullmatch(r"(\d+)(-real)?", os.environ["CUDAARCHS"])
     return dataclasses.replace(options, target=f"sm_{only[1]}") if only else None

@@ -165,7 +165,7 @@ class Client:
             )
         if contiguous is not None and contiguous not in names:
             raise ArgumentError(f"'{contiguous}' is not among the dimensions {names}")
-        if contiguous is None and len(names) > 1 and self._is_gpu(device):
+        if contiguous is None and len(names) > 1 and self._default_layout(device) == "horizontal":
             contiguous = names[0]
 
         order = sorted(range(len(names)), key=lambda axis: names[axis] == contiguous)
@@ -173,8 +173,9 @@ class Client:
         transposed = None if contents is None else contents.transpose(order)
         return to_buffer(self._native.create(type_, axes, names, device, label, transposed))
 
-    def _is_gpu(self, device: str) -> bool:
-        return (device or self.devices()[0].id) != "cpu"
+    def _default_layout(self, device: str) -> str:
+        backend, _, _ordinal = (device or self.devices()[0].id).partition(":")
+        return _native.default_layout(backend)
 
 
 def _as_array(array: ArrayLike) -> NDArray[Any]:

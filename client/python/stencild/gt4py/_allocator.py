@@ -1,4 +1,4 @@
-"""Where the elements of a new field lie in memory."""
+"""The allocators of stencild's backends, which decide the layout and alignment of new fields."""
 
 import abc
 import contextlib
@@ -22,8 +22,9 @@ type _Ints = tuple[int, ...]
 # From this size on, a field is sure to contain a whole huge page.
 _LARGE_BYTES = 4 << 20
 
-# Fields that all start a page would compete, element by element, for the same few lines of each
-# cache. So each starts at the next of these, which cover the lines of 64 KiB in large strides.
+# If all fields started at a page boundary, their corresponding elements would compete for the same
+# few cache sets. So each large field starts at the next of these byte offsets, which visit every
+# cache line of 64 KiB in large strides.
 _STAGGERS = itertools.cycle(64 * (67 * n % 1024) for n in range(1024))
 
 
@@ -37,7 +38,7 @@ class _DenseAllocator(abc.ABC):
 
     layout: Literal["vertical", "horizontal"]
 
-    # ICON4Py asks by this name.
+    # ICON4Py reads an allocator's device from the attribute with this name.
     device_type: ClassVar[DeviceType]
     _alignment: ClassVar[int]
 
@@ -83,7 +84,7 @@ class _DenseAllocator(abc.ABC):
 
     @abc.abstractmethod
     def _reserve(self, size: int) -> tuple[Any, int]:
-        """An array of `size` bytes, and its address."""
+        """Allocate an array of `size` bytes, and return it with its address."""
 
     @abc.abstractmethod
     def _view(self, memory: Any, offset: int, type_: Any, shape: _Ints, strides: _Ints) -> Any: ...
@@ -112,7 +113,7 @@ class CpuAllocator(_DenseAllocator):
 
 
 class GpuAllocator(_DenseAllocator):
-    """Like GT4Py's own, it allocates on CuPy's current device, whatever `device_id` says."""
+    """Allocates on CuPy's current device and ignores `device_id`, as GT4Py's own allocator does."""
 
     device_type = DeviceType.CUDA
     _alignment = 128
@@ -131,7 +132,7 @@ def _on_huge_pages(size: int) -> Any:
         pages = mmap.mmap(-1, stagger + size, flags=mmap.MAP_PRIVATE)
     except OSError as error:
         raise MemoryError(f"cannot allocate {size >> 20} MiB for a field") from error
-    # A kernel without transparent huge pages refuses the advice.
+    # madvise() fails if Linux was built without transparent huge pages.
     with contextlib.suppress(OSError):
         pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, np.uint8, offset=stagger)

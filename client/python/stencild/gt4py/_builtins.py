@@ -1,4 +1,8 @@
-"""The builtins of GTIR that take no function and no iterator."""
+"""Evaluates the builtins of GTIR that take neither functions nor iterators.
+
+These are the pointwise operators, casts, tuples, domains and conditions on dimensions.
+_evaluator.py handles the other builtins.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -29,7 +33,7 @@ _SAME_NAME = (
     *("isfinite", "isinf", "isnan", "floor", "ceil", "trunc"),
     *("sqrt", "cbrt", "exp", "log", "gamma", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
 )
-# From GTIR's names to the IR's.
+# Maps GTIR's name for each pointwise operator to the IR's.
 OPERATORS = {
     **{name: name for name in _SAME_NAME},
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
@@ -44,6 +48,7 @@ OPERATORS = {
     "eq": "equal",
     "not_eq": "not_equal",
 }
+# For each comparison, the one that gives the same result when the operands are swapped.
 _MIRRORED = {
     "less": "greater",
     "less_equal": "greater_equal",
@@ -69,6 +74,7 @@ def call(graph: Graph, name: str, arguments: list[Any]) -> Any:
 
 
 def _operate(graph: Graph, operator: str, operands: list[Any]) -> Value | Region:
+    """Apply an operator to values, or to the dimensions and regions of a condition like `K < 3`."""
     if set(map(type, operands)) == {Value}:
         return _powers.apply(graph, operator, operands)
     match operator, *operands:
@@ -86,6 +92,7 @@ def _operate(graph: Graph, operator: str, operands: list[Any]) -> Value | Region
 
 
 def _compare(graph: Graph, operator: str, axis: Axis, bound: Value) -> Region:
+    """Return the region in which `axis <operator> bound` is true."""
     at = graph.cast(bound, "i64")
     after = graph.apply("add", at, graph.constant(1, "i64"))
     if operator == "not_equal":

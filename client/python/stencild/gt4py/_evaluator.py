@@ -1,9 +1,23 @@
-"""Evaluates GTIR symbolically, so that its functions, tuples and iterators vanish.
+"""Evaluates GTIR expressions symbolically, which turns them into nodes of stencild's IR.
 
-GTIR nests deeper than Python may recurse. So a method that would call itself yields the call
-instead, and `_finish` sends the result back.
+GTIR is a functional language with lambdas, tuples and iterators, and the IR has none of these. The
+evaluator is an ordinary interpreter of GTIR, except that its values are IR nodes and not numbers
+(see _values.py). Functions are called, tuples are unpacked and iterators are followed during
+evaluation, and only the operations on fields leave nodes behind (see _graph.py). For example:
 
-Nodes are told apart by `type(node) is`, since their metaclass makes `isinstance` ten times slower.
+    GTIR:  as_fieldop(λ(it) → minus(deref(shift(K, 1)(it)), deref(it)))(x)
+    IR:    x[K + 1] - x
+
+Here `as_fieldop` binds `it` to an Iterator over `x`, and `shift` records a Move in a copy of that
+iterator. The first `deref` adds a shift node, the second gives `x` itself, and `minus` adds a
+subtraction.
+
+GTIR can nest more deeply than Python's recursion limit allows. The recursive methods are therefore
+generators: `result = yield self._evaluate(...)` stands for a recursive call, and `_trampoline` runs
+it on a stack of its own.
+
+GTIR nodes are tested with `type(node) is`, because their metaclass makes `isinstance` ten times
+slower.
 """
 
 import dataclasses
@@ -33,34 +47,43 @@ from stencild.gt4py._values import (
 )
 
 type Scope = dict[str, Any]
-type _Steps = Generator[_Steps, Any, Any]
+# A running call of a recursive method. It yields the calls that it makes, and is sent their
+# results.
+type _Call = Generator[_Call, Any, Any]
 
-# These builtins return a function.
+# These builtins are curried: they take settings and return a function, as in `shift(K, 1)(it)`.
 _CURRIED = {
     *("as_fieldop", "lift", "shift", "reduce", "scan"),
     *("map_list", "map_tuple", "tree_map_tuple"),
 }
-# `yield from` is faster than a trip through `_finish`, but recurses. It does so only this deep.
-_MOST_NESTED = 16
+# `yield from` is faster than a round trip through `_trampoline`, but it uses Python's stack. At
+# most this many nested calls use it in a row.
+_MAX_YIELD_FROM_DEPTH = 16
+# A `reduce` with one of these functions can become a single reduction node of the IR.
 _REDUCTIONS = {Builtin(name) for name in ("plus", "minimum", "maximum")}
 
 
 @dataclasses.dataclass(slots=True, eq=False)
 class _Closure:
+    """A GTIR function, with the names that its body can see."""
+
     function: itir.Lambda | itir.FunctionDefinition
     scope: Scope
-    # Set for a scan operator of the field view.
+    # The dimension of the scan, if the function is one of GT4Py's `@scan_operator`s.
     axis: Dimension | None = None
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class _Curried:
+    """The function that a curried builtin returns, such as `shift(K, 1)`."""
+
     name: str
     settings: tuple[Any, ...]
 
 
-def _finish(steps: _Steps) -> Any:
-    stack = [steps]
+def _trampoline(call: _Call) -> Any:
+    """Run a call and all the calls that it yields, without recursion, and return its result."""
+    stack = [call]
     result = None
     while stack:
         try:
@@ -82,7 +105,7 @@ def _bind(scope: Scope, parameters: Sequence[itir.Sym], arguments: Sequence[Any]
 
 
 def _argument_of(expression: itir.Expr, function: str) -> itir.Expr | None:
-    """`x`, if `expression` is `function(x)`."""
+    """Return `x` if `expression` is `function(x)`, and otherwise None."""
     if type(expression) is itir.FunCall and len(expression.args) == 1:
         callee = expression.fun
         if type(callee) is itir.SymRef and callee.id == function:
@@ -91,11 +114,13 @@ def _argument_of(expression: itir.Expr, function: str) -> itir.Expr | None:
 
 
 def _stencil_of(callee: itir.Expr) -> itir.Lambda | None:
+    """Return the lambda if `callee` is `as_fieldop(lambda)`, and otherwise None."""
     stencil = _argument_of(callee, "as_fieldop")
     return stencil if type(stencil) is itir.Lambda else None
 
 
 def _dereferenced(expression: itir.Expr) -> str | None:
+    """Return the name if `expression` is `deref(name)`, and otherwise None."""
     iterator = _argument_of(expression, "deref")
     return iterator.id if type(iterator) is itir.SymRef else None
 
@@ -109,7 +134,12 @@ def _moved(iterator: Any, moves: tuple[Move, ...]) -> Any:
 
 
 class Evaluator:
-    """A scope holds values and Operators. Any other name is one of `functions`, or a builtin."""
+    """Evaluates the expressions of one program.
+
+    A name is looked up first in the scope, which holds values and Operators, and then among
+    `functions`. Any other name is taken for a builtin. `column` is the dimension along which scans
+    run, unless a scan operator names its own.
+    """
 
     def __init__(
         self, graph: Graph, functions: Sequence[itir.FunctionDefinition], column: Dimension | None
@@ -118,22 +148,24 @@ class Evaluator:
         self._column = column
         self._functions: dict[str, _Closure | Builtin] = {f.id: _Closure(f, {}) for f in functions}
         self._operators: dict[int, _Closure] = {}
+        # The results of earlier calls, by the closure and its arguments.
         self._calls: dict[tuple[Any, ...], Any] = {}
         self._scans = 0
-        #: Of the expression being evaluated.
+        #: The source location of the expression that is being evaluated, for error messages.
         self.location: SourceLocation | None = None
 
     def evaluate(self, expression: itir.Expr, scope: Scope) -> Any:
-        return _finish(self._evaluate(expression, scope))
+        return _trampoline(self._evaluate(expression, scope))
 
     def locate(self, location: SourceLocation | None) -> None:
+        """Attribute later nodes and errors to `location`, unless it is unknown."""
         if location is not None and location.filename is not None:
             self.location = location
             self._graph.builder.set_location(location.filename, location.line, location.column)
 
     def _evaluate(
         self, expression: itir.Expr, scope: Scope, is_body: bool = False, depth: int = 1
-    ) -> _Steps:
+    ) -> _Call:
         while type(expression) is itir.FunCall:
             callee = expression.fun
             function: Any
@@ -144,7 +176,9 @@ class Evaluator:
                 else:
                     function = yield self._evaluate(callee, scope)
             else:
-                function = callee if type(callee) is itir.Lambda else self._atom(callee, scope)
+                function = (
+                    callee if type(callee) is itir.Lambda else self._evaluate_leaf(callee, scope)
+                )
 
             name = function.name if type(function) is Builtin else None
             arguments: list[Any] = []
@@ -152,34 +186,39 @@ class Evaluator:
                 if type(argument) is itir.SymRef and argument.id in scope:
                     arguments.append(scope[argument.id])
                 elif type(argument) is itir.FunCall:
-                    steps = self._evaluate(argument, scope, depth=(depth + 1) % _MOST_NESTED)
-                    arguments.append((yield from steps) if depth else (yield steps))
+                    call = self._evaluate(
+                        argument, scope, depth=(depth + 1) % _MAX_YIELD_FROM_DEPTH
+                    )
+                    arguments.append((yield from call) if depth else (yield call))
                 else:
-                    arguments.append(self._atom(argument, scope))
+                    arguments.append(self._evaluate_leaf(argument, scope))
                 if name == "if_" and len(arguments) == 1:
                     known = self._graph.known(expect(Value, arguments[0]))
                     if known is not None:
                         return (yield self._evaluate(expression.args[1 if known else 2], scope))
 
-            # GT4Py gives an operator's body the place of the whole definition.
+            # GT4Py gives an operator's body the location of the whole definition, so the location
+            # of the body's first argument is more precise.
             self.locate((expression.args[0] if is_body and arguments else expression).location)
             if name is not None and name != "deref":
                 return self._call_builtin(name, arguments)
             if type(function) is not itir.Lambda:
                 return (yield from self._call(function, arguments))
 
-            # A lambda that is called on the spot only names values, so its body takes its place.
+            # A lambda that is called immediately only binds names, like a `let`. So the loop goes
+            # on with its body, instead of making a recursive call.
             if stencil is not None:
                 arguments = [Iterator(each) for each in arguments]
             scope = _bind(scope, function.params, arguments)
             expression, is_body = function.expr, False
-        return self._atom(expression, scope)
+        return self._evaluate_leaf(expression, scope)
 
     def _operator_of(self, stencil: itir.Lambda, scope: Scope) -> Builtin | None:
-        """`plus` for `λ(a, b) → plus(·a, ·b)`, and likewise for each pointwise operator.
+        """Return the builtin if `stencil` only applies one pointwise operator to its arguments.
 
-        Most stencils have this form. They need no iterators, since a value stands for a field and
-        its points alike.
+        For example, the result for `λ(a, b) → plus(deref(a), deref(b))` is `plus`. Most stencils
+        have this form. They need no iterators, because a Value stands both for a whole field and
+        for that field at one point.
         """
         body = stencil.expr
         if type(body) is not itir.FunCall or type(body.fun) is not itir.SymRef:
@@ -192,7 +231,8 @@ class Evaluator:
         function = self._function(name)
         return function if type(function) is Builtin else None
 
-    def _atom(self, expression: itir.Expr, scope: Scope) -> Any:
+    def _evaluate_leaf(self, expression: itir.Expr, scope: Scope) -> Any:
+        """Evaluate an expression that is not a call."""
         if type(expression) is itir.SymRef:
             name = expression.id
             return scope[name] if name in scope else self._function(name)
@@ -223,7 +263,7 @@ class Evaluator:
             self._functions[name] = Builtin(name)
         return self._functions[name]
 
-    def _call(self, function: Any, arguments: list[Any]) -> _Steps:
+    def _call(self, function: Any, arguments: list[Any]) -> _Call:
         if type(function) is Operator:
             if function.key not in self._operators:
                 closure = _Closure(function.define(), function.callees(), function.axis)
@@ -248,10 +288,10 @@ class Evaluator:
             return self._neighbours(expect(str, arguments[0]), arguments[1])
         return _builtins.call(self._graph, name, arguments)
 
-    def _call_closure(self, closure: _Closure, arguments: list[Any]) -> _Steps:
-        # Remembering calls keeps an operator that calls another twice, at each of many levels, from
-        # taking exponential time. A scan runs over the range that its own consumers demand, so a
-        # call that makes one is never shared.
+    def _call_closure(self, closure: _Closure, arguments: list[Any]) -> _Call:
+        # Calls are memoised. Otherwise a chain of operators, each of which calls the next twice,
+        # would take exponential time. A call that creates a scan is never memoised, because each
+        # scan runs over the range that its own consumers need.
         call = (closure, *arguments)
         if call in self._calls:
             return self._calls[call]
@@ -270,7 +310,7 @@ class Evaluator:
             self._calls[call] = result
         return result
 
-    def _call_curried(self, name: str, settings: tuple[Any, ...], arguments: list[Any]) -> _Steps:
+    def _call_curried(self, name: str, settings: tuple[Any, ...], arguments: list[Any]) -> _Call:
         match name, settings, arguments:
             case "as_fieldop", [stencil, *_domain], _:
                 return (yield self._call(stencil, [Iterator(each) for each in arguments]))
@@ -304,7 +344,11 @@ class Evaluator:
         return tuple(Move(n, expect(Value, a)) for n, a in zip(names, amounts, strict=True))
 
     def _follow(self, field: Any, moves: Sequence[Move]) -> Any:
-        """At each point, `field` where `moves` lead. The last move is nearest to the field."""
+        """Return a field that holds, at each point, the value of `field` where `moves` lead.
+
+        The moves are applied to the field in reverse order, so the last one becomes the innermost
+        node.
+        """
         if not moves and isinstance(field, Value):
             return field
         if not all(self._graph.builder.is_uniform(move.amount.node) for move in moves[1:]):
@@ -318,12 +362,13 @@ class Evaluator:
 
         return map_leaves(follow, field)
 
-    def _deref(self, iterator: Any) -> _Steps:
+    def _deref(self, iterator: Any) -> _Call:
         if isinstance(iterator, Lifted):
             return (yield self._call(iterator.stencil, list(iterator.arguments)))
         return self._follow(expect(Iterator, iterator).field, iterator.moves)
 
     def _can_deref(self, iterator: Any) -> Value:
+        """Return a mask that is true where the iterator's moves meet no missing neighbour."""
         graph = self._graph
         present = graph.constant(True, "bool")
         if isinstance(iterator, Lifted):
@@ -346,7 +391,8 @@ class Evaluator:
             lambda field: self._graph.gather(expect(Value, field), offset, None), iterator.field
         )
 
-    def _reduce(self, function: Any, initial: Any, lists: list[Any]) -> _Steps:
+    def _reduce(self, function: Any, initial: Any, lists: list[Any]) -> _Call:
+        """Reduce lists of neighbours, by one IR node if possible and otherwise slot by slot."""
         graph = self._graph
         lists = [expect(Value, each) for each in lists]
         if function in _REDUCTIONS and len(lists) == 1:
@@ -357,13 +403,16 @@ class Evaluator:
         slots = graph.slots(lists)
         result = initial
         for slot in range(graph.signature.size(slots)):
-            step = yield self._call(function, [result, *(graph.element(x, slot) for x in lists)])
+            combined = yield self._call(
+                function, [result, *(graph.element(x, slot) for x in lists)]
+            )
             if (has := graph.has_slot(slots, slot)) is not None:
-                step = _builtins.call(graph, "if_", [has, step, result])
-            result = step
+                combined = _builtins.call(graph, "if_", [has, combined, result])
+            result = combined
         return result
 
-    def _scan(self, function: Any, forward: Any, initial: Any, iterators: list[Any]) -> _Steps:
+    def _scan(self, function: Any, forward: Any, initial: Any, iterators: list[Any]) -> _Call:
+        """Evaluate `function` once on placeholders for the carries, and make that a scan's body."""
         builder = self._graph.builder
         is_forward = self._graph.known(expect(Value, forward))
         if self._column is None or is_forward is None:

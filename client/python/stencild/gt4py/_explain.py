@@ -1,4 +1,4 @@
-"""Follows a call of a GT4Py program as far as stencild's IR, and explains that."""
+"""Implements `stencild.gt4py.explain`, which lowers a call to stencild's IR and explains that."""
 
 import dataclasses
 import functools
@@ -23,8 +23,8 @@ def explain(program: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     """Explain what `program(*args, **kwargs)` would run. Nothing runs, and no field changes.
 
     `program` is a program or a field operator, or a `functools.partial` of one, as ICON4Py sets
-    them up. Its static parameters count, and so do the options of its backend. If that is none of
-    stencild's, they are those of `cpu`.
+    them up. The explanation takes its static parameters and its backend's options into account. If
+    the backend is not one of stencild's, the options of `cpu` are used.
     """
     if isinstance(program, functools.partial):
         return explain(program.func, *program.args, *args, **{**program.keywords, **kwargs})
@@ -39,11 +39,15 @@ def explain(program: Any, /, *args: Any, **kwargs: Any) -> Explanation:
 
 
 class _Intercepted(Exception):
-    """Carries a Lowered out of GT4Py's call."""
+    """Aborts GT4Py's call once the program is lowered. Its argument is the Lowered."""
 
 
 class _Interceptor(backend.Transforms[Any, Any]):
-    """GT4Py runs these in the calling thread, whatever its build pool."""
+    """Lowers a program, and then raises _Intercepted.
+
+    The exception reaches `_lower_call` because GT4Py runs its transforms in the calling thread,
+    even when it has a build pool.
+    """
 
     def __call__(self, inp: Any) -> Any:
         raise _Intercepted(TRANSFORMS(inp).data)
@@ -58,9 +62,12 @@ _INTERCEPTING = backend.Backend(
 
 
 def _lower_call(program: Any, args: Iterable[Any], kwargs: Mapping[str, Any]) -> Lowered:
-    """GT4Py itself checks and binds the arguments, on a copy that has compiled nothing yet."""
+    """Call a copy of `program` that has compiled nothing yet, and intercept its lowered form.
+
+    In this way GT4Py itself checks and binds the arguments.
+    """
     static = program.compilation_options.static_params
-    # program.compile() names the static parameters to its pool alone.
+    # `program.compile()` records its static parameters only in the pool of compiled programs.
     if pool := vars(program).get("_compiled_programs"):
         static = tuple(pool.argument_descriptor_mapping.get(arguments.StaticArg, ()))
     options = dataclasses.replace(program.compilation_options, static_params=static)
@@ -74,7 +81,7 @@ def _lower_call(program: Any, args: Iterable[Any], kwargs: Mapping[str, Any]) ->
 
 
 def _sizes(given: Iterable[Any], provider: Mapping[str, Any]) -> dict[str, int]:
-    """The longest extent along each dimension, but for those whose slots a table fixes."""
+    """Return the largest extent along each dimension, except those whose size a table fixes."""
     fixed = {each.domain.dims[1] for each in provider.values() if common.is_neighbor_table(each)}
     sizes: dict[str, int] = {}
     for field in leaves(tuple(map(arguments.extract, given))):

@@ -1,6 +1,17 @@
-"""GT4Py's operations on whole fields, as nodes of the IR.
+"""Builds the IR nodes for GT4Py's operations on whole fields.
 
-GT4Py broadcasts and converts implicitly where the IR is strict, and this is where they meet.
+The evaluator decides which operations a program performs, and `Graph` adds them to the IR's
+builder. GT4Py converts types and broadcasts implicitly where the IR is strict, so `Graph` inserts
+the nodes that make this explicit. It also tracks what a Value knows beyond its node: which
+neighbours of a list may be missing, and which integers came from static arguments. For example,
+with a table E2C that has missing neighbours:
+
+    GT4Py:  neighbor_sum(w * p(E2C), axis=E2CDim)
+    IR:     sum_over(w * p[E2C], E2C)
+
+`gather` makes `p[E2C]`, and notes in the Value's Slots that the list came through E2C. `apply`
+multiplies, and passes the Slots on. `reduce` then finds the table E2C in the Slots, and uses it as
+the mask that leaves missing neighbours out of the sum.
 """
 
 import dataclasses
@@ -24,6 +35,7 @@ from stencild.gt4py._values import (
     Value,
 )
 
+# The IR defines these operators only for floats, so an integer operand is cast to f64.
 _FLOAT_FUNCTIONS = {
     *("isfinite", "isinf", "isnan", "floor", "ceil", "trunc"),
     *("sqrt", "cbrt", "exp", "log", "gamma"),
@@ -33,7 +45,7 @@ _DTYPES = {ours: np.dtype(theirs) for theirs, ours in TYPES.items()}
 
 
 def _common_type(types: Sequence[str]) -> str:
-    """The widest of `types`. As in C, any float is wider than any integer."""
+    """Return the widest of `types`. As in C, any float is wider than any integer."""
     if len(set(types)) == 1:
         return types[0]
     floats = [each for each in types if each[0] == "f"]
@@ -41,6 +53,7 @@ def _common_type(types: Sequence[str]) -> str:
 
 
 def _reduction_start(operator: str, type_: str) -> float:
+    """Return the initial value from which the IR's reduction with `operator` starts."""
     if operator == "add":
         return 0
     limits = np.finfo(_DTYPES[type_]) if type_[0] == "f" else np.iinfo(_DTYPES[type_])
@@ -48,6 +61,8 @@ def _reduction_start(operator: str, type_: str) -> float:
 
 
 class Graph:
+    """Adds nodes to one program. Its methods take and return Values."""
+
     def __init__(self, builder: _native.Builder, signature: Signature) -> None:
         self.builder = builder
         self.signature = signature
@@ -56,7 +71,7 @@ class Graph:
         return Value(self.builder.constant(number, type_))
 
     def known(self, value: Value) -> float | None:
-        """The number that `value` is, if it is a constant."""
+        """Return the number that `value` holds if it is a constant, and otherwise None."""
         return self.builder.value_of(value.node)
 
     def type_of(self, value: Value) -> str:
@@ -69,7 +84,7 @@ class Graph:
         return Value(self.builder.cast(value.node, type_), value.slots, unfolded)
 
     def apply(self, operator: str, *operands: Value) -> Value:
-        """A pointwise operator, on its operands in their common type."""
+        """Cast the operands to their common type, and apply a pointwise operator to them."""
         types = [self.builder.type_of(each.node) for each in operands]
         common = _common_type(types)
         if operator in _FLOAT_FUNCTIONS and common[0] != "f":
@@ -85,14 +100,15 @@ class Graph:
         return self._choose(choose, then, otherwise)
 
     def move(self, value: Value, move: Move) -> Value:
-        """At each point, `value` where `move` leads from there."""
+        """Return a field that holds, at each point, `value` at the point that `move` leads to."""
         if isinstance(move.offset, Direction):
             source = move.offset.source
             moved = self._shift(value, move.offset, move.amount)
         else:
             source = self.signature.table(move.offset).target
             moved = self.gather(value, move.offset, self.slot(move.amount))
-        # A list that comes from another point lacks the neighbours that are missing there.
+        # If `value` is a list of neighbours, its missing slots are those of the point that it is
+        # read from. So the mask of present slots must be moved along with it.
         slots = value.slots
         if slots is None or (slots.present is None and self.signature.masked_rows(slots) != source):
             return moved
@@ -100,7 +116,7 @@ class Graph:
         return Value(moved.node, dataclasses.replace(slots, present=present.node))
 
     def gather(self, value: Value, offset: str, slot: int | None) -> Value:
-        """`value` at one neighbour, or without a slot at all of them."""
+        """Return `value` at the neighbour in `slot`, or at all neighbours if `slot` is None."""
         table = self.signature.table(offset)
         if slot is None and value.slots is not None:
             raise ProgramError("lists of lists of neighbours are not supported")
@@ -110,14 +126,17 @@ class Graph:
         return Value(self.builder.gather(value.node, table.parameter, slot), slots)
 
     def broadcast(self, value: Value, dimensions: Sequence[int]) -> Value:
-        """The IR broadcasts implicitly, so this only notes that a local dimension makes a list."""
+        """Mark `value` as a list of neighbours if one of `dimensions` is local.
+
+        This adds no node, because the IR's pointwise operators broadcast implicitly.
+        """
         for dimension in dimensions:
             if value.slots is None and (slots := self.signature.slots_along(dimension)):
                 return Value(value.node, slots)
         return value
 
     def has_slot(self, slots: Slots, slot: int) -> Value | None:
-        """Whether a list has `slot`, or None if it always has."""
+        """Return a mask of the points where `slot` is present, or None if it is never missing."""
         if slots.present is not None:
             return self.element(Value(slots.present, slots), slot)
         if self.signature.mask(slots) == _native.NONE:
@@ -125,10 +144,10 @@ class Graph:
         return self.has_neighbour(slots.offset, slot)
 
     def slots_of(self, values: Sequence[Value]) -> Slots | None:
-        """What the result of combining `values` runs along, if any of them is a list.
+        """Return the Slots of a combination of `values`, or None if none of them is a list.
 
-        Lists that came through a table decide which slots are present. Other fields that have the
-        local dimension do so only if there are no such lists.
+        The lists that were gathered through a table decide which slots are present. Other fields
+        that have the local dimension decide that only if there is no such list.
         """
         lists = [value.slots for value in values if value.slots is not None]
         if not lists:
@@ -158,14 +177,18 @@ class Graph:
         return Value(self.builder.slice(neighbours.node, neighbours.slots.dimension, slot))
 
     def slots(self, lists: Sequence[Value]) -> Slots:
-        """What a reduction of `lists` runs along."""
+        """Return the Slots that a reduction of `lists` runs over."""
         slots = self.slots_of(lists)
         if slots is None:
             raise ProgramError("a reduction needs neighbours, or a field with a local dimension")
         return slots
 
     def reduce(self, operator: str, initial: Value, neighbours: Value) -> Value | None:
-        """A sum, minimum or maximum, or None unless the IR's would start from `initial`."""
+        """Return the sum, minimum or maximum over a list of neighbours, as one reduction node.
+
+        Returns None if the IR's reduction would not start from `initial`. The caller then unrolls
+        it.
+        """
         type_ = self.type_of(neighbours)
         if type_ == "bool" or self.type_of(initial) != type_:
             return None
@@ -195,6 +218,7 @@ class Graph:
         return Interval(left.dimension, start, tighter("minimum", left.stop, right.stop))
 
     def concat(self, region: Region, inside: Value, outside: Value) -> Value:
+        """Return `inside` within `region` and `outside` elsewhere, as `concat_where` does."""
         match region:
             case Complement():
                 return self.concat(region.region, outside, inside)
@@ -216,10 +240,10 @@ class Graph:
         return self.broadcast(self._choose(choose, inside, outside), [region.dimension])
 
     def bounds(self, interval: Interval) -> tuple[int, int, int]:
-        """The dimension and the nodes of both ends.
+        """Return the interval's dimension, and the nodes of its start and its stop.
 
-        Horizontal ends come from the call's arguments, even static ones, so that one binary serves
-        every grid and every rank.
+        Horizontal bounds are computed from the call's arguments even if those are static, so that
+        one binary serves every grid and every MPI rank.
         """
 
         def end(value: Value | None, unbounded: int) -> int:
@@ -240,7 +264,11 @@ class Graph:
         return Value(node, self.slots_of(operands), unfolded)
 
     def _choose(self, choose: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
-        """`choose` of both values in their common type. A list that is chosen keeps its slots."""
+        """Call `choose` on both values in their common type.
+
+        If both are lists of neighbours, the same choice is made between their masks of present
+        slots.
+        """
         common = _common_type([self.type_of(a), self.type_of(b)])
         chosen = choose(self.cast(a, common), self.cast(b, common))
         if not (chosen.slots and a.slots and b.slots) or a.slots.present == b.slots.present:
@@ -249,7 +277,7 @@ class Graph:
         return Value(chosen.node, dataclasses.replace(chosen.slots, present=present.node))
 
     def _present(self, slots: Slots) -> Value:
-        """For each of `slots`, whether it is present. The result does not count as a list."""
+        """Return a mask of the slots that are present. The mask itself has no Slots."""
         if slots.present is not None:
             return Value(slots.present)
         mask = self.signature.mask(slots)
@@ -258,7 +286,7 @@ class Graph:
         return Value(self.builder.has_neighbour(mask, None))
 
     def _as_index(self, value: Value) -> Value:
-        """A power of integers may have made it a float."""
+        """Cast `value` back to an integer, if a power of integers has made it a float."""
         return self.cast(value, "i64") if self.type_of(value)[0] == "f" else value
 
     def _shift(self, value: Value, direction: Direction, distance: Value) -> Value:

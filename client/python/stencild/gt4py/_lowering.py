@@ -1,4 +1,9 @@
-"""From a GTIR program to stencild's IR, in one pass."""
+"""Translates a GTIR program into stencild's IR, in a single walk over its statements.
+
+GTIR is GT4Py's intermediate representation. `lower` declares the program's parameters
+(_signature.py), evaluates the expressions of each statement to IR nodes (_evaluator.py), and adds
+the statement to the IR's builder.
+"""
 
 import dataclasses
 import linecache
@@ -25,12 +30,16 @@ class Lowered:
     """A program in the IR, and how GT4Py's arguments become its own."""
 
     program: _native.Program
-    # GT4Py's parameters. The program takes their members, then the tables.
+    # The names of GT4Py's parameters. The IR program takes these in order, with tuples flattened
+    # into their members, and then the tables.
     parameters: tuple[str, ...]
     takes_tuples: bool
+    # The names of the offsets whose tables the IR program takes, in order.
     tables: tuple[str, ...]
-    # Of all tables in the offset provider, since even one that is not taken can shape the program.
+    # The type of every table in the offset provider. Even a table that the program does not take
+    # can affect it, for example by giving a local dimension its size.
     table_types: dict[str, object]
+    # Lowers the same program again, for an offset provider with other types of tables.
     source: Source["Lowered"]
 
 
@@ -38,7 +47,7 @@ def lower(
     program: itir.Program, args: CompileTimeArgs, operators: Mapping[str, Operator]
 ) -> Lowered:
     """Lower `program`, whose functions are in `operators` or else among its own definitions."""
-    # The source must not keep the tables alive.
+    # The Source outlives this call, so it must not hold references to the tables.
     bare = dataclasses.replace(args, offset_provider={})
     source = Source(
         lambda tables: lower(program, dataclasses.replace(bare, offset_provider=tables), operators)
@@ -47,12 +56,15 @@ def lower(
 
 
 def _located(message: str, location: SourceLocation) -> str:
+    """Prefix `message` with the location, and add the source line with a caret under it."""
     heading = f"{location.filename}:{location.line}:{location.column}: {message}"
     line = linecache.getline(location.filename or "", location.line).rstrip()
     return f"{heading}\n{line}\n{'^':>{location.column}}" if line else heading
 
 
 class _Lowering:
+    """The state of one call of `lower`."""
+
     def __init__(
         self, program: itir.Program, args: CompileTimeArgs, operators: Mapping[str, Operator]
     ) -> None:

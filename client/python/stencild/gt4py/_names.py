@@ -18,11 +18,12 @@ _PREFIX = "__user_"
 
 
 def in_gtir(name: str) -> str:
-    """What GTIR calls the user's parameter or operator `name`."""
+    """Return the name that the user's parameter or operator `name` has in GTIR."""
     return _PREFIX + name if name in builtins.BUILTINS else name
 
 
 def from_gtir(name: str) -> str:
+    """Undo `in_gtir`."""
     own = name.removeprefix(_PREFIX)
     return own if own in builtins.BUILTINS else name
 
@@ -42,6 +43,7 @@ def rename_in_program(parsed: stages.PASTProgramDef) -> past.Program:
 
 
 def _clashes(parameters: Collection[Any], closure: dict[str, Any]) -> frozenset[str]:
+    """Return the names of parameters and called operators that are also builtins of GTIR."""
     names = [str(parameter.id) for parameter in parameters]
     names += [
         name

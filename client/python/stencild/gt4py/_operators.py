@@ -1,4 +1,4 @@
-"""The field operators and scans that a program calls, each with the names that it can see."""
+"""Finds the field operators and scan operators that a program calls, and lowers them lazily."""
 
 import dataclasses
 import weakref
@@ -11,15 +11,16 @@ from gt4py.next.iterator import ir as itir
 
 from stencild.gt4py import _names
 
-# By the id of a parsed operator, for as long as that lives.
+# The GTIR of each operator that has been lowered, by the id of its parsed form. An entry is removed
+# when that object dies.
 _definitions: dict[int, itir.FunctionDefinition] = {}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Operator:
-    """Stands for an operator in GT4Py's steps, which need only its name and type.
+    """A placeholder for an operator in GT4Py's transformations, which need only its name and type.
 
-    Those steps would otherwise lower it several times, and then walk the result recursively.
+    Given the real operator, they would lower it several times and then walk the result recursively.
     """
 
     name: str
@@ -28,19 +29,20 @@ class Operator:
 
     @property
     def key(self) -> int:
-        """Equal for all that stand for one operator."""
+        """A number that is equal for all placeholders of the same operator."""
         return id(self.parsed)
 
     @property
     def axis(self) -> Dimension | None:
-        """The dimension that it runs along, if it is a scan."""
+        """The dimension that a scan operator runs along, or None for a field operator."""
         return getattr(self.__gt_type__(), "axis", None)
 
     def callees(self) -> dict[str, "Operator"]:
-        """The operators in its closure, by the names that its definition uses for them."""
+        """Return the operators in this one's closure, by the names that its GTIR uses for them."""
         return operators_in(self.parsed.closure_vars)
 
     def define(self) -> itir.FunctionDefinition:
+        """Return the operator's GTIR, which is lowered on first use."""
         if self.key not in _definitions:
             _definitions[self.key] = _names.lower_operator(self.parsed)
             weakref.finalize(self.parsed, _definitions.pop, self.key, None)
@@ -59,7 +61,7 @@ class Operator:
 
 
 def declare(value: object) -> object:
-    """An Operator for `value`, or `value` itself if it is something else."""
+    """Return an Operator for `value` if it is one of GT4Py's operators, and otherwise `value`."""
     if isinstance(value, decorator.FieldOperator):
         parsed = value.foast_stage
     elif isinstance(value, foast_to_past.ItirShim):
@@ -70,7 +72,7 @@ def declare(value: object) -> object:
 
 
 def operators_in(closure: Mapping[str, object]) -> dict[str, Operator]:
-    """The operators of `closure`, by the names that GTIR uses for them."""
+    """Return the operators in `closure`, by the names that GTIR uses for them."""
     declared = {_names.in_gtir(name): declare(value) for name, value in closure.items()}
     return {
         name: dataclasses.replace(value, name=name)
@@ -80,7 +82,7 @@ def operators_in(closure: Mapping[str, object]) -> dict[str, Operator]:
 
 
 def offsets_and_dimensions(operators: Mapping[str, Operator]) -> Iterator[object]:
-    """Those that `operators` use, or the operators that they call at any depth."""
+    """Yield the offsets and dimensions that `operators` use, directly or through their callees."""
     pending, seen = list(operators.values()), set()
     while pending:
         operator = pending.pop()

@@ -1,4 +1,4 @@
-"""GT4Py's dimensions, parameters and offsets, as the signature of a program."""
+"""Translates GT4Py's dimensions, parameters and offsets into the signature of an IR program."""
 
 import dataclasses
 from typing import Any
@@ -12,7 +12,7 @@ from stencild import _native
 from stencild._errors import ProgramError
 from stencild.gt4py._values import Slots, Value
 
-# From the names that GT4Py and NumPy share to those of the IR.
+# Maps the names of scalar types that GT4Py and NumPy share to the IR's names.
 TYPES = {
     "bool": "bool",
     **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},
@@ -33,7 +33,7 @@ def _is_table(offset: Any) -> bool:
 
 
 def table_types(provider: common.OffsetProvider) -> dict[str, object]:
-    """All that a lowered program may assume of each table."""
+    """Return, for each table, all the properties that a lowered program may depend on."""
     return {
         name: (
             table.domain.dims,
@@ -49,13 +49,18 @@ def table_types(provider: common.OffsetProvider) -> dict[str, object]:
 
 @dataclasses.dataclass(frozen=True)
 class Table:
+    """A neighbour table that the program takes. Its entries are indices along `target`."""
+
     parameter: int
     target: int
     slots: Slots
 
 
 class Signature:
-    """Adds dimensions and tables when they are first used, so that no others enter the key."""
+    """Builds a program's signature.
+
+    Dimensions and tables are added on first use, so that unused ones do not affect the cache key.
+    """
 
     def __init__(self, builder: _native.Builder, offset_provider: common.OffsetProvider) -> None:
         self._builder = builder
@@ -86,7 +91,7 @@ class Signature:
         return dimension in self._horizontal
 
     def slots_along(self, dimension: int) -> Slots | None:
-        """Those of a field that has `dimension`, or None unless that is local."""
+        """Return the Slots of a field that has `dimension`, or None if that is not local."""
         return self._slots.get(dimension)
 
     def declare(self, name: str, type_: ts.TypeSpec | None, static: Any) -> Any:
@@ -113,7 +118,10 @@ class Signature:
         return self._fields[field.node]
 
     def table(self, offset: str) -> Table:
-        """The table of this name. Tables follow the parameters, so declare those first."""
+        """Return the table with this name, and add it as a parameter on first use.
+
+        Tables come after all other parameters, so those must be declared first.
+        """
         if offset in self._tables:
             return self._tables[offset]
         if offset not in self._provider:
@@ -140,14 +148,14 @@ class Signature:
         return self._tables[offset]
 
     def mask(self, slots: Slots) -> int:
-        """The table that marks the missing ones among `slots`, or NONE if none can be."""
+        """Return the table parameter that marks missing `slots`, or NONE if none can be missing."""
         self.size(slots)
         if slots.offset not in self._provider or self._skip_value(slots.offset) is None:
             return _native.NONE
         return self.table(slots.offset).parameter
 
     def masked_rows(self, slots: Slots) -> int | None:
-        """The dimension of that table's rows, or None if no slot can be missing."""
+        """Return the dimension of the rows of `mask(slots)`, or None if no slot can be missing."""
         if self._sizes[slots.dimension] == 0 or self._skip_value(slots.offset) is None:
             return None
         return self.dimension(self._provider[slots.offset].domain.dims[0])
@@ -161,7 +169,7 @@ class Signature:
         return self._sizes[slots.dimension]
 
     def tables(self) -> tuple[str, ...]:
-        """The offsets whose tables the program takes, in order."""
+        """Return the names of the offsets whose tables the program takes, in order."""
         return tuple(map(str, self._tables))
 
     def _skip_value(self, offset: str) -> int | None:
@@ -169,7 +177,7 @@ class Signature:
         return None if value is None else int(value)
 
     def _offset_along(self, local: Dimension) -> str | None:
-        """A table whose slots run along `local`, preferring the one that is named like it."""
+        """Return the name of a table whose slots run along `local`, preferably its namesake."""
         if local.kind is not common.DimensionKind.LOCAL:
             return None
         for offset in sorted(self._provider, key=lambda name: name != local.value):

@@ -1,11 +1,12 @@
-"""GT4Py's front end, from a decorated function to stencild's IR.
+"""Runs GT4Py's front end, which takes a decorated function, and ends in stencild's IR.
 
-It is GT4Py's own sequence of steps, with three differences:
+GT4Py parses field operators into FOAST and programs into PAST, and lowers both to GTIR. This module
+runs GT4Py's own workflow for that, with three differences:
 
-- No step is cached by fingerprint, which takes longer than the step.
-- Each operator is lowered to GTIR once, and only if it is called.
-- The last step leaves GTIR behind. A build pool then pickles a flat table, not a deep tree, and
-  writes no neighbour table to disk.
+- No transformation is cached, because computing its fingerprint takes longer than running it.
+- Each operator is lowered to GTIR only once, and only if it is called.
+- The last transformation replaces the GTIR with stencild's IR. A build pool then pickles a flat
+  table and not a deep tree, and writes no neighbour table to disk.
 """
 
 import dataclasses
@@ -29,8 +30,9 @@ from stencild.gt4py import _names, _operators
 from stencild.gt4py._executor import builds_serially
 from stencild.gt4py._lowering import Lowered, lower
 
-# GT4Py's pair of a program in some form, `data`, and its `args`. The class moves between releases.
-type _Stage = Any
+# GT4Py's pair of a program in some form, `data`, and its `args`. The class is not imported, because
+# its module differs between releases of GT4Py.
+type _WithArgs = Any
 type _Past = stages.ConcretePASTProgramDef
 
 
@@ -44,26 +46,27 @@ def _lint(inp: _Past) -> _Past:
     return inp
 
 
-def _compilable(stage: _Stage, lowered: Lowered) -> _Stage:
-    return dataclasses.replace(stage, data=lowered, args=arguments.CompileTimeArgs.empty())
+def _compilable(inp: _WithArgs, lowered: Lowered) -> _WithArgs:
+    return dataclasses.replace(inp, data=lowered, args=arguments.CompileTimeArgs.empty())
 
 
 @dataclasses.dataclass(frozen=True)
 class _Transforms(backend.Transforms[Any, Any]):
-    def step_order(self, inp: _Stage) -> list[str]:
-        # past_to_itir itself stays as it is, for Program.gtir.
+    def step_order(self, inp: _WithArgs) -> list[str]:
+        # `past_to_itir` is replaced only in this order, because `Program.gtir` still calls it.
         steps = super().step_order(inp)
         if isinstance(inp.data, itir.Program):
             return [*steps, "lower_gtir"]
         return ["lower_past" if step == "past_to_itir" else step for step in steps]
 
-    def lower_gtir(self, gtir: _Stage) -> _Stage:
+    def lower_gtir(self, gtir: _WithArgs) -> _WithArgs:
         return _compilable(gtir, lower(gtir.data, gtir.args, {}))
 
-    def lower_past(self, past: _Past) -> _Stage:
+    def lower_past(self, past: _Past) -> _WithArgs:
         operators = _operators.operators_in(past.data.closure_vars)
         closure = {_names.in_gtir(name): value for name, value in past.data.closure_vars.items()}
-        # GT4Py finds the grid's type from these. Their names do not matter, and may clash.
+        # GT4Py infers the grid type from the offsets and dimensions in the closure. Their own names
+        # do not matter and might clash, so they are numbered.
         used = _operators.offsets_and_dimensions(operators)
         closure |= operators | {f"#{i}": each for i, each in enumerate(used)}
         declared = _with_data(
@@ -88,13 +91,14 @@ TRANSFORMS = _Transforms(
 class _ConnectingTransforms(_Transforms):
     options: Options
 
-    def __call__(self, inp: _Stage) -> _Stage:
-        # A pool connects by itself, and until this process has connected, its forks still can.
+    def __call__(self, inp: _WithArgs) -> _WithArgs:
+        # Only a serial build connects early. The workers of a build pool connect by themselves, and
+        # a forked worker can do so only if this process has not connected before the fork.
         if builds_serially():
             connect_ahead(self.options)
         return super().__call__(inp)
 
 
 def transforms_for(options: Options) -> _Transforms:
-    """TRANSFORMS, during which the daemon is connected to, and started if need be."""
+    """Return a TRANSFORMS that also connects to the daemon meanwhile, and starts it if needed."""
     return _ConnectingTransforms(**vars(TRANSFORMS), options=options)

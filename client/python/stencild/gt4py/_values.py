@@ -1,4 +1,4 @@
-"""What GTIR expressions evaluate to. A GTIR tuple is a Python tuple of these."""
+"""The values that GTIR expressions evaluate to. A GTIR tuple becomes a Python tuple of these."""
 
 import dataclasses
 from collections import abc
@@ -9,52 +9,65 @@ from stencild._errors import ProgramError
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Slots:
-    """What a list of neighbours runs along."""
+    """Describes the local dimension of a list of neighbours, and which slots may be missing.
+
+    A *slot* is one position in a row of a neighbour table.
+    """
 
     dimension: int
-    # The table that says which slots are missing, if the offset provider has one of this name.
+    # The name of the table that says which slots are missing, if the offset provider has it.
     offset: str
-    # Whether the list came through that table, and does not merely share its local dimension.
+    # Whether the list was gathered through that table, and does not merely share its local
+    # dimension.
     gathered: bool = False
-    # Set once the list has been moved to other points than the table's rows: the node that says
-    # which slots are present.
+    # The node of a mask of the present slots. It is set once the list has been moved to other
+    # points, where the table's own rows no longer say which slots are missing.
     present: int | None = None
 
 
-# Never changed. It is not frozen, because that makes a class three times slower to construct.
+# A Value is never modified. The class is not frozen only because that would make it three times
+# slower to construct.
 @dataclasses.dataclass(slots=True, unsafe_hash=True)
 class Value:
     """A node of the IR. It stands for a whole field, and equally for that field at one point."""
 
     node: int
-    # Set if the value is a list of neighbours.
+    # This is set if the value is a list of neighbours.
     slots: Slots | None = None
-    # Set if static integers were folded into `node`: the same value, from the call's arguments.
+    # If static integer arguments were folded into `node` as constants, this node computes the same
+    # value from the call's arguments instead.
     unfolded: int | None = None
-    # Set if GT4Py declares an integer here, but a power has made `node` an f64. See _powers.py.
-    whole: "Whole | None" = None
+    # This is set if GT4Py declares an integer here, but a power has made `node` an f64. _powers.py
+    # explains why.
+    exact: "ExactInteger | None" = None
 
     @property
     def at_launch(self) -> int:
+        """The node that computes this value from the call's arguments, even from static ones."""
         return self.node if self.unfolded is None else self.unfolded
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class Whole:
-    """An exact `integer`, which stands for a value wherever `holds` is true."""
+class ExactInteger:
+    """The exact result of integer arithmetic. `integer` counts only where `is_valid` is true."""
 
     integer: Value
-    holds: Value
+    is_valid: Value
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Axis:
+    """A dimension that is used as a value, as K is in `K < 3`."""
+
     dimension: int
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Direction:
-    """A Cartesian offset: a point on `dimension` reads `source`, which differs if staggered."""
+    """A Cartesian offset: a point on `dimension` reads a field along `source`.
+
+    The two dimensions differ only on a staggered grid.
+    """
 
     dimension: int
     source: int
@@ -62,7 +75,7 @@ class Direction:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Move:
-    """One step of an iterator: a distance in a direction, or to a slot of the named table."""
+    """One shift of an iterator, by a distance in a Direction or to a slot of the named table."""
 
     offset: Direction | str
     amount: Value
@@ -70,7 +83,10 @@ class Move:
 
 @dataclasses.dataclass(slots=True, unsafe_hash=True)
 class Iterator:
-    """A field, or a tuple of them, seen from each point after `moves`."""
+    """A GTIR iterator. At each point it refers to the element of `field` that `moves` lead to.
+
+    `field` may be a tuple of fields.
+    """
 
     field: Any
     moves: tuple[Move, ...] = ()
@@ -78,7 +94,7 @@ class Iterator:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Lifted:
-    """An iterator over what `stencil` gives. Moving it moves its arguments."""
+    """An iterator over the results of `stencil`. Shifting it shifts its arguments."""
 
     stencil: Any
     arguments: tuple[Any, ...]
@@ -95,17 +111,21 @@ class Interval:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Intersection:
+    """The points that lie in all of `parts`."""
+
     parts: tuple["Region", ...]
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Complement:
+    """The points that lie outside `region`."""
+
     region: "Region"
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Choice:
-    """One of two regions, by a condition that only the call knows."""
+    """One of two regions, chosen by a condition that is known only at run time."""
 
     condition: Value
     then: "Region"
@@ -116,14 +136,17 @@ type Region = Interval | Intersection | Complement | Choice
 
 
 def leaves(tree: Any) -> list[Any]:
-    """The members of nested tuples, from left to right."""
+    """Return the members of nested tuples, from left to right."""
     if not isinstance(tree, tuple):
         return [tree]
     return [leaf for member in tree for leaf in leaves(member)]
 
 
 def map_leaves(function: abc.Callable[..., Any], *trees: Any) -> Any:
-    """Apply `function` to the matching members of nested tuples. A leaf matches a whole tuple."""
+    """Apply `function` to the corresponding members of nested tuples.
+
+    Where one tree has a leaf and another has a tuple, the leaf is paired with every member.
+    """
     lengths = {len(tree) for tree in trees if isinstance(tree, tuple)}
     if not lengths:
         return function(*trees)
@@ -136,6 +159,7 @@ def map_leaves(function: abc.Callable[..., Any], *trees: Any) -> Any:
 
 
 def expect[T](kind: type[T], given: object) -> T:
+    """Return `given`, or raise a ProgramError if it is not of this kind."""
     if not isinstance(given, kind):
         raise ProgramError(f"expected a GTIR {kind.__name__}, not a {type(given).__name__}")
     return given

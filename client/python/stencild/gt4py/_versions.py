@@ -1,11 +1,11 @@
-"""Warns of a GT4Py that this backend has not been tested with, since it uses private names."""
+"""Warns if the installed GT4Py is untested, since the backend uses GT4Py's private names."""
 
 import re
 import warnings
 
 import gt4py
 
-# pyproject.toml and docs/compatibility.md name these too.
+# Keep these in agreement with pyproject.toml and docs/compatibility.md.
 OLDEST_TESTED = "1.2.1"
 NEWEST_TESTED = "1.2.6"
 

@@ -6,11 +6,12 @@ CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 600
 SANITIZERS ?= address thread
 
-# With this, the builds in different folders share their object files.
+# This lets ccache share object files between builds in different folders.
 export CCACHE_BASEDIR ?= $(CURDIR)
 
 VENV := $(CURDIR)/.venv
-# In a git checkout or out of one, these folders hold all the sources.
+# These folders hold all the sources. They are listed so that this also works outside a git
+# checkout.
 FOLDERS := backends base bench cache client compiler examples include ir proto rpc runtime server tests
 CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.c' -o -name '*.cpp' \
               -o -name '*.h' -o -name '*.proto')
@@ -64,7 +65,8 @@ deb: product-packages package-packages
 	cmake --build build-deb -j $(JOBS) --target package
 	mkdir -p dist && mv build-deb/*.deb dist/
 
-# auditwheel adds the libraries. OpenMP stays the system's, so that a process has one pool of threads.
+# auditwheel copies the shared libraries into the wheel. OpenMP is excluded, so that a process uses
+# the system's and has only one pool of threads.
 wheel: product-packages package-packages $(VENV)/installed-dev $(VENV)/installed-package
 	rm -f build-wheel/*.whl dist/*.whl
 	$(VENV)/bin/python -m pip wheel --quiet --no-deps -C build-dir=build-wheel -w build-wheel .
@@ -131,8 +133,8 @@ $(PACKAGE_GROUPS):
 build/build.ninja: | build-packages
 	cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
 
-# The extension module joins the one build, so nothing is compiled twice, and .venv imports the
-# package from there.
+# The Python extension module is built in build/ with everything else, so that nothing is compiled
+# twice. A .pth file makes .venv import the package from there.
 configure-python: build/build.ninja $(VENV)/installed-dev
 	@grep -qx 'STENCILD_PYTHON:BOOL=ON' build/CMakeCache.txt || \
 	  cmake -B build -DSTENCILD_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python
@@ -144,7 +146,7 @@ configure-cuda: build/build.ninja
 	@if grep -qE '^STENCILD_(REAL_NVRTC|CUDA_HEADERS):.*-NOTFOUND' build/CMakeCache.txt; then \
 	  $(MAKE) $(VENV)/installed-cuda && cmake -B build; fi
 
-# Debian has neither Helm nor today's Compose.
+# Debian packages neither Helm nor a current Docker Compose, so they come from conda-forge.
 $(DEPLOY_TOOLS):
 	{ command -v helm && command -v docker-compose; } >/dev/null || \
 	  micromamba create --yes --quiet --prefix $@ --channel conda-forge kubernetes-helm docker-compose

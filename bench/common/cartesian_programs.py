@@ -1,4 +1,4 @@
-"""The benchmark's programs on a Cartesian grid. ICON4Py has none."""
+"""The benchmarks' programs on a Cartesian grid. They are defined here because ICON4Py has none."""
 
 # GT4Py's dimensions are values that its annotations use as types.
 # mypy: disable-error-code="valid-type, call-arg, no-any-return, operator, arg-type"

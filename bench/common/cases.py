@@ -1,4 +1,4 @@
-"""The programs of the benchmark, with seeded arguments that follow from their parameters."""
+"""Loads the benchmarks' GT4Py programs, and makes reproducible arguments for each."""
 
 import dataclasses
 import pkgutil
@@ -45,13 +45,14 @@ class Case:
         self.horizontal: str = output.dims[0].value
 
         self.arrays: dict[str, NDArray[Any]] = {}
-        # How each scalar and field is made, in the order of the lowered program's parameters.
+        # The kind, name, type and dimensions of each scalar and field, from which it can be made
+        # again. They are in the order of the lowered program's parameters.
         self.recipes: list[dict[str, Any]] = []
         declared = parsed.type.definition.pos_or_kw_args
         self.arguments = {name: self._make(name, type_) for name, type_ in declared.items()}
 
     def compile(self, program: Any, backend: Any) -> Any:
-        """`program`, with its integers and flags static, as ICON4Py sets it up."""
+        """Compile `program` with its integers and flags as static arguments, as ICON4Py does."""
         static = {k: [v] for k, v in self.arguments.items() if isinstance(v, bool | np.integer)}
         compiled = program.with_backend(backend).with_compilation_options(enable_jit=False)
         return compiled.compile(offset_provider=self.offset_provider, **static)
@@ -60,11 +61,11 @@ class Case:
         compiled(**self.arguments, offset_provider=self.offset_provider)
 
     def lower(self, program: Any) -> Lowered:
-        """What `compile` would send to the daemon."""
+        """Return the lowered program that `compile` would send to the daemon."""
         found: list[Lowered] = []
 
-        def keep(stage: Any) -> Any:
-            found.append(stage.data)
+        def keep(inp: Any) -> Any:
+            found.append(inp.data)
             return types.SimpleNamespace(load=lambda: None)
 
         backend: Any = stencild.gt4py.cpu

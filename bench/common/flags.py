@@ -1,4 +1,4 @@
-"""Types of the benchmarks' command-line flags."""
+"""Argument types for the benchmarks' command-line flags."""
 
 import argparse
 

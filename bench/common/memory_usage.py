@@ -1,4 +1,4 @@
-"""The resident memory of this process, and of the daemon that it uses."""
+"""Measures the resident memory of this process, and of the daemon that it uses."""
 
 import json
 import pathlib
@@ -12,16 +12,17 @@ def resident_mib() -> float:
 
 
 def peak_mib() -> float:
-    """Unlike getrusage(), this does not start from the peak of the process's parent."""
+    """Return this process's peak. getrusage() would start from the parent's peak."""
     return _status_mib("self", "VmHWM")
 
 
-def forget_peak() -> None:
+def reset_peak() -> None:
+    """Reset this process's peak to its current resident memory."""
     pathlib.Path("/proc/self/clear_refs").write_text("5")
 
 
 def daemon_peaks_mib() -> tuple[float, float]:
-    """The daemon's peak, and the sum of its workers'. Pages that they share count in each."""
+    """Return the daemon's peak and the sum of its workers' peaks. Shared pages count in each."""
     daemon = json.loads(stencilctl("stats", "--json"))["process_id"]
     workers = sum(_status_mib(worker, "VmHWM") for worker in _children(daemon))
     return _status_mib(daemon, "VmHWM"), workers

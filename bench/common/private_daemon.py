@@ -1,4 +1,4 @@
-"""A daemon with an empty cache, for one run of a benchmark."""
+"""Gives one run of a benchmark its own daemon, with an empty cache."""
 
 import contextlib
 import json
@@ -21,7 +21,10 @@ def count_compilations() -> int:
 
 @contextlib.contextmanager
 def private_daemon() -> Iterator[pathlib.Path]:
-    """Point this process and its children at such a daemon, and give them a scratch folder."""
+    """Make this process and its children use a new daemon, and yield a scratch folder.
+
+    The first client starts the daemon, and leaving the context stops it.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.pop("STENCILD_ADDRESS", None)
         os.environ["STENCILD_CACHE_DIR"] = f"{scratch}/stencild"

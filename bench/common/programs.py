@@ -1,4 +1,4 @@
-"""Where each program of the benchmark is defined, as module:name."""
+"""The list of the programs that the benchmarks measure, each located as "module:name"."""
 
 _CARTESIAN = "bench.common.cartesian_programs"
 _DIFFUSION = "icon4py.model.atmosphere.diffusion.stencils"
@@ -27,8 +27,9 @@ PROGRAMS = {
     "graupel": f"{MUPHYS}.implementations.graupel:graupel_run",
 }
 
-# These are reported, but count towards no mean. The peers compile them only if asked to.
-ASIDE = {"graupel"}
+# These programs are reported, but count towards no mean. gtfn and DaCe compile them only with
+# --peers-on-all.
+EXCLUDED_FROM_MEANS = {"graupel"}
 
-# Their time goes to arithmetic. That of the others goes to memory.
+# Arithmetic limits the speed of these programs. Memory bandwidth limits that of the others.
 COMPUTE_BOUND = {"satad", "graupel"}

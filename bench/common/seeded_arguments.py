@@ -1,4 +1,7 @@
-"""Seeded arguments that follow from a parameter's name and type. This needs only NumPy."""
+"""Makes reproducible arguments from a parameter's name and type.
+
+This module needs only NumPy, because the exported GPU benchmark imports it.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +14,7 @@ from bench.common import torus_mesh
 
 _HALO = 2
 _FLAGS_ON = {"apply_zdiffusion_t", "at_first_substep", "enable_masking"}
-# The physics needs an atmosphere that it can make sense of.
+# The microphysics programs need physically plausible inputs.
 _RANGES = {"te": (230.0, 290.0), "p": (3e4, 1e5), "dz": (100.0, 500.0), "q_in": (0.0, 1e-3)}
 _FLOATS = {"dt": 30.0, "qnc": 100.0}
 
@@ -25,7 +28,7 @@ class Grid:
         self._side = max(3, math.isqrt(cells))
         n = max(3, math.isqrt(cells // 2))
         self.tables = {name: table.astype(np.int32) for name, table in torus_mesh.tables(n).items()}
-        # By the names that ICON4Py gives its dimensions.
+        # The size of each dimension, by the name that ICON4Py gives it.
         self.sizes = {
             "Vertex": n * n,
             "Cell": 2 * n * n,
@@ -37,7 +40,7 @@ class Grid:
         }
 
     def scalar(self, name: str, dtype: Any, horizontal: str) -> Any:
-        """`horizontal` is the dimension that the program's horizontal bounds refer to."""
+        """Return a scalar argument. The program's horizontal bounds refer to `horizontal`."""
         if dtype is np.bool_:
             return name in _FLAGS_ON
         if not issubclass(dtype, np.integer):
@@ -62,7 +65,7 @@ class Grid:
         shape = [self.sizes[each] for each in dimensions]
         data: NDArray[Any]
         if issubclass(dtype, np.integer):
-            # These are vertical offsets, which must stay inside the column.
+            # Integer fields are vertical offsets, which must not lead out of the column.
             k = np.arange(shape[-1])
             data = np.clip(k + self._random.integers(-1, 2, shape), 0, self.levels - 1) - k
         else:

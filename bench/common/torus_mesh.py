@@ -1,4 +1,4 @@
-"""A periodic triangular mesh with ICON's neighbour tables, none of which lacks a neighbour."""
+"""A periodic triangular mesh with ICON's neighbour tables. No neighbour is missing on a torus."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,10 @@ type Table = NDArray[np.int64]
 
 
 def tables(n: int) -> dict[str, Table]:
-    """The tables of n by n rhombi, numbered row by row: n² vertices, 2n² cells and 3n² edges."""
+    """Return the tables of a mesh of n by n rhombi, which are numbered row by row.
+
+    The mesh has n² vertices, 2n² cells and 3n² edges.
+    """
     y, x = np.divmod(np.arange(n * n), n)
 
     def vertex(dx: int, dy: int) -> Table:
@@ -36,7 +39,7 @@ def tables(n: int) -> dict[str, Table]:
 
 
 def _interleave(*rows: list[Table]) -> Table:
-    """A table that has each of `rows` for every rhombus."""
+    """Return a table in which each rhombus has one consecutive row for each of `rows`."""
     return np.array(rows).transpose(2, 0, 1).reshape(-1, len(rows[0]))
 
 

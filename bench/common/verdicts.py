@@ -1,4 +1,7 @@
-"""What all parts of the benchmark judge and print alike. This needs only NumPy."""
+"""Compares results, and prints whether a target was met, in the same way for all benchmarks.
+
+This module needs only NumPy, because the exported GPU benchmark imports it.
+"""
 
 import math
 from collections.abc import Mapping
@@ -17,7 +20,10 @@ def verdict(met: bool, target: str, figure: str) -> str:
 
 
 def relative_error(ours: Outputs, theirs: Outputs) -> float:
-    """The largest difference of an output, relative to its maximum."""
+    """Return the largest difference in any output, relative to that output's largest magnitude.
+
+    The result is infinite if there are no outputs, if one is missing, or if a difference is NaN.
+    """
     if not ours or ours.keys() != theirs.keys():
         return math.inf
     errors = [

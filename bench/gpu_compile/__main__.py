@@ -22,7 +22,7 @@ GRAUPEL_SECONDS = 15
 class Figures:
     seconds: float
     kernels: int
-    # The most that a kernel takes for a thread.
+    # The registers and the spilled bytes per thread, each of the kernel that needs the most.
     registers: int
     spill_bytes: int
 
@@ -59,7 +59,8 @@ def main() -> None:
     parser.add_argument("--levels", type=positive, default=80)
     args = parser.parse_args()
     options = stencild.Options(backend="cuda", target=args.target)
-    # Where there is a driver, NVRTC has a cache of its own.
+    # If a CUDA driver is installed, NVRTC has a cache of its own, which would hide the compile
+    # time.
     os.environ["CUDA_CACHE_DISABLE"] = "1"
 
     verdicts: list[str] = []

@@ -29,7 +29,7 @@ def export(name: str, levels: int, folder: pathlib.Path) -> None:
     case = cases.Case(program, cells=32, levels=levels, allocator=None)
     lowered = case.lower(program)
     text = str(lowered.program)
-    # A static flag may leave a field without a use, and then no byte of it moves.
+    # A static flag may leave a field unused. Such a field must not count towards the bytes moved.
     words = set(re.findall(r"\w+", text.partition("{")[2]))
     recipes = [*case.recipes, *({"kind": "table", "name": table} for table in lowered.tables)]
     description = {

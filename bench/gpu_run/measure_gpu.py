@@ -22,15 +22,15 @@ from bench.common.flags import positive
 from bench.common.seeded_arguments import Grid
 from bench.common.verdicts import MAX_ERROR, Outputs, relative_error, verdict
 
-# This many fill several work groups, and the last in part.
+# The results are checked on this many cells. They fill several work groups, the last only in part.
 CHECKED_CELLS = 300
-# The reference would take minutes for so many columns of the physics.
+# The reference backend would take minutes for that many columns of the compute-bound programs.
 CHECKED_CELLS_OF_PHYSICS = 50
 SHARE_OF_COPY = 0.7
 
 
 class Program:
-    """What export_gpu.py wrote for one program."""
+    """One program, loaded from the files that export_gpu.py wrote."""
 
     def __init__(self, folder: pathlib.Path, name: str) -> None:
         self.name = name
@@ -54,7 +54,7 @@ class Program:
                 yield grid.scalar(each["name"], np.dtype(each["type"]).type, self._horizontal)
 
     def bytes_moved(self, grid: Grid) -> int:
-        """Each field and table that is used counts once, and without the spare level."""
+        """Return the bytes of all used fields and tables, each once and without its extra level."""
         sizes = grid.sizes | {"K": grid.levels}
         total = 0
         for each in self._parameters:
@@ -70,18 +70,18 @@ class Program:
 class Figures:
     error: float
     seconds: float
-    # Of the copy's bandwidth.
+    # The program's bandwidth, as a fraction of that of a plain copy.
     share: float
     memory_bound: bool
 
 
 def to_gpu(argument: Any) -> Any:
-    """Fortran's order makes the horizontal contiguous."""
+    """Copy an array to the GPU in Fortran order, which makes the horizontal axis contiguous."""
     return cupy.asarray(argument, order="F") if isinstance(argument, np.ndarray) else argument
 
 
 def check(program: Program, stencil: stencild.Stencil) -> float:
-    """The largest difference from the reference, on a small grid."""
+    """Return the largest relative difference from the reference backend, on a small grid."""
     cells = CHECKED_CELLS if program.memory_bound else CHECKED_CELLS_OF_PHYSICS
     initial, expected = (list(program.arguments(Grid(cells, program.levels))) for _ in range(2))
     program.compile("reference")(*expected)
@@ -97,7 +97,10 @@ def check(program: Program, stencil: stencild.Stencil) -> float:
 
 
 def median_seconds(launch: Callable[[], object], calls: int) -> float:
-    """The GPU's time for `launch`. Nothing waits between calls, so the host runs ahead of it."""
+    """Return the median time that the GPU spends on one call of `launch`.
+
+    The host does not wait between calls, so it runs ahead and the GPU is never idle.
+    """
     for _ in range(2):
         launch()
     events = [cupy.cuda.Event() for _ in range(calls + 1)]
@@ -111,7 +114,7 @@ def median_seconds(launch: Callable[[], object], calls: int) -> float:
 
 
 def copy_bandwidth(size: int, calls: int) -> float:
-    """In bytes a second, of which half are read and half written."""
+    """Return the bandwidth of a copy on the GPU in bytes per second, counting reads and writes."""
     source = cupy.asarray(np.frombuffer(np.random.default_rng(0).bytes(size), np.uint8))
     target = cupy.empty(size, np.uint8)
     seconds = median_seconds(lambda: target.data.copy_from_device_async(source.data, size), calls)
@@ -122,7 +125,7 @@ def measure(program: Program, cells: int, calls: int, copy: float) -> Figures:
     stencil = program.compile("cuda")
     error = check(program, stencil)
     grid = Grid(cells, program.levels)
-    # One at a time, so that the host holds only one field.
+    # The arguments are made and copied one at a time, so that the host holds only one field.
     arguments = [to_gpu(argument) for argument in program.arguments(grid)]
     seconds = median_seconds(lambda: stencil(*arguments), calls)
     return Figures(error, seconds, program.bytes_moved(grid) / seconds / copy, program.memory_bound)
@@ -174,7 +177,7 @@ def main() -> int:
     if failed:
         return 1
     print("", *targets(rows), sep="\n")
-    # A slow figure may be the machine's fault. A wrong one is not.
+    # Only a wrong result fails the run, because a slow one may be the machine's fault.
     return 0 if all(row.error <= MAX_ERROR for row in rows) else 1
 
 

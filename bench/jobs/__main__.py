@@ -38,7 +38,10 @@ stencil diffuse(now: f64[Cell, K], C2E2C: i32[Cell, C2E2C] -> Cell, next: f64[Ce
 
 
 def memory(client: jobs.Client, mib: int) -> Iterator[str]:
-    """Requires: the daemon and this process have done nothing else, since a peak never falls."""
+    """Measure the memory that an upload and a download need beyond the field itself.
+
+    This must run before the daemon and this process do anything else, because it reads their peaks.
+    """
     field = np.arange(mib * MIB // 8)
     buffer = client.upload(field, ["I"], device="cpu")
     field.fill(0)
@@ -58,7 +61,10 @@ def memory(client: jobs.Client, mib: int) -> Iterator[str]:
 
 
 def placed_like_a_buffer(array: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A copy that starts on a page and asks for huge ones. NumPy's alignment is slower."""
+    """Return a copy that is page-aligned and asks for huge pages, as a job's buffer does.
+
+    NumPy's own alignment is slower, which would make the comparison unfair.
+    """
     pages = mmap.mmap(-1, array.nbytes, flags=mmap.MAP_PRIVATE)
     pages.madvise(mmap.MADV_HUGEPAGE)
     copy = np.frombuffer(pages, np.float64).reshape(array.shape)
@@ -67,9 +73,10 @@ def placed_like_a_buffer(array: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def time_steps(client: jobs.Client, grid: Grid, count: int) -> tuple[float, float]:
-    """The seconds that `count` steps take in this process, and as a job.
+    """Return the seconds that `count` steps take in this process, and as a job.
 
-    The memory is new each time, so that no lucky placement of pages favours one side throughout.
+    Each call allocates new memory, so that a lucky placement of pages cannot favour one side in
+    every round.
     """
     table = grid.tables["C2E2C"]
     now = placed_like_a_buffer(grid.field("now", np.float64, ["Cell", "K"]))
@@ -99,7 +106,7 @@ def time_steps(client: jobs.Client, grid: Grid, count: int) -> tuple[float, floa
 
 def steps(client: jobs.Client, args: argparse.Namespace) -> Iterator[str]:
     grid = Grid(args.cells, args.levels - 1)
-    # This compiles, and starts the worker.
+    # An untimed first round compiles the program and starts the worker.
     time_steps(client, grid, 1)
     rounds = [time_steps(client, grid, args.steps) for _ in range(args.step_rounds)]
     low, overhead, high = statistics.quantiles(there / here - 1 for here, there in rounds)

@@ -1,6 +1,10 @@
-// Times uploads and downloads of a field, and a bare gRPC stream of as many bytes, in turns.
-// measure_jobs.py runs it as `stencild_transfers BYTES ROUNDS SOCKET`, where SOCKET is the path for
-// the bare server, and reads a line for each transfer: who, which way, and the seconds.
+// Times uploads and downloads of a field, alternating with a bare gRPC stream of as many bytes.
+// __main__.py runs it as
+//
+//   stencild_transfers BYTES ROUNDS SOCKET
+//
+// where SOCKET is the path on which the bare server listens. It prints a line for each transfer,
+// with "bare" or "stencild", "upload" or "download", and the seconds.
 
 #include <grpcpp/grpcpp.h>
 
@@ -22,7 +26,8 @@
 namespace stencild {
 namespace {
 
-// It has the daemon's messages and size of chunk, but it checks nothing and stores nothing.
+// The baseline. It uses the daemon's messages and chunk size, but checks nothing and stores
+// nothing.
 class BareService final : public v1::Jobs::Service {
  public:
   explicit BareService(int64_t bytes) : bytes_(bytes) {}

@@ -44,7 +44,7 @@ class Cache:
             stencilctl("--address", self.address, "stop")
 
     def seconds(self, kind: str, clients: int, calls: int, keys: int = KEYS) -> float:
-        """The time of one call. Its keys are spread evenly over the entries."""
+        """Return the mean seconds per call. The calls' keys are spread evenly over the entries."""
         words = [self.address, self.program, clients, calls, keys, self.entries // keys, kind]
         command = [str(word) for word in (REPOSITORY / "build/bin/stencild_hits", *words)]
         return float(subprocess.check_output(command)) / calls
@@ -68,7 +68,11 @@ def rate(cache: Cache, rounds: int) -> Iterator[str]:
 
 
 def growth(small: Cache, large: Cache, rounds: int) -> Iterator[str]:
-    """A key's first hit in a new daemon verifies the program and reads the disk."""
+    """Compare the time of a hit in a small cache and in a large one.
+
+    The first hit on a key in a new daemon is measured separately, because it verifies the program
+    and reads the disk.
+    """
     times = collections.defaultdict(list)
     for _ in range(rounds):
         for cache in (small, large):

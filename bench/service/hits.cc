@@ -1,10 +1,11 @@
-// A load of small calls on a daemon, for __main__.py. It sends ready-made bytes, so that the
-// client costs the same whatever it asks.
+// A load generator that makes many small calls to a daemon, and prints the total seconds. It sends
+// requests that were serialised beforehand, so that the client's cost is the same for every kind of
+// call. __main__.py runs it as
 //
 //   stencild_hits ADDRESS FILE THREADS CALLS KEYS SPACING miss|hit|fetch|health
 //
-// The calls go round KEYS variants of the program in FILE, whose NUMBER rises by SPACING.
-// `fetch` is a hit, and then its artifact. It prints the seconds that all took.
+// The calls cycle through KEYS versions of the program in FILE. In version i, the word NUMBER is
+// replaced by i * SPACING. A `fetch` is a cache hit, followed by a download of its artifact.
 
 #include <chrono>
 #include <future>
@@ -34,7 +35,7 @@ absl::StatusOr<grpc::ByteBuffer> MakeRequest(const std::string& text, int number
       ir::Parse(absl::StrReplaceAll(text, {{"NUMBER", absl::StrCat(number)}}), "FILE"));
   v1::CompileRequest request;
   *request.mutable_program() = ir::ToProto(program);
-  // A hit costs the same for any backend, and this one fills a large cache in minutes.
+  // A hit costs the same for any backend, and the reference backend fills a large cache in minutes.
   ASSIGN_OR_RETURN(*request.mutable_variant(),
                    ToVariant({.backend = "reference"}, program.signature));
   const grpc::Slice bytes(request.SerializeAsString());

@@ -50,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def set_environment(threads: int) -> None:
-    """For the parts' processes: the settings that ICON4Py runs with, and no hidden cache."""
+    """Give the parts' processes the settings that ICON4Py runs with, and disable hidden caches."""
     os.environ.update(
         GT4PY_BUILD_CACHE_LIFETIME="session",
         GT4PY_BUILD_JOBS="0",
@@ -100,7 +100,7 @@ def main() -> int:
 
     (args.output / "targets.md").write_text(f"{paragraph(run)}\n\n{targets_table(targets)}\n")
     print("", *targets, "", f"The figures are in {args.output}.", sep="\n")
-    # A slow figure may be the machine's fault. A wrong one is not.
+    # Only a wrong result fails the run, because a slow one may be the machine's fault.
     if wrong:
         print(f"Results differ in: {', '.join(wrong)}", file=sys.stderr)
     return 1 if wrong else 0

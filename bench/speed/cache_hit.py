@@ -1,4 +1,7 @@
-"""What a new process waits for a program that the daemon has, beyond GT4Py's front end."""
+"""The part `hit`: how long a new process waits for a program that is in the daemon's cache.
+
+The time of GT4Py's own front end is measured separately, and is not counted as stencild's.
+"""
 
 import argparse
 import collections
@@ -26,8 +29,9 @@ CELLS = 18
 SAMPLES = 3
 
 FRONT_END = "GT4Py"
-# Where control passes to stencild, and where it passes back.
-_STAGES: list[tuple[str, object, str]] = [
+# The functions at which control passes to stencild or back to GT4Py, each with the phase that its
+# time counts towards.
+_PHASES: list[tuple[str, object, str]] = [
     ("Lower", _transforms, "lower"),
     ("Connect", _transforms, "connect_ahead"),
     ("Connect", _executor, "daemon_for"),
@@ -36,9 +40,9 @@ _STAGES: list[tuple[str, object, str]] = [
     ("First call", _executor.Executable, "__call__"),
     (FRONT_END, foast_to_gtir, "foast_to_gtir"),
 ]
-OUR_STAGES = list(dict.fromkeys(stage for stage, _, _ in _STAGES if stage != FRONT_END))
+OUR_PHASES = list(dict.fromkeys(phase for phase, _, _ in _PHASES if phase != FRONT_END))
 
-# Seconds, by stage.
+# The seconds that were spent in each phase.
 type Sample = dict[str, float]
 
 
@@ -53,13 +57,13 @@ def measure(args: argparse.Namespace) -> Findings:
             raise SystemExit("a new process missed the cache")
 
     def in_all(sample: Sample) -> float:
-        return 1e3 * sum(sample[stage] for stage in OUR_STAGES)
+        return 1e3 * sum(sample[phase] for phase in OUR_PHASES)
 
     middle = {name: sorted(each, key=in_all)[SAMPLES // 2] for name, each in samples.items()}
     rows = [
         [
             f"`{name}`",
-            *(rounded(1e3 * sample[stage]) for stage in OUR_STAGES),
+            *(rounded(1e3 * sample[phase]) for phase in OUR_PHASES),
             rounded(in_all(sample)),
             rounded(1e3 * sample[FRONT_END]),
         ]
@@ -73,19 +77,22 @@ def measure(args: argparse.Namespace) -> Findings:
         f"Imports come before it, and stencild's takes {rounded(1e3 * imported)} ms."
     )
     targets = []
-    if judged := {k: in_all(each) for k, each in middle.items() if k not in programs.ASIDE}:
+    if judged := {
+        k: in_all(each) for k, each in middle.items() if k not in programs.EXCLUDED_FROM_MEANS
+    }:
         worst = max(judged, key=judged.__getitem__)
         goal = f"a cache hit under {MOST_MILLISECONDS} ms beyond GT4Py's front end"
         figure = f"at worst {rounded(judged[worst])} ms, on {worst}"
         targets.append(Target(judged[worst] < MOST_MILLISECONDS, goal, figure))
-    heading = ["Cache hit, ms", *OUR_STAGES, "stencild in all", FRONT_END]
+    heading = ["Cache hit, ms", *OUR_PHASES, "stencild in all", FRONT_END]
     figures = {"seconds": samples, "import_seconds": imported}
     return Findings(figures, [table(heading, rows), note], targets)
 
 
 def _sample(program: str, levels: int, scratch: pathlib.Path) -> list[Sample]:
     with contextlib.ExitStack() as stack:
-        # They import together, which takes seconds, and are timed alone.
+        # The processes do their imports concurrently, since that takes seconds. They are then timed
+        # one at a time.
         processes = [stack.enter_context(new_process(scratch)) for _ in range(SAMPLES)]
         for imported in [process.submit(_import, program) for process in processes]:
             imported.result()
@@ -104,17 +111,17 @@ def _import_seconds() -> float:
 def _first_result(name: str, levels: int) -> Sample:
     program = cases.load(name)
     case = cases.Case(program, CELLS, levels, stencild.gt4py.cpu)
-    clock = StageClock()
+    clock = PhaseClock()
     with contextlib.ExitStack() as stack:
-        for stage, owner, function in _STAGES:
-            timed = clock.charging(stage, getattr(owner, function))
+        for phase, owner, function in _PHASES:
+            timed = clock.charging(phase, getattr(owner, function))
             stack.enter_context(mock.patch.object(owner, function, timed))
         clock.charging(FRONT_END, lambda: case.run(case.compile(program, stencild.gt4py.cpu)))()
     return dict(clock.seconds)
 
 
-class StageClock:
-    """Charges each moment to the innermost stage that is running."""
+class PhaseClock:
+    """Times nested phases. Each moment counts only towards the innermost phase that is running."""
 
     def __init__(self, now: Callable[[], float] = time.perf_counter) -> None:
         self.seconds: Sample = collections.defaultdict(float)
@@ -122,10 +129,12 @@ class StageClock:
         self._running: list[str] = []
         self._since = 0.0
 
-    def charging(self, stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def charging(self, phase: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return a wrapper of `function` whose time counts towards `phase`."""
+
         def timed(*args: Any, **kwargs: Any) -> Any:
             self._settle()
-            self._running.append(stage)
+            self._running.append(phase)
             try:
                 return function(*args, **kwargs)
             finally:

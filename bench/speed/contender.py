@@ -1,4 +1,7 @@
-"""One backend in one layout. Each lives in a process of its own, so that none warms another."""
+"""A contender is one backend with one memory layout, as it competes in the benchmark.
+
+Each contender runs in a process of its own, so that none benefits from another's warm caches.
+"""
 
 import dataclasses
 import pkgutil
@@ -20,7 +23,7 @@ from bench.speed.turns import take_turn
 
 @dataclasses.dataclass(frozen=True)
 class FirstResult:
-    # From the decorated program to the end of its first call.
+    # The time from the decorated program to the end of its first call.
     seconds: float
     outputs: dict[str, NDArray[Any]]
 
@@ -38,7 +41,7 @@ class _Work:
         self.case.run(self.compiled)
 
     def restore(self) -> None:
-        """A program that updates in place must not drift."""
+        """Reset the outputs, so that a program that updates in place always sees the same data."""
         for name, array in self.initial.items():
             self.case.arrays[name][...] = array
 
@@ -46,8 +49,8 @@ class _Work:
 @dataclasses.dataclass(frozen=True)
 class Contender:
     backend: str
-    # "default" is the backend's own allocator. "vertical" is stencild's, with contiguous levels,
-    # and "horizontal" is the peers', whose first horizontal dimension is contiguous.
+    # "default" uses the backend's own allocator. "vertical" uses stencild's, whose levels are
+    # contiguous. "horizontal" uses the peers', whose first horizontal dimension is contiguous.
     layout: str
 
     def __str__(self) -> str:
@@ -58,11 +61,11 @@ class Contender:
         return self.backend != "stencild"
 
     def environment(self) -> dict[str, str]:
-        """What its process needs, beyond what all of them do."""
+        """Return the environment variables that only this contender's process needs."""
         return peer_cache.environment(self.backend) if self.is_peer else {}
 
     def warm_up(self) -> None:
-        """Pay what is paid once: start the daemon, or set up an empty build cache."""
+        """Do the one-time work before any timing: start the daemon, or set up a build cache."""
         # The peers' passes recurse deeply, and ICON4Py raises the limit for them.
         sys.setrecursionlimit(10_000)
         self._prepare(cartesian_programs.warm_up, cells=9, levels=2)
@@ -81,7 +84,8 @@ class Contender:
         start, stopwatch = time.perf_counter(), peer_cache.Stopwatch()
         work.compiled = work.case.compile(work.program, work.backend)
         work.call()
-        # The daemon's CPU time is no child's, so stencild is always charged the wall time.
+        # The daemon is not a child of this process, so its CPU time cannot be counted. stencild is
+        # therefore always charged the wall time.
         seconds = stopwatch.seconds() if self.is_peer else time.perf_counter() - start
 
         outputs = {k: a for k, a in arrays.items() if not np.array_equal(a, before[k])}
@@ -89,11 +93,11 @@ class Contender:
         return FirstResult(seconds, outputs)
 
     def turn(self) -> list[float]:
-        """The seconds of a few calls."""
+        """Call the program a few times, and return the seconds of each call."""
         return take_turn(_work[self].call, _work[self].restore)
 
     def burst(self, calls: int) -> list[float]:
-        """For each of a few bursts of `calls` calls in a row, the seconds of one call."""
+        """Run a few bursts of `calls` calls, and return the mean seconds per call of each."""
         work = _work[self]
 
         def repeat() -> None:
@@ -113,7 +117,7 @@ class Contender:
         _work[self] = _Work(program, backend, case)
 
     def _make_backend(self, program: Any) -> Any:
-        """The backend, tuned for `program` as ICON4Py's model code tunes it."""
+        """Return the backend, tuned for `program` as ICON4Py's model code tunes it."""
         if self.backend == "stencild":
             if self.layout == "default":
                 return stencild.gt4py.cpu
@@ -139,5 +143,5 @@ class Contender:
 OURS = Contender("stencild", "default")
 OURS_HORIZONTAL = Contender("stencild", "horizontal")
 
-# What this process last prepared.
+# The program and the arguments that were last prepared in this process.
 _work: dict[Contender, _Work] = {}

@@ -1,4 +1,4 @@
-"""What one part of the benchmark has found, and how that is printed and saved."""
+"""The results of one part of the benchmark, and helpers that format them as Markdown."""
 
 import dataclasses
 import textwrap
@@ -10,6 +10,8 @@ from bench.common.verdicts import verdict
 
 @dataclasses.dataclass(frozen=True)
 class Target:
+    """A performance goal, with the measured figure and whether that meets it."""
+
     met: bool
     goal: str
     figure: str
@@ -20,7 +22,7 @@ class Target:
 
 @dataclasses.dataclass(frozen=True)
 class Findings:
-    # Every sample, as JSON can hold it.
+    # Every sample, in a form that can be saved as JSON.
     figures: dict[str, Any]
     # Tables and paragraphs, in Markdown.
     blocks: list[str]
@@ -31,7 +33,7 @@ class Findings:
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Markdown, padded so that it reads well in a terminal too."""
+    """Return a Markdown table, padded so that it reads well in a terminal too."""
     widths = [max(3, *map(len, column)) for column in zip(heading, *rows, strict=True)]
     rule = ["-" * width for width in widths]
     return "\n".join(
@@ -49,7 +51,7 @@ def targets_table(targets: Sequence[Target]) -> str:
 
 
 def rounded(number: float) -> str:
-    """Three digits, and never an exponent."""
+    """Format a number with about three digits, and never with an exponent."""
     return f"{number:.{0 if number >= 99.95 else 1 if number >= 9.995 else 2}f}"
 
 

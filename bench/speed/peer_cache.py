@@ -1,4 +1,7 @@
-"""Keeps what the peers compile, and how long it took them, from one run to the next."""
+"""Keeps the builds of gtfn and DaCe, and the time that they first took, in build-peers/.
+
+The peers take minutes to compile, so later runs of the benchmark reuse both.
+"""
 
 import dataclasses
 import importlib.metadata
@@ -29,7 +32,10 @@ def processor() -> str:
 
 
 def environment(backend: str) -> dict[str, str]:
-    """The variables with which a process that has yet to import GT4Py builds in the cache."""
+    """Return the environment variables that make GT4Py build in this cache.
+
+    They must be set before a process imports GT4Py.
+    """
     folder = _folder(backend)
     folder.mkdir(parents=True, exist_ok=True)
     record = folder / "processor.txt"
@@ -46,13 +52,15 @@ def count_builds(backend: str) -> int:
 
 @dataclasses.dataclass(frozen=True)
 class Cold:
+    """The time to a first result, when the compilation cache starts empty."""
+
     seconds: float
-    # The day of the earlier run that measured it, or None if this run did.
+    # The date of the earlier run that measured the time, or None if this run did.
     kept_from: str | None = None
 
 
 def cold_seconds(backend: str, work: str, seconds: float) -> Cold:
-    """The time of the first run that ever did `work`. This run took `seconds`."""
+    """Return the time of the first run that ever did `work`. This run took `seconds`."""
     record = _folder(backend) / f"{work}.json"
     if record.exists():
         first = json.loads(record.read_text())
@@ -62,9 +70,10 @@ def cold_seconds(backend: str, work: str, seconds: float) -> Cold:
 
 
 class Stopwatch:
-    """The lesser of the wall time and the CPU time, children included, since it was made.
+    """Measures the lesser of the wall time and the CPU time, which includes that of children.
 
-    A peer compiles for minutes, and is not charged for waiting while other work has the cores.
+    A peer compiles for minutes, and should not be charged for time in which other work had the
+    cores.
     """
 
     def __init__(self) -> None:

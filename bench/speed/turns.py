@@ -1,4 +1,4 @@
-"""Processes that take turns at being timed, which spreads the machine's slow spells over all."""
+"""Times several processes in turns, so that the machine's slow periods affect all of them alike."""
 
 import contextlib
 import multiprocessing
@@ -10,7 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 from unittest import mock
 
 CALLS_PER_TURN = 3
-# A call this long is a turn by itself. Waking the threads is nothing beside it.
+# A call that takes longer than this is a whole turn, because waking the threads is negligible
+# beside it.
 LONG_CALL_SECONDS = 0.1
 # OpenMP's threads spin for a while after a call, and would slow the next process down.
 SETTLE_SECONDS = 0.03
@@ -23,7 +24,7 @@ type Turn = Callable[[], list[float]]
 def new_process(
     folder: pathlib.Path, environment: Mapping[str, str] | None = None
 ) -> Iterator[Process]:
-    """A new interpreter. It runs in `folder`, since DaCe leaves files where it runs."""
+    """Start a new Python process. It runs in `folder`, because DaCe litters its working folder."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         # GT4Py reads the environment when it is imported. The first task starts the process.
         with mock.patch.dict(os.environ, environment or {}):
@@ -32,7 +33,10 @@ def new_process(
 
 
 def take_turn(call: Callable[[], None], prepare: Callable[[], None] = lambda: None) -> list[float]:
-    """The seconds that each of a few calls takes, after one that wakes the threads."""
+    """Return the seconds of a few calls, after a first call that only wakes the threads.
+
+    `prepare` runs before each call, and is not timed.
+    """
 
     def timed() -> float:
         prepare()
@@ -47,7 +51,7 @@ def take_turn(call: Callable[[], None], prepare: Callable[[], None] = lambda: No
 def take_turns[Who](
     turns: Mapping[Who, tuple[Process, Turn]], rounds: int
 ) -> dict[Who, list[float]]:
-    """Run each turn in its process, one at a time and `rounds` times over, and pool the seconds."""
+    """Run each turn in its process, one at a time, for `rounds` rounds. Return all the seconds."""
     seconds: dict[Who, list[float]] = {who: [] for who in turns}
     for _ in range(rounds):
         for who, (process, turn) in turns.items():

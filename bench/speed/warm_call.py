@@ -1,4 +1,4 @@
-"""What a call from Python costs on a domain so small that the arithmetic is next to nothing."""
+"""The part `call`: the overhead of a call from Python, on a domain too small to take any time."""
 
 import argparse
 import contextlib
@@ -13,7 +13,7 @@ from bench.speed.findings import Findings, Target, paragraph, rounded, table
 from bench.speed.turns import new_process, take_turns
 
 DACE = Contender("dace_cpu", "default")
-# They have 9 and 48 parameters.
+# These programs have 9 and 48 parameters.
 PROGRAMS = ("rbf_vertex", "rho_theta_vn")
 CELLS = 18
 LEVELS = 8

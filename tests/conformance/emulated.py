@@ -1,4 +1,4 @@
-"""The GPU backend for NumPy's fields, which the stand-in driver takes for managed memory."""
+"""The GPU backend with NumPy fields, which the stand-in CUDA driver treats as managed memory."""
 
 import dataclasses
 

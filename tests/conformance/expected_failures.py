@@ -1,4 +1,7 @@
-"""The tests of GT4Py's suite that fail on stencild, by feature. Each must fail, and in this way."""
+"""The tests of GT4Py's suite that are known to fail on stencild, listed by missing feature.
+
+Each test must fail, and must raise the exception that is given here.
+"""
 
 import dataclasses
 

@@ -10,7 +10,7 @@ from expected_failures import EXPECTED_FAILURES
 
 @dataclasses.dataclass(frozen=True)
 class BackendId:
-    """What GT4Py's fixtures take as their parameter."""
+    """Names a backend in the form that GT4Py's fixtures expect as their parameter."""
 
     name: str
 
@@ -34,7 +34,7 @@ def pytest_generate_tests(metafunc):
         # A fixture without parameters is one that a test module has bound to its own backend.
         definitions = metafunc._arg2fixturedefs.get(fixture)
         if definitions and definitions[-1].params:
-            # The mark takes the place of the fixture's own list of backends.
+            # This mark replaces the fixture's own list of backends.
             mark = pytest.mark.parametrize(fixture, [parameter], indirect=True, ids=["stencild"])
             metafunc.definition.add_marker(mark)
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Runs GT4Py's and ICON4Py's own tests on stencild, from checkouts of theirs. `make conformance`
-# calls this with $GT4PY and $ICON4PY, either of which may be empty, and perhaps with $BACKEND and
-# $SUITES. Arguments go to pytest.
+# Runs GT4Py's and ICON4Py's own tests on stencild. $GT4PY and $ICON4PY name checkouts of those
+# projects, and either may be empty. $BACKEND and $SUITES are optional, and the arguments are passed
+# to pytest. `make conformance` calls this script.
 set -uo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -42,7 +42,7 @@ STENCILD_CACHE_DIR=$(mktemp -d)
 trap '"$bin/stencilctl" stop >/dev/null; rm -rf "$STENCILD_CACHE_DIR"' EXIT
 export STENCILD_CACHE_DIR GT4PY_BUILD_JOBS_MODE=serial
 
-# The checkout's sources go before the installed release, so that its tests match them.
+# The checkout's sources take precedence over the installed release, so that they match its tests.
 gt4py() (
   [ -n "${GT4PY:-}" ] || exit 0
   cd "$GT4PY" || exit
@@ -68,7 +68,7 @@ stencils() (
 programs() (
   enter_icon4py
   if [ "$BACKEND" = cuda ]; then
-    # Nothing runs, so NVIDIA's own compiler is used, by a new daemon.
+    # This suite only compiles, so it can use the real NVRTC. The daemon must restart to load that.
     "$bin/stencilctl" stop >/dev/null
     STENCILD_NVRTC=$(readlink "$stand_ins/real_nvrtc") || exit
   fi

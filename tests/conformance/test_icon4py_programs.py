@@ -45,11 +45,11 @@ def offset_provider():
 
 
 def without_loading(target):
-    """A backend for a GPU that need not be here."""
+    """Return a CUDA backend that compiles but loads nothing, so that it needs no GPU."""
     backend = make_backend(Options(backend="cuda", target=target))
 
-    def compile_only(stage):
-        backend.executor(stage)
+    def compile_only(inp):
+        backend.executor(inp)
         return types.SimpleNamespace(load=lambda: None)
 
     return pytest.param(dataclasses.replace(backend, executor=compile_only), id=target)

@@ -13,8 +13,8 @@ archive=dist/stencild-gpu-bundle.tar.xz
 most_bytes=40000000
 tests=(cuda_runtime_test backends_test random_test)
 
-# Unlike RUNPATH, RPATH also finds the libraries of libraries. Unlike LD_LIBRARY_PATH, it does not
-# force ours on Python and CuPy.
+# The binaries find the bundled libraries through RPATH. Unlike RUNPATH, it also applies to indirect
+# dependencies. Unlike LD_LIBRARY_PATH, it does not force these libraries on Python and CuPy.
 cmake -S . -B $build -G Ninja -DSTENCILD_CPU=OFF -DSTENCILD_NETCDF=OFF -DSTENCILD_PYTHON=ON \
   -DPython_EXECUTABLE="$python" -DSTENCILD_EXAMPLES=examples \
   -DCMAKE_BUILD_RPATH='$ORIGIN/../lib;$ORIGIN/../../lib' \
@@ -40,7 +40,7 @@ strip --strip-unneeded "${binaries[@]}"
 ldd "${binaries[@]}" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
   case $name in
     libc.so.* | libm.so.* | libmvec.so.* | libdl.so.* | libpthread.so.* | librt.so.* | libresolv.so.*) ;;
-    # CuPy may need a later one than ours, so `run` tries the host's first.
+    # CuPy may need newer versions of these than the bundle's, so `run` tries the host's first.
     libstdc++.so.* | libgcc_s.so.*) cp "$path" "$bundle/lib/spare/$name" ;;
     *) cp "$path" "$bundle/lib/$name" ;;
   esac

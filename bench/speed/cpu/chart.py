@@ -1,4 +1,4 @@
-"""Ratios to the peers, as a bar chart in SVG."""
+"""Draws stencild's speed-ups over the peers as a bar chart in SVG."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -8,15 +8,16 @@ import numpy as np
 
 from bench.speed.findings import times
 
-# By the name of a series, a ratio for each program.
+# One panel of the chart. It maps the name of each series to a ratio for each program.
 type Panel = Mapping[str, Sequence[float]]
 
 COLOURS = ("#1f6fb2", "#e69f00")
 
 
 def bars(programs: Sequence[str], panels: Mapping[str, Panel]) -> str:
-    """The panels side by side, under their titles, each with the geometric means at its foot."""
-    # Only `make bench` installs it, and the tests import this module.
+    """Return an SVG with the panels side by side, each with a title and geometric means."""
+    # The import is local because only `make bench` installs Matplotlib, and tests import this
+    # module.
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -41,7 +42,7 @@ def bars(programs: Sequence[str], panels: Mapping[str, Panel]) -> str:
     figure.legend(loc="outside lower left", ncols=2, frameon=False)
 
     svg = io.StringIO()
-    # Text stays text, and equal figures give equal files.
+    # These settings keep text as text, and make the same figures give the same file.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "stencild"}):
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()

@@ -1,4 +1,8 @@
-"""Run time and cold time of each program, beside gtfn's, DaCe's and the bandwidth of memory."""
+"""Measures each program's run time and cold time on stencild, gtfn and DaCe.
+
+The cold time is the time to a first result with an empty compilation cache. The memory bandwidth is
+measured alongside, as a bound for the memory-bound programs.
+"""
 
 import argparse
 import contextlib
@@ -16,20 +20,21 @@ from bench.speed.turns import Process, Turn, new_process, take_turns
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    # A peer's default layout comes first, since the other may find its build in the cache.
+    # A peer's default layout is measured first and gives the cold time, because its other layout
+    # may reuse that build.
     peers = [Contender(peer, layout) for peer in args.peers for layout in ("default", "vertical")]
     rows = {}
     with private_daemon() as scratch, contextlib.ExitStack() as stack:
         processes = {each: _enter(stack, scratch, each) for each in (OURS, OURS_HORIZONTAL, *peers)}
-        yardstick = stack.enter_context(new_process(scratch))
+        triad_process = stack.enter_context(new_process(scratch))
         for contender, process in processes.items():
             process.submit(contender.warm_up).result()
-        yardstick.submit(stream_triad.turn).result()
+        triad_process.submit(stream_triad.turn).result()
 
         for program in args.programs:
-            alone = program in programs.ASIDE and not args.peers_on_all
+            alone = program in programs.EXCLUDED_FROM_MEANS and not args.peers_on_all
             entered = {each: p for each, p in processes.items() if not (alone and each.is_peer)}
-            rows[program] = _measure_program(program, entered, yardstick, args)
+            rows[program] = _measure_program(program, entered, triad_process, args)
             print(report.progress(program, rows[program]), flush=True)
     return report.findings(rows)
 
@@ -39,7 +44,10 @@ def _enter(stack: contextlib.ExitStack, scratch: pathlib.Path, contender: Conten
 
 
 def _measure_program(
-    program: str, processes: dict[Contender, Process], yardstick: Process, args: argparse.Namespace
+    program: str,
+    processes: dict[Contender, Process],
+    triad_process: Process,
+    args: argparse.Namespace,
 ) -> report.Row:
     size = args.cells, args.levels
     for prepared in [p.submit(each.prepare, program, *size) for each, p in processes.items()]:
@@ -59,14 +67,14 @@ def _measure_program(
         pair: relative_error(*(outputs[each] for each in pair))
         for pair in itertools.combinations(outputs, 2)
     }
-    turns: dict[Contender | None, tuple[Process, Turn]] = {None: (yardstick, stream_triad.turn)}
+    turns: dict[Contender | None, tuple[Process, Turn]] = {None: (triad_process, stream_triad.turn)}
     turns.update({contender: (process, contender.turn) for contender, process in processes.items()})
     seconds = take_turns(turns, args.rounds)
     return report.Row(
         cold=cold,
         run_seconds={contender: seconds[contender] for contender in processes},
         triad_rates=[stream_triad.COUNTED_BYTES / each for each in seconds[None]],
-        minimum_bytes=yardstick.submit(memory_traffic.minimum_bytes, program, *size).result(),
+        minimum_bytes=triad_process.submit(memory_traffic.minimum_bytes, program, *size).result(),
         error=max(error for (one, _), error in errors.items() if not one.is_peer),
         peers_error=max((error for (one, _), error in errors.items() if one.is_peer), default=0),
     )

@@ -1,7 +1,7 @@
-"""The least that a program must move: each field that it touches, once and whole.
+"""Estimates the least memory traffic of a program: each field that it touches, once and in full.
 
-Which those are is found by trial on a small grid. A level of a field is touched if the program
-writes it, or if other values there give other results.
+The touched fields are found by experiment on a small grid. A level of a field is touched if the
+program writes it, or if changing its values changes the results.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ import stencild.gt4py
 from bench.common import cases
 from bench.common.seeded_arguments import Grid
 
-# A field that is touched on so few levels, such as a surface's, does not count.
+# A field that is touched on at most this many levels, such as only at the surface, does not count.
 FEW_LEVELS = 3
 
 
@@ -27,7 +27,7 @@ def minimum_bytes(name: str, cells: int, levels: int) -> int:
 
 
 def touched_fields(name: str, levels: int) -> list[dict[str, Any]]:
-    """Their recipes."""
+    """Return the entries of `Case.recipes` for the fields that the program touches."""
     trial = _Trial(cases.load(name), levels)
     touched = []
     for recipe in trial.case.recipes:

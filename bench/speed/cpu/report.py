@@ -1,4 +1,4 @@
-"""The figures of compare.py, and how they stand against the project's targets."""
+"""Turns the measurements of compare_programs.py into tables, and judges them by the targets."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ HORIZONTAL_SPEEDUP = 1.5
 SHARE_OF_TRIAD = 0.6
 COLD_SPEEDUP = 50
 GRAUPEL_COLD_SECONDS = 10
-# Rounding does not explain more than this, even where the peers differ as much.
+# A larger error than this is never put down to rounding, even if the peers differ by as much.
 MAX_SENSITIVE_ERROR = 1e-9
 
 
@@ -27,14 +27,14 @@ MAX_SENSITIVE_ERROR = 1e-9
 class Row:
     """The figures of one program."""
 
-    # Of each backend in its default layout.
+    # The cold time of each backend, in its default layout.
     cold: dict[Contender, Cold]
     run_seconds: dict[Contender, list[float]]
-    # In bytes a second, measured in turns with the program.
+    # The STREAM triad's bandwidth in bytes per second, measured in turns with the program.
     triad_rates: list[float]
     minimum_bytes: int
-    # The largest difference between two results, relative to that output's maximum: of the pairs
-    # with one of stencild's, and of the others.
+    # The largest difference between two contenders' results, relative to that output's maximum.
+    # `error` covers the pairs that include stencild, and `peers_error` the pairs of two peers.
     error: float
     peers_error: float
 
@@ -65,7 +65,7 @@ class Row:
 
     @property
     def is_slower(self) -> bool:
-        """Beyond noise: its lower quartile is above the best peer's upper one."""
+        """Whether stencild's lower quartile is above the best peer's upper quartile."""
         best = self.run_seconds[min(self.peers, key=self.seconds)]
         return bool(np.quantile(self.run_seconds[OURS], 0.25) > np.quantile(best, 0.75))
 
@@ -85,36 +85,40 @@ def findings(rows: Rows) -> Findings:
         blocks=[*_run_time(rows), *_bandwidth(rows), *_cold_time(rows), *_differences(rows)],
         targets=[*_speed(rows), *agreement],
         right=all(target.met for target in agreement),
-        svg=_chart(_contested(rows)) if _contested(rows) else None,
+        svg=_chart(_rows_with_peers(rows)) if _rows_with_peers(rows) else None,
     )
 
 
-def _contested(rows: Rows) -> Rows:
-    return {name: row for name, row in rows.items() if row.peers and name not in programs.ASIDE}
+def _rows_with_peers(rows: Rows) -> Rows:
+    return {
+        name: row
+        for name, row in rows.items()
+        if row.peers and name not in programs.EXCLUDED_FROM_MEANS
+    }
 
 
 def _speed(rows: Rows) -> Iterator[Target]:
-    contested = _contested(rows)
+    compared = _rows_with_peers(rows)
 
     def on_average(goal: str, least: float, ratios: list[float]) -> Target:
         mean = geometric_mean(ratios)
         return Target(mean >= least, goal, f"{times(mean)}, geometric mean of {len(ratios)}")
 
-    if contested:
+    if compared:
         goal = f"run time {RUN_SPEEDUP}x faster than the best peer"
-        yield on_average(goal, RUN_SPEEDUP, [row.speedup for row in contested.values()])
+        yield on_average(goal, RUN_SPEEDUP, [row.speedup for row in compared.values()])
 
-        slower = [name for name, row in contested.items() if row.is_slower]
-        shown = slower or [min(contested, key=lambda name: contested[name].speedup)]
-        figure = ", ".join(f"{times(contested[name].speedup)} on {name}" for name in shown)
+        slower = [name for name, row in compared.items() if row.is_slower]
+        shown = slower or [min(compared, key=lambda name: compared[name].speedup)]
+        figure = ", ".join(f"{times(compared[name].speedup)} on {name}" for name in shown)
         yield Target(not slower, "no program slower beyond noise", f"at worst {figure}")
 
         goal = f"horizontal-contiguous arrays {HORIZONTAL_SPEEDUP}x faster"
-        ratios = [row.horizontal_speedup for row in contested.values()]
+        ratios = [row.horizontal_speedup for row in compared.values()]
         yield on_average(goal, HORIZONTAL_SPEEDUP, ratios)
 
         goal = f"cold time {COLD_SPEEDUP}x shorter than the better peer's"
-        yield on_average(goal, COLD_SPEEDUP, [row.cold_speedup for row in contested.values()])
+        yield on_average(goal, COLD_SPEEDUP, [row.cold_speedup for row in compared.values()])
 
     if "graupel" in rows:
         seconds = rows["graupel"].cold[OURS].seconds
@@ -129,7 +133,8 @@ def _speed(rows: Rows) -> Iterator[Target]:
 
 
 def _agreement(rows: Rows) -> Iterator[Target]:
-    # Where sums cancel, a last bit grows, and the peers themselves are further apart than that.
+    # Cancellation amplifies rounding errors in some programs, so that even the peers differ by more
+    # than MAX_ERROR. Those programs are judged against the peers' own difference.
     sensitive = {name: row for name, row in rows.items() if row.peers_error > MAX_ERROR}
     if errors := [row.error for name, row in rows.items() if name not in sensitive]:
         goal = f"results agree to {MAX_ERROR:.0e}"
@@ -156,7 +161,9 @@ def _run_time(rows: Rows) -> Iterator[str]:
         "stencild on the peers'. The speed-up is over the best of the peers in either layout, and "
         "the horizontal one is over the better peer in its own."
     )
-    if left_out := [name for name in rows if name in programs.ASIDE and not rows[name].peers]:
+    if left_out := [
+        name for name in rows if name in programs.EXCLUDED_FROM_MEANS and not rows[name].peers
+    ]:
         yield paragraph(
             f"The peers take too long to compile {', '.join(left_out)}, and do so only with "
             "--peers-on-all. It counts towards no mean."

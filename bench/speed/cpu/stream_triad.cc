@@ -1,4 +1,4 @@
-// The triad of the STREAM benchmark. triad.py allocates the arrays and times it.
+// The triad of the STREAM benchmark. stream_triad.py allocates the arrays and times it.
 
 #include <cstdint>
 

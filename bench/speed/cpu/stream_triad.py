@@ -1,4 +1,4 @@
-"""The bandwidth of memory, by STREAM's triad on arrays from stencild's allocator."""
+"""Measures memory bandwidth with the STREAM triad, on arrays from stencild's allocator."""
 
 import ctypes
 import functools
@@ -24,7 +24,8 @@ def _cache_bytes() -> int:
 
 # STREAM asks that each array be four times the largest cache, or more.
 ARRAY_BYTES = max(256 << 20, 4 * _cache_bytes())
-# Two reads and a write. STREAM leaves out that a line is read before it is written.
+# The triad makes two reads and a write. STREAM does not count that a cache line is also read before
+# it is written.
 COUNTED_BYTES = 3 * ARRAY_BYTES
 
 
@@ -48,5 +49,5 @@ def _ready() -> Callable[[], None]:
 
 
 def turn() -> list[float]:
-    """The seconds of a few triads."""
+    """Run the triad a few times, and return the seconds of each run."""
     return take_turn(_ready())

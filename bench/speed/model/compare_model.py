@@ -1,4 +1,4 @@
-"""ICON4Py's dynamical core: stencild with an empty cache, against DaCe with a full one."""
+"""Compares ICON4Py's dynamical core on stencild with an empty cache and on DaCe with a full one."""
 
 import argparse
 import dataclasses
@@ -22,16 +22,16 @@ from bench.speed.model import run_model
 DACE = "dace_cpu"
 GRID = "R2B4"
 STEP_SPEEDUP = 2
-# The final states of gtfn and DaCe are 5e-11 apart. This is ten times that.
+# The final states of gtfn and DaCe differ by 5e-11, and the tolerance is ten times that.
 MAX_ERROR = 5e-10
 EXAMPLES = REPOSITORY / "examples"
 
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    # From before the model's imports to the end of its first step.
+    # The time from before the model's imports to the end of its first step.
     first_step_seconds: float
-    # Of the later steps.
+    # The time of each later step.
     step_seconds: list[float]
     peak_mib: float
 
@@ -94,7 +94,7 @@ def _row(name: str, run: Run, daemon: str) -> list[str]:
 
 
 def _run_dace_warm(scratch: pathlib.Path) -> tuple[Run, Outputs, peer_cache.Cold]:
-    """A run that has had to build something was not warm, and is repeated."""
+    """Run the model on DaCe with a full cache. A run that had to compile is repeated."""
     cold = None
     for _ in range(2):
         builds, stopwatch = peer_cache.count_builds(DACE), peer_cache.Stopwatch()

@@ -25,11 +25,11 @@ SECONDS_PER_STEP = 300.0
 PROGNOSTIC_FIELDS = ("vn", "w", "rho", "exner", "theta_v")
 
 
-def _calm(wind: NDArray[Any]) -> None:
-    """Set a wind that is zero up to rounding to zero.
+def _zero_rounding_noise(wind: NDArray[Any]) -> None:
+    """Set the wind to exactly zero wherever it is zero up to rounding.
 
-    The flow starts along some edges. There the sign of the rounding error would pick the upwind
-    cell, and two backends that round differently would solve different problems.
+    The initial flow is parallel to some edges. There the sign of the rounding error would pick the
+    upwind cell, and two backends that round differently would solve different problems.
     """
     wind[np.abs(wind) < 1e-12 * np.abs(wind).max()] = 0
 
@@ -57,7 +57,7 @@ def main() -> None:
     @contextlib.contextmanager
     def timed(state: Any) -> Iterator[None]:
         if not spans:
-            _calm(state.vn.ndarray)
+            _zero_rounding_noise(state.vn.ndarray)
         began = time.perf_counter()
         yield
         spans.append((began, time.perf_counter()))

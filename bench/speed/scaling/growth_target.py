@@ -1,4 +1,4 @@
-"""The target for a problem that grows, whether in cells or in nodes."""
+"""The target for scaling: how much more a problem may cost when it has ten times the size."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Programs of about any number of nodes, which grow in different ways."""
+"""Generates .stencil programs with about a given number of nodes, in several shapes."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,7 +15,7 @@ def _chain(links: int, link: Callable[[str, int], str]) -> str:
 
 
 def _weight(i: int) -> float:
-    """Equal constants would be one node."""
+    """Return a different constant for each `i`, because equal constants would share one node."""
     return 0.5 + i / 2**20
 
 

@@ -1,4 +1,4 @@
-"""How the time and the memory of a call grow with ten times the cells."""
+"""The part `cells`: how the time and the memory of a call grow with ten times the cells."""
 
 import argparse
 import contextlib
@@ -18,7 +18,7 @@ from bench.speed.turns import new_process, take_turn, take_turns
 class Figures:
     run_seconds: list[float]
     arguments_mib: float
-    # What compiling and calling add to the process's peak, temporaries above all.
+    # What compiling and calling add to the process's peak memory, which is mostly temporaries.
     beyond_mib: float
     compilations: int
 
@@ -32,7 +32,9 @@ class Figures:
 
 
 def measure(args: argparse.Namespace) -> Findings:
-    names = [name for name in args.programs if name not in programs.ASIDE] or args.programs
+    names = [
+        name for name in args.programs if name not in programs.EXCLUDED_FROM_MEANS
+    ] or args.programs
     with private_daemon() as scratch:
         pairs = {name: _measure_program(name, args, scratch) for name in names}
 
@@ -86,7 +88,7 @@ def _prepare(name: str, cells: int, levels: int) -> None:
 def _start() -> Figures:
     global _compiled
     compilations = count_compilations()
-    memory_usage.forget_peak()
+    memory_usage.reset_peak()
     before = memory_usage.resident_mib()
     _compiled = _case.compile(_program, stencild.gt4py.cpu)
     _case.run(_compiled)
@@ -99,7 +101,7 @@ def _turn() -> list[float]:
     return take_turn(lambda: _case.run(_compiled))
 
 
-# What this process works on.
+# The program and the arguments that were prepared in this process.
 _program: object
 _case: cases.Case
 _compiled: object

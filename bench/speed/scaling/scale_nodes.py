@@ -1,4 +1,4 @@
-"""How the time and the memory of a compilation grow with ten times the nodes."""
+"""The part `nodes`: how the time and the memory of a compilation grow with ten times the nodes."""
 
 import argparse
 import dataclasses
@@ -17,7 +17,8 @@ SAMPLES = 3
 @dataclasses.dataclass(frozen=True, order=True)
 class Sample:
     seconds: float
-    # The peaks of the daemon and its workers, and what this compilation added to them.
+    # The summed peak memory of the daemon and its workers, and how much this compilation added to
+    # it.
     mib: float
     added_mib: float
 

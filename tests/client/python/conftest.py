@@ -1,3 +1,5 @@
+"""Fixtures for the Python tests: a private daemon, the stand-in CUDA driver, and the backends."""
+
 import dataclasses
 import json
 import os
@@ -9,7 +11,7 @@ import pytest
 
 import stand_in
 
-# GT4Py reads this when it is imported. Its default would spawn a process for each test.
+# GT4Py reads this variable on import. By default it would spawn a build process for each test.
 os.environ["GT4PY_BUILD_JOBS_MODE"] = "serial"
 os.environ.update(stand_in.ENVIRONMENT)
 os.environ.pop("CUDA_VISIBLE_DEVICES", None)
@@ -33,7 +35,7 @@ def private_daemon(tmp_path_factory):
 
 @pytest.fixture
 def compilations():
-    """Tells how many programs the daemon has compiled."""
+    """A function that returns how many programs the daemon has compiled."""
     return lambda: json.loads(stencilctl("stats", "--json"))["compilations"]
 
 
@@ -49,7 +51,7 @@ def stop_daemon():
 
 @pytest.fixture
 def emulated_gpu(monkeypatch):
-    """The GPU backend for NumPy's fields, which the stand-in takes for managed memory."""
+    """The GPU backend with NumPy fields, which the stand-in driver treats as managed memory."""
     from stencild.gt4py import _allocator, _executor, _values, gpu
 
     call = _executor.Executable.__call__

@@ -1,4 +1,7 @@
-"""A script in which GT4Py has found CuPy. It compiles in GT4Py's default pool of processes."""
+"""A script that test_gpu_programs.py runs with a fake CuPy, which GT4Py must find on import.
+
+It compiles in GT4Py's default pool of processes.
+"""
 
 import json
 import subprocess

@@ -1,6 +1,7 @@
-"""The stand-in CUDA driver, and arrays in its device's memory, which the host cannot touch.
+"""Helpers for the stand-in CUDA driver, which emulates a GPU on the CPU.
 
-It does its work only when something waits for it, so a missing wait leaves a wrong result.
+The host cannot touch arrays in the emulated device's memory. The driver does its work only when
+something waits for it, so a missing wait shows as a wrong result.
 """
 
 import contextlib
@@ -50,7 +51,7 @@ def count(what):
 
 
 def new_stream():
-    """It does not wait for the default stream."""
+    """Create a stream that does not synchronise with the default stream."""
     return create("cuStreamCreate", NON_BLOCKING)
 
 
@@ -79,7 +80,10 @@ def managing(arrays):
 
 
 class DeviceArray:
-    """A strided view of the device's memory, whose library works on `stream`. It is never freed."""
+    """A strided array in device memory, as a library that uses `stream` would own it.
+
+    Its memory is never freed.
+    """
 
     def __init__(self, address, shape, dtype, strides, stream=0, writable=True):
         self.address, self.shape, self.strides = address, tuple(shape), tuple(strides)
@@ -94,7 +98,7 @@ class DeviceArray:
         return array
 
     def untouchable(self):
-        """A NumPy array at the same address. To read it, or to print it, would crash."""
+        """Return a NumPy array at the same address. Reading or printing it would crash."""
         interface = {
             "version": 3,
             "data": (self.address, not self.writable),
@@ -110,7 +114,7 @@ class DeviceArray:
         return view
 
     def get(self):
-        """Waits for `stream` alone."""
+        """Return a copy on the host. This waits only for the array's own stream."""
         return self._download()[1].copy()
 
     def set(self, values):
@@ -122,7 +126,7 @@ class DeviceArray:
             call("cuStreamSynchronize", self.stream)
 
     def enqueue_copy(self, source):
-        """Requires: both are dense, in the same order."""
+        """Enqueue a copy from `source`. Both arrays must be dense, with the same order of axes."""
         size = math.prod(self.shape) * self.dtype.itemsize
         call("cuMemcpyDtoDAsync_v2", self.address, source.address, size, self.stream)
 
@@ -167,7 +171,8 @@ class Tensor:
         if stream != -1:
             await_stream(stream or 1, self.array.stream)
         capsule = self.array.untouchable().__dlpack__(max_version=max_version)
-        # The device follows the tensor's first pointer, and a version puts 32 bytes before that.
+        # In a DLTensor, the device comes after the data pointer. The versioned struct has 32 more
+        # bytes before the tensor.
         name, offset = (b"dltensor_versioned", 40) if max_version else (b"dltensor", 8)
         signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
         address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)

@@ -1,4 +1,4 @@
-"""A client made of nothing but what grpcio-tools generates. It prints what its job gave."""
+"""A client that uses only the code that grpcio-tools generates. It prints its job's result."""
 
 import json
 import struct

@@ -77,7 +77,7 @@ def difference():
 
 X = np.random.default_rng(0).random((2, 3, 6))
 EXPECTED = np.diff(X)
-# Holds the level above the first, which is -1.
+# This field's levels start at -1, so it has a halo above level 0.
 HALOED = Field(X, start=(0, 0, -1))
 
 
@@ -156,7 +156,7 @@ def test_refuses_a_read_only_output(difference, wrap):
 
 @pytest.fixture(scope="module")
 def two_hops():
-    """Its inner sum is computed over the range that the outer table's entries span."""
+    """Return a stencil whose inner sum covers the range of the outer table's entries."""
     stencil = stencild.compile("""
         horizontal Cell; local Pair(2);
         stencil two_hops(x: f64[Cell], y: f64[Cell], Pair: i32[Cell, Pair] -> Cell) {

@@ -11,7 +11,7 @@ import stencild
 from bench.common import cases
 from bench.common.verdicts import relative_error as error
 from bench.speed import peer_cache
-from bench.speed.cache_hit import StageClock
+from bench.speed.cache_hit import PhaseClock
 from bench.speed.contender import OURS, OURS_HORIZONTAL, Contender
 from bench.speed.cpu import chart, memory_traffic, report
 from bench.speed.model import compare_model
@@ -28,7 +28,7 @@ def without_matplotlib(monkeypatch):
 
 
 def row(ours=(1,), horizontal=(2,), peer=(4,), peer_vertical=(3,), **changes):
-    """Without changes, it meets every target."""
+    """Return one program's figures. With the default arguments, they meet every target."""
     seconds = {OURS: ours, OURS_HORIZONTAL: horizontal, PEER: peer, PEER_VERTICAL: peer_vertical}
     cold = {OURS: Cold(1), PEER: Cold(60, "2020-02-20")}
     return dataclasses.replace(report.Row(cold, seconds, [100], 70, 0, 0), **changes)
@@ -91,8 +91,8 @@ def test_growth_is_judged_by_the_worst_case():
     assert not judge_growth("nodes", "time", {"a": 1, "b": 13}).met
 
 
-def test_time_inside_a_nested_stage_is_charged_to_that_stage_alone():
-    clock = StageClock(now=itertools.count().__next__)
+def test_time_inside_a_nested_phase_is_charged_to_that_phase_alone():
+    clock = PhaseClock(now=itertools.count().__next__)
     clock.charging("outer", clock.charging("inner", lambda: None))()
     assert clock.seconds == {"outer": 2, "inner": 1}
 

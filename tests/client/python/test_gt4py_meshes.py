@@ -176,7 +176,7 @@ def weight_sum(weights: Sparse) -> OnVertices:
 
 
 def test_a_table_that_inherits_an_address_gets_its_own_result(backend, monkeypatch):
-    # To GT4Py, every table now seems to lie where the first one did.
+    # Make GT4Py see every table at the same address, as if the memory had been reused.
     monkeypatch.setattr(gtx.common, "hash_offset_provider_items_by_id", lambda _: 0)
     operator = weight_sum.with_backend(backend)
     weights = field([Vertex, V2EDim], [[1, 2, 4]])

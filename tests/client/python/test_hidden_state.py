@@ -1,4 +1,4 @@
-"""Arrays whose memory is not all that they stand for."""
+"""Arrays whose meaning depends on state that their memory does not show, such as a mask."""
 
 import sys
 import types
@@ -36,7 +36,7 @@ def test_a_mask_that_hides_nothing_is_accepted(scale):
 
 
 class Tensor:
-    """As much of torch.Tensor as a call uses."""
+    """A stand-in for torch.Tensor, with only the attributes that a call uses."""
 
     def __init__(self, requires_grad=False, is_neg=False):
         self.array = np.ones(2)

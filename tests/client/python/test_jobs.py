@@ -217,7 +217,7 @@ def test_ctrl_c_cancels_the_job_and_other_threads_run_meanwhile(client):
         os.kill(os.getpid(), signal.SIGINT)
 
     thread = threading.Thread(target=interrupt)
-    # A shell ignores the signal in what it runs in the background.
+    # A shell makes background commands ignore SIGINT, so the test installs the handler itself.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     thread.start()
     with pytest.raises(KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""proto/ is all that a client needs."""
+"""The files in proto/ are enough to write a client."""
 
 import json
 import pathlib
@@ -14,7 +14,8 @@ def test_a_generated_client_compiles_and_runs_a_job(tmp_path, daemon_address):
     outputs = [f"--python_out={tmp_path}", f"--grpc_python_out={tmp_path}"]
     protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{PROTO}", *outputs]
     subprocess.run([*protoc, *PROTO.glob("stencild/v1/*.proto")], check=True)
-    # As a package beside the script, the generated code hides ours.
+    # The generated code becomes a package beside the script, and so hides the real stencild
+    # package.
     (tmp_path / "stencild/__init__.py").touch()
     script = shutil.copy(HERE / "stock_client.py", tmp_path)
 

@@ -5,7 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "base/status.h"
-#include "client/explain/kernel_survey.h"
+#include "client/explain/kernel_summary.h"
 #include "client/explain/traffic.h"
 
 namespace stencild::explain {
@@ -14,7 +14,8 @@ namespace {
 using absl::StrCat;
 using Buffer = v1::Plan::Buffer;
 
-// Unlike those of the plan, the names of temporaries count from zero.
+// Returns a name for each buffer of the plan. Temporaries are numbered from zero, and not by their
+// indices in the plan.
 Names BufferNames(const Signature& signature, const v1::Plan& plan) {
   std::string prefix = "tmp";
   const auto clashes = [&](const Parameter& x) { return absl::StartsWith(x.name, prefix); };
@@ -41,7 +42,7 @@ class Explainer {
         artifact_(artifact),
         plan_(artifact.plan()),
         names_(BufferNames(program.signature, plan_)),
-        kernels_(SurveyKernels(program, plan_)) {}
+        kernels_(SummarizeKernels(program, plan_)) {}
 
   Explanation Run() const {
     Explanation result = {
@@ -49,11 +50,11 @@ class Explainer {
         .backend = artifact_.variant().backend(),
         .target = artifact_.variant().target(),
         .contiguous = Contiguous(),
-        .groups = Groups(),
+        .groups = ColumnGroups(),
         .temporaries = DescribeTemporaries(),
         .minimum = TrafficOf(kernels_, program_.signature, plan_, Temporaries::kFree)};
-    for (const SurveyedKernel& kernel : kernels_) result.kernels.push_back(Describe(kernel));
-    for (const Group& group : result.groups) {
+    for (const KernelSummary& kernel : kernels_) result.kernels.push_back(Describe(kernel));
+    for (const ColumnGroup& group : result.groups) {
       for (const auto& [dimensions, bytes] : group.moved.per_point) {
         result.moved.per_point[dimensions] += bytes;
       }
@@ -66,7 +67,7 @@ class Explainer {
     return program_.signature.dimensions[id].name;
   }
 
-  // Each once, since several results may share a parameter.
+  // Returns the names of `buffers` without duplicates. Several results may belong to one parameter.
   Names NamesOf(absl::Span<const int> buffers) const {
     Names names;
     std::set<std::string> seen;
@@ -91,21 +92,22 @@ class Explainer {
     return names;
   }
 
-  Kernel Describe(const SurveyedKernel& surveyed) const {
-    const v1::Plan::Kernel& entry = *surveyed.entry;
+  Kernel Describe(const KernelSummary& summary) const {
+    const v1::Plan::Kernel& entry = *summary.entry;
     Kernel kernel = {.symbol = entry.symbol(),
-                     .step = surveyed.step,
-                     .reduces = surveyed.reduces,
-                     .reads = NamesOf(surveyed.loads),
+                     .statement = summary.statement,
+                     .reduces = summary.reduces,
+                     .reads = NamesOf(summary.loads),
                      .writes = NamesOf(entry.stores()),
-                     .fused = surveyed.fused};
-    // A temporary's range is also decided by the shifts of its readers.
+                     .fused = summary.fused};
+    // The ranges are unknown if the kernel writes a temporary, because the shifts of its readers
+    // extend them.
     const bool knows_ranges = std::ranges::none_of(
         entry.stores(), [&](int id) { return plan_.buffers(id).kind() == Buffer::TEMPORARY; });
     std::vector<DimensionId> loops(entry.loops().begin(), entry.loops().end());
     if (entry.has_sweep()) loops.push_back(entry.sweep());
     for (const DimensionId id : loops) {
-      const auto [start, stop] = surveyed.ranges[id];
+      const auto [start, stop] = summary.ranges[id];
       const bool is_fixed = knows_ranges && start > -kUnbounded && stop < kUnbounded;
       kernel.loops.push_back(DimensionName(id) + (is_fixed ? StrCat(" = ", start, ":", stop) : ""));
     }
@@ -115,12 +117,12 @@ class Explainer {
     return kernel;
   }
 
-  std::vector<Group> Groups() const {
-    std::vector<Group> groups;
+  std::vector<ColumnGroup> ColumnGroups() const {
+    std::vector<ColumnGroup> groups;
     std::set<std::string> written;
     for (int first = 0; first < kernels_.size(); first = groups.back().end_kernel) {
-      Group group = {.first_kernel = first, .end_kernel = first + 1};
-      // Without groups in the plan, as on a GPU, each kernel stands alone.
+      ColumnGroup group = {.first_kernel = first, .end_kernel = first + 1};
+      // If the plan has no column groups, as on a GPU, each kernel forms one by itself.
       if (groups.size() < plan_.column_groups_size()) {
         const v1::Plan::ColumnGroup& planned = plan_.column_groups(static_cast<int>(groups.size()));
         group.end_kernel = first + planned.kernels();
@@ -129,13 +131,13 @@ class Explainer {
       const auto members = absl::MakeSpan(kernels_).subspan(first, group.end_kernel - first);
       group.moved = TrafficOf(members, program_.signature, plan_, Temporaries::kCounted);
 
-      std::vector<int> awaited;
-      for (const SurveyedKernel& kernel : members) {
-        std::ranges::copy_if(kernel.entry->far_loads(), std::back_inserter(awaited),
+      std::vector<int> dependencies;
+      for (const KernelSummary& kernel : members) {
+        std::ranges::copy_if(kernel.entry->far_loads(), std::back_inserter(dependencies),
                              [&](int id) { return written.contains(names_[id]); });
       }
-      group.awaits = NamesOf(awaited);
-      for (const SurveyedKernel& kernel : members) {
+      group.dependencies = NamesOf(dependencies);
+      for (const KernelSummary& kernel : members) {
         for (const int id : kernel.entry->stores()) written.insert(names_[id]);
       }
       groups.push_back(std::move(group));
@@ -150,7 +152,7 @@ class Explainer {
                            .reason = buffer.reason(),
                            .in_tile = buffer.in_tile()};
     if (location.line != 0) {
-      temporary.place = {program_.files[location.file], location.line, location.column};
+      temporary.location = {program_.files[location.file], location.line, location.column};
     }
     for (const DimensionId id : buffer.dimensions()) {
       temporary.dimensions.push_back(DimensionName(id));
@@ -160,19 +162,19 @@ class Explainer {
 
   std::vector<Temporary> DescribeTemporaries() const {
     std::vector<Temporary> temporaries;
-    // By buffer.
-    std::map<int, size_t> places;
+    // Maps the index of a buffer to its index in `temporaries`.
+    std::map<int, size_t> indices;
     for (int id = 0; id < plan_.buffers_size(); ++id) {
       if (plan_.buffers(id).kind() != Buffer::TEMPORARY) continue;
-      places[id] = temporaries.size();
+      indices[id] = temporaries.size();
       temporaries.push_back(Describe(plan_.buffers(id), names_[id]));
     }
     for (int i = 0; i < kernels_.size(); ++i) {
       for (const int id : kernels_[i].entry->stores()) {
-        if (places.contains(id)) temporaries[places[id]].writers.push_back(i);
+        if (indices.contains(id)) temporaries[indices[id]].writers.push_back(i);
       }
       for (const int id : kernels_[i].loads) {
-        if (places.contains(id)) temporaries[places[id]].readers.push_back(i);
+        if (indices.contains(id)) temporaries[indices[id]].readers.push_back(i);
       }
     }
     return temporaries;
@@ -181,9 +183,9 @@ class Explainer {
   const ir::Program& program_;
   const v1::Artifact& artifact_;
   const v1::Plan& plan_;
-  // For each buffer.
+  // The name of each buffer of the plan.
   const Names names_;
-  const std::vector<SurveyedKernel> kernels_;
+  const std::vector<KernelSummary> kernels_;
 };
 
 }  // namespace
@@ -203,9 +205,9 @@ absl::StatusOr<Explanation> Explain(const ir::Program& program, const v1::Artifa
   RETURN_IF_ERROR(CheckSizes(program.signature, sizes));
   Explanation explanation = Explainer(program, artifact).Run();
   explanation.sizes = sizes;
-  RETURN_IF_ERROR(AddUp(sizes, explanation.moved));
-  RETURN_IF_ERROR(AddUp(sizes, explanation.minimum));
-  for (Group& group : explanation.groups) RETURN_IF_ERROR(AddUp(sizes, group.moved));
+  RETURN_IF_ERROR(ComputeTotal(sizes, explanation.moved));
+  RETURN_IF_ERROR(ComputeTotal(sizes, explanation.minimum));
+  for (ColumnGroup& group : explanation.groups) RETURN_IF_ERROR(ComputeTotal(sizes, group.moved));
   return explanation;
 }
 

@@ -1,4 +1,5 @@
-// What the compiler has made of a program, in the program's own terms: names and source lines.
+// Describes what the compiler has made of a program, in terms of the program's own names and source
+// lines. This is the data behind `stencilctl explain`, and forms.h prints it.
 
 #ifndef STENCILD_CLIENT_EXPLAIN_EXPLANATION_H_
 #define STENCILD_CLIENT_EXPLAIN_EXPLANATION_H_
@@ -19,13 +20,15 @@ namespace stencild::explain {
 
 using Names = std::vector<std::string>;
 
-// By the names of dimensions.
+// The size of each dimension, by its name.
 using Sizes = std::map<std::string, int64_t>;
 
+// An estimate of the bytes that move between memory and the caches.
 struct Traffic {
-  // Bytes for each point that some dimensions span. No dimensions stand for a whole call.
+  // For each list of dimensions, the bytes that move per point of the space that they span. For
+  // example, {Cell, K} -> 24 means 24 bytes per cell and level. An empty list means bytes per call.
   std::map<Names, int64_t> per_point;
-  // If sizes were given.
+  // The bytes per call. This is set only if sizes were given.
   std::optional<int64_t> total;
 };
 
@@ -36,53 +39,56 @@ struct Scan {
 
 // What a kernel computes in registers, between its loads and its stores.
 struct Fused {
-  // Of the program. One that is evaluated at several neighbours counts once.
+  // The number of the program's operations in the kernel. An operation that is evaluated at several
+  // neighbours counts once.
   int operations = 0;
-  // Those that an earlier kernel computes too.
+  // How many of those operations an earlier kernel computes too.
   int repeated = 0;
   std::vector<Scan> scans;
-  // The dimensions that it shifts along.
+  // The dimensions along which the kernel shifts.
   std::set<std::string> shifts;
-  // The tables that it gathers through.
+  // The tables through which the kernel gathers.
   std::set<std::string> gathers;
-  // By file.
+  // The source lines that the kernel's work comes from, by file name.
   std::map<std::string, std::set<int>> lines;
 };
 
 struct Kernel {
   std::string symbol;
-  // Kernels of one step read the parameters as they were before it.
-  int step = 0;
-  // Its loops from the outermost, each with its range if that is known: "K = 0:80".
+  // The index of the kernel's statement in the launch plan. All kernels of a statement read the
+  // parameters as they were before that statement.
+  int statement = 0;
+  // The kernel's loops, outermost first. A loop has its range if that is known, as in "K = 0:80".
   Names loops;
   bool reduces = false;
-  // Parameters and temporaries.
+  // The names of the parameters and temporaries that the kernel reads and writes.
   Names reads;
   Names writes;
   Fused fused;
-  // On a GPU, unless there is only PTX.
+  // The kernel's use of GPU resources. This is set for CUDA, unless the artifact has only PTX.
   std::optional<v1::CudaCode::Function> usage;
 };
 
-// Kernels that make one pass over memory together.
-struct Group {
-  // Places in Explanation::kernels.
+// Consecutive kernels that run together, tile by tile, and so traverse memory once. The reports
+// call this a "pass". On a GPU, each kernel forms one by itself.
+struct ColumnGroup {
+  // The kernels are those in [first_kernel, end_kernel) of Explanation::kernels.
   int first_kernel = 0;
   int end_kernel = 0;
   // The dimensions that are cut into tiles.
   Names tiled;
-  // What earlier groups write, and this one reads outside its tile.
-  Names awaits;
+  // The buffers that earlier column groups write, and that this one reads outside its tile.
+  Names dependencies;
   Traffic moved;
 };
 
-struct Place {
+struct SourceLocation {
   std::string file;
-  // Both count from 1. Line 0 is unknown.
+  // Lines and columns count from 1. Line 0 means that the location is unknown.
   int line = 0;
   int column = 0;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const SourceLocation&) const = default;
 };
 
 struct Temporary {
@@ -90,11 +96,11 @@ struct Temporary {
   std::string type;
   Names dimensions;
   v1::Plan::Buffer::Reason reason = v1::Plan::Buffer::NO_REASON;
-  // It covers a tile, and not the whole domain.
+  // Whether the temporary covers only one tile, and not the whole domain.
   bool in_tile = false;
-  // Where its value is computed.
-  Place place;
-  // Places in Explanation::kernels.
+  // The source location of the expression whose value the temporary holds.
+  SourceLocation location;
+  // The kernels that write and read the temporary, as indices into Explanation::kernels.
   std::vector<int> writers;
   std::vector<int> readers;
 };
@@ -103,18 +109,20 @@ struct Explanation {
   std::string program;
   std::string backend;
   std::string target;
-  // The dimensions along which fields that have several are taken to be contiguous.
+  // The dimensions that the binary assumes to be contiguous, in fields that have more than one
+  // horizontal or vertical dimension.
   std::set<std::string> contiguous;
-  // In the order in which they run.
+  // The kernels, in the order in which they run.
   std::vector<Kernel> kernels;
-  std::vector<Group> groups;
+  std::vector<ColumnGroup> groups;
   std::vector<Temporary> temporaries;
   Sizes sizes;
   Traffic moved;
+  // The traffic if each argument were read and written at most once, and no temporary moved.
   Traffic minimum;
 };
 
-// `sizes` is empty, or has every dimension that the traffic depends on.
+// Explains `artifact`. `sizes` must be empty, or have every dimension that the traffic depends on.
 //
 // Requires: `artifact` was compiled from `program`.
 absl::StatusOr<Explanation> Explain(const ir::Program& program, const v1::Artifact& artifact,

@@ -1,4 +1,4 @@
-// The forms in which an explanation is shown. docs/explain.md describes them.
+// Formats an Explanation as text, as JSON or as a graph. docs/explain.md describes the three.
 
 #ifndef STENCILD_CLIENT_EXPLAIN_FORMS_H_
 #define STENCILD_CLIENT_EXPLAIN_FORMS_H_
@@ -9,12 +9,12 @@
 
 namespace stencild::explain {
 
-// A report for people. It quotes the source files that can still be read.
+// Returns a report for people. It quotes lines from those source files that can still be read.
 std::string ToText(const Explanation& explanation);
 
 std::string ToJson(const Explanation& explanation);
 
-// The flow of data between kernels, in Graphviz's language.
+// Returns the flow of data between the kernels, in Graphviz's DOT language.
 std::string ToDot(const Explanation& explanation);
 
 }  // namespace stencild::explain

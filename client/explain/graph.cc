@@ -26,8 +26,9 @@ std::string Label(const Names& lines) {
   return StrCat("label=\"", absl::StrJoin(lines, "\\n", escape), "\"");
 }
 
-// A field gets a new node each time it is written, so that the graph has no cycle. A dotted edge
-// leads there from what was written before, which may remain at other points.
+// Writes the DOT graph of an explanation. A field gets a new node each time it is written, so that
+// the graph has no cycle. A dotted edge leads to that node from the field's previous one, whose
+// values may remain at other points.
 class Graph {
  public:
   explicit Graph(const Explanation& explanation) : explanation_(explanation) {
@@ -37,8 +38,9 @@ class Graph {
   }
 
   std::string Write() && {
-    for (int i = 0; i < explanation_.groups.size(); ++i) WriteGroup(i);
-    // Inputs that the same kernels read share a node, since a model's program has dozens.
+    for (int i = 0; i < explanation_.groups.size(); ++i) WriteColumnGroup(i);
+    // Inputs that are read by the same kernels share one node, because a program of a real model
+    // has dozens of inputs.
     std::map<std::vector<int>, Names> inputs;
     for (const auto& [name, readers] : input_readers_) inputs[readers].push_back(name);
     for (const auto& [readers, names] : inputs) {
@@ -58,8 +60,8 @@ class Graph {
     return node;
   }
 
-  void WriteGroup(int id) {
-    const Group& group = explanation_.groups[id];
+  void WriteColumnGroup(int id) {
+    const ColumnGroup& group = explanation_.groups[id];
     StrAppend(&clusters_, "  subgraph cluster", id, " {\n  ", Label({StrCat("pass ", id)}),
               ";\n  labeljust=l;\n  color=gray;\n");
     for (int i = group.first_kernel; i < group.end_kernel; ++i) WriteKernel(i);
@@ -68,7 +70,7 @@ class Graph {
 
   void WriteKernel(int id) {
     const Kernel& kernel = explanation_.kernels[id];
-    if (std::exchange(step_, kernel.step) != kernel.step) visible_ = latest_;
+    if (std::exchange(statement_, kernel.statement) != kernel.statement) visible_ = latest_;
     Names lines = Work(kernel);
     lines.insert(lines.begin(), StrCat("kernel ", id, ": ", absl::StrJoin(kernel.loops, ", ")));
     StrAppend(&clusters_, "  kernel", id, " [", Label(lines), ", ", kKernel, "];\n");
@@ -93,21 +95,22 @@ class Graph {
     const auto found = temporaries_.find(name);
     if (found == temporaries_.end()) return AddNode({name}, kField, outside_);
     const Temporary& temporary = *found->second;
-    const Names lines = {StrCat(name, ": ", TypeOf(temporary)), Brief(temporary.place)};
+    const Names lines = {StrCat(name, ": ", TypeOf(temporary)), ShortLocation(temporary.location)};
     return temporary.in_tile ? AddNode(lines, kTileTemporary, clusters_)
                              : AddNode(lines, kFullTemporary, outside_);
   }
 
   const Explanation& explanation_;
   std::map<std::string, const Temporary*> temporaries_;
-  // The node of each name that has been written, and those that the current step's kernels see.
+  // `latest_` has the newest node of each buffer that has been written. `visible_` has the nodes
+  // that the kernels of the current statement read.
   std::map<std::string, std::string> latest_;
   std::map<std::string, std::string> visible_;
-  int step_ = kNone;
-  // Of what the caller has put in each parameter.
+  int statement_ = kNone;
+  // For each parameter, the kernels that read its initial contents.
   std::map<std::string, std::vector<int>> input_readers_;
   int data_nodes_ = 0;
-  // The sections of the text.
+  // The sections of the DOT text.
   std::string clusters_;
   std::string outside_;
   std::string edges_;

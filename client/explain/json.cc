@@ -42,12 +42,12 @@ Json Describe(const Kernel& kernel) {
   return json;
 }
 
-Json Describe(const Group& group) {
+Json Describe(const ColumnGroup& group) {
   std::vector<int> kernels(group.end_kernel - group.first_kernel);
   std::iota(kernels.begin(), kernels.end(), group.first_kernel);
   return {{"kernels", kernels},
           {"tiled", group.tiled},
-          {"needs", group.awaits},
+          {"needs", group.dependencies},
           {"moved", Describe(group.moved)}};
 }
 
@@ -59,7 +59,7 @@ Json Describe(const Temporary& temporary) {
                {"in_tile", temporary.in_tile},
                {"writers", temporary.writers},
                {"readers", temporary.readers}};
-  if (const auto& [file, line, column] = temporary.place; line != 0) {
+  if (const auto& [file, line, column] = temporary.location; line != 0) {
     json.update({{"file", file}, {"line", line}, {"column", column}});
   }
   return json;
@@ -85,7 +85,7 @@ std::string ToJson(const Explanation& explanation) {
                      {"sizes", explanation.sizes},
                      {"moved", Describe(explanation.moved)},
                      {"minimum", Describe(explanation.minimum)}};
-  // A file's name need not be UTF-8.
+  // A file name may be invalid UTF-8, so invalid bytes are replaced and do not throw.
   return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -21,7 +21,8 @@ absl::StatusOr<Explanation> FetchExplanation(Connection& connection, const ir::P
 
 absl::StatusOr<std::string> FetchStage(Connection& connection, const ir::Program& program,
                                        const CompileOptions& options, const std::string& stage) {
-  // No name would ask for the artifact, and one that is not UTF-8 could not be sent.
+  // An empty name would request the artifact itself, and a name that is not UTF-8 could not be
+  // sent.
   if (stage.empty() || !std::ranges::all_of(stage, absl::ascii_isprint)) {
     return Invalid("'", absl::CEscape(stage), "' is not the name of a stage; the first is 'input'");
   }

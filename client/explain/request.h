@@ -1,4 +1,5 @@
-// Asks the daemon about a program. Nothing is loaded, so the target may be another machine's.
+// Asks the daemon for what is needed to explain a program. No binary is loaded, so the target may
+// be that of another machine.
 
 #ifndef STENCILD_CLIENT_EXPLAIN_REQUEST_H_
 #define STENCILD_CLIENT_EXPLAIN_REQUEST_H_
@@ -11,11 +12,13 @@
 
 namespace stencild::explain {
 
-// Compiles `program`, or finds it in the cache, and calls Explain().
+// Has the daemon compile `program` or find it in its cache, and then calls Explain() on the
+// artifact.
 absl::StatusOr<Explanation> FetchExplanation(Connection& connection, const ir::Program& program,
                                              const CompileOptions& options, const Sizes& sizes);
 
-// What the compiler has made after `stage`, as text. For an unknown one, the error lists them.
+// Returns the text of the compiler's trace at `stage`. If there is no such stage, the error lists
+// those that exist.
 absl::StatusOr<std::string> FetchStage(Connection& connection, const ir::Program& program,
                                        const CompileOptions& options, const std::string& stage);
 

@@ -71,7 +71,8 @@ std::string PointOf(const Names& dimensions) {
   return dimensions.empty() ? "call" : StrCat("[", StrJoin(dimensions, ", "), "]");
 }
 
-// Those with the most dimensions come first, since they weigh the most.
+// Returns the terms of `traffic`. Those with the most dimensions come first, because they are the
+// largest.
 std::vector<std::pair<Names, int64_t>> Terms(const Traffic& traffic) {
   std::vector<std::pair<Names, int64_t>> terms(traffic.per_point.begin(), traffic.per_point.end());
   std::ranges::sort(terms, {},
@@ -89,14 +90,14 @@ class Report {
 
   std::string Write() && {
     WriteSummary();
-    for (int i = 0; i < explanation_.groups.size(); ++i) WriteGroup(i);
+    for (int i = 0; i < explanation_.groups.size(); ++i) WriteColumnGroup(i);
     WriteTemporaries();
     if (!explanation_.kernels.empty()) WriteTraffic();
     return std::move(out_);
   }
 
  private:
-  // A labelled list, on as many lines as it needs. An empty one is left out.
+  // Writes a labelled list, on as many lines as it needs. An empty list is left out.
   void WriteList(int indent, absl::string_view label, const Names& items) {
     if (items.empty()) return;
     std::string line = absl::StrFormat("%*s%-7s", indent, "", label);
@@ -126,17 +127,17 @@ class Report {
     out_ += "\n";
   }
 
-  void WriteGroup(int id) {
-    const Group& group = explanation_.groups[id];
+  void WriteColumnGroup(int id) {
+    const ColumnGroup& group = explanation_.groups[id];
     StrAppend(&out_, "\nPass ", id);
     if (group.end_kernel - group.first_kernel > 1 && !group.tiled.empty()) {
       StrAppend(&out_, ": its kernels take turns on one tile of ", StrJoin(group.tiled, " and "),
                 " at a time");
     }
     out_ += "\n";
-    Names awaits = group.awaits;
-    if (!awaits.empty()) awaits.back() += " from other columns";
-    WriteList(2, "needs", awaits);
+    Names dependencies = group.dependencies;
+    if (!dependencies.empty()) dependencies.back() += " from other columns";
+    WriteList(2, "needs", dependencies);
     Names terms;
     for (const auto& [dimensions, bytes] : Terms(group.moved)) {
       terms.push_back(StrCat(bytes, " B per ", PointOf(dimensions)));
@@ -160,43 +161,46 @@ class Report {
                StrCat(kernel.usage->spill_bytes(), " bytes spilled")});
   }
 
-  // By their reasons, and then by their places, which those of a scan or a function share.
+  // Lists the temporaries by their reason, and then by their source location. The temporaries of
+  // one scan or one function share a location.
   void WriteTemporaries() {
-    std::map<Buffer::Reason, std::map<Place, std::string>> sections;
+    std::map<Buffer::Reason, std::map<SourceLocation, std::string>> sections;
     for (const Temporary& temporary : explanation_.temporaries) {
-      StrAppend(&sections[temporary.reason][temporary.place], "    ", temporary.name, ": ",
+      StrAppend(&sections[temporary.reason][temporary.location], "    ", temporary.name, ": ",
                 TypeOf(temporary), temporary.in_tile ? " for one tile" : " of full size", ", from ",
                 KernelNumbers(temporary.writers), " to ", KernelNumbers(temporary.readers), "\n");
     }
-    for (const auto& [reason, places] : sections) {
+    for (const auto& [reason, by_location] : sections) {
       StrAppend(&out_, "\nTemporaries ", Why(reason), "\n");
-      for (const auto& [place, entries] : places) {
-        const std::string quote = Quote(place);
-        StrAppend(&out_, "  ", Brief(place), quote.empty() ? "" : ": ", quote, "\n", entries);
+      for (const auto& [location, entries] : by_location) {
+        const std::string quote = Quote(location);
+        StrAppend(&out_, "  ", ShortLocation(location), quote.empty() ? "" : ": ", quote, "\n",
+                  entries);
       }
     }
   }
 
-  // Its line, or nothing if that cannot be read.
-  std::string Quote(const Place& place) {
-    const auto [entry, is_new] = sources_.try_emplace(place.file);
+  // Returns the source line at `location`, or an empty string if it cannot be read.
+  std::string Quote(const SourceLocation& location) {
+    const auto [entry, is_new] = sources_.try_emplace(location.file);
     Names& lines = entry->second;
-    if (std::error_code ignored; is_new && std::filesystem::is_regular_file(place.file, ignored)) {
-      lines =
-          absl::StrSplit(NormalizeText(ReadFile(place.file, ir::kMaxTextBytes).value_or("")), '\n');
+    if (std::error_code ignored;
+        is_new && std::filesystem::is_regular_file(location.file, ignored)) {
+      lines = absl::StrSplit(NormalizeText(ReadFile(location.file, ir::kMaxTextBytes).value_or("")),
+                             '\n');
     }
-    if (place.line < 1 || place.line > lines.size()) return "";
+    if (location.line < 1 || location.line > lines.size()) return "";
     const auto stripped = [&](int number) {
       return std::string(number < 1 ? "" : absl::StripAsciiWhitespace(lines[number - 1]));
     };
-    std::string line = stripped(place.line);
-    // The name of a long expression is often on the line above it.
-    if (const std::string above = stripped(place.line - 1);
+    std::string line = stripped(location.line);
+    // A long expression often starts on the line after its name, so that line is quoted too.
+    if (const std::string above = stripped(location.line - 1);
         above.ends_with("= (") || above.ends_with('=')) {
       line = StrCat(above, " ", line, line.ends_with(';') ? "" : " ...");
     }
     if (line.size() <= kLongestQuote) return line;
-    // Cutting at a space keeps every character whole.
+    // Cutting at a space never splits a multi-byte character.
     const size_t space = line.rfind(' ', kLongestQuote);
     return space == std::string::npos ? "" : StrCat(line.substr(0, space), " ...");
   }

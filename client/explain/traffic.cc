@@ -14,11 +14,12 @@ namespace {
 using Buffer = v1::Plan::Buffer;
 using ir::DimensionSet;
 
-// Eight local dimensions of the largest size would overflow.
+// The bytes per point are capped, because eight local dimensions of the largest size would
+// overflow.
 constexpr int64_t kMostBytesOfAPoint = int64_t{1} << 40;
 
-// The dimensions of `buffer` along which `kernel` touches more than one index.
-DimensionSet Extent(const Buffer& buffer, const SurveyedKernel& kernel) {
+// Returns the dimensions of `buffer` along which `kernel` touches more than one index.
+DimensionSet Extent(const Buffer& buffer, const KernelSummary& kernel) {
   DimensionSet extent;
   for (const DimensionId id : buffer.dimensions()) {
     if (kernel.ranges[id].size() != 1) extent = extent.With(id);
@@ -26,7 +27,8 @@ DimensionSet Extent(const Buffer& buffer, const SurveyedKernel& kernel) {
   return extent;
 }
 
-// The slots of local dimensions are multiplied out. The horizontal dimensions are named first.
+// Adds one transfer of `buffer` over `extent` to `traffic`. The sizes of local dimensions are
+// multiplied into the bytes. The other dimensions form the key, with the horizontal ones first.
 void Count(const Buffer& buffer, DimensionSet extent, const Signature& signature,
            Traffic& traffic) {
   std::vector<DimensionId> ids = extent.ids();
@@ -62,16 +64,17 @@ absl::Status CheckSizes(const Signature& signature, const Sizes& sizes) {
   return absl::OkStatus();
 }
 
-Traffic TrafficOf(absl::Span<const SurveyedKernel> kernels, const Signature& signature,
+Traffic TrafficOf(absl::Span<const KernelSummary> kernels, const Signature& signature,
                   const v1::Plan& plan, Temporaries temporaries) {
-  // By buffer. That of an argument, whose number is its parameter's, stands for the results too.
+  // The extents that are read and written, by buffer. A result counts towards the buffer of its
+  // argument, which has the same index as the parameter.
   std::map<int, DimensionSet> read;
   std::map<int, DimensionSet> written;
-  // Of `written`, what a load sees. It sees no result of its own step.
+  // The part of `written` that a load can see. A load sees no result of its own statement.
   std::map<int, DimensionSet> visible;
-  int step = kNone;
-  for (const SurveyedKernel& kernel : kernels) {
-    if (std::exchange(step, kernel.step) != kernel.step) visible = written;
+  int statement = kNone;
+  for (const KernelSummary& kernel : kernels) {
+    if (std::exchange(statement, kernel.statement) != kernel.statement) visible = written;
     for (const int id : kernel.loads) {
       const DimensionSet extent = Extent(plan.buffers(id), kernel);
       const auto earlier = visible.find(id);
@@ -98,7 +101,7 @@ Traffic TrafficOf(absl::Span<const SurveyedKernel> kernels, const Signature& sig
   return traffic;
 }
 
-absl::Status AddUp(const Sizes& sizes, Traffic& traffic) {
+absl::Status ComputeTotal(const Sizes& sizes, Traffic& traffic) {
   if (sizes.empty()) return absl::OkStatus();
   std::set<std::string> missing;
   int64_t total = 0;

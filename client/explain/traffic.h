@@ -1,5 +1,5 @@
-// Estimates of the bytes that pass between memory and the caches. A buffer counts whole, unless a
-// kernel works for a single index of a dimension, such as one level.
+// Estimates the bytes that move between memory and the caches. A buffer counts in full, unless the
+// kernel covers only a single index of a dimension, such as one level.
 
 #ifndef STENCILD_CLIENT_EXPLAIN_TRAFFIC_H_
 #define STENCILD_CLIENT_EXPLAIN_TRAFFIC_H_
@@ -7,23 +7,24 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "client/explain/explanation.h"
-#include "client/explain/kernel_survey.h"
+#include "client/explain/kernel_summary.h"
 
 namespace stencild::explain {
 
-// Fails if `sizes` names a dimension that `signature` lacks or fixes, or has a negative one.
+// Fails if `sizes` has a negative size, or names a dimension that `signature` lacks or whose size
+// it fixes.
 absl::Status CheckSizes(const Signature& signature, const Sizes& sizes);
 
 enum class Temporaries { kCounted, kFree };
 
-// What `kernels` move if they share a cache that loses nothing: each buffer that they write goes
-// out once, and each that they read before they have written it comes in once. A temporary that
-// covers only a tile never moves.
-Traffic TrafficOf(absl::Span<const SurveyedKernel> kernels, const Signature& signature,
+// Returns the traffic of `kernels`, assuming that they share a cache which never evicts. Each
+// buffer that they write is stored once, and each that they read before writing it is loaded once.
+// A temporary that covers only a tile causes no traffic.
+Traffic TrafficOf(absl::Span<const KernelSummary> kernels, const Signature& signature,
                   const v1::Plan& plan, Temporaries temporaries);
 
-// Sets its total, unless `sizes` is empty. Fails if one is missing.
-absl::Status AddUp(const Sizes& sizes, Traffic& traffic);
+// Sets `traffic.total`, unless `sizes` is empty. Fails if a size that it needs is missing.
+absl::Status ComputeTotal(const Sizes& sizes, Traffic& traffic);
 
 }  // namespace stencild::explain
 

@@ -13,7 +13,9 @@ using absl::StrCat;
 
 std::string BaseName(const std::string& file) { return file.substr(file.rfind('/') + 1); }
 
-// "a, b and c". Requires: there is at least one.
+// Joins names as in "a, b and c".
+//
+// Requires: there is at least one name.
 std::string Enumerate(const std::set<std::string>& names) {
   const auto last = std::prev(names.end());
   return StrCat(absl::StrJoin(names.begin(), last, ", "), names.size() > 1 ? " and " : "", *last);
@@ -62,9 +64,9 @@ std::string TypeOf(const Temporary& temporary) {
   return StrCat(temporary.type, "[", absl::StrJoin(temporary.dimensions, ", "), "]");
 }
 
-std::string Brief(const Place& place) {
-  if (place.line == 0) return "an unknown line";
-  return StrCat(BaseName(place.file), ":", place.line, ":", place.column);
+std::string ShortLocation(const SourceLocation& location) {
+  if (location.line == 0) return "an unknown line";
+  return StrCat(BaseName(location.file), ":", location.line, ":", location.column);
 }
 
 }  // namespace stencild::explain

@@ -1,4 +1,4 @@
-// Phrases that the forms of an explanation share.
+// Phrases that several formats of an explanation use.
 
 #ifndef STENCILD_CLIENT_EXPLAIN_WORDING_H_
 #define STENCILD_CLIENT_EXPLAIN_WORDING_H_
@@ -11,20 +11,22 @@
 
 namespace stencild::explain {
 
-// "1 kernel", "2 kernels".
+// Returns a count with its noun, such as "1 kernel" or "2 kernels".
 std::string Counted(size_t count, absl::string_view one, absl::string_view several);
 
-// "a forward scan along K", "12 operations", "gathers through C2E", and so on.
+// Returns phrases that describe a kernel's work, such as "a forward scan along K", "12 operations"
+// and "gathers through C2E".
 Names Work(const Kernel& kernel);
 
-// Runs of lines, where the first of each file names it: "solver.py:12-15", "20".
+// Returns the ranges of source lines. The first range of each file has the file's name, as in
+// "solver.py:12-15", "20".
 Names SourceLines(const Fused& fused);
 
-// "f64[Cell, K]".
+// Returns a type such as "f64[Cell, K]".
 std::string TypeOf(const Temporary& temporary);
 
-// "solver.py:12:5".
-std::string Brief(const Place& place);
+// Returns a location without its folder, such as "solver.py:12:5".
+std::string ShortLocation(const SourceLocation& location);
 
 }  // namespace stencild::explain
 

@@ -1,4 +1,4 @@
-#include "client/explain/kernel_survey.h"
+#include "client/explain/kernel_summary.h"
 
 #include <algorithm>
 #include <utility>
@@ -13,13 +13,13 @@ using ir::NodeId;
 using ir::NodeKind;
 using Buffer = v1::Plan::Buffer;
 
-class Surveyor {
+class Summarizer {
  public:
-  Surveyor(const ir::Program& program, const v1::Plan& plan)
+  Summarizer(const ir::Program& program, const v1::Plan& plan)
       : program_(program), plan_(plan), computed_(program.nodes.size()) {}
 
-  SurveyedKernel Survey(const v1::Plan::Kernel& entry, int statement) {
-    SurveyedKernel kernel = {.entry = &entry, .statement = statement};
+  KernelSummary Summarize(const v1::Plan::Kernel& entry, int statement) {
+    KernelSummary kernel = {.entry = &entry, .statement = statement};
     kernel.loads.assign(entry.pointwise_loads().begin(), entry.pointwise_loads().end());
     kernel.loads.insert(kernel.loads.end(), entry.other_loads().begin(), entry.other_loads().end());
     std::ranges::sort(kernel.loads);
@@ -35,12 +35,14 @@ class Surveyor {
   }
 
  private:
-  // A result works for its own assignment, and a temporary for all those of its statement.
-  void NoteAssignments(const Buffer& buffer, SurveyedKernel& kernel) const {
+  // Adds the assignments that `buffer` contributes to. A result contributes to its own assignment,
+  // and a temporary to all assignments of its statement.
+  void NoteAssignments(const Buffer& buffer, KernelSummary& kernel) const {
     const ir::Statement& statement =
         *std::ranges::upper_bound(program_.statements, buffer.node(), {}, &ir::Statement::end_node);
     const bool is_result = buffer.kind() == Buffer::RESULT;
-    // Such a field of the checking mode holds the worst fault of an assignment's points.
+    // In checking mode, a result that is not a parameter holds the worst fault among an
+    // assignment's points, and so is a reduction.
     const bool is_fault = is_result && !program_.signature.HasParameter(buffer.parameter());
     kernel.reduces |= is_fault;
     for (const ir::Assignment& assignment : statement.assignments) {
@@ -63,8 +65,9 @@ class Surveyor {
     return node.kind == NodeKind::kConstant ? ToIndex(node.constant()) : open;
   }
 
-  // All that its stores reach without passing through a temporary that it loads.
-  std::vector<NodeId> NodesOf(const SurveyedKernel& kernel) const {
+  // Returns the nodes that the kernel computes. These are all that its stored values depend on, up
+  // to the temporaries that it loads.
+  std::vector<NodeId> NodesOf(const KernelSummary& kernel) const {
     absl::flat_hash_set<NodeId> closed;
     for (const int id : kernel.loads) {
       if (plan_.buffers(id).kind() == Buffer::TEMPORARY) closed.insert(plan_.buffers(id).node());
@@ -111,7 +114,8 @@ class Surveyor {
       case NodeKind::kBroadcast:
       case NodeKind::kCarry:
       case NodeKind::kScanResult:
-        // The location of a leaf is merely that of its first use.
+        // These nodes add no source line, because the location of a leaf is merely that of its
+        // first use.
         return;
     }
     NoteLine(program_.locations[id], fused);
@@ -123,18 +127,18 @@ class Surveyor {
 
   const ir::Program& program_;
   const v1::Plan& plan_;
-  // For each node, whether one of the kernels so far computes it.
+  // For each node, whether a kernel that was summarised earlier computes it.
   std::vector<bool> computed_;
 };
 
 }  // namespace
 
-std::vector<SurveyedKernel> SurveyKernels(const ir::Program& program, const v1::Plan& plan) {
-  Surveyor surveyor(program, plan);
-  std::vector<SurveyedKernel> kernels;
+std::vector<KernelSummary> SummarizeKernels(const ir::Program& program, const v1::Plan& plan) {
+  Summarizer summarizer(program, plan);
+  std::vector<KernelSummary> kernels;
   for (int statement = 0; statement < plan.statements_size(); ++statement) {
     for (const v1::Plan::Kernel& entry : plan.statements(statement).kernels()) {
-      kernels.push_back(surveyor.Survey(entry, statement));
+      kernels.push_back(summarizer.Summarize(entry, statement));
     }
   }
   return kernels;

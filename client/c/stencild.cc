@@ -28,7 +28,7 @@ static_assert(STENCILD_BOOL == static_cast<int>(ScalarType::kBool) &&
 
 thread_local std::string last_error;
 
-// No exception may reach C.
+// Runs `action`, and returns its status code. Exceptions are caught, since none may reach C code.
 int Report(absl::FunctionRef<absl::Status()> action) {
   absl::Status status;
   try {
@@ -40,7 +40,7 @@ int Report(absl::FunctionRef<absl::Status()> action) {
   return static_cast<int>(status.code());
 }
 
-// The stencils that are loaded share one.
+// Returns the connection to the daemon, which all loaded stencils share.
 absl::StatusOr<std::shared_ptr<Connection>> SharedConnection() {
   static absl::Mutex mutex(absl::kConstInit);
   static auto& known = *new std::weak_ptr<Connection>();
@@ -75,7 +75,8 @@ absl::Status Load(const char* path, const char* backend, int layout, stencild_st
   return absl::OkStatus();
 }
 
-// The parameter, whose earlier argument is forgotten: after a failure, no run must use that.
+// Returns the parameter called `name`, and forgets its previous argument. If setting the new
+// argument then fails, no later run can use the old one by mistake.
 absl::StatusOr<const Parameter*> Vacate(stencild_stencil* stencil, const char* name, int type) {
   if (stencil == nullptr || name == nullptr) return Invalid("the stencil or the name is null");
   const Signature& signature = stencil->compiled->program().signature;

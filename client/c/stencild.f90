@@ -1,7 +1,8 @@
-! The C API of stencild.h, for Fortran 2018. Compile this file with your program, and link with
-! -lstencild. docs/embedding.md has an example.
+! A Fortran 2018 module for the C API of stencild.h. Compile this file with your program, and link
+! with -lstencild. docs/embedding.md has an example.
 !
-! Without `stat`, a failure stops the program with its message.
+! A procedure that can fail takes an optional `stat`, which receives 0 or an error code. If `stat`
+! is absent, a failure stops the program with the error's message.
 module stencild
   use, intrinsic :: iso_c_binding
   implicit none
@@ -72,7 +73,8 @@ module stencild
 
 contains
 
-  ! Has the daemon compile a .stencil file for Fortran's layout on this CPU, or find it in its cache.
+  ! Loads a .stencil file. The daemon compiles it for this CPU and for Fortran's array layout, or
+  ! finds it in its cache.
   subroutine load(self, path, stat)
     class(stencil), intent(inout) :: self
     character(*), intent(in) :: path
@@ -81,7 +83,7 @@ contains
     call check(c_load(terminated(path), terminated("cpu"), horizontal, self%handle), stat)
   end subroutine
 
-  ! Runs with the latest of what has been set and bound.
+  ! Runs the stencil with the arguments that were most recently set and bound.
   subroutine run(self, stat)
     class(stencil), intent(inout) :: self
     integer, intent(out), optional :: stat
@@ -94,7 +96,7 @@ contains
     self%handle = c_null_ptr
   end subroutine
 
-  ! The message of this thread's last failure.
+  ! Returns the message of this thread's most recent failure.
   function stencild_error() result(message)
     character(:), allocatable :: message
     character(kind=c_char), pointer :: letters(:)
@@ -134,7 +136,8 @@ contains
     call check(c_set(self%handle, terminated(name), f64, number), stat)
   end subroutine
 
-  ! An array is bound with its own bounds. It must be contiguous, and a target or a pointer.
+  ! The bind procedures pass an array's own bounds to the stencil. The array must be contiguous, and
+  ! must be a target or a pointer.
   subroutine bind_i32(self, name, array, stat)
     class(stencil), intent(inout) :: self
     character(*), intent(in) :: name

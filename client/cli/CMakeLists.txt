@@ -2,13 +2,13 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 stencild_library(file_arguments
-  SOURCES files/argument_flags.cc files/dimension_aliases.cc files/file_arguments.cc files/file_spec.cc files/npy.cc
-          files/output_files.cc files/results.cc
+  SOURCES files/argument_flags.cc files/dimension_aliases.cc files/file_arguments.cc
+          files/file_spec.cc files/npy.cc files/output_files.cc files/results.cc
   PUBLIC stencild::ir
   PRIVATE stencild::elements absl::random_random absl::str_format ${CMAKE_DL_LIBS})
 
 if(STENCILD_NETCDF)
-  # It is loaded and not linked, so only its header and its path are needed.
+  # netCDF-C is loaded at run time and not linked, so the build needs only its header and its path.
   find_path(NETCDF_HEADERS netcdf.h REQUIRED)
   find_library(NETCDF_LIBRARY netcdf REQUIRED)
   file(REAL_PATH ${NETCDF_LIBRARY} versioned_library)
@@ -23,7 +23,8 @@ else()
 endif()
 
 stencild_executable(stencilctl
-  SOURCES cache_commands.cc cache_file.cc commands.cc run/device_choice.cc doctor.cc interruption.cc
-          job_commands.cc run/local_run.cc main.cc run/progress_bar.cc run/recovery.cc run/remote_run.cc report.cc
+  SOURCES cache_commands.cc cache_file.cc commands.cc doctor.cc interruption.cc job_commands.cc
+          main.cc report.cc run/device_choice.cc run/local_run.cc run/progress_bar.cc
+          run/recovery.cc run/remote_run.cc
   LINK stencild::client stencild::elements stencild::explain stencild::file_arguments
        stencild::rpc CLI11::CLI11 absl::random_random nlohmann_json::nlohmann_json)

@@ -1,4 +1,4 @@
-// The commands on the daemon's cache.
+// The `stencilctl cache` subcommands, which inspect, trim, export and import the daemon's cache.
 
 #include <iostream>
 #include <string>
@@ -33,7 +33,8 @@ absl::StatusOr<Response> Ask(const Flags& flags,
   return Caller(destination).Call(method, request);
 }
 
-// Returns how many it wrote. An entry that has left the cache since it was listed is passed over.
+// Writes every entry of the cache, and returns how many it wrote. An entry that has left the cache
+// since it was listed is skipped.
 absl::StatusOr<int64_t> WriteEntries(Connection& connection, CacheFileWriter& writer) {
   ASSIGN_OR_RETURN(const std::vector<CacheListing> listing, connection.ListCache());
   int64_t written = 0;

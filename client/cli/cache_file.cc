@@ -31,7 +31,7 @@ bool Skips(io::FileInputStream& input, absl::string_view text) {
          found == text;
 }
 
-// An empty one, if what follows is no record.
+// Returns the next record, or an empty one if the input does not continue with a valid record.
 Record ReadRecord(io::FileInputStream& input) {
   Record record;
   return util::ParseDelimitedFromZeroCopyStream(&record, &input, nullptr) ? record : Record();

@@ -1,4 +1,5 @@
-// The file of `stencilctl cache export`. stencild/v1/cache_file.proto defines its format.
+// Writes and reads the files of `stencilctl cache export`. stencild/v1/cache_file.proto defines
+// their format.
 
 #ifndef STENCILD_CLIENT_CLI_CACHE_FILE_H_
 #define STENCILD_CLIENT_CLI_CACHE_FILE_H_
@@ -13,14 +14,14 @@
 
 namespace stencild::cli {
 
-// Call Begin(), then Add() for each entry, and then End().
+// Writes one export file. Call Begin(), then Add() for each entry, and then End().
 class CacheFileWriter {
  public:
-  // `name` is for errors.
+  // `file` must outlive the writer. `name` is used only in error messages.
   CacheFileWriter(const FileDescriptor& file, std::string name)
       : file_(file), name_(std::move(name)) {}
 
-  // It fills in the format's version.
+  // Writes `header`, after setting its format version.
   absl::Status Begin(v1::CacheFileRecord::Header header);
   absl::Status Add(v1::CacheEntry entry);
   absl::Status End();
@@ -33,8 +34,9 @@ class CacheFileWriter {
   std::string checksum_;
 };
 
-// Shows `visit` each entry, whose artifact has its digest. Damage to anything else may come to
-// light only at the end.
+// Calls `visit` for each entry of the file, and returns the file's header. Each artifact is checked
+// against its digest before it is visited. Any other damage may be detected only at the end of the
+// file, after all entries have been visited.
 absl::StatusOr<v1::CacheFileRecord::Header> ReadCacheFile(
     const std::string& path, absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit);
 

@@ -29,8 +29,9 @@ absl::StatusOr<ir::Program> ReadProgram(const std::string& file) {
   return ir::Parse(text, file);
 }
 
-// For a compilation in this process's name, and not a job's.
-CompileOptions OwnOptions(const Flags& flags) {
+// Returns the options for a compilation that stencilctl requests itself, and not through a job.
+// These get the default backend if the command line names none.
+CompileOptions OptionsWithDefaultBackend(const Flags& flags) {
   CompileOptions options = flags.compile;
   if (options.backend.empty()) options.backend = CompileOptions().backend;
   return options;
@@ -55,7 +56,7 @@ absl::StatusOr<explain::Sizes> ParseSizes(const std::vector<std::string>& uses) 
   return sizes;
 }
 
-// Says in both forms where `view` was saved.
+// Describes where `view` was saved. Returns the description as JSON, and appends it to `text`.
 Json Describe(const std::string& name, const FileSpec& file, const Array& view, std::string& text) {
   Json json = {{"file", file.path}};
   if (file.is_netcdf) json["variable"] = file.variable.empty() ? name : file.variable;
@@ -103,7 +104,7 @@ void DescribeResults(Invocation& invocation, Json& json, std::string& text) {
 absl::StatusOr<std::string> Compile(const Flags& flags) {
   ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
-  const CompileOptions options = OwnOptions(flags);
+  const CompileOptions options = OptionsWithDefaultBackend(flags);
   ASSIGN_OR_RETURN(const CompileReceipt receipt, CompileOnly(*connection, program, options));
   if (!flags.artifact_file.empty()) {
     ASSIGN_OR_RETURN(const std::string artifact, connection->Fetch(receipt.digest));
@@ -137,7 +138,7 @@ absl::StatusOr<std::string> Run(const Flags& flags) {
     text = ShowOutcome(job) + "\n";
   } else {
     ASSIGN_OR_RETURN(const CompileReceipt receipt,
-                     RunLocally(connection, OwnOptions(flags), invocation));
+                     RunLocally(connection, OptionsWithDefaultBackend(flags), invocation));
     RETURN_IF_ERROR(SaveResults(invocation));
     json = ToJson(receipt);
   }
@@ -149,7 +150,7 @@ absl::StatusOr<std::string> Explain(const Flags& flags) {
   ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
   ASSIGN_OR_RETURN(const explain::Sizes sizes, ParseSizes(flags.sizes));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
-  const CompileOptions options = OwnOptions(flags);
+  const CompileOptions options = OptionsWithDefaultBackend(flags);
   if (flags.stage) {
     ASSIGN_OR_RETURN(const std::string text,
                      explain::FetchStage(*connection, program, options, *flags.stage));

@@ -1,4 +1,5 @@
-// What stencilctl does, with a function for each subcommand.
+// The subcommands of stencilctl, with one function for each. main.cc parses the command line into a
+// Flags, calls the chosen function, and prints its result.
 
 #ifndef STENCILD_CLIENT_CLI_COMMANDS_H_
 #define STENCILD_CLIENT_CLI_COMMANDS_H_
@@ -15,15 +16,15 @@
 
 namespace stencild::cli {
 
-// Every flag. Each command reads those that it has.
+// The flags of all subcommands. Each subcommand reads only those that it accepts.
 struct Flags {
   std::string address;
   bool json = false;
   std::string file;
-  // Its backend is empty unless one was asked for.
+  // The backend is empty unless the command line names one.
   CompileOptions compile = {.backend = ""};
   std::string artifact_file;
-  // Of `explain`. Each size is NAME=N.
+  // The flags of `explain`. Each size has the form NAME=N.
   std::vector<std::string> sizes;
   std::optional<std::string> stage;
   bool dot = false;
@@ -31,14 +32,14 @@ struct Flags {
   bool remote = false;
   RemoteOptions remote_options;
   bool all_owners = false;
-  // Of jobs or of buffers.
+  // The IDs of the jobs or buffers that the subcommand acts on.
   std::vector<std::string> ids;
-  // Of `cache gc`.
+  // The flags of `cache gc`.
   std::optional<double> unused_days;
   std::optional<int64_t> max_bytes;
 };
 
-// Each returns what is to be printed.
+// The type of a subcommand. It returns the text to print on standard output.
 using Command = absl::StatusOr<std::string>(const Flags& flags);
 
 absl::StatusOr<std::string> Compile(const Flags& flags);

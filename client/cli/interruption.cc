@@ -14,7 +14,7 @@ void DeferInterruptions() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction action = {};
     sigaction(signal, nullptr, &action);
-    // As under nohup.
+    // A signal that is being ignored, as SIGHUP is under nohup, stays ignored.
     if (action.sa_handler == SIG_IGN) continue;
     action.sa_handler = [](int received) { noted_signal = received; };
     action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
@@ -24,7 +24,7 @@ void DeferInterruptions() {
 
 bool IsInterrupted() { return noted_signal != 0; }
 
-void YieldToInterruption() {
+void ReraiseInterruption() {
   if (IsInterrupted()) std::raise(noted_signal);
 }
 

@@ -1,4 +1,4 @@
-// The commands on the daemon's devices, buffers and jobs.
+// The subcommands that act on the daemon's devices, buffers and jobs.
 
 #include <unistd.h>
 
@@ -45,7 +45,7 @@ Json ToJson(const Buffer& buffer) {
   return json;
 }
 
-// "f64[Cell = 0:320, K = 0:80]".
+// Formats a type and its axes like "f64[Cell = 0:320, K = 0:80]".
 std::string ShowShape(ScalarType type, const std::vector<BufferAxis>& axes) {
   const auto append = [](std::string* out, const BufferAxis& axis) {
     absl::StrAppend(out, axis.name, " = ", axis.start, ":", axis.start + axis.size);
@@ -61,7 +61,8 @@ absl::StatusOr<Job> AwaitEnd(JobClient& client, const std::string& id) {
   });
 }
 
-// An administrator may cancel another user's job, but not watch it, so this asks again and again.
+// Cancels a job and waits until it has ended. An administrator may cancel another user's job but
+// not watch it, so this polls by repeating the cancellation.
 absl::StatusOr<Job> CancelAndWait(JobClient& client, const std::string& id) {
   ProgressBar bar;
   while (true) {
@@ -185,7 +186,7 @@ absl::StatusOr<std::string> WatchJob(const Flags& flags) {
   for (const auto& [step, source, buffer] : job.snapshots) {
     json["snapshots"].push_back({{"step", step}, {"source", source}, {"buffer", buffer}});
   }
-  // What it recorded is of use even if it has failed.
+  // The job's record is printed first, because it is useful even if the job has failed.
   RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, flags.json ? Dump(json) : text));
   RETURN_IF_ERROR(FailureOf(job));
   return "";

@@ -1,4 +1,5 @@
-// stencilctl: compiles and runs .stencil files, and looks after the daemon.
+// The entry point of stencilctl, which compiles and runs .stencil files and manages the daemon.
+// This file defines the command line, and commands.h declares the subcommands.
 
 #include <unistd.h>
 
@@ -117,14 +118,15 @@ void AddExplainFlags(CLI::App& command, Flags& flags) {
   command.footer(kExplainNotes);
 }
 
-// Returns a function that adds a flag to `group`, for each use of which `uses` gets an entry.
-auto RepeatableFlags(CLI::App& command, const char* group) {
-  return [&command, group](const char* name, std::vector<std::string>& uses, const char* form,
-                           const char* description) {
+// Returns a function that adds a repeatable flag to `command`, under the heading `section` of the
+// help. Each occurrence of the flag appends its value to `uses`.
+auto RepeatableFlags(CLI::App& command, const char* section) {
+  return [&command, section](const char* name, std::vector<std::string>& uses, const char* form,
+                             const char* description) {
     command.add_option(name, uses, description)
         ->type_name(form)
         ->allow_extra_args(false)
-        ->group(group);
+        ->group(section);
   };
 }
 
@@ -152,14 +154,14 @@ void AddArgumentFlags(CLI::App& command, ArgumentFlags& flags) {
 }
 
 void AddStepFlags(CLI::App& command, ArgumentFlags& flags) {
-  const char* group = "Steps";
-  const auto add = RepeatableFlags(command, group);
+  const char* section = "Steps";
+  const auto add = RepeatableFlags(command, section);
   const auto add_count = [&](const char* name, int64_t& count, const char* description) {
     return command.add_option(name, count, description)
         ->type_name("N")
         ->transform(kCount)
         ->capture_default_str()
-        ->group(group);
+        ->group(section);
   };
   add_count("--steps", flags.steps, "How often to run the program");
   add("--swap", flags.swap, "NAME=NAME", "Exchange two fields after every step, the last included");
@@ -172,11 +174,11 @@ void AddStepFlags(CLI::App& command, ArgumentFlags& flags) {
 }
 
 void AddRemoteFlags(CLI::App& command, Flags& flags) {
-  const char* group = "Jobs";
+  const char* section = "Jobs";
   RemoteOptions& options = flags.remote_options;
   CLI::Option* remote = command.add_flag(
       "--remote", flags.remote, "Run in the daemon, on a GPU if it has one. Ctrl-C cancels");
-  remote->group(group)->excludes("--target");
+  remote->group(section)->excludes("--target");
   const auto set_timeout = [&options](int64_t seconds) {
     options.timeout = absl::Seconds(seconds);
   };
@@ -191,7 +193,7 @@ void AddRemoteFlags(CLI::App& command, Flags& flags) {
                ->type_name("SECONDS")
                ->transform(kCount),
        }) {
-    option->group(group)->needs(remote);
+    option->group(section)->needs(remote);
   }
 }
 
@@ -199,9 +201,10 @@ CLI::Option* AddIds(CLI::App& command, Flags& flags) {
   return command.add_option("ID", flags.ids, "As 'list' shows it")->type_name("")->required();
 }
 
-// Each sets the variable that all clients read.
+// Adds the flags for connecting to the daemon. Each flag sets the environment variable that all
+// clients read for the same purpose.
 void AddConnectionFlags(CLI::App& command) {
-  const char* group = "Connection";
+  const char* section = "Connection";
   const auto add_file = [&](const char* name, const char* variable,
                             const std::string& description) {
     command
@@ -209,7 +212,7 @@ void AddConnectionFlags(CLI::App& command) {
             name, [variable](const std::string& path) { setenv(variable, path.c_str(), 1); },
             description + ". By default $" + variable)
         ->type_name("FILE")
-        ->group(group);
+        ->group(section);
   };
   add_file("--token-file", "STENCILD_TOKEN_FILE", "Your token");
   add_file("--ca-file", "STENCILD_CA_FILE", "Who vouches for the daemon");
@@ -219,7 +222,7 @@ void AddConnectionFlags(CLI::App& command) {
       .add_flag_callback(
           "--strict", [] { setenv("STENCILD_STRICT", "yes", 1); },
           "Fail rather than compile. By default $STENCILD_STRICT")
-      ->group(group);
+      ->group(section);
 }
 
 void AddTrimFlags(CLI::App& command, Flags& flags) {
@@ -238,10 +241,11 @@ void AddTrimFlags(CLI::App& command, Flags& flags) {
       ->transform(SizeInBytes);
 }
 
-// Returns what to print.
+// Runs `command`, and returns its output with control characters made safe for a terminal.
 absl::StatusOr<std::string> Perform(Command* command, const Flags& flags) try {
   ASSIGN_OR_RETURN(std::string output, command(flags));
-  // JSON has its own escapes, and a program's text must read back as the same program.
+  // JSON and a printed program are left unchanged. JSON has its own escapes, and a program's text
+  // must parse as the same program again.
   return flags.json || command == Print ? output : PrintableLines(output);
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("there is not enough memory");
@@ -326,13 +330,14 @@ int Main(int argc, char** argv) {
     return kUsageError;
   }
 
-  // A file that may not grow is then an error, after which the drafts are removed.
+  // With SIGXFSZ ignored, exceeding the file size limit is an ordinary error, after which the
+  // unfinished output files are removed.
   std::signal(SIGXFSZ, SIG_IGN);
   const absl::StatusOr<std::string> output = Perform(commands[chosen], flags);
   const absl::Status status = output.ok() ? WriteAll(STDOUT_FILENO, *output) : output.status();
   if (status.ok()) return EXIT_SUCCESS;
   std::cerr << "stencilctl: " << PrintableLines(status.message()) << '\n';
-  YieldToInterruption();
+  ReraiseInterruption();
   return EXIT_FAILURE;
 }
 

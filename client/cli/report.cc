@@ -19,7 +19,7 @@ namespace {
 double ToDouble(Scalar value) { return Cast(value, ScalarType::kF64).get<double>(); }
 
 Json ToJson(Scalar value) {
-  // JSON has no number for these.
+  // JSON has no numbers for infinities and NaNs, so they become strings.
   if (!std::isfinite(ToDouble(value))) return value.ToString();
   return VisitType(value.type(), [&]<typename T>(T) { return Json(value.get<T>()); });
 }
@@ -27,7 +27,7 @@ Json ToJson(Scalar value) {
 }  // namespace
 
 std::string Dump(const Json& json) {
-  // A file's name need not be UTF-8.
+  // A file name may be invalid UTF-8, so invalid bytes are replaced and do not throw.
   return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 

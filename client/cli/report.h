@@ -1,4 +1,4 @@
-// What a command prints, for people or as JSON.
+// Formats the output of stencilctl's subcommands, either as text for people or as JSON.
 
 #ifndef STENCILD_CLIENT_CLI_REPORT_H_
 #define STENCILD_CLIENT_CLI_REPORT_H_
@@ -18,30 +18,31 @@ using Json = nlohmann::ordered_json;
 
 std::string Dump(const Json& json);
 
-// A flat object, with a line for each member.
+// Formats an object that has no nested objects, with one line for each member.
 std::string ShowMembers(const Json& object);
 
-// The one or the other.
+// Formats `object` with Dump() or with ShowMembers().
 inline std::string Show(bool as_json, const Json& object) {
   return as_json ? Dump(object) : ShowMembers(object);
 }
 
-// For a command that has findings to print although it fails. Prints them, and returns `failure`.
+// Prints `findings` and returns `failure`. This is for a subcommand that has output although it
+// fails.
 absl::Status FailAfterPrinting(const std::string& findings, absl::Status failure);
 
-// Rows of cells, in aligned columns. The first is the heading; if there is no other, it is left
-// out.
+// Formats rows of cells in aligned columns. The first row is the heading, which is left out if
+// there are no other rows.
 std::string ShowTable(std::vector<std::vector<std::string>> rows);
 
-// "2026-01-31T12:00:00Z".
+// Formats a time like "2026-01-31T12:00:00Z".
 std::string ShowTime(absl::Time time);
 
-// A line with the first, the last, the least and the greatest value.
+// Returns one line with the first, the last, the least and the greatest value of the series.
 std::string ShowSeries(const Series& series);
 
 Json ToJson(const CompileReceipt& receipt);
 Json ToJson(const Series& series, int64_t interval);
-// Without its series and snapshots.
+// The result leaves out the job's series and snapshots.
 Json ToJson(const Job& job);
 
 }  // namespace stencild::cli

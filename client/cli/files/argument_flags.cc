@@ -18,7 +18,7 @@
 namespace stencild::cli {
 namespace {
 
-// One use of a flag.
+// One occurrence of a flag, with the parameter that it names and the spec that it fills in.
 struct Use {
   const Signature& signature;
   const ArgumentFlags& flags;
@@ -122,7 +122,7 @@ absl::StatusOr<ParameterId> FindParameter(const Signature& signature, absl::stri
                  as_scalar ? "' is an array: use --in or --out" : "' is a scalar: use --set");
 }
 
-// Calls `parse` with what stands before and after the '=' in each of `uses`.
+// Splits each of `uses` at its first '=', and calls `parse` with the two parts.
 template <typename Parse>
 absl::Status ForEachUse(absl::string_view flag, const std::vector<std::string>& uses,
                         const Parse& parse) {

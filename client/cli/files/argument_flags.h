@@ -1,4 +1,5 @@
-// What a command line says about each parameter of a program.
+// Parses the flags of `stencilctl run` that give the arguments of a program, such as --in and
+// --set.
 
 #ifndef STENCILD_CLIENT_CLI_FILES_ARGUMENT_FLAGS_H_
 #define STENCILD_CLIENT_CLI_FILES_ARGUMENT_FLAGS_H_
@@ -17,7 +18,8 @@
 
 namespace stencild::cli {
 
-// As typed, and named after their flags. Each in a list is NAME=VALUE.
+// The flags as the user typed them. Each member is named after its flag, and the entries of the
+// lists have the form NAME=VALUE.
 struct ArgumentFlags {
   std::vector<std::string> set;
   std::vector<std::string> in;
@@ -38,12 +40,14 @@ struct ArgumentFlags {
   int64_t snapshots_every = 1;
 };
 
+// What the flags say about one parameter.
 struct ArgumentSpec {
-  // Of a scalar, or the first of a field without dimensions.
+  // The value of a scalar, or the initial value of a field without dimensions.
   std::optional<Scalar> value;
 
-  // Of an array. An empty file was not given. `start` and `shape` have an entry for each of `axes`,
-  // which are the declared ones unless it `has_axes`.
+  // These describe a field or a table. A FileSpec is empty if its flag was not given. `axes` holds
+  // the declared dimensions, unless --axes gave an order, which `has_axes` records. `start` and
+  // `shape` have one entry for each of `axes`.
   FileSpec in;
   FileSpec out;
   std::vector<DimensionId> axes;
@@ -52,14 +56,17 @@ struct ArgumentSpec {
   std::optional<std::vector<int64_t>> shape;
   std::optional<int64_t> start_index;
 
-  // Of its series or snapshots. The interval is zero if there are none.
+  // The parameter's history is its series or its snapshots. These are the file for it, and the
+  // number of steps between two records. The interval is zero if no history is recorded.
   FileSpec history;
   int64_t history_interval = 0;
 };
 
+// Two fields that exchange their contents between steps.
 using Swap = std::pair<ParameterId, ParameterId>;
 
-// One for each parameter. Checks each flag by itself, and not whether any is missing.
+// Returns one spec for each parameter. This checks each flag by itself, and does not check whether
+// a required flag is missing.
 absl::StatusOr<std::vector<ArgumentSpec>> ParseArgumentFlags(const Signature& signature,
                                                              const ArgumentFlags& flags);
 
@@ -69,7 +76,7 @@ absl::StatusOr<std::vector<Swap>> ParseSwaps(const Signature& signature,
 absl::StatusOr<DimensionAliases> ParseAliases(const Signature& signature,
                                               const ArgumentFlags& flags);
 
-// "I,J,K".
+// Joins the names of `dimensions`, as in "I,J,K".
 std::string DimensionNames(const Signature& signature, const std::vector<DimensionId>& dimensions);
 
 }  // namespace stencild::cli

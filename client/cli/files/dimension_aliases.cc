@@ -37,8 +37,9 @@ class DimensionAliases::Matcher {
   bool IsNamedLike(DimensionId id, int axis) const {
     return absl::EqualsIgnoreCase(declared(id).name, axes_[axis].name);
   }
-  // Whether the axis is known to be no list of slots, and so must not be taken for want of another.
-  bool IsSpokenFor(int axis) const {
+  // Returns whether the axis is known to be time, or a horizontal or vertical dimension. Such an
+  // axis must never be guessed to hold a table's slots.
+  bool IsKnownNotLocal(int axis) const {
     for (DimensionId id = 0; names_.signature().HasDimension(id); ++id) {
       const bool is_local = declared(id).kind == DimensionKind::kLocal;
       if (!is_local && (IsAlias(id, axis) || IsNamedLike(id, axis))) return true;
@@ -46,10 +47,11 @@ class DimensionAliases::Matcher {
     return absl::EqualsIgnoreCase(axes_[axis].name, "time");
   }
   bool HasTheSlotsOf(DimensionId id, int axis) const {
-    return declared(id).size > 0 && declared(id).size == axes_[axis].size && !IsSpokenFor(axis);
+    return declared(id).size > 0 && declared(id).size == axes_[axis].size && !IsKnownNotLocal(axis);
   }
 
-  // Makes each pair that `fits`, unless either side has another choice.
+  // Pairs each unpaired dimension and axis for which `fits` is true, unless either of the two has
+  // another candidate.
   template <typename Fits>
   void Pair(const Fits& fits) {
     std::vector<std::pair<DimensionId, int>> choices;
@@ -68,9 +70,12 @@ class DimensionAliases::Matcher {
   }
 
   void PairTable(int usual_rows) {
-    const auto is_free = [&](int axis) { return axis + 2 >= axes_.size() && !IsSpokenFor(axis); };
+    const auto is_free = [&](int axis) {
+      return axis + 2 >= axes_.size() && !IsKnownNotLocal(axis);
+    };
     if (IsPaired(parameter_.rows()) || usual_rows != kNone) {
-      // The wrong number of slots then gets a better message than an unknown axis would.
+      // An axis is taken for the slots even if its size is wrong, because the error about its size
+      // is more helpful than one about an unknown axis.
       const bool knows_rows = IsPaired(parameter_.rows());
       Pair([&](DimensionId id, int axis) {
         return id == parameter_.slots() && is_free(axis) && (knows_rows || axis != usual_rows);

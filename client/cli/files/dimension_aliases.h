@@ -1,4 +1,5 @@
-// Which of a program's dimensions the named axes of a file run along.
+// Matches the named axes of a variable in a file, such as "ncells", to the dimensions of a program,
+// such as Cell.
 
 #ifndef STENCILD_CLIENT_CLI_FILES_DIMENSION_ALIASES_H_
 #define STENCILD_CLIENT_CLI_FILES_DIMENSION_ALIASES_H_
@@ -18,10 +19,10 @@ struct FileAxis {
   int64_t size = 0;
 };
 
-// For each axis of a variable, its dimension. An axis of length one may have kNone.
+// The dimension that each axis of a variable runs along. An axis of length one may have kNone.
 using AxisMatch = std::vector<DimensionId>;
 
-// What files call the dimensions.
+// The aliases of a program's dimensions, which are the names that files use for them.
 class DimensionAliases {
  public:
   explicit DimensionAliases(const Signature& signature) : signature_(&signature) {}
@@ -30,20 +31,21 @@ class DimensionAliases {
 
   void Add(DimensionId dimension, std::string name);
 
-  // Adds the names of the horizontal and vertical axes. Those of local ones, such as "nv", say only
-  // how many slots there are.
+  // Adds the names of the matched horizontal and vertical axes as aliases. Local axes are skipped,
+  // because a name such as "nv" says only how many slots there are.
   void Learn(const std::vector<FileAxis>& axes, const AxisMatch& match);
 
-  // The first alias, or else the dimension's own name.
+  // Returns the dimension's first alias, or its own name if it has none.
   const std::string& NameInFiles(DimensionId dimension) const;
 
-  // Goes by aliases, then by names, then by names in any case, and for a local dimension by its
-  // size. A table's other axis has its rows; if both fit the slots, that is the one numbered
-  // `usual_rows`. Nothing else is guessed.
+  // Matches `axes` to the dimensions of `parameter`. This tries aliases first, then exact names,
+  // then names without regard to case, and for a local dimension its size. Once a table's slots are
+  // matched, its other axis holds the rows. If both axes have the size of the slots, the one with
+  // the index `usual_rows` holds the rows. Nothing else is guessed.
   absl::StatusOr<AxisMatch> Match(const Parameter& parameter, const std::vector<FileAxis>& axes,
                                   int usual_rows = kNone) const;
 
-  // Takes the axes to be `dimensions` in that order, after any leading ones of length one.
+  // Matches `axes` to `dimensions` by position, after skipping any leading axes of length one.
   absl::StatusOr<AxisMatch> MatchInOrder(const std::vector<DimensionId>& dimensions,
                                          const std::vector<FileAxis>& axes) const;
 
@@ -54,7 +56,7 @@ class DimensionAliases {
   std::vector<std::pair<DimensionId, std::string>> aliases_;
 };
 
-// "(time: 1, ncells: 320)".
+// Formats axes like "(time: 1, ncells: 320)".
 std::string Describe(const std::vector<FileAxis>& axes);
 
 }  // namespace stencild::cli

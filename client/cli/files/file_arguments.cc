@@ -13,7 +13,7 @@
 namespace stencild::cli {
 namespace {
 
-// The parameters that some statement reads before an earlier one has assigned to them.
+// Returns the parameters that a statement reads before any earlier statement has assigned to them.
 std::set<ParameterId> ReadFirst(const ir::Program& program) {
   std::set<ParameterId> read;
   std::set<ParameterId> assigned;
@@ -31,10 +31,11 @@ std::set<ParameterId> ReadFirst(const ir::Program& program) {
 }
 
 bool HasContents(const ArgumentSpec& spec) { return spec.value || !spec.in.empty(); }
-bool IsKept(const ArgumentSpec& spec) { return !spec.out.empty() || spec.history_interval > 0; }
+bool IsSaved(const ArgumentSpec& spec) { return !spec.out.empty() || spec.history_interval > 0; }
 
-// For each parameter, the one that it starts as: itself if it has contents of its own, or else one
-// with which swaps connect it, or else kNone.
+// Returns, for each parameter, the parameter that supplies its initial contents. That is the
+// parameter itself if it has a file or a value, or else one that a chain of swaps connects it to,
+// or else kNone.
 std::vector<ParameterId> FindOrigins(const std::vector<ArgumentSpec>& specs,
                                      const std::vector<Swap>& swaps) {
   std::vector<ParameterId> origins(specs.size(), kNone);
@@ -50,7 +51,7 @@ std::vector<ParameterId> FindOrigins(const std::vector<ArgumentSpec>& specs,
   return origins;
 }
 
-// One that `id` is swapped with, or kNone.
+// Returns a parameter that `id` is swapped with, or kNone.
 ParameterId PartnerOf(ParameterId id, const std::vector<Swap>& swaps) {
   for (const auto& [first, second] : swaps) {
     if (first == id || second == id) return first == id ? second : first;
@@ -73,10 +74,10 @@ absl::Status CheckComplete(const ir::Program& program, const std::vector<Argumen
     const bool is_output = std::ranges::binary_search(outputs, id);
     const bool is_input = !is_output || read_first.contains(id);
     const ParameterId partner = PartnerOf(id, swaps);
-    if (IsKept(spec) && !is_output && partner == kNone) {
+    if (IsSaved(spec) && !is_output && partner == kNone) {
       return Invalid("'", name, "' is to be saved, but the program never writes it");
     }
-    if (IsKept(spec) && !is_input && partner != kNone && read_first.contains(partner)) {
+    if (IsSaved(spec) && !is_input && partner != kNone && read_first.contains(partner)) {
       return Invalid("every step ends with a swap, so '", name, "' holds an old state: save '",
                      parameters[partner].name, "' instead");
     }
@@ -84,9 +85,9 @@ absl::Status CheckComplete(const ir::Program& program, const std::vector<Argumen
     if (is_input) {
       return spec.axes.empty() ? missing("--set", "VALUE") : missing("--in", "FILE");
     }
-    if (!IsKept(spec) && partner == kNone && !spec.axes.empty()) return missing("--out", "FILE");
+    if (!IsSaved(spec) && partner == kNone && !spec.axes.empty()) return missing("--out", "FILE");
   }
-  if (!outputs.empty() && std::ranges::none_of(specs, IsKept)) {
+  if (!outputs.empty() && std::ranges::none_of(specs, IsSaved)) {
     const ParameterId partner = PartnerOf(outputs[0], swaps);
     return Invalid("no result would be kept: add --out ",
                    parameters[partner == kNone ? outputs[0] : partner].name, "=FILE");
@@ -113,7 +114,8 @@ absl::StatusOr<NpyArray> ReadNpy(const Signature& signature, const Parameter& pa
 
 absl::Status ReadInputs(Invocation& invocation) {
   const Signature& signature = invocation.signature();
-  // A table shows what its file calls the dimension of its rows, which the fields may need to know.
+  // Tables are read first. A table reveals its file's name for the dimension of its rows, and
+  // matching the axes of the fields may need that alias.
   for (const ParameterKind kind : {ParameterKind::kTable, ParameterKind::kField}) {
     for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
       const Parameter& parameter = signature.parameters[id];
@@ -130,7 +132,7 @@ absl::Status ReadInputs(Invocation& invocation) {
   return absl::OkStatus();
 }
 
-// The range that all the inputs have along `dimension`.
+// Returns the range that the inputs have along `dimension`. Fails if they disagree.
 absl::StatusOr<Axis> CommonRange(const Signature& signature, DimensionId dimension,
                                  const std::vector<FileArgument>& arguments) {
   const Dimension& declared = signature.dimensions[dimension];
@@ -175,7 +177,8 @@ absl::Status InferExtent(const Signature& signature, const std::string& name,
   return absl::OkStatus();
 }
 
-// Gives a field without a file the contents of `origin`, its --set, or zeros.
+// Creates a field that has no input file. It gets the contents of `origin`, or its --set value, or
+// zeros.
 absl::Status MakeField(Invocation& invocation, ParameterId id, ParameterId origin, Place place) {
   const Signature& signature = invocation.signature();
   const Parameter& parameter = signature.parameters[id];
@@ -185,14 +188,14 @@ absl::Status MakeField(Invocation& invocation, ParameterId id, ParameterId origi
       return Invalid("'", parameter.name, "' starts as a copy of '",
                      signature.parameters[origin].name, "', so it takes no --start or --shape");
     }
-    // With the same layout, both turns of a swap take the same binary.
+    // If both fields of a swap have the same layout, one binary serves before and after the swap.
     const FileArgument& source = invocation.arguments[origin];
-    if (!spec.has_axes && !IsKept(spec)) spec.axes = source.spec.axes;
+    if (!spec.has_axes && !IsSaved(spec)) spec.axes = source.spec.axes;
     const Array contents = Transposed(invocation.View(origin), signature, spec.axes);
     spec.start.emplace();
     for (const Axis& axis : contents.axes) spec.start->push_back(axis.start);
-    if (place == Place::kDaemon && !IsKept(spec)) {
-      invocation.lenders[id] = origin;
+    if (place == Place::kDaemon && !IsSaved(spec)) {
+      invocation.shares_array_with[id] = origin;
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(array,
@@ -223,7 +226,7 @@ absl::Status CheckSwap(Invocation& invocation, const Swap& swap) {
   return absl::OkStatus();
 }
 
-// `array`, whose last axes are those of `spec`.
+// Returns a view of `array` whose last axes have the names and starts that `spec` gives.
 Array ViewOf(const Signature& signature, const ArgumentSpec& spec, NpyArray& array) {
   Array view = array.View();
   Axis* axes = view.axes.end() - spec.axes.size();
@@ -244,12 +247,12 @@ Array Transposed(Array array, const Signature& signature, const std::vector<Dime
 }
 
 const std::string& Invocation::Bytes(ParameterId id) const {
-  return arguments[lenders.contains(id) ? lenders.at(id) : id].array.bytes;
+  return arguments[shares_array_with.contains(id) ? shares_array_with.at(id) : id].array.bytes;
 }
 
 Array Invocation::View(ParameterId id) {
-  if (lenders.contains(id)) {
-    return Transposed(View(lenders.at(id)), signature(), arguments[id].spec.axes);
+  if (shares_array_with.contains(id)) {
+    return Transposed(View(shares_array_with.at(id)), signature(), arguments[id].spec.axes);
   }
   return ViewOf(signature(), arguments[id].spec, arguments[id].array);
 }

@@ -1,4 +1,4 @@
-// The arguments of a program, as they come from files.
+// Loads the arguments of a program from the files and values that the command line gives.
 
 #ifndef STENCILD_CLIENT_CLI_FILES_FILE_ARGUMENTS_H_
 #define STENCILD_CLIENT_CLI_FILES_FILE_ARGUMENTS_H_
@@ -16,49 +16,54 @@
 
 namespace stencild::cli {
 
+// One argument, with the memory that holds it.
 struct FileArgument {
-  // An array's `start` is present.
+  // For a field or a table, `spec.start` is always set.
   ArgumentSpec spec;
   NpyArray array;
-  // Room for its series or its snapshots, which lie along one more axis, the first.
+  // The memory for the argument's series or snapshots. It has one more axis than `array`, which
+  // comes first and counts the records.
   NpyArray history;
 };
 
-// All that a command line asks of a program, which must outlive it.
+// Everything that a command line asks of one program. The program must outlive this.
 struct Invocation {
   const Signature& signature() const { return program.signature; }
 
-  // Their axes have names, and are in the order of the argument's `spec`.
+  // These return views of an argument and of its history. The axes are named, and are in the order
+  // of the argument's `spec.axes`.
   Array View(ParameterId id);
   Array ViewHistory(ParameterId id);
-  // Where the history keeps what the argument held after `step`, a multiple of its interval.
+  // Returns the record of the history that holds the argument's value after `step`. `step` must be
+  // a multiple of the history's interval.
   Array ViewRecord(ParameterId id, int64_t step);
 
-  // The memory behind View(id).
+  // Returns the memory that View(id) refers to.
   const std::string& Bytes(ParameterId id) const;
 
-  // One for each parameter, with its axes in the declared order.
+  // Returns an argument for each parameter, with its axes in the declared order.
   std::vector<Argument> Arguments();
 
   const ir::Program& program;
-  // One for each parameter.
+  // This has one entry for each parameter.
   std::vector<FileArgument> arguments;
   int64_t steps = 1;
   std::vector<Swap> swaps;
   DimensionAliases aliases;
   bool overwrite = false;
-  // The fields that have no array of their own, each with the one whose array it shows.
-  std::map<ParameterId, ParameterId> lenders;
+  // Maps each field that has no array of its own to the field whose array it shares.
+  std::map<ParameterId, ParameterId> shares_array_with;
 };
 
-// `array`, whose axes have names, with them in `order`.
+// Returns a view of `array` with its axes in `order`. The axes must be named.
 Array Transposed(Array array, const Signature& signature, const std::vector<DimensionId>& order);
 
-// Where the steps are made. A job has buffers of its own, so its fields may share their first
-// values.
+// Where the program runs: in this process, or as a job of the daemon. A job copies its arguments
+// into buffers of its own, so fields with the same initial values can share one array here.
 enum class Place { kHere, kDaemon };
 
-// Reads the inputs. A field that has none starts as the one that it is swapped with, or as zeros.
+// Reads the input files. A field without an input starts as a copy of the field that it is swapped
+// with, or else as zeros.
 absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const ArgumentFlags& flags,
                                          Place place = Place::kHere);
 

@@ -15,7 +15,7 @@ bool IsNetcdf(const std::string& path) {
   for (const char* suffix : {".nc", ".nc4", ".cdf", ".netcdf"}) {
     if (absl::EndsWithIgnoreCase(path, suffix)) return true;
   }
-  // To look into a pipe would take from it.
+  // Only regular files are inspected, because reading from a pipe would consume its data.
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return false;
   std::string start(4, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));

@@ -1,3 +1,5 @@
+// Parses the FILE or FILE:VARIABLE with which a flag names an array in a file.
+
 #ifndef STENCILD_CLIENT_CLI_FILES_FILE_SPEC_H_
 #define STENCILD_CLIENT_CLI_FILES_FILE_SPEC_H_
 
@@ -5,16 +7,16 @@
 
 namespace stencild::cli {
 
-// Where an array is kept: a .npy file, or a variable of a NetCDF file.
+// The location of an array: a .npy file, or a variable of a NetCDF file.
 struct FileSpec {
-  // Takes FILE, or FILE:VARIABLE. A file is NetCDF if its name or its first bytes say so.
+  // Parses FILE or FILE:VARIABLE. A file counts as NetCDF if its name or its first bytes say so.
   static FileSpec Parse(const std::string& text);
 
   bool empty() const { return path.empty(); }
 
   std::string path;
   bool is_netcdf = false;
-  // Empty for the one that is named like the parameter.
+  // If this is empty, the variable has the name of the parameter.
   std::string variable;
 };
 

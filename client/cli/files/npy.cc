@@ -22,7 +22,7 @@ namespace {
 constexpr absl::string_view kMagic = "\x93NUMPY";
 constexpr size_t kHeaderAlignment = 64;
 
-// As in a dtype, without the byte order: "f8".
+// Returns NumPy's code for `type` without the byte order, such as "f8".
 std::string TypeCode(ScalarType type) {
   return absl::StrCat(Name(type).substr(0, 1), SizeOf(type));
 }
@@ -34,7 +34,8 @@ std::string ShapeText(const std::vector<int64_t>& shape) {
 absl::StatusOr<int64_t> ByteCount(ScalarType type, const std::vector<int64_t>& shape) {
   int64_t bytes = SizeOf(type);
   for (const int64_t size : shape) {
-    // Empty axes are skipped, because strides must not overflow either.
+    // An empty axis counts as size one here, because the strides of an empty array must not
+    // overflow either.
     if (size < 0 || __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
       return Invalid("no array can have the shape ", ShapeText(shape));
     }
@@ -42,7 +43,8 @@ absl::StatusOr<int64_t> ByteCount(ScalarType type, const std::vector<int64_t>& s
   return std::ranges::count(shape, 0) > 0 ? 0 : bytes;
 }
 
-// Takes the header, a Python dictionary, from the front of `file`. Drops its spaces.
+// Removes the header, which is a Python dictionary, from the front of `file`. Returns it without
+// its spaces.
 absl::StatusOr<std::string> ConsumeHeader(absl::string_view& file) {
   if (absl::StartsWith(file, "PK")) return Invalid("it is a .npz archive, and not a .npy file");
   if (!absl::ConsumePrefix(&file, kMagic)) return Invalid("it is not a .npy file");
@@ -157,7 +159,7 @@ absl::StatusOr<NpyArray> ParseNpy(std::string file) {
   }
   ASSIGN_OR_RETURN(array.type, ParseType(*dtype));
   for (const absl::string_view size : absl::StrSplit(*shape, ',', absl::SkipEmpty())) {
-    // Python 2 wrote 3L.
+    // Python 2 wrote a long integer with a suffix, as in 3L.
     if (!absl::SimpleAtoi(absl::StripSuffix(size, "L"), &array.shape.emplace_back())) {
       return Invalid("its shape is not a tuple of integers");
     }

@@ -1,4 +1,4 @@
-// NumPy's .npy format, versions 1 to 3.
+// Reads and writes NumPy's .npy format, versions 1 to 3.
 
 #ifndef STENCILD_CLIENT_CLI_FILES_NPY_H_
 #define STENCILD_CLIENT_CLI_FILES_NPY_H_
@@ -15,10 +15,10 @@ namespace stencild::cli {
 // A dense array that owns its elements.
 struct NpyArray {
   static absl::StatusOr<NpyArray> Zeros(ScalarType type, std::vector<int64_t> shape);
-  // In C order.
+  // Returns a dense copy of `view`, in C order.
   static absl::StatusOr<NpyArray> CopyOf(const Array& view);
 
-  // For each axis, in elements.
+  // Returns the stride of each axis, in elements.
   std::vector<int64_t> Strides() const;
   Array View();
 
@@ -26,16 +26,17 @@ struct NpyArray {
   std::vector<int64_t> shape;
   // Whether the first axis is the contiguous one.
   bool fortran_order = false;
-  // In this machine's byte order.
+  // The elements, in this machine's byte order.
   std::string bytes;
 };
 
-// Whether its elements lie end to end in C order, so that CopyOf() would not rearrange them.
+// Returns whether `view` is contiguous and in C order, so that CopyOf() would not rearrange it.
 bool IsInCOrder(const Array& view);
 
+// Parses the whole contents of a .npy file.
 absl::StatusOr<NpyArray> ParseNpy(std::string file);
 
-// A file is this, then array.bytes.
+// Returns the header for `array`. A .npy file consists of this header, followed by `array.bytes`.
 std::string NpyHeader(const NpyArray& array);
 
 }  // namespace stencild::cli

@@ -41,11 +41,12 @@ absl::Status WriteDraft(const fs::path& draft, const OutputFile& file) {
   if (struct stat old{}; stat(file.path.c_str(), &old) == 0) {
     fchmod(descriptor.get(), old.st_mode & ACCESSPERMS);
   }
-  // A network file system reports a full quota no sooner than this.
+  // A network file system may not report an exceeded quota before fsync().
   return fsync(descriptor.get()) == 0 ? absl::OkStatus() : Failure(file);
 }
 
-// What a draft is to replace. This follows a link, which renaming would replace.
+// Returns the path that the draft of `file` is renamed to. Symbolic links are resolved, because
+// renaming would otherwise replace the link itself.
 absl::StatusOr<fs::path> TargetOf(const OutputFile& file) {
   std::error_code error;
   fs::path target = fs::weakly_canonical(fs::path(".") / file.path, error);
@@ -67,7 +68,7 @@ absl::Status CheckWritable(absl::Span<const OutputFile> files) {
     if (IsStream(file)) continue;
     ASSIGN_OR_RETURN(const fs::path target, TargetOf(file));
     if (access(target.parent_path().c_str(), W_OK | X_OK) != 0) return Failure(file);
-    // A file that is written into, and not replaced, must allow that.
+    // An output with a `write` function may add to an existing file, so that file must be writable.
     if (file.write && access(target.c_str(), W_OK) != 0 && errno != ENOENT) return Failure(file);
     if (!targets.insert(target).second) {
       return Invalid("two outputs are to be written to ", file.path);

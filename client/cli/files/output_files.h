@@ -1,3 +1,5 @@
+// Writes a set of output files so that a failure leaves none of them half written.
+
 #ifndef STENCILD_CLIENT_CLI_FILES_OUTPUT_FILES_H_
 #define STENCILD_CLIENT_CLI_FILES_OUTPUT_FILES_H_
 
@@ -13,18 +15,19 @@ namespace stencild::cli {
 
 struct OutputFile {
   std::string path;
-  // The file holds the one, then the other.
+  // The contents of the file are `header` followed by `body`.
   std::string header;
   absl::string_view body;
-  // If present, this fills the new and empty file instead.
+  // If this is set, it is called to fill the new, empty file, and `header` and `body` are not used.
   std::function<absl::Status(const FileDescriptor&)> write;
 };
 
-// Finds most of what would keep WriteWhole() from its work, and writes nothing.
+// Checks for most of the errors that WriteWhole() could meet, without writing anything.
 absl::Status CheckWritable(absl::Span<const OutputFile> files);
 
-// Each file is written under another name, and none takes its own before all are complete. A
-// device or a pipe cannot be replaced, so it is written directly, just before that.
+// Writes each file under a temporary name, as a draft, and renames the drafts once all are
+// complete. A device or a pipe cannot be replaced, so it is written directly, just before the
+// renaming.
 absl::Status WriteWhole(absl::Span<const OutputFile> files);
 
 }  // namespace stencild::cli

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The files that the results of an invocation go to. It points into the invocation.
+// The files that the results of an invocation go to. The invocation must outlive this.
 class ResultFiles {
  public:
   explicit ResultFiles(Invocation& invocation) : invocation_(invocation) {
@@ -62,7 +62,7 @@ class ResultFiles {
   }
 
   const Invocation& invocation_;
-  // By where they lie, since one file may be spelled in two ways.
+  // The NetCDF outputs by their resolved path, because one file can be named in several ways.
   std::map<fs::path, netcdf::OutputSet> sets_;
   std::vector<OutputFile> files_;
 };

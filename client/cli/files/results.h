@@ -1,4 +1,4 @@
-// The files that a run leaves.
+// Saves the results of `stencilctl run` to the files that the command line names.
 
 #ifndef STENCILD_CLIENT_CLI_FILES_RESULTS_H_
 #define STENCILD_CLIENT_CLI_FILES_RESULTS_H_
@@ -8,10 +8,12 @@
 
 namespace stencild::cli {
 
-// Finds what would keep SaveResults() from its work, so that a long run is not made in vain.
+// Checks whether SaveResults() would fail, so that the error comes before a long run and not after
+// it.
 absl::Status CheckResultFiles(Invocation& invocation);
 
-// Writes the outputs, series and snapshots that have a file: all of them, or none.
+// Writes the outputs, series and snapshots for which a file was named. It writes all of them or
+// none.
 absl::Status SaveResults(Invocation& invocation);
 
 }  // namespace stencild::cli

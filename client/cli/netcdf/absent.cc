@@ -1,4 +1,4 @@
-// Takes the place of this folder's other sources in a build without netCDF-C.
+// Replaces the other sources of this folder in a build without netCDF-C.
 
 #include "client/cli/netcdf/netcdf.h"
 

@@ -10,7 +10,8 @@
 namespace stencild::cli::netcdf {
 namespace {
 
-// Adds up the parts of a header. A tag or a type takes a word, and each part is padded to one.
+// Computes the sizes of the parts of a header. A tag or a type takes one word, and each part is
+// padded to a whole number of words.
 class HeaderSize {
  public:
   static constexpr double kWord = 4;
@@ -18,7 +19,8 @@ class HeaderSize {
   explicit HeaderSize(int format)
       : count_(format == NC_FORMAT_CDF5 ? 8 : 4), offset_(format == NC_FORMAT_CLASSIC ? 4 : 8) {}
 
-  // The magic number, the count of records, and the heads of the lists of dimensions and variables.
+  // Returns the size of the magic number, the record count, and the heads of the lists of
+  // dimensions and of variables.
   double OfFrame() const { return kWord + count_ + 2 * (kWord + count_); }
   double OfDimension(const char* name) const { return OfName(name) + count_; }
   double OfVariable(const Variable& variable) const {

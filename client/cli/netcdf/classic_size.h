@@ -1,3 +1,6 @@
+// Detects truncated files in the classic NetCDF formats. netCDF-C reads zeros beyond the end of
+// such a file, and reports no error.
+
 #ifndef STENCILD_CLIENT_CLI_NETCDF_CLASSIC_SIZE_H_
 #define STENCILD_CLIENT_CLI_NETCDF_CLASSIC_SIZE_H_
 
@@ -6,10 +9,9 @@
 
 namespace stencild::cli::netcdf {
 
-// The fewest bytes in which a classic file can hold its header and its values, or zero for another
-// format. Beyond the end of a classic file netCDF-C reads zeros, and reports nothing.
-//
-// A damaged header may claim more than an integer holds.
+// Returns the smallest size in bytes that the file needs for its header and its values, or zero if
+// its format is not a classic one. The result is a double because a damaged header may claim more
+// bytes than an integer can hold.
 absl::StatusOr<double> LeastClassicSize(const Dataset& dataset);
 
 }  // namespace stencild::cli::netcdf

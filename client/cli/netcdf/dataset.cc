@@ -71,9 +71,10 @@ void Widen(ScalarType type, const char* from, absl::Span<Number> to) {
 
 absl::Status Checked(int code) {
   if (code == NC_NOERR) return absl::OkStatus();
-  // HDF5 has one code for all its failures.
+  // netCDF-C reports every failure of HDF5 with the same code, so errno must reveal a lack of
+  // space.
   if (code == NC_EHDFERR && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) code = errno;
-  // Above zero, it is an errno.
+  // A positive code is an errno value.
   return {code > 0 ? absl::ErrnoToStatusCode(code) : absl::StatusCode::kInvalidArgument,
           Nc().strerror(code)};
 }
@@ -109,7 +110,7 @@ std::string Variable::Text(const char* attribute) const {
     if (only != nullptr) text = only;
     Nc().free_string(1, &only);
   }
-  // C leaves a zero at the end, and Fortran spaces.
+  // Programs in C may end the text with a null character, and those in Fortran pad it with spaces.
   return std::string(absl::StripAsciiWhitespace(text.substr(0, text.find('\0'))));
 }
 
@@ -184,7 +185,8 @@ absl::StatusOr<Dataset> Dataset::Edit(const FileDescriptor& file) {
 absl::StatusOr<Dataset> Dataset::Create(const FileDescriptor& file) {
   int id = kNone;
   errno = 0;
-  // netCDF-C says EACCES for every failure to create a file, and this one is open for writing.
+  // netCDF-C reports EACCES for every failure to create a file. That cannot be the real cause here,
+  // because the file is already open for writing.
   const int code = Nc().create(file.path().c_str(), NC_NETCDF4, &id);
   RETURN_IF_ERROR(Checked(code == EACCES ? NC_EHDFERR : code));
   Dataset dataset;

@@ -1,4 +1,5 @@
-// An open NetCDF file, and what it says about its variables. All here needs LoadLibrary() first.
+// A C++ wrapper for an open NetCDF file and its variables. Call LoadLibrary() before using anything
+// in this header.
 
 #ifndef STENCILD_CLIENT_CLI_NETCDF_DATASET_H_
 #define STENCILD_CLIENT_CLI_NETCDF_DATASET_H_
@@ -20,33 +21,34 @@
 
 namespace stencild::cli::netcdf {
 
-// The attribute `source` of the files that we create.
+// The value of the global attribute `source` in the files that stencilctl creates.
 inline constexpr absl::string_view kSource = "stencilctl";
 
-// Holds any value of any ScalarType exactly.
+// A type that holds every value of every ScalarType exactly.
 using Number = long double;
 static_assert(std::numeric_limits<Number>::digits >= 64);
 
-// Fills `to` from elements of `type`.
+// Converts the elements at `from`, which have the given type, and stores them in `to`.
 void Widen(ScalarType type, const char* from, absl::Span<Number> to);
 
-// Turns a code of netCDF-C into a status.
+// Converts a return code of netCDF-C to a status.
 absl::Status Checked(int code);
 
 nc_type ToNetcdf(ScalarType type);
 
-// Valid while its dataset is open.
+// A variable of a NetCDF file. It is valid only while its Dataset is open.
 struct Variable {
-  // That of the stored elements, which heeds `_Unsigned`. Fails if they are no numbers.
+  // Returns the type of the stored elements, taking the attribute `_Unsigned` into account. Fails
+  // if the elements are not numbers.
   absl::StatusOr<ScalarType> Type() const;
 
   bool Has(const char* attribute) const;
-  // Each is empty if there is no such attribute.
+  // These read an attribute. Each returns an empty result if the attribute does not exist.
   std::string Text(const char* attribute) const;
   absl::StatusOr<std::vector<Number>> Numbers(const char* attribute) const;
   absl::StatusOr<std::optional<Number>> OneNumber(const char* attribute) const;
 
-  // All its elements, as they are stored.
+  // Returns all elements as they are stored, without unpacking them or replacing fill values.
   absl::StatusOr<NpyArray> Read() const;
 
   bool IsPacked() const { return Has("scale_factor") || Has("add_offset"); }
@@ -59,11 +61,14 @@ struct Variable {
   int attribute_count = 0;
 };
 
+// An open NetCDF file.
 class Dataset {
  public:
-  // Only a local file can be opened: netCDF-C never sees the path, which it might take for a URL.
+  // Opens a local file for reading. netCDF-C is never given `path` itself, because it might take
+  // the path for a URL.
   static absl::StatusOr<Dataset> Open(const std::string& path);
-  // `file` must outlive the result. Create() makes it an empty NetCDF-4 file.
+  // These open `file` for writing, and `file` must outlive the result. Edit() keeps its contents,
+  // and Create() makes it an empty NetCDF-4 file.
   static absl::StatusOr<Dataset> Edit(const FileDescriptor& file);
   static absl::StatusOr<Dataset> Create(const FileDescriptor& file);
 
@@ -71,17 +76,17 @@ class Dataset {
       : id_(std::exchange(other.id_, kNone)), file_(std::move(other.file_)) {}
   ~Dataset() { Close().IgnoreError(); }
 
-  // Says whether all was written.
+  // Closes the file. Returns an error if some of the data could not be written.
   absl::Status Close();
 
   int id() const { return id_; }
   absl::StatusOr<int> Format() const;
 
-  // Has the file's own attributes.
+  // Returns a pseudo-variable that has the file's global attributes.
   absl::StatusOr<Variable> Globals() const;
-  // Those outside any group.
+  // Returns the variables that are not inside a NetCDF group.
   absl::StatusOr<std::vector<Variable>> Variables() const;
-  // `name` may be GROUP/NAME.
+  // Returns the variable with this name, if there is one. The name may have the form GROUP/NAME.
   absl::StatusOr<std::optional<Variable>> Find(const std::string& name) const;
 
  private:

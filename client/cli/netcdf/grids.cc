@@ -14,12 +14,13 @@ namespace {
 
 struct GridTable {
   absl::string_view name;
-  // The variable in ICON, and the role in UGRID.
+  // The name of the table's variable in ICON's files, and the name of its role in UGRID.
   const char* icon;
   const char* ugrid;
 };
 
-// UGRID has no tables whose rows are nodes, but some tools write them after its pattern.
+// UGRID defines no tables whose rows are nodes, but some tools write them with names of the same
+// pattern.
 constexpr std::array<GridTable, 8> kGridTables = {{
     {"C2E", "edge_of_cell", "face_edge_connectivity"},
     {"C2V", "vertex_of_cell", "face_node_connectivity"},
@@ -39,7 +40,9 @@ absl::StatusOr<std::vector<Variable>> Meshes(const Dataset& dataset) {
   return variables;
 }
 
-// A mesh names its tables, but some tools write none, and mark or name each table by its role.
+// Returns the names of the variables that have a UGRID role. Normally a mesh variable names its
+// tables. Some tools write no mesh variable, and instead name each table after its role or mark it
+// with `cf_role`.
 absl::StatusOr<std::set<std::string>> VariablesInRole(const Dataset& dataset, const char* role) {
   ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
   std::set<std::string> names;
@@ -51,7 +54,8 @@ absl::StatusOr<std::set<std::string>> VariablesInRole(const Dataset& dataset, co
   return names;
 }
 
-// The first axis has the rows, unless the mesh names another, as with face_dimension.
+// Returns the axis that holds the rows of a UGRID table. That is the first of its two axes, unless
+// the mesh names another in an attribute such as `face_dimension`.
 int UgridRows(const Variable& mesh, absl::string_view role, const Variable& table) {
   const std::string attribute = absl::StrCat(role.substr(0, role.find('_')), "_dimension");
   const auto named = std::ranges::find(table.axes, mesh.Text(attribute.c_str()), &FileAxis::name);
@@ -82,7 +86,8 @@ absl::StatusOr<TableConvention> ConventionOf(const Dataset& dataset, const Varia
   }
   ASSIGN_OR_RETURN(const std::vector<Variable> meshes, Meshes(dataset));
   for (const GridTable& known : kGridTables) {
-    // A grid of ICON's that has gained a UGRID mesh still counts from one.
+    // An ICON grid counts from one even if a UGRID mesh has been added to it, so ICON's names take
+    // precedence.
     if (table.name == known.icon) {
       convention = {1, true, static_cast<int>(table.axes.size()) - 1};
       break;

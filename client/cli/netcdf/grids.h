@@ -1,4 +1,5 @@
-// How ICON's grid files and UGRID files keep their neighbour tables.
+// Finds the neighbour tables in ICON's grid files and in UGRID files, and the conventions by which
+// their entries are numbered.
 
 #ifndef STENCILD_CLIENT_CLI_NETCDF_GRIDS_H_
 #define STENCILD_CLIENT_CLI_NETCDF_GRIDS_H_
@@ -12,18 +13,22 @@
 
 namespace stencild::cli::netcdf {
 
-// The variable that holds the table which ICON4Py calls `name`, such as "C2E".
+// Returns the variable that holds the table which ICON4Py calls `name`, such as "C2E", if the file
+// has one.
 absl::StatusOr<std::optional<Variable>> FindGridTable(const Dataset& dataset,
                                                       const std::string& name);
 
+// How to interpret the entries and axes of one neighbour table.
 struct TableConvention {
-  // The entry that means the first element. Absent if the file does not say.
+  // The entry that refers to the first element, which is 0 or 1. It is absent if the file does not
+  // say.
   std::optional<int64_t> start_index;
   // Whether zero marks a missing neighbour in a table that counts from one.
   bool zero_is_missing = false;
-  // The axis of the rows, or kNone.
+  // The index of the axis that holds the rows, or kNone if that is unknown.
   int rows = kNone;
-  // If `start_index` is only UGRID's default, a variable of the file that says 1 instead.
+  // If `start_index` is 0 only because that is UGRID's default, this names another variable of the
+  // file whose start index is 1. It is empty if there is none.
   std::string counts_from_one;
 };
 

@@ -9,7 +9,8 @@ namespace stencild::cli::netcdf {
 namespace {
 
 absl::StatusOr<Library> Load() {
-  // Where it lay for the build, or else wherever this machine keeps that version.
+  // Try the path that the library had at build time, and then the same file name on this machine's
+  // search path.
   const std::filesystem::path path = STENCILD_NETCDF_LIBRARY;
   void* handle = dlopen(path.c_str(), RTLD_LAZY);
   if (handle == nullptr) handle = dlopen(path.filename().c_str(), RTLD_LAZY);
@@ -17,7 +18,7 @@ absl::StatusOr<Library> Load() {
     return absl::FailedPreconditionError(
         absl::StrCat("NetCDF files need netCDF-C, which cannot be loaded: ", dlerror()));
   }
-  // After a write that has failed, the handler that HDF5 would run at exit crashes.
+  // Disable HDF5's exit handler, which crashes if a write has failed.
   if (void* decline = dlsym(handle, "H5dont_atexit")) reinterpret_cast<int (*)()>(decline)();
   return Library{handle};
 }

@@ -1,5 +1,5 @@
-// netCDF-C, which is loaded on first use. It needs some forty other libraries, and to link it would
-// double the time in which stencilctl starts.
+// Loads netCDF-C on first use. It depends on about forty other libraries, and linking it would
+// double the start-up time of stencilctl.
 
 #ifndef STENCILD_CLIENT_CLI_NETCDF_LIBRARY_H_
 #define STENCILD_CLIENT_CLI_NETCDF_LIBRARY_H_
@@ -11,7 +11,7 @@
 
 namespace stencild::cli::netcdf {
 
-// The functions of netcdf.h, without their prefix.
+// The functions of netCDF-C that stencilctl uses, named without their prefix `nc_`.
 struct Library {
   void* handle;
 
@@ -58,8 +58,11 @@ struct Library {
 #undef STENCILD_FIND
 };
 
+// Loads the library, unless an earlier call has done so.
 absl::Status LoadLibrary();
 
+// Returns the loaded library.
+//
 // Requires: LoadLibrary() has succeeded.
 const Library& Nc();
 

@@ -1,4 +1,4 @@
-// Fields and neighbour tables in NetCDF files. docs/netcdf.md has the rules.
+// Reads and writes fields and neighbour tables in NetCDF files. docs/netcdf.md has the rules.
 
 #ifndef STENCILD_CLIENT_CLI_NETCDF_NETCDF_H_
 #define STENCILD_CLIENT_CLI_NETCDF_NETCDF_H_
@@ -15,32 +15,36 @@
 
 namespace stencild::cli::netcdf {
 
-// What `spec.in` holds, in the parameter's type and with the axes of `spec`. `aliases` learns what
-// the file calls them.
+// Reads the variable that `spec.in` names. The result has the parameter's type, and the axes of
+// `spec`. The file's names for those axes are added to `aliases`.
 absl::StatusOr<NpyArray> Read(const Parameter& parameter, const ArgumentSpec& spec,
                               DimensionAliases& aliases);
 
+// One variable to write.
 struct Output {
   std::string variable;
   const Parameter* parameter = nullptr;
   const ArgumentSpec* spec = nullptr;
-  // With the axes of `spec`. A history has one more before them, whose name it gives.
+  // The values have the axes of `spec`. A history (a series or snapshots) has one more axis before
+  // those, and that axis's name is used in the file.
   Array values;
-  // Of a history: the steps from one entry to the next.
+  // For a history, the number of steps between two records.
   int64_t interval = 0;
 };
 
+// All the variables that go to one file.
 struct OutputSet {
   std::string path;
   std::vector<Output> outputs;
-  // Whether what the file holds now may be dropped.
+  // Whether the file's present contents may be discarded.
   bool overwrite = false;
 };
 
-// Finds, without reading the values, whether Write() would refuse.
+// Checks whether Write() would refuse `set`, without reading the values.
 absl::Status Check(const OutputSet& set, const DimensionAliases& aliases);
 
-// Fills `draft` with what the file holds now, and the outputs. The file itself is only read.
+// Writes the file's present contents and the outputs to `draft`. The file at `set.path` is only
+// read.
 absl::Status Write(const OutputSet& set, const DimensionAliases& aliases,
                    const FileDescriptor& draft);
 

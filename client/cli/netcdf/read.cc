@@ -18,7 +18,7 @@
 namespace stencild::cli::netcdf {
 namespace {
 
-// Turns stored values into those that they stand for, in place.
+// Converts stored values in place to the values that they represent.
 using Decoder = absl::FunctionRef<absl::Status(absl::Span<Number>)>;
 
 std::string ToString(Number number) { return absl::StrFormat("%.19Lg", number); }
@@ -50,15 +50,16 @@ absl::StatusOr<Variable> FindVariable(const Dataset& dataset, const Parameter& p
                  absl::StrJoin(others, ", "));
 }
 
-// What marks a missing value in a variable without a _FillValue. As in the netCDF4 package, that is
-// the default of its type, even if filling was turned off. Bytes have none.
+// Returns the value that marks missing data in a variable without a _FillValue. As in Python's
+// netCDF4 package, that is the default fill value of its type, even if filling was turned off.
+// Types of one byte have none.
 absl::StatusOr<std::optional<Number>> DefaultFill(const Dataset& dataset,
                                                   const Variable& variable) {
   ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
   ASSIGN_OR_RETURN(const Variable globals, dataset.Globals());
   int is_unfilled = 0;
   RETURN_IF_ERROR(Checked(Nc().inq_var_fill(variable.group, variable.id, &is_unfilled, nullptr)));
-  // Our own results have no missing values, and may hold any number.
+  // The files that stencilctl writes have no missing values, and may hold any number.
   if (SizeOf(type) == 1 || (is_unfilled != 0 && globals.Text("source") == kSource))
     return std::nullopt;
 
@@ -68,12 +69,13 @@ absl::StatusOr<std::optional<Number>> DefaultFill(const Dataset& dataset,
       {NC_FLOAT, NC_FILL_FLOAT}, {NC_DOUBLE, NC_FILL_DOUBLE}};
   const Number fill = defaults.at(variable.stored_type);
   if (fill > 0 || IsSignedInteger(type)) return fill;
-  // With _Unsigned, the default of a short lies in the middle of the values.
+  // With _Unsigned, the default fill value of a short lies in the middle of the valid range, so it
+  // is not used.
   if (SizeOf(type) == 2) return std::nullopt;
   return fill + std::ldexp(Number{1}, 8 * SizeOf(type));
 }
 
-// The stored values that stand for no value.
+// Returns the stored values that mark missing data.
 absl::StatusOr<std::vector<Number>> FillValues(const Dataset& dataset, const Variable& variable) {
   ASSIGN_OR_RETURN(const ScalarType type, variable.Type());
   ASSIGN_OR_RETURN(std::vector<Number> fills, variable.Numbers("_FillValue"));
@@ -83,7 +85,7 @@ absl::StatusOr<std::vector<Number>> FillValues(const Dataset& dataset, const Var
   }
   ASSIGN_OR_RETURN(const std::vector<Number> missing, variable.Numbers("missing_value"));
   for (const Number value : missing) {
-    // Often it is a double, although the variable holds floats.
+    // `missing_value` is often a double although the variable holds floats, so it is rounded.
     fills.push_back(type == ScalarType::kF32 ? static_cast<float>(value) : value);
   }
   return fills;
@@ -93,7 +95,8 @@ bool IsMissing(Number value, const std::vector<Number>& fills) {
   return std::isnan(value) || std::ranges::find(fills, value) != fills.end();
 }
 
-// Floats are rounded. Any other value must be kept exactly.
+// Converts `from` to the parameter's type, and stores it at `to`. A floating-point type may round a
+// value. Fails if a value is out of range, or if an integer type cannot hold it exactly.
 absl::Status Narrow(absl::Span<const Number> from, const Parameter& parameter, char* to) {
   return VisitType(parameter.type, [&]<typename T>(T) {
     using Limits = std::numeric_limits<T>;
@@ -183,7 +186,8 @@ absl::StatusOr<NpyArray> ReadField(const Dataset& dataset, const Variable& varia
   });
 }
 
-// Whether the table was written for this very program, and so holds the indices that it expects.
+// Returns whether the variable's axes have the program's own dimension names. Such a table was
+// written for this program, and so already holds the indices that the program expects.
 bool HasTheProgramsNames(const Variable& variable, const Parameter& table,
                          const Signature& signature) {
   return std::ranges::all_of(table.dimensions, [&](DimensionId id) {
@@ -191,7 +195,8 @@ bool HasTheProgramsNames(const Variable& variable, const Parameter& table,
   });
 }
 
-// Turns a table's entry into an index from zero, or into the program's mark of a missing neighbour.
+// Converts a table's entry to a zero-based index, or to the program's skip value if the neighbour
+// is missing.
 absl::Status DecodeEntry(Number& entry, const TableConvention& convention,
                          const std::vector<Number>& fills, const Parameter& table) {
   const std::optional<int64_t>& start = convention.start_index;

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// By the name of a history's leading axis, the steps after which it was recorded.
+// Maps the name of each history's leading axis to the steps after which its records were taken.
 using StepAxes = std::map<std::string, std::vector<double>>;
 
 StepAxes StepAxesOf(const OutputSet& set) {
@@ -60,7 +60,8 @@ absl::StatusOr<bool> HasClassicTypes(const Dataset& dataset) {
   return format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_CDF5;
 }
 
-// Whether an earlier run wrote the file, and this one writes all of it again.
+// Returns whether an earlier run of stencilctl wrote the file, and `names` covers all its
+// variables. Replacing such a file loses nothing else.
 absl::StatusOr<bool> HoldsOnly(const Dataset& dataset, const std::set<std::string>& names) {
   ASSIGN_OR_RETURN(const Variable globals, dataset.Globals());
   ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
@@ -73,7 +74,8 @@ absl::StatusOr<bool> HoldsOnly(const Dataset& dataset, const std::set<std::strin
          });
 }
 
-// Refuses, before anything has run, a variable that is known to change the values written to it.
+// Fails if the variable's storage is known to change the values that are written to it. This can be
+// checked before the program runs.
 absl::Status CheckStorage(const Variable& variable, ScalarType type) {
   if (variable.IsPacked()) return Invalid("it is packed, and would lose digits");
   for (const char* attribute :
@@ -81,7 +83,8 @@ absl::Status CheckStorage(const Variable& variable, ScalarType type) {
         "_QuantizeGranularBitRoundNumberOfSignificantDigits"}) {
     if (variable.Has(attribute)) return Invalid("it is quantized, and would lose digits");
   }
-  // A classic file has no choice of byte order, and fails this question.
+  // This query fails on a classic file, which has no choice of byte order. `order` then keeps its
+  // initial value.
   int order = NC_ENDIAN_NATIVE;
   Nc().inq_var_endian(variable.group, variable.id, &order);
   if (order == NC_ENDIAN_BIG && SizeOf(type) > 1) {
@@ -91,7 +94,8 @@ absl::Status CheckStorage(const Variable& variable, ScalarType type) {
   return absl::OkStatus();
 }
 
-// The output's values with the axes of `variable`, which the file already has.
+// Returns a view of the output's values with the axes of `variable`, which already exists in the
+// file.
 absl::StatusOr<Array> FitInto(const Variable& variable, const Output& output,
                               const DimensionAliases& aliases) {
   const Array& values = output.values;
@@ -157,8 +161,9 @@ absl::Status CheckJoinable(const Dataset& dataset, const OutputSet& set,
   return absl::OkStatus();
 }
 
-// Whether the outputs join what the file holds. If not, they start a new one.
-absl::StatusOr<bool> Joins(const OutputSet& set, const DimensionAliases& aliases) {
+// Returns true if the outputs are to be added to the existing file, and false if they start a new
+// one.
+absl::StatusOr<bool> AppendsToFile(const OutputSet& set, const DimensionAliases& aliases) {
   RETURN_IF_ERROR(LoadLibrary());
   ASSIGN_OR_RETURN(const std::set<std::string> names, NamesOf(set));
   std::error_code absent;
@@ -180,7 +185,8 @@ absl::StatusOr<bool> Joins(const OutputSet& set, const DimensionAliases& aliases
   return refuse(Annotate(joinable, "cannot write into " + set.path));
 }
 
-// The dimension called `name`. If that has another size, one called NAME_2 and so on.
+// Returns the ID of the dimension called `name`, and defines it if necessary. If it exists with
+// another size, this tries NAME_2, NAME_3 and so on.
 absl::StatusOr<int> DimensionFor(const Dataset& dataset, const std::string& name, size_t size) {
   for (int number = 1;; ++number) {
     const std::string candidate = number == 1 ? name : absl::StrCat(name, "_", number);
@@ -208,7 +214,7 @@ absl::StatusOr<int> Define(const Dataset& dataset, const std::string& name, Scal
                                        static_cast<int>(axes.size()), dimensions.data(), &id)));
   RETURN_IF_ERROR(Checked(Nc().def_var_fill(file, id, NC_NOFILL, nullptr)));
   if (type == ScalarType::kBool) {
-    // This is how xarray tells them from bytes.
+    // xarray uses this attribute to tell booleans from bytes.
     constexpr absl::string_view kBool = "bool";
     RETURN_IF_ERROR(Checked(Nc().put_att_text(file, id, "dtype", kBool.size(), kBool.data())));
   }
@@ -223,10 +229,10 @@ absl::Status Put(const Dataset& dataset, int id, const Array& values) {
   return Checked(Nc().put_var(dataset.id(), id, dense.bytes.data()));
 }
 
-// By name, the digest of what was written to each variable that the file already had.
+// Maps the name of each overwritten variable to a digest of the bytes that were written to it.
 using Digests = std::map<std::string, std::string>;
 
-// Writes each NaN as the variable's fill value, if it has one.
+// Overwrites an existing variable. If the variable has a fill value, each NaN is written as that.
 absl::Status Replace(const Variable& variable, const Array& values, Digests& written) {
   if (values.empty()) return absl::OkStatus();
   const char* mark = variable.Has("_FillValue") ? "_FillValue" : "missing_value";
@@ -249,7 +255,8 @@ absl::Status Replace(const Variable& variable, const Array& values, Digests& wri
   return Checked(Nc().put_var(variable.group, variable.id, bytes.data()));
 }
 
-// HDF5 can have any lossy filter on a variable, and only reading the closed file shows its effect.
+// Reads the overwritten variables back, and fails if one differs from what was written. An HDF5
+// variable can have any lossy filter, whose effect shows only after the file has been closed.
 absl::Status CheckWritten(const FileDescriptor& draft, const Digests& written) {
   if (written.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Dataset dataset, Dataset::Open(draft.path()));
@@ -319,12 +326,12 @@ absl::Status Fill(const OutputSet& set, bool joins, const DimensionAliases& alia
 }  // namespace
 
 absl::Status Check(const OutputSet& set, const DimensionAliases& aliases) {
-  return Joins(set, aliases).status();
+  return AppendsToFile(set, aliases).status();
 }
 
 absl::Status Write(const OutputSet& set, const DimensionAliases& aliases,
                    const FileDescriptor& draft) {
-  ASSIGN_OR_RETURN(const bool joins, Joins(set, aliases));
+  ASSIGN_OR_RETURN(const bool joins, AppendsToFile(set, aliases));
   const absl::Status status = Fill(set, joins, aliases, draft);
   return status.ok() ? status : Annotate(status, "cannot write " + set.path);
 }

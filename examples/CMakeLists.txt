@@ -5,7 +5,8 @@ target_compile_definitions(stencild_triangle_mesh PUBLIC STENCILD_EXAMPLES="${ST
 stencild_executable(stencild_demo SOURCES demo.cc LINK stencild::client stencild::triangle_mesh)
 add_test(NAME Demo COMMAND stencild_demo)
 set_tests_properties(Demo PROPERTIES
-  PASS_REGULAR_EXPRESSION "cache miss.*cache hit.*differ by" FAIL_REGULAR_EXPRESSION "stencild_demo:")
+  PASS_REGULAR_EXPRESSION "cache miss.*cache hit.*differ by"
+  FAIL_REGULAR_EXPRESSION "stencild_demo:")
 
 stencild_executable(stencild_job_demo
   SOURCES job_demo.cc

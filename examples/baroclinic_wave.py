@@ -59,7 +59,7 @@ def simulate(args: argparse.Namespace, scratch: pathlib.Path) -> tuple[Any, Any]
 
 
 def surface_pressure(state: Any, static: Any) -> Cells:
-    """In hPa, by hydrostatic balance from the middle of the lowest layer."""
+    """Return the surface pressure in hPa, extrapolated hydrostatically from the lowest layer."""
     exner = state.exner.asnumpy()[:, -1]
     temperature = exner * state.theta_v.asnumpy()[:, -1]
     height = static.metrics.get(metrics_attributes.DDQZ_Z_FULL).asnumpy()[:, -1] / 2

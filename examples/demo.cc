@@ -1,5 +1,5 @@
-// Takes mesh_gradient.stencil through every layer: compiles it, finds it in the cache, runs it, and
-// checks the result against the reference backend. It also shows the C++ API at work.
+// Shows the C++ API on mesh_gradient.stencil. The demo compiles the program, finds it in the cache,
+// runs it, and checks the result against the reference backend.
 
 #include <algorithm>
 #include <cmath>
@@ -8,14 +8,15 @@
 #include <string>
 #include <vector>
 
+#include <stencild/client/connection.h>
+#include <stencild/client/stencil.h>
+#include <stencild/ir/parser.h>
+
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "base/os/file.h"
 #include "base/status.h"
 #include "examples/triangle_mesh.h"
-#include "stencild/client/connection.h"
-#include "stencild/client/stencil.h"
-#include "stencild/ir/parser.h"
 
 namespace stencild::examples {
 namespace {
@@ -34,7 +35,7 @@ struct Gradient {
   std::vector<double> y;
 };
 
-// A wave that tilts with height.
+// Returns the input field, which is a wave that tilts with height.
 std::vector<double> Pressure(const TriangleMesh& mesh) {
   std::vector<double> p;
   for (const auto& [x, y] : mesh.centres) {
@@ -62,7 +63,7 @@ absl::StatusOr<double> Run(Stencil& stencil, const TriangleMesh& mesh, int repea
   const Axis levels{.name = "K", .size = kLevels};
   const Axis c2e{.name = "C2E", .size = 3};
   const Axis e2c{.name = "E2C", .size = 2};
-  // The tables never change, and an id says so.
+  // A `contents_id` promises that a table does not change, so the runtime inspects it only once.
   const auto table = [](Array array) {
     array.contents_id = 1;
     return array;
@@ -86,7 +87,8 @@ absl::StatusOr<double> Run(Stencil& stencil, const TriangleMesh& mesh, int repea
   return times[repeats / 2];
 }
 
-// Relative to the largest expected value. A NaN anywhere gives a NaN.
+// Returns the largest difference, relative to the largest expected value. A NaN anywhere makes the
+// result NaN.
 double RelativeError(const std::vector<double>& actual, const std::vector<double>& expected) {
   double error = 0;
   double largest = 0;
@@ -128,7 +130,8 @@ absl::Status Demonstrate() {
   return absl::InternalError("that is more than rounding explains");
 }
 
-// A cache folder of its own gets the demo a daemon of its own, so the first compilation is a miss.
+// Runs the demo with a new cache folder. That starts a separate daemon, so the first compilation is
+// a cache miss.
 absl::Status DemonstrateWithPrivateDaemon() {
   std::string cache = std::filesystem::temp_directory_path() / "stencild-demo-XXXXXX";
   if (mkdtemp(cache.data()) == nullptr) return absl::ErrnoToStatus(errno, "cannot make " + cache);

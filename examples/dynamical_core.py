@@ -54,9 +54,10 @@ def simulate(
     backend: Any,
     around_step: Callable[[Any], AbstractContextManager[None]],
 ) -> tuple[Any, Any]:
-    """Return the final prognostic state, and the factories of the fields that never change.
+    """Run the model. Return its final prognostic state, and the factories of its static fields.
 
-    `around_step` is given the prognostic state before each step.
+    `around_step` is called with the prognostic state before each step, and the step runs inside the
+    context manager that it returns.
     """
     process = decomposition.get_process_properties(decomposition.get_runtype(with_mpi=False))
     grid = driver_utils.create_grid_manager(
@@ -66,7 +67,7 @@ def simulate(
         process_props=process,
     )
 
-    # The driver offers no callback.
+    # ICON4Py's driver has no callback for a step, so its private method is wrapped.
     step = driver.Icon4pyDriver._integrate_one_time_step
 
     def wrapped_step(self: Any, **state: Any) -> None:

@@ -1,6 +1,6 @@
-// Has the daemon step mesh_diffusion.stencil on a GPU if it has one, and otherwise on its CPU. It
-// shows the C++ API for jobs at work. The daemon is the usual one, so `stencilctl jobs list` knows
-// the job afterwards.
+// Shows the C++ API for jobs. The daemon runs many steps of mesh_diffusion.stencil, on a GPU if it
+// has one and otherwise on its CPU. The demo uses your usual daemon, so `stencilctl jobs list`
+// shows the job afterwards.
 
 #include <cmath>
 #include <cstdio>
@@ -10,13 +10,14 @@
 #include <string>
 #include <vector>
 
+#include <stencild/client/jobs.h>
+#include <stencild/ir/parser.h>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "base/os/file.h"
 #include "base/status.h"
 #include "examples/triangle_mesh.h"
-#include "stencild/client/jobs.h"
-#include "stencild/ir/parser.h"
 
 namespace stencild::examples {
 namespace {
@@ -27,7 +28,7 @@ constexpr int64_t kSteps = 2000;
 constexpr int64_t kStepsPerLine = 200;
 constexpr double kTolerance = 1e-12;
 
-// A narrow hill in the middle of the mesh, which is higher on each level.
+// Returns the initial field: a narrow hill in the middle of the mesh, which grows with the level.
 std::vector<double> Hill(const TriangleMesh& mesh) {
   std::vector<double> h;
   for (const auto& [x, y] : mesh.centres) {
@@ -42,7 +43,7 @@ double Mass(const std::vector<double>& h) {
   return TriangleMesh::kCellArea * static_cast<double>(std::accumulate(h.begin(), h.end(), 0.0L));
 }
 
-// Prints a line for each value of the series that has arrived since the last call.
+// Returns an observer that prints a line for each new value of the job's series.
 JobObserver ProgressPrinter(double first_mass) {
   return [first_mass, printed = size_t{0}](const Job& job) mutable {
     for (; printed < job.series.at(0).values.size(); ++printed) {

@@ -22,7 +22,7 @@ std::array<double, 2> Position(Vertex vertex) {
 TriangleMesh MakeTriangleMesh(int side) {
   TriangleMesh mesh;
   std::map<std::pair<Vertex, Vertex>, int32_t> edge_ids;
-  // The corners come anticlockwise.
+  // Adds a cell, whose corners must be in anticlockwise order.
   const auto add_cell = [&](const std::array<Vertex, 3>& corners) {
     const auto cell = static_cast<int32_t>(mesh.cells());
     std::array<double, 2>& centre = mesh.centres.emplace_back();

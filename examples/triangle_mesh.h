@@ -1,3 +1,5 @@
+// A small triangular mesh with its neighbour tables, for the demos.
+
 #ifndef STENCILD_EXAMPLES_TRIANGLE_MESH_H_
 #define STENCILD_EXAMPLES_TRIANGLE_MESH_H_
 
@@ -12,22 +14,23 @@ namespace stencild::examples {
 struct TriangleMesh {
   static constexpr double kCellArea = std::numbers::sqrt3 / 4;
 
-  // Of each cell.
+  // The coordinates of each cell's centre.
   std::vector<std::array<double, 2>> centres;
-  // Three for each cell: its edges, and their outward normals times length over area.
+  // These have three entries for each cell, one for each of its edges. They hold the edge's index,
+  // and its outward normal times its length divided by the cell's area.
   std::vector<int32_t> cell_to_edge;
   std::vector<double> normal_x;
   std::vector<double> normal_y;
-  // Two for each edge: its cells. On the boundary the second is -1.
+  // The two cells of each edge. For an edge on the boundary, the second is -1.
   std::vector<int32_t> edge_to_cell;
-  // Three for each cell: the one beyond each of its edges, or -1.
+  // The three neighbours of each cell, in the order of its edges. A missing neighbour is -1.
   std::vector<int32_t> cell_to_cell;
 
   int64_t cells() const { return std::ssize(centres); }
   int64_t edges() const { return std::ssize(edge_to_cell) / 2; }
 };
 
-// A mesh of 2 * side * side cells.
+// Returns a mesh of 2 * side * side cells.
 TriangleMesh MakeTriangleMesh(int side);
 
 }  // namespace stencild::examples

@@ -1,4 +1,5 @@
-// Lets one hot point spread for a step. Run it in this folder.
+// Uses stencild from C++: runs one step of the heat equation on a field with one hot point. Run it
+// in this folder, where it finds diffuse.stencil.
 
 #include <array>
 #include <fstream>

@@ -1,10 +1,11 @@
-! Lets one hot point spread for a step. Run it in this folder.
+! Uses stencild from Fortran: runs one step of the heat equation on a field with one hot point. Run
+! it in this folder, where it finds diffuse.stencil.
 program from_fortran
   use, intrinsic :: iso_fortran_env, only: real64
   use stencild, only: stencil
   implicit none
 
-  ! An array keeps its own bounds, so `next` needs no halo.
+  ! The stencil sees each array with its Fortran bounds, so `next` needs no halo.
   real(real64), target :: now(0:5, 0:4), next(4, 3)
   type(stencil) :: diffuse
 

@@ -1,5 +1,6 @@
-! The heat equation on a plate whose rows are dealt unevenly to the ranks. Each rank keeps global
-! indices, so all have different bounds, and yet they share two binaries. Run it in this folder.
+! Solves the heat equation on a plate whose rows are divided unevenly among the MPI ranks. Each rank
+! uses global indices, so the ranks' arrays all have different bounds. They still share the same two
+! binaries, one for each stencil. Run it in this folder.
 program heat_mpi
   use, intrinsic :: iso_fortran_env, only: real64
   use mpi_f08
@@ -50,13 +51,14 @@ program heat_mpi
 
 contains
 
-  ! Rank r has 5 + r rows.
+  ! Returns the number of rows that the ranks below r own. Rank r owns 5 + r rows.
   pure integer function rows_before(r)
     integer, intent(in) :: r
     rows_before = 5 * r + r * (r - 1) / 2
   end function
 
-  ! The plate's own edges stay cold.
+  ! Exchanges halo rows with the neighbouring ranks. The halo at the plate's outer edges stays at
+  ! zero.
   subroutine exchange_halo()
     integer :: below, above
     below = merge(rank - 1, MPI_PROC_NULL, rank > 0)

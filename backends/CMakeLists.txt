@@ -2,23 +2,8 @@ add_subdirectory(gpu)
 add_subdirectory(cuda)
 add_subdirectory(sycl)
 
-# Any edit to the compiler changes its fingerprint, and with it every cache key. No stale binary
-# can then outlive a fix for want of a version bump.
-file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/base/*.cc ${PROJECT_SOURCE_DIR}/base/*.h
-  ${PROJECT_SOURCE_DIR}/proto/conversions.*
-  ${PROJECT_SOURCE_DIR}/ir/*.cc ${PROJECT_SOURCE_DIR}/ir/*.h
-  ${PROJECT_SOURCE_DIR}/compiler/*.cc ${PROJECT_SOURCE_DIR}/compiler/*.h
-  ${PROJECT_SOURCE_DIR}/backends/*.cc ${PROJECT_SOURCE_DIR}/backends/*.h)
-add_custom_command(
-  OUTPUT fingerprint.cc
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cc
-          "-DSOURCES=${compiler_sources}" -P ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
-  DEPENDS ${compiler_sources} ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
-  VERBATIM)
-
 stencild_library(backends
-  SOURCES compilation.cc fingerprint.cc
+  SOURCES compilation.cc unknown_fields.cc
   PUBLIC stencild::ir
   PRIVATE stencild::cuda stencild::sycl)
 target_compile_definitions(stencild_backends PRIVATE STENCILD_CPU=$<BOOL:${STENCILD_CPU}>)
@@ -26,3 +11,29 @@ if(STENCILD_CPU)
   add_subdirectory(cpu)
   target_link_libraries(stencild_backends PRIVATE stencild::cpu)
 endif()
+
+# The compiler's fingerprint is part of every cache key. It changes with any edit to what
+# stencild_backends links, so the cache never serves a binary that an older compiler made. This must
+# come after the target's last link.
+include(${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake)
+stencild_linked_sources(sources stencild_backends)
+# These two set the flags of every target.
+list(APPEND sources CMakeLists.txt cmake/targets.cmake)
+# Daemons share cache entries only if their fingerprints are equal, so leaving out the CPU backend
+# must not change it.
+if(NOT STENCILD_CPU)
+  file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    cpu/*.cc cpu/CMakeLists.txt)
+  list(APPEND sources ${cpu_sources})
+endif()
+set_target_properties(stencild_backends PROPERTIES FINGERPRINT_SOURCES "${sources}")
+
+set(definition ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cc)
+add_custom_command(
+  OUTPUT ${definition}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DSOURCES=${sources}"
+          -DOUTPUT=${definition} -P ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+  DEPENDS ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+  DEPFILE ${definition}.d
+  VERBATIM)
+target_sources(stencild_backends PRIVATE ${definition})

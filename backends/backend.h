@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/values/layout.h"
 #include "compiler/trace.h"
 #include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
@@ -19,9 +20,12 @@ struct Toolchain {
 
 struct Backend {
   std::string name;
-  // Whether it takes the variant's options for GPUs, and prefers a contiguous horizontal.
-  bool is_for_gpus = false;
-  // Of those: why the variant's work group and SIMD width cannot be used. It needs no toolchain.
+  // The dimension that is taken to be contiguous if a variant gives no layout.
+  Contiguous default_layout = Contiguous::kVertical;
+  // Whether a variant may set `simd_attribute`.
+  bool takes_simd_attribute = false;
+  // Returns an error if this backend cannot use the variant's work group or SIMD width. It needs no
+  // toolchain. If it is null, the backend takes no work group, SIMD width or wide offsets.
   absl::Status (*check_work_group)(const v1::Variant& variant) = nullptr;
 
   // Fails with the reason if this machine lacks it. Thread-safe.

@@ -9,6 +9,7 @@
 #include "backends/cuda/cuda.h"
 #include "backends/fingerprint.h"
 #include "backends/sycl/sycl.h"
+#include "backends/unknown_fields.h"
 #include "base/sha256.h"
 #include "base/status.h"
 #include "base/values/layout.h"
@@ -31,7 +32,7 @@ absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact,
   return absl::OkStatus();
 }
 
-absl::StatusOr<Toolchain> Interpreter() { return Toolchain{STENCILD_VERSION, {"any"}}; }
+absl::StatusOr<Toolchain> InterpreterToolchain() { return Toolchain{STENCILD_VERSION, {"any"}}; }
 
 const std::vector<Backend>& Backends() {
   static const auto* const backends = new std::vector<Backend>{
@@ -40,7 +41,7 @@ const std::vector<Backend>& Backends() {
 #endif
       cuda::CudaBackend(),
       sycl::SyclBackend(),
-      {.name = "reference", .toolchain = Interpreter, .compile = PackProgram},
+      {.name = "reference", .toolchain = InterpreterToolchain, .compile = PackProgram},
   };
   return *backends;
 }
@@ -66,9 +67,15 @@ absl::StatusOr<std::string> ChooseTarget(const Backend& backend, const Toolchain
 }
 
 absl::Status CheckLaunchOptions(const Backend& backend, const v1::Variant& variant) {
-  if (variant.simd_attribute() && backend.name != "sycl")
-    return Invalid("the SIMD attribute is for the backend 'sycl' alone");
-  if (backend.is_for_gpus) return backend.check_work_group(variant);
+  if (variant.simd_attribute() && !backend.takes_simd_attribute) {
+    std::vector<std::string> names;
+    for (const Backend& other : Backends()) {
+      if (other.takes_simd_attribute) names.push_back(other.name);
+    }
+    return Invalid("the SIMD attribute is for the backend '", absl::StrJoin(names, "' or '"),
+                   "' alone");
+  }
+  if (backend.check_work_group != nullptr) return backend.check_work_group(variant);
   if (variant.work_group().empty() && variant.simd_width() == 0 && !variant.wide_offsets()) {
     return absl::OkStatus();
   }
@@ -78,9 +85,7 @@ absl::Status CheckLaunchOptions(const Backend& backend, const v1::Variant& varia
 
 absl::StatusOr<Layout> ChooseLayout(const Backend& backend, const Signature& signature,
                                     const v1::Variant& variant) {
-  if (variant.layout().empty()) {
-    return backend.is_for_gpus ? HorizontalLayout(signature) : VerticalLayout(signature);
-  }
+  if (variant.layout().empty()) return DefaultLayout(signature, backend.default_layout);
   Layout layout(variant.layout().begin(), variant.layout().end());
   if (layout.size() != signature.parameters.size()) {
     return Invalid("the layout has ", layout.size(), " entries but the program has ",
@@ -98,29 +103,14 @@ absl::StatusOr<Layout> ChooseLayout(const Backend& backend, const Signature& sig
   return layout;
 }
 
-v1::Variant KnownPart(const v1::Variant& variant) {
-  v1::Variant known;
-  known.set_backend(variant.backend());
-  known.set_target(variant.target());
-  known.set_abi_version(variant.abi_version());
-  *known.mutable_layout() = variant.layout();
-  known.set_disable_fused_multiply_add(variant.disable_fused_multiply_add());
-  known.set_check_reads(variant.check_reads());
-  *known.mutable_work_group() = variant.work_group();
-  known.set_simd_width(variant.simd_width());
-  known.set_wide_offsets(variant.wide_offsets());
-  known.set_simd_attribute(variant.simd_attribute());
-  return known;
-}
-
+// The key covers the whole serialised variant, so a new field is part of it without a change here.
+// Protobuf does not promise that equal messages have equal bytes in all its versions. A difference
+// could only cause a cache miss, since different variants never have equal bytes.
 std::string Key(const ir::Program& program, const v1::Variant& variant,
                 const Toolchain& toolchain) {
-  return Sha256(absl::StrCat(
-      CompilerFingerprint(), "\n", variant.backend(), "\n", toolchain.version, "\n",
-      variant.target(), "\n", variant.abi_version(), "\n", absl::StrJoin(variant.layout(), ","),
-      "\n", variant.disable_fused_multiply_add(), variant.check_reads(), variant.wide_offsets(),
-      variant.simd_attribute(), "\n", absl::StrJoin(variant.work_group(), ","), "\n",
-      variant.simd_width(), "\n", ir::Encode(program)));
+  const std::string options = variant.SerializeAsString();
+  return Sha256(absl::StrCat(CompilerFingerprint(), "\n", toolchain.version, "\n", options.size(),
+                             "\n", options, ir::Encode(program)));
 }
 
 absl::StatusOr<v1::Artifact> MakeArtifact(const Compilation& compilation, compiler::Trace trace) {
@@ -157,11 +147,11 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
                      kAbiVersion, "; upgrade the older of the two"));
   }
   ASSIGN_OR_RETURN(const Backend* backend, FindBackend(variant.backend()));
-  Compilation compilation{.variant = KnownPart(variant)};
-  // An option of a later version would be neither honoured nor keyed.
-  if (compilation.variant.ByteSizeLong() != variant.ByteSizeLong()) {
+  // An unknown field is an option of a later version, which this daemon would silently ignore.
+  if (HasUnknownFields(variant)) {
     return absl::FailedPreconditionError("the request has options that this daemon is too old for");
   }
+  Compilation compilation{.variant = variant};
   compilation.variant.set_abi_version(kAbiVersion);
   RETURN_IF_ERROR(CheckLaunchOptions(*backend, variant));
   ASSIGN_OR_RETURN(const Toolchain toolchain, backend->toolchain());

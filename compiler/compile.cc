@@ -7,6 +7,7 @@
 #include "compiler/graph/simplify.h"
 #include "compiler/graph/stored_ranges.h"
 #include "compiler/loops/branches.h"
+#include "compiler/loops/build_plan.h"
 #include "compiler/loops/column_groups.h"
 #include "compiler/loops/contract.h"
 #include "compiler/loops/sink_levels.h"
@@ -20,6 +21,7 @@ namespace {
 
 absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& options,
                                     Trace trace) {
+  const Machine& machine = options.machine;
   // The checking mode adds parameters.
   Layout layout = options.layout;
   layout.resize(program.signature.parameters.size(), kNone);
@@ -27,13 +29,11 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
   const Domains domains = FindStoredRanges(program, InferDomains(program), options.check_reads);
   trace.Note("domains", [&] { return Print(program, domains); });
   const LoopOrder order(program.signature, layout);
-  Fusion fusion = options.fusion;
-  fusion.in_tiles = !options.for_gpu;
-  fusion.strided_scans = !options.for_gpu && order.LevelsAreContiguous();
-  const Schedule schedule = Fuse(program, domains, fusion);
+  const Schedule schedule =
+      Fuse(program, domains, options.fusion, machine, order.LevelsAreContiguous());
   trace.Note("fuse", [&] { return Print(program, schedule); });
 
-  ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout, options.for_gpu));
+  ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout, machine));
   const auto finish = [&](absl::string_view pass) {
     trace.Note(pass, [&] { return Print(program, loops); });
     const absl::Status status = Verify(loops, program.signature);
@@ -45,19 +45,23 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
     for (Kernel& kernel : loops.kernels) kernel = ContractProducts(std::move(kernel));
     RETURN_IF_ERROR(finish("contract"));
   }
-  if (options.for_gpu) return loops;
-
-  loops = SinkLevels(std::move(loops), program.signature);
-  RETURN_IF_ERROR(finish("sink"));
-  for (Kernel& kernel : loops.kernels) kernel = FindBranches(std::move(kernel));
-  RETURN_IF_ERROR(finish("branch"));
-  loops = GroupColumns(std::move(loops), program.signature, order);
-  RETURN_IF_ERROR(finish("group"));
+  if (machine.gathers_lane_by_lane) {
+    loops = SinkLevels(std::move(loops), program.signature);
+    RETURN_IF_ERROR(finish("sink"));
+  }
+  if (machine.skips_unneeded_work) {
+    for (Kernel& kernel : loops.kernels) kernel = FindBranches(std::move(kernel));
+    RETURN_IF_ERROR(finish("branch"));
+  }
+  if (machine.runs_column_groups) {
+    loops = GroupColumns(std::move(loops), program.signature, order);
+    RETURN_IF_ERROR(finish("group"));
+  }
   return loops;
 }
 
 // Enters the faults in the plan, and makes it blame the nodes of the program that the client has.
-void ReportTo(const CheckedProgram& checked, v1::Plan& plan) {
+void AddFaultReporting(const CheckedProgram& checked, v1::Plan& plan) {
   plan.set_fault_fields(checked.fault_fields);
   plan.mutable_faults()->Add(checked.faults.begin(), checked.faults.end());
   const auto restore = [&](auto& entry) { entry.set_node(checked.origins[entry.node()]); };
@@ -74,14 +78,15 @@ void ReportTo(const CheckedProgram& checked, v1::Plan& plan) {
 
 }  // namespace
 
-Options OptionsOf(const v1::Variant& variant) {
+Options OptionsOf(const v1::Variant& variant, const Machine& machine) {
   return {.layout = {variant.layout().begin(), variant.layout().end()},
           .check_reads = variant.check_reads(),
-          .fused_multiply_add = !variant.disable_fused_multiply_add()};
+          .fused_multiply_add = !variant.disable_fused_multiply_add(),
+          .machine = machine};
 }
 
-absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& options,
-                                    Trace trace) {
+absl::StatusOr<LoopProgram> RunPasses(const ir::Program& program, const Options& options,
+                                      Trace trace) {
   const ir::Program simplified = DropIdleAssignments(program);
   trace.Note("simplify", [&] { return ir::Print(simplified); });
   if (!options.check_reads) return ToLoops(simplified, options, trace);
@@ -89,8 +94,18 @@ absl::StatusOr<LoopProgram> Compile(const ir::Program& program, const Options& o
   ASSIGN_OR_RETURN(const CheckedProgram checked, CheckReads(simplified));
   trace.Note("check", [&] { return ir::Print(checked.program); });
   ASSIGN_OR_RETURN(LoopProgram loops, ToLoops(checked.program, options, trace));
-  ReportTo(checked, loops.plan);
+  AddFaultReporting(checked, loops.plan);
   return loops;
+}
+
+absl::StatusOr<CompiledProgram> Compile(const ir::Program& program, const Options& options,
+                                        Trace trace) {
+  ASSIGN_OR_RETURN(LoopProgram loops, RunPasses(program, options, trace));
+  v1::Plan plan = BuildPlan(loops);
+  if (const absl::Status status = VerifyPlan(plan, loops); !status.ok()) {
+    return Annotate(status, "a fault in stencild's launch plan");
+  }
+  return CompiledProgram{std::move(plan), std::move(loops.kernels)};
 }
 
 }  // namespace stencild::compiler

@@ -69,7 +69,57 @@ std::string Formulas(const Signature& signature, const Plan& plan) {
   return out;
 }
 
+std::string Describe(const Instruction& instruction) {
+  const std::string operands = List(instruction.operands, "%");
+  switch (instruction.kind) {
+    case InstructionKind::kConstant:
+      return instruction.constant().ToString();
+    case InstructionKind::kFormula:
+      return StrCat("formula", instruction.id);
+    case InstructionKind::kCoordinate:
+      return StrCat("d", instruction.id);
+    case InstructionKind::kApply:
+      return StrCat(Name(instruction.op), "(", operands, ")");
+    case InstructionKind::kMultiplyAdd:
+      return StrCat("multiply_add(", operands, ")");
+    case InstructionKind::kLoad:
+      return StrCat("buffer", instruction.id, "[", operands, "]");
+    case InstructionKind::kCarry:
+      break;
+  }
+  return StrCat("carry", instruction.id, "(", operands, ")");
+}
+
 }  // namespace
+
+std::string Print(absl::Span<const Kernel> kernels) {
+  std::string out;
+  for (const Kernel& kernel : kernels) {
+    StrAppend(&out, kernel.symbol, ": for ", List(kernel.loops, "d"));
+    if (kernel.sweep) {
+      StrAppend(&out, kernel.sweep->folds ? "; fold" : "; scan",
+                kernel.sweep->backward ? " backward" : "", " d", kernel.sweep->dimension,
+                " carrying ", List(kernel.sweep->updates, "%"));
+    }
+    if (kernel.reduction) StrAppend(&out, "; reduce with ", Name(*kernel.reduction));
+    out += "\n";
+    auto branch = kernel.branches.begin();
+    for (Value value = 0; value < kernel.instructions.size(); ++value) {
+      for (; branch != kernel.branches.end() && branch->first == value; ++branch) {
+        StrAppend(&out, "  up to %", branch->end - 1, ", if any lane has ",
+                  branch->holds ? "%" : "not %", branch->condition, ":\n");
+      }
+      const Instruction& instruction = kernel.instructions[value];
+      StrAppend(&out, "  %", value, ": ", Name(instruction.type), " = ", Describe(instruction),
+                "\n");
+    }
+    for (const Store& store : kernel.stores) {
+      StrAppend(&out, "  buffer", store.buffer, "[", List(store.coordinates, "%"), "] = %",
+                store.value, "\n");
+    }
+  }
+  return out;
+}
 
 std::string Print(const ir::Program& program, const Domains& domains) {
   const Signature& signature = program.signature;
@@ -99,10 +149,10 @@ std::string Print(const ir::Program& program, const Domains& domains) {
 std::string Print(const ir::Program& program, const Schedule& schedule) {
   std::string out;
   for (int i = 0; i < schedule.size(); ++i) {
-    for (const Stage& stage : schedule[i]) {
+    for (const Task& task : schedule[i]) {
       StrAppend(&out, "statement ", i, ":");
-      for (const Temporary& temporary : stage.temporaries) StrAppend(&out, " t", temporary.node);
-      for (const int k : stage.assignments) {
+      for (const Temporary& temporary : task.temporaries) StrAppend(&out, " t", temporary.node);
+      for (const int k : task.assignments) {
         const ParameterId target = program.statements[i].assignments[k].target;
         StrAppend(&out, " ", program.signature.parameters[target].name);
       }
@@ -130,12 +180,13 @@ std::string Print(const ir::Program& program, const LoopProgram& loops) {
               List(buffer.dimensions(), "d"), buffer.in_tile() ? "] in a tile\n" : "]\n");
   }
   int first = 0;
-  for (const Plan::ColumnGroup& group : loops.plan.column_groups()) {
-    StrAppend(&out, "group of kernels ", first, " to ", first + group.kernels() - 1, ": tiles [",
-              List(group.dimensions(), "d"), "] of at least [", List(group.tile(), ""), "]\n");
-    first += group.kernels();
+  for (const ColumnGroup& column_group : loops.column_groups) {
+    StrAppend(&out, "group of kernels ", first, " to ", first + column_group.kernel_count - 1,
+              ": tiles [", List(column_group.dimensions, "d"), "] of at least [",
+              List(column_group.tile, ""), "]\n");
+    first += column_group.kernel_count;
   }
-  return StrCat(out, "\n", Print(loops));
+  return StrCat(out, "\n", Print(loops.kernels));
 }
 
 }  // namespace stencild::compiler

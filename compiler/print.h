@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "absl/types/span.h"
 #include "compiler/graph/domains.h"
 #include "compiler/graph/schedule.h"
 #include "compiler/loops/loops.h"
@@ -17,6 +18,8 @@ std::string Print(const ir::Program& program, const Domains& domains);
 std::string Print(const ir::Program& program, const Schedule& schedule);
 // The kernels, after a key to their dimensions, formulas and buffers.
 std::string Print(const ir::Program& program, const LoopProgram& loops);
+// Prints the kernels alone.
+std::string Print(absl::Span<const Kernel> kernels);
 
 }  // namespace stencild::compiler
 

@@ -82,14 +82,14 @@ class ControlFlow {
     return merged;
   }
 
-  // do { body(counter); counter += step; } while (counter < stop);
-  void Repeat(LLVMValueRef counter, int step, LLVMValueRef stop,
+  // do { body(counter); counter += increment; } while (counter < stop);
+  void Repeat(LLVMValueRef counter, int increment, LLVMValueRef stop,
               absl::FunctionRef<void(LLVMValueRef)> body) {
     LLVMBasicBlockRef top = module_.NewBlock();
     LLVMBuildBr(builder_, top);
     module_.MoveTo(top);
     body(Get(counter));
-    Set(counter, Plus(Get(counter), step));
+    Set(counter, Plus(Get(counter), increment));
     LLVMBasicBlockRef after = module_.NewBlock();
     LLVMBuildCondBr(builder_, Less(Get(counter), stop), top, after);
     module_.MoveTo(after);

@@ -54,31 +54,31 @@ std::vector<Batch> MakeBatches(const std::vector<compiler::Kernel>& kernels) {
 }
 
 // What a batch is turned into, in order.
-enum class Stage { kEmitted, kOptimized, kAssembly, kObject };
+enum class Form { kEmitted, kOptimized, kAssembly, kObject };
 
-absl::StatusOr<std::string> Translate(const Batch& batch, const v1::Plan& plan, Stage stage,
+absl::StatusOr<std::string> Translate(const Batch& batch, const v1::Plan& plan, Form form,
                                       Module& module) {
   for (const compiler::Kernel* kernel : batch) EmitKernel(*kernel, plan, module);
-  if (stage == Stage::kEmitted) return module.Print();
+  if (form == Form::kEmitted) return module.Print();
   RETURN_IF_ERROR(module.Optimize());
-  if (stage == Stage::kOptimized) return module.Print();
-  return module.Generate(stage == Stage::kAssembly ? LLVMAssemblyFile : LLVMObjectFile);
+  if (form == Form::kOptimized) return module.Print();
+  return module.Generate(form == Form::kAssembly ? LLVMAssemblyFile : LLVMObjectFile);
 }
 
 // Each listing has modules of its own, so asking for it cannot change the artifact.
 void NoteStages(const std::vector<Batch>& batches, const v1::Plan& plan, const Target& target,
                 compiler::Trace trace) {
-  const auto note = [&](absl::string_view name, Stage stage) {
+  const auto note = [&](absl::string_view name, Form form) {
     for (const Batch& batch : batches) {
       trace.Note(name, [&] {
         Module module(target);
-        return Translate(batch, plan, stage, module);
+        return Translate(batch, plan, form, module);
       });
     }
   };
-  note("llvm", Stage::kEmitted);
-  note("optimize", Stage::kOptimized);
-  note("assembly", Stage::kAssembly);
+  note("llvm", Form::kEmitted);
+  note("optimize", Form::kOptimized);
+  note("assembly", Form::kAssembly);
 }
 
 absl::StatusOr<std::string> BuildSharedObject(const std::vector<Batch>& batches,
@@ -90,7 +90,7 @@ absl::StatusOr<std::string> BuildSharedObject(const std::vector<Batch>& batches,
   std::vector<Result> results(batches.size());
   RunInParallel(batches.size(), [&](size_t i) {
     Module module(target);
-    results[i].object = Translate(batches[i], plan, Stage::kObject, module);
+    results[i].object = Translate(batches[i], plan, Form::kObject, module);
     results[i].libraries = module.libraries();
   });
   std::vector<std::string> objects;
@@ -117,16 +117,21 @@ absl::StatusOr<Toolchain> FindToolchain() {
 
 absl::Status CompileFor(const Target& target, const ir::Program& program, v1::Artifact& artifact,
                         compiler::Trace trace) {
-  compiler::Options options = compiler::OptionsOf(artifact.variant());
+  compiler::Options options = compiler::OptionsOf(artifact.variant(), target.machine());
   options.fused_multiply_add &= target.has_fused_multiply_add;
-  ASSIGN_OR_RETURN(compiler::LoopProgram loops, compiler::Compile(program, options, trace));
-  const std::vector<Batch> batches = MakeBatches(loops.kernels);
-  NoteStages(batches, loops.plan, target, trace);
-  ASSIGN_OR_RETURN(*artifact.mutable_code(), BuildSharedObject(batches, loops.plan, target));
-  *artifact.mutable_plan() = std::move(loops.plan);
+  ASSIGN_OR_RETURN(compiler::CompiledProgram compiled, compiler::Compile(program, options, trace));
+  const std::vector<Batch> batches = MakeBatches(compiled.kernels);
+  NoteStages(batches, compiled.plan, target, trace);
+  ASSIGN_OR_RETURN(*artifact.mutable_code(), BuildSharedObject(batches, compiled.plan, target));
+  *artifact.mutable_plan() = std::move(compiled.plan);
   return absl::OkStatus();
 }
 
-Backend CpuBackend() { return {.name = "cpu", .toolchain = FindToolchain, .compile = Compile}; }
+Backend CpuBackend() {
+  return {.name = "cpu",
+          .default_layout = Contiguous::kVertical,
+          .toolchain = FindToolchain,
+          .compile = Compile};
+}
 
 }  // namespace stencild::backends::cpu

@@ -29,13 +29,14 @@ class Indices {
     return Add(first, LLVMBuildAnd(builder_, Subtract(at, first), Number(-lanes), ""));
   }
 
-  // How many steps along `axis` it takes to pass `elements` elements, or all if none do.
-  LLVMValueRef StepsToPass(LLVMValueRef elements, const Memory::Axis& axis) {
+  // How many indices along `axis` it takes to pass `elements` elements, or all if none do.
+  LLVMValueRef IndicesToSpan(LLVMValueRef elements, const Memory::Axis& axis) {
     LLVMValueRef stride = Max(axis.stride, Subtract(Number(0), axis.stride));
-    LLVMValueRef step = Max(stride, Number(1));
-    LLVMValueRef steps = LLVMBuildUDiv(builder_, Add(elements, Add(step, Number(-1))), step, "");
+    LLVMValueRef divisor = Max(stride, Number(1));
+    LLVMValueRef indices =
+        LLVMBuildUDiv(builder_, Add(elements, Add(divisor, Number(-1))), divisor, "");
     LLVMValueRef stuck = LLVMBuildICmp(builder_, LLVMIntSLT, stride, Min(elements, Number(1)), "");
-    return LLVMBuildSelect(builder_, stuck, axis.size, steps, "");
+    return LLVMBuildSelect(builder_, stuck, axis.size, indices, "");
   }
 
  private:
@@ -105,7 +106,8 @@ InnerColumns::InnerColumns(Module& module, const compiler::Kernel& kernel, const
       const int depth = emitted.depths[load.operands[i]];
       if (depth == kernel.depth()) continue;
       const Memory::Axis& axis = memory.buffer(load.id).axes[i];
-      LLVMValueRef margin = across == i ? math.StepsToPass(overshoot(load), axis) : math.Number(0);
+      LLVMValueRef margin =
+          across == i ? math.IndicesToSpan(overshoot(load), axis) : math.Number(0);
       const Range safe = {math.Add(axis.start, margin),
                           math.Subtract(math.Add(axis.start, axis.size), margin)};
       const auto [entry, is_first] = allowed_.try_emplace({depth, load.operands[i]}, safe);

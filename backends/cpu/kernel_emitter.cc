@@ -22,7 +22,7 @@ class KernelEmitter : ControlFlow {
   KernelEmitter(const Kernel& kernel, const v1::Plan& plan, Module& module)
       : ControlFlow(module),
         kernel_(kernel),
-        lane_count_(LaneCount(kernel, plan, module.target())),
+        lane_count_(LaneCount(kernel, plan, module.target().machine())),
         module_(module),
         builder_(module.builder()),
         function_(module.BeginFunction(kernel.symbol, kArity)),
@@ -133,8 +133,8 @@ class KernelEmitter : ControlFlow {
     point_.StartCarries(sweep);
     If(Less(range.start, range.stop), [&] {
       LLVMValueRef ends = LLVMBuildAdd(builder_, range.start, Plus(range.stop, -1), "");
-      Repeat(NewVariable(range.start), 1, range.stop, [&](LLVMValueRef step) {
-        point_.EmitAt(depth + 1, sweep.backward ? LLVMBuildSub(builder_, ends, step, "") : step);
+      Repeat(NewVariable(range.start), 1, range.stop, [&](LLVMValueRef level) {
+        point_.EmitAt(depth + 1, sweep.backward ? LLVMBuildSub(builder_, ends, level, "") : level);
         point_.UpdateCarries(sweep);
         if (!sweep.folds) point_.EmitStores();
       });

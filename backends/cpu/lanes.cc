@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "base/values/arithmetic.h"
@@ -54,15 +53,8 @@ std::optional<int64_t> KnownLength(const compiler::Kernel& kernel, const v1::Pla
   return std::nullopt;
 }
 
-size_t CountFields(const compiler::Kernel& kernel) {
-  std::set<compiler::BufferId> fields;
-  for (const Instruction& load : kernel.instructions) {
-    if (load.kind == InstructionKind::kLoad) fields.insert(load.id);
-  }
-  return fields.size() + kernel.stores.size();
-}
-
-int LanesThatKeepBusy(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
+int LanesToHideLatency(const compiler::Kernel& kernel, const v1::Plan& plan,
+                       const compiler::Machine& machine) {
   const std::vector<int> depths = Depths(kernel);
   // Of the innermost loop.
   std::vector<int64_t> ready;
@@ -85,11 +77,12 @@ int LanesThatKeepBusy(const compiler::Kernel& kernel, const v1::Plan& plan, cons
   const auto uses = [&](ScalarType type) {
     return std::ranges::count(kernel.instructions, type, &Instruction::type) != 0;
   };
-  const int one = target.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
+  const int one =
+      machine.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
 
   // Registers side by side are independent, so one runs while another waits.
   if (longest_chain > kLongChain && 2 * longest_chain > cycles) {
-    return std::min(4, kMostBytes / target.vector_bytes) * one;
+    return std::min(4, kMostBytes / machine.vector_bytes) * one;
   }
   if (instructions >= kBusyLoop) return one;
   if (kernel.sweep && !kernel.sweep->updates.empty()) return 2 * one;
@@ -99,11 +92,12 @@ int LanesThatKeepBusy(const compiler::Kernel& kernel, const v1::Plan& plan, cons
 
 }  // namespace
 
-int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan, const Target& target) {
+int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan,
+              const compiler::Machine& machine) {
   if (kernel.loops.empty()) return 1;
   // A scan over hundreds of fields cannot be split, and each of its lanes takes code of its own.
-  if (kernel.sweep && CountFields(kernel) > 2 * compiler::kMostFields) return 2;
-  const int lanes = LanesThatKeepBusy(kernel, plan, target);
+  if (kernel.sweep && CountBuffers(kernel) > 2 * compiler::kMostFields) return 2;
+  const int lanes = LanesToHideLatency(kernel, plan, machine);
   return kernel.sweep ? std::min(lanes, kMostLanesOfASweep) : lanes;
 }
 

@@ -144,9 +144,9 @@ LLVMValueRef Module::Splat(LLVMValueRef value, int lanes) {
 
 LLVMValueRef Module::Ramp(LLVMValueRef first, int lanes) {
   if (lanes == 1) return first;
-  std::vector<LLVMValueRef> steps(lanes);
-  for (int lane = 0; lane < lanes; ++lane) steps[lane] = Index(lane);
-  return LLVMBuildAdd(builder_, Splat(first, lanes), LLVMConstVector(steps.data(), lanes), "");
+  std::vector<LLVMValueRef> offsets(lanes);
+  for (int lane = 0; lane < lanes; ++lane) offsets[lane] = Index(lane);
+  return LLVMBuildAdd(builder_, Splat(first, lanes), LLVMConstVector(offsets.data(), lanes), "");
 }
 
 LLVMValueRef Module::Slice(LLVMValueRef vector, int first, int lanes) {

@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include "compiler/machine.h"
+
 namespace stencild::backends::cpu {
 
 enum class Architecture { kX86, kAArch64 };
@@ -19,6 +21,12 @@ struct Target {
   bool has_rounding = true;
   bool has_fused_multiply_add = true;
   bool has_avx512 = false;
+
+  constexpr compiler::Machine machine() const {
+    compiler::Machine cpu = compiler::kCpuMachine;
+    cpu.vector_bytes = vector_bytes;
+    return cpu;
+  }
 };
 
 inline constexpr auto kTargets = std::to_array<Target>({

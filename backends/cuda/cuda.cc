@@ -31,6 +31,7 @@ static __device__ __forceinline__ u32 Opaque(u32 bits) { asm("" : "+r"(bits)); r
     .math = {.prefix = "", .single_suffix = "f"},
     .most_parameter_bytes = 4096,
     .always_has_f64 = true,
+    .machine = compiler::kGpuMachine,
 };
 
 std::string TargetOf(int architecture) { return absl::StrCat("sm_", architecture); }
@@ -88,7 +89,7 @@ absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compile
 
 Backend CudaBackend() {
   return {.name = "cuda",
-          .is_for_gpus = true,
+          .default_layout = Contiguous::kHorizontal,
           .check_work_group = CheckWorkGroup,
           .toolchain = FindToolchain,
           .serves_unlisted = ServesUnlisted,

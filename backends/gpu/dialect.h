@@ -2,6 +2,7 @@
 #define STENCILD_BACKENDS_GPU_DIALECT_H_
 
 #include "absl/strings/string_view.h"
+#include "compiler/machine.h"
 
 namespace stencild::backends::gpu {
 
@@ -32,6 +33,8 @@ struct Dialect {
   int most_parameter_bytes = 0;
   // Whether every device has f64. If not, a sum of f32 over a domain keeps its totals in f32.
   bool always_has_f64 = false;
+  // The hardware that kernels in this language are scheduled for.
+  compiler::Machine machine;
 };
 
 }  // namespace stencild::backends::gpu

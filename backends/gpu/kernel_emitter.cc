@@ -26,7 +26,7 @@ using compiler::Value;
 using Entry = Parameters::Entry;
 
 // Every thread of the work group calls this, and the first gets the result.
-constexpr absl::string_view kGroupTotal = R"($function $T $name_of_group($T total, $T* shared) {
+constexpr absl::string_view kWorkGroupTotal = R"($function $T $name_of_group($T total, $T* shared) {
   const int thread = $thread;
   shared[thread] = total;
   for (int half = $threads / 2; half > 0; half /= 2) {
@@ -201,18 +201,18 @@ class KernelEmitter {
 
   std::string Scan() {
     std::string carries;
-    std::string step = Instructions(true) + Stores();
+    std::string level = Instructions(true) + Stores();
     for (const Instruction& carry : kernel_.instructions) {
       if (carry.kind != InstructionKind::kCarry) continue;
       StrAppend(&carries, Name(carry.type), " carry", carry.id, " = ", NameOf(carry.operands[0]),
                 ";\n");
-      StrAppend(&step, "carry", carry.id, " = ", NameOf(kernel_.sweep->updates[carry.id]), ";\n");
+      StrAppend(&level, "carry", carry.id, " = ", NameOf(kernel_.sweep->updates[carry.id]), ";\n");
     }
     const auto loop = static_cast<int>(kernel_.loops.size());
     const char* head = kernel_.sweep->backward ? "for (i64 at$0 = $1 - 1; at$0 >= 0; --at$0)"
                                                : "for (i64 at$0 = 0; at$0 < $1; ++at$0)";
     return carries +
-           Block(absl::Substitute(head, loop, parameters_.Count(Entry::SIZE, loop)), step);
+           Block(absl::Substitute(head, loop, parameters_.Count(Entry::SIZE, loop)), level);
   }
 
   std::string Reduction() {
@@ -250,7 +250,7 @@ class KernelEmitter {
                Block("$function $T $name_of_two($T a, $T b)",
                      StrCat("return ", op != Operator::kAdd && IsFloat(type) ? "b != b ? b : " : "",
                             Expression(op, type, type, {"a", "b"}, dialect_.math), ";\n")),
-               kGroupTotal);
+               kWorkGroupTotal);
     text += EntryPoint(kernel_.symbol + abi::kOneGroup, of_tiles + into_result);
     text += EntryPoint(kernel_.symbol + abi::kManyGroups,
                        of_tiles + finish_into(partials + "[GroupIndex()]"));

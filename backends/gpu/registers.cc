@@ -15,8 +15,6 @@ using compiler::Instruction;
 using compiler::InstructionKind;
 using compiler::Value;
 
-constexpr int kRegistersOfAGroup = 65'536;
-constexpr int kRegistersOfAThread = 255;
 // For addresses, and for the scratch values of divisions and math functions.
 constexpr int kReservedRegisters = 32;
 
@@ -64,28 +62,28 @@ int RegisterPressure(const compiler::Kernel& kernel) {
   return most;
 }
 
-int RegisterBudget(int threads) {
-  return std::min(kRegistersOfAThread, kRegistersOfAGroup / threads) - kReservedRegisters;
+int RegisterBudget(const compiler::Machine& machine, int threads) {
+  return std::min(machine.registers_per_thread, machine.registers_per_work_group / threads) -
+         kReservedRegisters;
 }
 
-absl::StatusOr<compiler::LoopProgram> CompileWithin(int budget, const ir::Program& program,
-                                                    const v1::Variant& variant,
-                                                    compiler::Trace trace) {
-  compiler::Options options = compiler::OptionsOf(variant);
-  options.for_gpu = true;
-  compiler::LoopProgram best;
+absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
+    int budget, const ir::Program& program, const v1::Variant& variant,
+    const compiler::Machine& machine, compiler::Trace trace) {
+  compiler::Options options = compiler::OptionsOf(variant, machine);
+  compiler::CompiledProgram best;
   compiler::Options best_options;
   int lowest = std::numeric_limits<int>::max();
   for (const compiler::Fusion& fusion : kFusions) {
     options.fusion = fusion;
-    ASSIGN_OR_RETURN(compiler::LoopProgram loops, compiler::Compile(program, options));
+    ASSIGN_OR_RETURN(compiler::CompiledProgram compiled, compiler::Compile(program, options));
     int pressure = 0;
-    for (const compiler::Kernel& kernel : loops.kernels) {
+    for (const compiler::Kernel& kernel : compiled.kernels) {
       pressure = std::max(pressure, RegisterPressure(kernel));
     }
     if (pressure < lowest) {
       lowest = pressure;
-      best = std::move(loops);
+      best = std::move(compiled);
       best_options = options;
     }
     if (lowest <= budget) break;

@@ -4,7 +4,9 @@
 #define STENCILD_BACKENDS_GPU_REGISTERS_H_
 
 #include "absl/status/statusor.h"
+#include "compiler/compile.h"
 #include "compiler/loops/loops.h"
+#include "compiler/machine.h"
 #include "compiler/trace.h"
 #include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
@@ -16,13 +18,13 @@ namespace stencild::backends::gpu {
 int RegisterPressure(const compiler::Kernel& kernel);
 
 // The pressure that a thread bears without spilling, in a work group of `threads`.
-int RegisterBudget(int threads);
+int RegisterBudget(const compiler::Machine& machine, int threads);
 
 // Compiles to loops, with as much fusion as keeps each kernel within `budget`. If none does, the
 // result is that which comes closest. `trace` sees the passes of the result alone.
-absl::StatusOr<compiler::LoopProgram> CompileWithin(int budget, const ir::Program& program,
-                                                    const v1::Variant& variant,
-                                                    compiler::Trace trace);
+absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
+    int budget, const ir::Program& program, const v1::Variant& variant,
+    const compiler::Machine& machine, compiler::Trace trace);
 
 }  // namespace stencild::backends::gpu
 

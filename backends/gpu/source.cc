@@ -89,8 +89,9 @@ std::string FixedKernel(absl::string_view text, const char* symbol, const char* 
 
 absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant& variant,
                                   const Dialect& dialect, compiler::Trace trace) {
-  ASSIGN_OR_RETURN(compiler::LoopProgram loops,
-                   CompileWithin(BudgetOfAPoint(variant), program, variant, trace));
+  const int budget = RegisterBudgetPerPoint(variant, dialect.machine);
+  ASSIGN_OR_RETURN(compiler::CompiledProgram compiled,
+                   CompileWithinRegisterBudget(budget, program, variant, dialect.machine, trace));
   std::vector<Function> functions;
   std::string text = absl::StrCat(
       absl::Substitute(kTypes, variant.wide_offsets() ? "u64" : "u32"), dialect.preamble,
@@ -98,13 +99,13 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
       FixedKernel(kCopy, abi::kCopySymbol, "CopyParameters", kMaxRank, dialect, functions));
 
   bool needs_write = false;
-  auto kernel = loops.kernels.begin();
-  for (v1::Plan::Statement& statement : *loops.plan.mutable_statements()) {
+  auto kernel = compiled.kernels.begin();
+  for (v1::Plan::Statement& statement : *compiled.plan.mutable_statements()) {
     for (v1::Plan::Kernel& entry : *statement.mutable_kernels()) {
-      const Tiling tiling = ChooseTiling(*kernel, program.signature, variant);
-      Parameters parameters(loops.plan, variant.wide_offsets(), dialect.most_parameter_bytes);
-      ASSIGN_OR_RETURN(const std::string emitted,
-                       EmitKernel(*kernel++, tiling, loops.plan, dialect, parameters, functions));
+      const Tiling tiling = ChooseTiling(*kernel, program.signature, variant, dialect.machine);
+      Parameters parameters(compiled.plan, variant.wide_offsets(), dialect.most_parameter_bytes);
+      ASSIGN_OR_RETURN(const std::string emitted, EmitKernel(*kernel++, tiling, compiled.plan,
+                                                             dialect, parameters, functions));
       absl::StrAppend(&text, "\n", emitted);
       needs_write |= parameters.IsTooLarge();
 
@@ -118,7 +119,7 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
     text += FixedKernel(kWrite, abi::kWriteSymbol, "WriteParameters",
                         abi::WriteParameters::kMostWords, dialect, functions);
   }
-  return Source{std::move(text), std::move(loops.plan), std::move(functions)};
+  return Source{std::move(text), std::move(compiled.plan), std::move(functions)};
 }
 
 }  // namespace stencild::backends::gpu

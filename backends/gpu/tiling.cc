@@ -20,12 +20,12 @@ constexpr int kMostThirdExtent = 64;
 constexpr int kMostWidth = 16;
 
 // A warp is as much as a column's levels fill well. Along a horizontal, two make longer bursts.
-constexpr int kThreadsAlongLevels = 32;
-constexpr int kThreadsAlongColumns = 64;
+constexpr int kWarpsAlongLevels = 1;
+constexpr int kWarpsAlongColumns = 2;
 
 // A thread takes further points while its kernel stays this small. A larger kernel has enough loads
 // in flight without them, and their registers would leave room for fewer threads.
-constexpr int kMostDepth = 4;
+constexpr int kMostPointsPerThread = 4;
 constexpr int kMostUnrolledLoads = 80;
 constexpr int kMostUnrolledCost = 400;
 constexpr int kMostUnrolledPressure = 96;
@@ -57,26 +57,28 @@ int Cost(const Kernel& kernel) {
 class Tiler {
  public:
   // A reduction ignores the options, so that they do not change its result.
-  Tiler(const Kernel& kernel, const Signature& signature, const v1::Variant& variant)
+  Tiler(const Kernel& kernel, const Signature& signature, const v1::Variant& variant,
+        const compiler::Machine& machine)
       : kernel_(kernel),
         signature_(signature),
+        machine_(machine),
         options_(kernel.reduction ? v1::Variant::default_instance() : variant),
         inner_(static_cast<int>(kernel.loops.size()) - 1),
         tiling_{.loops = std::vector<Tiling::Loop>(kernel.loops.size())} {}
 
   Tiling Run() && {
     if (kernel_.loops.empty()) return tiling_;
-    const int deep = LoopWithMostSharing();
+    const int unrolled_loop = LoopWithMostSharing();
     if (options_.work_group().empty()) {
-      PlaceDefaultGroup(deep);
+      PlaceDefaultWorkGroup(unrolled_loop);
     } else {
-      PlaceGivenGroup();
+      PlaceRequestedWorkGroup();
     }
     Tiling::Loop& inner = tiling_.loops[inner_];
     inner.points = Width(options_);
-    inner.step = inner.threads;
+    inner.spacing = inner.threads;
     // A scan has few threads as it is: one for each column.
-    if (deep != kNone && !kernel_.sweep) Deepen(deep);
+    if (unrolled_loop != kNone && !kernel_.sweep) AddPointsPerThread(unrolled_loop);
     OrderTiles();
     return std::move(tiling_);
   }
@@ -107,27 +109,28 @@ class Tiler {
     return best;
   }
 
-  void PlaceDefaultGroup(int deep) {
+  void PlaceDefaultWorkGroup(int unrolled_loop) {
     int threads = kFixedThreads;
-    if (deep != kNone) {
-      threads = Is(DimensionKind::kVertical, inner_) ? kThreadsAlongLevels : kThreadsAlongColumns;
-      tiling_.loops[deep] = {.axis = 1, .threads = kFixedThreads / threads};
+    if (unrolled_loop != kNone) {
+      threads = machine_.warp_threads *
+                (Is(DimensionKind::kVertical, inner_) ? kWarpsAlongLevels : kWarpsAlongColumns);
+      tiling_.loops[unrolled_loop] = {.axis = 1, .threads = kFixedThreads / threads};
     }
     tiling_.loops[inner_] = {.axis = 0, .threads = threads};
   }
 
   // A kernel with fewer loops than the group has extents leaves out the last of them.
-  void PlaceGivenGroup() {
+  void PlaceRequestedWorkGroup() {
     for (int axis = 0; axis < options_.work_group_size() && axis <= inner_; ++axis) {
       tiling_.loops[inner_ - axis] = {.axis = axis, .threads = options_.work_group(axis)};
     }
     tiling_.loops[inner_].threads /= Width(options_);
   }
 
-  void Deepen(int loop) {
-    const int budget =
-        std::min(kMostUnrolledPressure, RegisterBudget(static_cast<int>(ThreadsOf(options_))));
-    for (int points = 2; points <= kMostDepth; points *= 2) {
+  void AddPointsPerThread(int loop) {
+    const int budget = std::min(kMostUnrolledPressure,
+                                RegisterBudget(machine_, static_cast<int>(ThreadsOf(options_))));
+    for (int points = 2; points <= kMostPointsPerThread; points *= 2) {
       const Kernel unrolled = UnrolledAlong(loop, points);
       if (CountLoads(unrolled) > kMostUnrolledLoads || Cost(unrolled) > kMostUnrolledCost ||
           RegisterPressure(unrolled) > budget) {
@@ -149,6 +152,7 @@ class Tiler {
 
   const Kernel& kernel_;
   const Signature& signature_;
+  const compiler::Machine& machine_;
   const v1::Variant& options_;
   const int inner_;
   Tiling tiling_;
@@ -164,30 +168,31 @@ absl::Status CheckWorkGroup(const v1::Variant& variant, Extents counted) {
   if (extents.empty()) return absl::OkStatus();
   if (extents.size() > 3)
     return Invalid("a work group has at most 3 extents, not ", extents.size());
-  const std::string group = absl::StrCat("the work group ", absl::StrJoin(extents, " x "));
+  const std::string work_group = absl::StrCat("the work group ", absl::StrJoin(extents, " x "));
   for (const int extent : extents) {
     if (extent < 1 || extent > kMostThreads * kMostWidth) {
-      return Invalid(group, " has an extent of ", extent, ", which is ",
+      return Invalid(work_group, " has an extent of ", extent, ", which is ",
                      extent < 1 ? "not positive" : "too large");
     }
   }
   if (extents[0] % Width(variant) != 0) {
     return Invalid("the SIMD width ", Width(variant), " does not divide ", extents[0],
-                   ", the first and fastest-varying extent of ", group);
+                   ", the first and fastest-varying extent of ", work_group);
   }
   const int64_t threads =
       counted == Extents::kOfPoints ? ThreadsOf(variant) : ThreadsOf(variant) * Width(variant);
   if (threads > kMostThreads) {
-    return Invalid(group, " has ", threads, " threads, but a GPU allows ", kMostThreads);
+    return Invalid(work_group, " has ", threads, " threads, but a GPU allows ", kMostThreads);
   }
   if (extents.size() == 3 && extents[2] > kMostThirdExtent) {
-    return Invalid(group, " has a third extent above ", kMostThirdExtent, ", which a GPU refuses");
+    return Invalid(work_group, " has a third extent above ", kMostThirdExtent,
+                   ", which a GPU refuses");
   }
   return absl::OkStatus();
 }
 
-int BudgetOfAPoint(const v1::Variant& variant) {
-  return RegisterBudget(static_cast<int>(ThreadsOf(variant))) / Width(variant);
+int RegisterBudgetPerPoint(const v1::Variant& variant, const compiler::Machine& machine) {
+  return RegisterBudget(machine, static_cast<int>(ThreadsOf(variant))) / Width(variant);
 }
 
 std::vector<compiler::Displacement> Tiling::Points() const {
@@ -195,7 +200,7 @@ std::vector<compiler::Displacement> Tiling::Points() const {
   for (const Loop& loop : loops) {
     std::vector<compiler::Displacement> longer;
     for (const compiler::Displacement& point : points) {
-      for (int i = 0; i < loop.points; ++i) longer.emplace_back(point).push_back(i * loop.step);
+      for (int i = 0; i < loop.points; ++i) longer.emplace_back(point).push_back(i * loop.spacing);
     }
     points = std::move(longer);
   }
@@ -210,8 +215,9 @@ std::array<int, 3> Tiling::Threads() const {
   return threads;
 }
 
-Tiling ChooseTiling(const Kernel& kernel, const Signature& signature, const v1::Variant& variant) {
-  return Tiler(kernel, signature, variant).Run();
+Tiling ChooseTiling(const Kernel& kernel, const Signature& signature, const v1::Variant& variant,
+                    const compiler::Machine& machine) {
+  return Tiler(kernel, signature, variant, machine).Run();
 }
 
 }  // namespace stencild::backends::gpu

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "compiler/loops/loops.h"
 #include "compiler/loops/unroll.h"
+#include "compiler/machine.h"
 #include "stencild/base/signature.h"
 #include "stencild/v1/artifact.pb.h"
 
@@ -25,20 +26,20 @@ enum class Extents { kOfPoints, kOfThreads };
 absl::Status CheckWorkGroup(const v1::Variant& variant, Extents counted);
 
 // The register pressure that one point may have under those options.
-int BudgetOfAPoint(const v1::Variant& variant);
+int RegisterBudgetPerPoint(const v1::Variant& variant, const compiler::Machine& machine);
 
 struct Tiling {
   struct Loop {
     // The extent of the work group that runs along it, from the fastest-varying, or kNone.
     int axis = kNone;
     int threads = 1;
-    // Each thread takes this many, `step` apart.
+    // Each thread takes this many, `spacing` apart.
     int points = 1;
-    int step = 1;
+    int spacing = 1;
 
     int tile() const { return threads * points; }
     // From one thread's first point to the next thread's.
-    int pitch() const { return step == 1 ? points : 1; }
+    int pitch() const { return spacing == 1 ? points : 1; }
   };
 
   // Where a thread's points lie from its first.
@@ -54,7 +55,7 @@ struct Tiling {
 
 // Requires: CheckWorkGroup() passes.
 Tiling ChooseTiling(const compiler::Kernel& kernel, const Signature& signature,
-                    const v1::Variant& variant);
+                    const v1::Variant& variant, const compiler::Machine& machine);
 
 }  // namespace stencild::backends::gpu
 

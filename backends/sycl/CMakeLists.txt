@@ -1,1 +1,4 @@
-stencild_library(sycl SOURCES source.cc sycl.cc compiler_sandbox.cc PUBLIC stencild::gpu PRIVATE absl::time)
+stencild_library(sycl
+  SOURCES compiler_sandbox.cc source.cc sycl.cc
+  PUBLIC stencild::gpu
+  PRIVATE absl::time)

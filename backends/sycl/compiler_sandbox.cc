@@ -29,13 +29,13 @@ absl::Status Failure(absl::string_view action, int error = errno) {
 }
 
 // This runs after fork() in a process with threads, and so may make only plain system calls.
-[[noreturn]] void KeepWatch(int lifeline, pid_t first_group, const char* folder) {
-  dup2(lifeline, STDIN_FILENO);
+[[noreturn]] void RunWatchdog(int watchdog_pipe, pid_t parent_process_group, const char* folder) {
+  dup2(watchdog_pipe, STDIN_FILENO);
   closefrom(STDERR_FILENO + 1);
   char byte = 0;
   TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
   // A session whose leader has died may have lost the first group, and then this ends too.
-  setpgid(0, first_group);
+  setpgid(0, parent_process_group);
   kill(-getpid(), SIGKILL);
   execl("/bin/rm", "rm", "-rf", "--", folder, nullptr);
   _exit(EXIT_FAILURE);
@@ -59,24 +59,24 @@ absl::StatusOr<std::unique_ptr<CompilerSandbox>> CompilerSandbox::Open() {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return Failure("cannot create a pipe");
   const FileDescriptor theirs(ends[0]);
   std::unique_ptr<CompilerSandbox> sandbox(new CompilerSandbox);
-  sandbox->lifeline_ = FileDescriptor(ends[1]);
+  sandbox->watchdog_pipe_ = FileDescriptor(ends[1]);
   if (mkdtemp(folder.data()) == nullptr) return Failure("cannot create " + folder);
   sandbox->folder_ = folder;
 
-  const pid_t first_group = getpgrp();
-  const pid_t watchman = fork();
-  if (watchman == 0) KeepWatch(theirs.get(), first_group, folder.c_str());
-  if (watchman < 0) return Failure("cannot start a process");
-  setpgid(watchman, watchman);
-  sandbox->watchman_ = watchman;
+  const pid_t parent_process_group = getpgrp();
+  const pid_t watchdog = fork();
+  if (watchdog == 0) RunWatchdog(theirs.get(), parent_process_group, folder.c_str());
+  if (watchdog < 0) return Failure("cannot start a process");
+  setpgid(watchdog, watchdog);
+  sandbox->watchdog_ = watchdog;
   return sandbox;
 }
 
 CompilerSandbox::~CompilerSandbox() {
-  if (watchman_ != 0) {
-    kill(-watchman_, SIGKILL);
+  if (watchdog_ != 0) {
+    kill(-watchdog_, SIGKILL);
     // The whole group, in case a command has run out of time.
-    while (TEMP_FAILURE_RETRY(waitpid(-watchman_, nullptr, 0)) > 0) continue;
+    while (TEMP_FAILURE_RETRY(waitpid(-watchdog_, nullptr, 0)) > 0) continue;
   }
   std::error_code ignored;
   if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
@@ -95,7 +95,7 @@ absl::StatusOr<std::string> CompilerSandbox::Run(std::vector<std::string> comman
   posix_spawn_file_actions_addchdir_np(&files, folder_.c_str());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setpgroup(&attributes, watchman_);
+  posix_spawnattr_setpgroup(&attributes, watchdog_);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   std::vector<std::string> variables = {"TMPDIR=" + folder_};
   for (char** each = environ; *each != nullptr; ++each) {

@@ -31,9 +31,9 @@ class CompilerSandbox {
   CompilerSandbox() = default;
 
   std::string folder_;
-  // The watchman leads the group of all that is run, and acts when this pipe is closed.
-  pid_t watchman_ = 0;
-  FileDescriptor lifeline_;
+  // The watchdog leads the group of all that is run, and acts when this pipe is closed.
+  pid_t watchdog_ = 0;
+  FileDescriptor watchdog_pipe_;
 };
 
 }  // namespace stencild::backends::sycl

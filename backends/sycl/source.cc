@@ -81,7 +81,7 @@ int Width(const v1::Variant& variant) { return std::max(variant.simd_width(), 1)
 
 // The emitter's work group counts points, and SYCL's counts work items. Each of those takes the
 // width's points, unless the attribute has the toolchain do the widening.
-v1::Variant ForTheEmitter(v1::Variant variant) {
+v1::Variant VariantForEmitter(v1::Variant variant) {
   if (variant.simd_attribute()) {
     variant.clear_simd_width();
   } else if (!variant.work_group().empty()) {
@@ -129,9 +129,10 @@ absl::StatusOr<gpu::Source> EmitSource(const ir::Program& program, const v1::Var
       .kernel = "void $0(const $1& $2)",
       .shared_array = "$0* const shared = static_cast<$0*>(local_memory);",
       .math = {.prefix = "sycl::", .single_suffix = ""},
-      .most_parameter_bytes = stencild::gpu::kPortableParameterBytes};
+      .most_parameter_bytes = stencild::gpu::kPortableParameterBytes,
+      .machine = compiler::kGpuMachine};
   ASSIGN_OR_RETURN(gpu::Source source,
-                   gpu::EmitSource(program, ForTheEmitter(variant), dialect, trace));
+                   gpu::EmitSource(program, VariantForEmitter(variant), dialect, trace));
   std::string body = StrCat(source.text, "};\n", kDriverText);
   for (const gpu::Function& function : source.functions) body += Launcher(function, variant);
   source.text = StrCat(kHeaders, "namespace stencild_", Sha256(toolchain + body).substr(0, 32),

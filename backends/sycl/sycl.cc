@@ -17,14 +17,14 @@
 namespace stencild::backends::sycl {
 namespace {
 
-constexpr absl::Duration kTimeForAVersion = absl::Seconds(30);
+constexpr absl::Duration kVersionTimeout = absl::Seconds(30);
 
 std::vector<std::string> Flags() {
   return absl::StrSplit(EnvironmentVariable(kFlagsVariable, kDefaultFlags),
                         absl::ByAnyChar(" \t\n"), absl::SkipEmpty());
 }
 
-absl::StatusOr<Toolchain> AskTheCompiler() {
+absl::StatusOr<Toolchain> QueryCompilerVersion() {
   const std::string compiler = EnvironmentVariable(kCompilerVariable);
   if (compiler.empty()) {
     return absl::FailedPreconditionError(
@@ -32,7 +32,7 @@ absl::StatusOr<Toolchain> AskTheCompiler() {
   }
   ASSIGN_OR_RETURN(const auto sandbox, CompilerSandbox::Open());
   const absl::StatusOr<std::string> printed =
-      sandbox->Run({compiler, "--version"}, kTimeForAVersion);
+      sandbox->Run({compiler, "--version"}, kVersionTimeout);
   if (!printed.ok()) return Annotate(printed.status(), "the daemon's SYCL compiler");
   // Later lines name folders, which differ between machines that could share a cache.
   const std::vector<std::string> lines = absl::StrSplit(*printed, '\n', absl::SkipWhitespace());
@@ -47,7 +47,7 @@ absl::StatusOr<Toolchain> FindToolchain() {
   static auto& mutex = *new absl::Mutex;
   static auto& toolchain = *new absl::StatusOr<Toolchain>;
   const absl::MutexLock lock(&mutex);
-  if (!toolchain.ok()) toolchain = AskTheCompiler();
+  if (!toolchain.ok()) toolchain = QueryCompilerVersion();
   return toolchain;
 }
 
@@ -82,7 +82,7 @@ absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compile
   ASSIGN_OR_RETURN(*artifact.mutable_code(), MakeSharedObject(source.text));
   *artifact.mutable_plan() = std::move(source.plan);
   // Unlike a library that is loaded, a program can be replaced under the daemon.
-  ASSIGN_OR_RETURN(const Toolchain now, AskTheCompiler());
+  ASSIGN_OR_RETURN(const Toolchain now, QueryCompilerVersion());
   if (now.version == toolchain.version) return absl::OkStatus();
   return absl::FailedPreconditionError("the SYCL compiler has changed: restart the daemon");
 }
@@ -91,7 +91,8 @@ absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compile
 
 Backend SyclBackend() {
   return {.name = "sycl",
-          .is_for_gpus = true,
+          .default_layout = Contiguous::kHorizontal,
+          .takes_simd_attribute = true,
           .check_work_group = CheckWorkGroup,
           .toolchain = FindToolchain,
           .compile = Compile};

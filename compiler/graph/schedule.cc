@@ -31,28 +31,28 @@ constexpr int kCostWithHalo = 48;
 // A value without columns that costs this much is not computed again for each.
 constexpr int kCostOfEveryColumn = 8;
 
-// More places than this change no decision.
-constexpr size_t kMostPlaces = 2 * size_t{Fusion().temporary_cost};
+// More uses than this change no decision.
+constexpr size_t kMostUses = 2 * size_t{Fusion().temporary_cost};
 
-// A stage of higher rank runs earlier. Those of one wave can be in one column group.
+// A task of higher rank runs earlier. Those of one phase can be in one column group.
 struct Rank {
-  int wave = 0;
-  int level = 0;
+  int phase = 0;
+  int depth = 0;
 
   auto operator<=>(const Rank&) const = default;
 };
 
-// Stands for where a value is evaluated: in which stage, and how far from that stage's own point.
-// The ways there are hashed, so that shifts which cancel lead to the same place.
-struct Place {
+// Stands for where a value is evaluated: in which task, and how leaves_tile from that task's own
+// point. The ways there are hashed, so that shifts which cancel lead to the same use.
+struct Use {
   Rank rank;
-  int stage = 0;
+  int task = 0;
   // Horizontally: by ways that only a call knows, and then by constant shifts.
-  uint64_t far = 0;
-  uint64_t near = 0;
+  uint64_t indirect = 0;
+  uint64_t shifted = 0;
   uint64_t vertical = 0;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Use&) const = default;
 };
 
 // The SplitMix64 finaliser. Abseil's hashes differ between processes, and schedules must not.
@@ -65,198 +65,205 @@ uint64_t Mix(uint64_t a, uint64_t b) {
 
 class Scheduler {
  public:
-  Scheduler(const ir::Program& program, const Domains& domains, const Fusion& fusion)
+  Scheduler(const ir::Program& program, const Domains& domains, const Fusion& fusion,
+            const Machine& machine, bool levels_are_contiguous)
       : program_(program),
         domains_(domains),
         fusion_(fusion),
+        has_column_groups_(machine.runs_column_groups),
+        stores_scan_inputs_(machine.strided_scan_loads_are_slow && levels_are_contiguous),
         horizontal_(ir::DimensionsOfKind(program.signature, DimensionKind::kHorizontal)),
         vertical_(ir::DimensionsOfKind(program.signature, DimensionKind::kVertical)),
-        costs_(Costs(program, fusion.in_tiles ? kCostOfAGather : 1)),
+        costs_(Costs(program, machine.runs_column_groups ? kCostOfAGather : 1)),
         loads_several_(LoadsSeveral(program)),
         fields_(program, domains),
         feeds_scan_(program.nodes.size()) {}
 
-  std::vector<Stage> Run(int statement_id) {
+  std::vector<Task> Run(int statement_id) {
     const ir::Statement& statement = program_.statements[statement_id];
-    drafts_.clear();
-    open_stages_.clear();
-    for (Stage& stage : GroupAssignments(statement, domains_.statements[statement_id])) {
-      for (const int i : stage.assignments) {
-        Visit(statement.assignments[i].value, {.stage = static_cast<int>(drafts_.size())});
+    pending_.clear();
+    open_tasks_.clear();
+    for (Task& task : TasksForAssignments(statement, domains_.statements[statement_id])) {
+      for (const int i : task.assignments) {
+        Visit(statement.assignments[i].value, {.task = static_cast<int>(pending_.size())});
       }
-      const DimensionSet dimensions = statement.assignments[stage.assignments[0]].dimensions();
-      drafts_.push_back({std::move(stage), {dimensions, {}, uint64_t{1} << (drafts_.size() % 64)}});
+      const DimensionSet dimensions = statement.assignments[task.assignments[0]].dimensions();
+      pending_.push_back(
+          {std::move(task), {dimensions, {}, uint64_t{1} << (pending_.size() % 64)}});
     }
 
-    // Every consumer comes before its operands, so a node's places are complete when it is reached.
+    // Every consumer comes before its operands, so a node's uses are complete when it is reached.
     for (NodeId id = statement.end_node - 1; id >= statement.first_node; --id) {
-      auto entry = places_.extract(id);
+      auto entry = uses_.extract(id);
       if (entry.empty()) continue;
-      std::set<Place>& places = entry.mapped();
-      if (const std::optional<Buffer::Reason> reason = ReasonToStore(id, places)) {
-        places = {Store({id, *reason}, places)};
+      std::set<Use>& uses = entry.mapped();
+      if (const std::optional<Buffer::Reason> reason = ReasonToStore(id, uses)) {
+        uses = {Store({id, *reason}, uses)};
       }
-      for (const Place& place : places) VisitOperands(id, place);
+      for (const Use& use : uses) VisitOperands(id, use);
     }
 
-    std::multimap<Rank, Stage, std::greater<>> in_order;
-    for (Draft& draft : drafts_) {
-      std::ranges::reverse(draft.stage.temporaries);
-      in_order.emplace(draft.key.rank, std::move(draft.stage));
+    std::multimap<Rank, Task, std::greater<>> in_order;
+    for (PendingTask& pending : pending_) {
+      std::ranges::reverse(pending.task.temporaries);
+      in_order.emplace(pending.key.rank, std::move(pending.task));
     }
-    std::vector<Stage> stages;
-    for (auto& [rank, stage] : in_order) stages.push_back(std::move(stage));
-    return stages;
+    std::vector<Task> tasks;
+    for (auto& [rank, task] : in_order) tasks.push_back(std::move(task));
+    return tasks;
   }
 
  private:
-  // Temporaries with equal keys share a stage, and are all computed wherever one is needed.
+  // Temporaries with equal keys share a task, and are all computed wherever one is needed.
   struct Key {
     DimensionSet dimensions;
     Rank rank;
-    // A bit for each stage of assignments that it works for, whose domains may lie far apart.
+    // A bit for each task of assignments that it works for, whose domains may lie leaves_tile
+    // apart.
     uint64_t serves = 0;
 
     auto operator<=>(const Key&) const = default;
   };
-  struct Draft {
-    Stage stage;
+  struct PendingTask {
+    Task task;
     Key key;
     FieldSets::Set fields;
   };
 
-  std::vector<Stage> GroupAssignments(const ir::Statement& statement,
-                                      const Domains::OfStatement& domains) const {
-    std::vector<Stage> stages;
-    absl::flat_hash_map<RegionId, size_t> stage_of;
+  std::vector<Task> TasksForAssignments(const ir::Statement& statement,
+                                        const Domains::OfStatement& domains) const {
+    std::vector<Task> tasks;
+    absl::flat_hash_map<RegionId, size_t> task_of;
     std::map<size_t, FieldSets::Set> fields;
     for (int i = 0; i < statement.assignments.size(); ++i) {
-      size_t stage = stages.size();
+      size_t task = tasks.size();
       if (!statement.assignments[i].reduction) {
-        stage = stage_of.try_emplace(domains.assignments[i], stage).first->second;
+        task = task_of.try_emplace(domains.assignments[i], task).first->second;
       }
-      if (stage == stages.size()) stages.emplace_back();
-      stages[stage].assignments.push_back(i);
-      if (!fields_.AddTo(fields[stage], statement.assignments[i].value) ||
-          stages[stage].assignments.size() == fusion_.most_assignments) {
-        stage_of.erase(domains.assignments[i]);
+      if (task == tasks.size()) tasks.emplace_back();
+      tasks[task].assignments.push_back(i);
+      if (!fields_.AddTo(fields[task], statement.assignments[i].value) ||
+          tasks[task].assignments.size() == fusion_.most_assignments) {
+        task_of.erase(domains.assignments[i]);
       }
     }
-    return stages;
+    return tasks;
   }
 
-  // Whether `id`, if it were stored, would be loaded at `place` from outside the tile.
-  bool IsFar(NodeId id, const Place& place) const {
-    return place.far != 0 || (program_.nodes[id].dimensions & horizontal_) !=
-                                 (drafts_[place.stage].key.dimensions & horizontal_);
+  // Whether `id`, if it were stored, would be loaded at `use` from outside the tile.
+  bool LeavesTile(NodeId id, const Use& use) const {
+    return use.indirect != 0 || (program_.nodes[id].dimensions & horizontal_) !=
+                                    (pending_[use.task].key.dimensions & horizontal_);
   }
 
-  std::optional<Buffer::Reason> ReasonToStore(NodeId id, const std::set<Place>& places) const {
+  std::optional<Buffer::Reason> ReasonToStore(NodeId id, const std::set<Use>& uses) const {
     const Node& node = program_.nodes[id];
     if (node.kind == NodeKind::kScan) return Buffer::SCAN_RESULT;
     const Domains::OfNode& domain = domains_.nodes[id];
     if (node.carried || !domain.IsBounded()) return std::nullopt;
     if (fields_.IsCut(id)) return Buffer::MANY_FIELDS;
-    const auto any = [&](auto predicate) { return std::ranges::any_of(places, predicate); };
-    const bool far = any([&](const Place& place) { return IsFar(id, place); });
-    const bool near = any([](const Place& place) { return place.near != 0; });
+    const auto any = [&](auto predicate) { return std::ranges::any_of(uses, predicate); };
+    const bool leaves_tile = any([&](const Use& use) { return LeavesTile(id, use); });
+    const bool is_shifted = any([](const Use& use) { return use.shifted != 0; });
 
     // Beneath a dynamic offset, a temporary covers all that could be read, and not only what is.
     const bool is_direct = domain.unbounded.empty();
-    int64_t storing = fusion_.temporary_cost;
-    if (fusion_.in_tiles && is_direct) {
-      if (!far) storing = near ? kCostWithHalo : kCostInTile;
+    int64_t cost_of_storing = fusion_.temporary_cost;
+    if (has_column_groups_ && is_direct) {
+      if (!leaves_tile) cost_of_storing = is_shifted ? kCostWithHalo : kCostInTile;
       const bool has_columns = !(node.dimensions & horizontal_).empty();
-      if (far && !has_columns && costs_[id] >= kCostOfEveryColumn &&
+      if (leaves_tile && !has_columns && costs_[id] >= kCostOfEveryColumn &&
           !(node.dimensions & vertical_).empty()) {
         return Buffer::SHARED;
       }
     }
-    if (fusion_.strided_scans && is_direct && feeds_scan_[id] && loads_several_[id])
+    if (stores_scan_inputs_ && is_direct && feeds_scan_[id] && loads_several_[id])
       return Buffer::SCAN_INPUT;
-    const int64_t count = std::ssize(places);
-    if ((count - 1) * costs_[id] <= storing + count) return std::nullopt;
-    if (any([](const Place& place) { return place.far != 0; })) return Buffer::GATHERED;
-    return near ? Buffer::SHIFTED : Buffer::SHARED;
+    const int64_t count = std::ssize(uses);
+    if ((count - 1) * costs_[id] <= cost_of_storing + count) return std::nullopt;
+    if (any([](const Use& use) { return use.indirect != 0; })) return Buffer::GATHERED;
+    return is_shifted ? Buffer::SHIFTED : Buffer::SHARED;
   }
 
-  // The lowest rank from which `id` can serve all of `places`.
-  Rank RankFor(NodeId id, const std::set<Place>& places, uint64_t serves) const {
-    if (!fusion_.in_tiles) return {.wave = static_cast<int>(drafts_.size())};
+  // The lowest rank from which `id` can serve all of `uses`.
+  Rank RankFor(NodeId id, const std::set<Use>& uses, uint64_t serves) const {
+    if (!has_column_groups_) return {.phase = static_cast<int>(pending_.size())};
     const Node& node = program_.nodes[id];
     Rank rank;
-    for (const Place& place : places) {
-      // A stage that stores other values can store one more that it has in a register.
-      const auto open = open_stages_.find({node.dimensions, place.rank, serves});
-      const bool at_hand = node.kind != NodeKind::kScan && open != open_stages_.end() &&
-                           place == Place{place.rank, open->second};
-      rank = std::max(rank, IsFar(id, place) ? Rank{place.rank.wave + 1, 0}
-                            : at_hand        ? place.rank
-                                             : Rank{place.rank.wave, place.rank.level + 1});
+    for (const Use& use : uses) {
+      // A task that stores other values can store one more that it has in a register.
+      const auto open = open_tasks_.find({node.dimensions, use.rank, serves});
+      const bool in_register = node.kind != NodeKind::kScan && open != open_tasks_.end() &&
+                               use == Use{use.rank, open->second};
+      rank = std::max(rank, LeavesTile(id, use) ? Rank{use.rank.phase + 1, 0}
+                            : in_register       ? use.rank
+                                                : Rank{use.rank.phase, use.rank.depth + 1});
     }
     return rank;
   }
 
-  // Gives `temporary` a stage, and returns that stage's own point.
-  Place Store(const Temporary& temporary, const std::set<Place>& places) {
+  // Gives `temporary` a task, and returns that task's own point.
+  Use Store(const Temporary& temporary, const std::set<Use>& uses) {
     const Node& node = program_.nodes[temporary.node];
     Key key{node.dimensions};
-    for (const Place& place : places) key.serves |= drafts_[place.stage].key.serves;
-    key.rank = RankFor(temporary.node, places, key.serves);
-    Place own{key.rank, static_cast<int>(drafts_.size())};
+    for (const Use& use : uses) key.serves |= pending_[use.task].key.serves;
+    key.rank = RankFor(temporary.node, uses, key.serves);
+    Use own{key.rank, static_cast<int>(pending_.size())};
     if (node.kind != NodeKind::kScan)
-      own.stage = open_stages_.try_emplace(key, own.stage).first->second;
-    if (own.stage == drafts_.size()) drafts_.push_back({{}, key});
-    drafts_[own.stage].stage.temporaries.push_back(temporary);
-    if (node.kind != NodeKind::kScan && !fields_.AddTo(drafts_[own.stage].fields, temporary.node)) {
-      open_stages_.erase(key);
+      own.task = open_tasks_.try_emplace(key, own.task).first->second;
+    if (own.task == pending_.size()) pending_.push_back({{}, key});
+    pending_[own.task].task.temporaries.push_back(temporary);
+    if (node.kind != NodeKind::kScan && !fields_.AddTo(pending_[own.task].fields, temporary.node)) {
+      open_tasks_.erase(key);
     }
     return own;
   }
 
-  void Visit(NodeId id, Place place) {
+  void Visit(NodeId id, Use use) {
     const Node& node = program_.nodes[id];
     if (node.uniform) return;
     // A move along a dimension that the value lacks does not make it another value.
-    if ((node.dimensions & vertical_).empty()) place.vertical = 0;
-    if ((node.dimensions - vertical_).empty()) place.far = place.near = 0;
-    std::set<Place>& places = places_[id];
-    places.insert(place);
+    if ((node.dimensions & vertical_).empty()) use.vertical = 0;
+    if ((node.dimensions - vertical_).empty()) use.indirect = use.shifted = 0;
+    std::set<Use>& uses = uses_[id];
+    uses.insert(use);
     // The highest rank stays, so that a scan still comes before all its consumers.
-    if (places.size() > kMostPlaces) places.erase(places.begin());
+    if (uses.size() > kMostUses) uses.erase(uses.begin());
   }
 
-  void VisitOperands(NodeId id, const Place& place) {
+  void VisitOperands(NodeId id, const Use& use) {
     const Node& node = program_.nodes[id];
     if (node.carried || node.kind == NodeKind::kScan) {
       for (const NodeId operand : node.operands) feeds_scan_[operand] = true;
     }
-    for (int i = 1; i < node.operands.size(); ++i) Visit(node.operands[i], place);
+    for (int i = 1; i < node.operands.size(); ++i) Visit(node.operands[i], use);
     if (node.operands.empty()) return;
 
-    Place moved = place;
-    const auto way_along = [&](DimensionId dimension, bool is_constant = false) -> uint64_t& {
-      return vertical_.Has(dimension) ? moved.vertical : is_constant ? moved.near : moved.far;
+    Use moved = use;
+    const auto path_along = [&](DimensionId dimension, bool is_constant = false) -> uint64_t& {
+      return vertical_.Has(dimension) ? moved.vertical
+             : is_constant            ? moved.shifted
+                                      : moved.indirect;
     };
-    const uint64_t horizontal = place.far + place.near;
+    const uint64_t horizontal = use.indirect + use.shifted;
     if (node.kind == NodeKind::kGather) {
       const Parameter& table = program_.signature.parameters[node.parameter];
       const bool is_vertical = vertical_.Has(table.target);
-      if (!is_vertical) moved.near = 0;
+      if (!is_vertical) moved.shifted = 0;
       for (int slot = 0; slot < program_.signature.dimensions[table.slots()].size; ++slot) {
         if (node.index.value_or(slot) != slot) continue;
-        way_along(table.target) =
-            Mix(horizontal + place.vertical * is_vertical, Mix(node.parameter, slot));
+        path_along(table.target) =
+            Mix(horizontal + use.vertical * is_vertical, Mix(node.parameter, slot));
         Visit(node.operands[0], moved);
       }
       return;
     }
     if (node.kind == NodeKind::kShift && node.operands.size() == 2) {
-      way_along(node.dimension) += Mix(node.operands[1], horizontal + place.vertical);
+      path_along(node.dimension) += Mix(node.operands[1], horizontal + use.vertical);
     } else if (node.kind == NodeKind::kShift) {
-      way_along(node.dimension, true) += *node.index * Mix(node.dimension, 0);
+      path_along(node.dimension, true) += *node.index * Mix(node.dimension, 0);
     } else if (node.kind == NodeKind::kSlice && (horizontal_ | vertical_).Has(node.dimension)) {
-      way_along(node.dimension) += Mix(node.dimension, *node.index);
+      path_along(node.dimension) += Mix(node.dimension, *node.index);
     }
     Visit(node.operands[0], moved);
   }
@@ -264,6 +271,8 @@ class Scheduler {
   const ir::Program& program_;
   const Domains& domains_;
   const Fusion fusion_;
+  const bool has_column_groups_;
+  const bool stores_scan_inputs_;
   const DimensionSet horizontal_;
   const DimensionSet vertical_;
   // By node.
@@ -273,16 +282,17 @@ class Scheduler {
   std::vector<bool> feeds_scan_;
 
   // Of the current statement.
-  std::vector<Draft> drafts_;
-  // The stages that can take more temporaries.
-  std::map<Key, int> open_stages_;
-  absl::flat_hash_map<NodeId, std::set<Place>> places_;
+  std::vector<PendingTask> pending_;
+  // The tasks that can take more temporaries.
+  std::map<Key, int> open_tasks_;
+  absl::flat_hash_map<NodeId, std::set<Use>> uses_;
 };
 
 }  // namespace
 
-Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion) {
-  Scheduler scheduler(program, domains, fusion);
+Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion,
+              const Machine& machine, bool levels_are_contiguous) {
+  Scheduler scheduler(program, domains, fusion, machine, levels_are_contiguous);
   Schedule schedule;
   for (int i = 0; i < program.statements.size(); ++i) schedule.push_back(scheduler.Run(i));
   return schedule;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/graph/domains.h"
+#include "compiler/machine.h"
 #include "stencild/ir/program.h"
 
 namespace stencild::compiler {
@@ -18,7 +19,7 @@ struct Temporary {
 };
 
 // The work of one kernel. It has either temporaries or assignments.
-struct Stage {
+struct Task {
   // One scan, or values with the same dimensions that are cheaper to store than to compute again.
   std::vector<Temporary> temporaries;
   // Places in the statement's list, all with one domain.
@@ -26,21 +27,17 @@ struct Stage {
 };
 
 // For each statement, its stages in an order in which they can run.
-using Schedule = std::vector<std::vector<Stage>>;
+using Schedule = std::vector<std::vector<Task>>;
 
 // How much may share a kernel. Lower numbers leave fewer values alive at once.
 struct Fusion {
   // Costs count simple instructions. Sending a value through memory costs about this many.
   int temporary_cost = 96;
   int most_assignments = std::numeric_limits<int>::max();
-  // The kernels will run in column groups. A temporary that stays in its tile is then cheap, and
-  // temporaries share kernels.
-  bool in_tiles = false;
-  // A scan's vectors will run across the contiguous dimension, which makes each of its loads dear.
-  bool strided_scans = false;
 };
 
-Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion);
+Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion,
+              const Machine& machine, bool levels_are_contiguous);
 
 }  // namespace stencild::compiler
 

@@ -58,34 +58,31 @@ class Loads {
 };
 
 // Works from the last kernel to the first, since a kernel's halo follows from its consumers.
-class Grouper {
+class ColumnGroupBuilder {
  public:
-  Grouper(LoopProgram& program, const Signature& signature, const LoopOrder& order)
+  ColumnGroupBuilder(LoopProgram& program, const Signature& signature, const LoopOrder& order)
       : kernels_(program.kernels),
+        column_groups_(program.column_groups),
         plan_(program.plan),
         order_(order),
-        horizontal_(ir::DimensionsOfKind(signature, DimensionKind::kHorizontal)) {
-    for (v1::Plan::Statement& statement : *plan_.mutable_statements()) {
-      for (v1::Plan::Kernel& entry : *statement.mutable_kernels()) entries_.push_back(&entry);
-    }
-  }
+        horizontal_(ir::DimensionsOfKind(signature, DimensionKind::kHorizontal)) {}
 
   void Run() && {
     for (auto index = static_cast<int>(kernels_.size()) - 1; index >= 0; --index) {
       std::optional<Halo> halo = HaloToJoin(kernels_[index]);
       if (!halo) {
         Close();
-        group_.dimensions = order_(Columns(kernels_[index].loops));
-        halo = Halo(2 * group_.dimensions.size());
+        open_.dimensions = order_(Columns(kernels_[index].loops));
+        halo = Halo(2 * open_.dimensions.size());
       }
-      Join(kernels_[index], *halo, *entries_[index]);
+      Join(kernels_[index], *halo);
     }
     Close();
-    std::reverse(plan_.mutable_column_groups()->begin(), plan_.mutable_column_groups()->end());
+    std::ranges::reverse(column_groups_);
   }
 
  private:
-  struct Group {
+  struct OpenColumnGroup {
     std::vector<DimensionId> dimensions;
     int kernels = 0;
     bool has_halo = false;
@@ -109,11 +106,11 @@ class Grouper {
   // Of a load of `kernel`, when that runs on a tile with `halo`.
   Reach ReachOf(const Kernel& kernel, const Instruction& load, Halo halo) const {
     const auto& dimensions = plan_.buffers(load.id).dimensions();
-    if (Columns(dimensions) != Columns(group_.dimensions)) return std::nullopt;
-    for (size_t i = 0; i < group_.dimensions.size(); ++i) {
-      const auto axis = std::ranges::find(dimensions, group_.dimensions[i]) - dimensions.begin();
+    if (Columns(dimensions) != Columns(open_.dimensions)) return std::nullopt;
+    for (size_t i = 0; i < open_.dimensions.size(); ++i) {
+      const auto axis = std::ranges::find(dimensions, open_.dimensions[i]) - dimensions.begin();
       const std::optional<int64_t> offset =
-          OffsetAlong(kernel, load.operands[axis], group_.dimensions[i]);
+          OffsetAlong(kernel, load.operands[axis], open_.dimensions[i]);
       if (!offset) return std::nullopt;
       halo[2 * i] = std::max<int64_t>(halo[2 * i] - *offset, 0);
       halo[2 * i + 1] = std::max<int64_t>(halo[2 * i + 1] + *offset, 0);
@@ -131,16 +128,16 @@ class Grouper {
 
   // The halo with which `kernel` can go before the group's others, if it can.
   std::optional<Halo> HaloToJoin(const Kernel& kernel) const {
-    if (group_.dimensions.empty() || group_.kernels == kMostKernels ||
-        Columns(kernel.loops) != Columns(group_.dimensions)) {
+    if (open_.dimensions.empty() || open_.kernels == kMostKernels ||
+        Columns(kernel.loops) != Columns(open_.dimensions)) {
       return std::nullopt;
     }
-    Halo halo(2 * group_.dimensions.size());
+    Halo halo(2 * open_.dimensions.size());
     bool all_in_tile = true;
     for (const Store& store : kernel.stores) {
       all_in_tile &= CanStayInTile(store.buffer);
-      const auto loaded = group_.loads.all().find(MemoryOf(store.buffer));
-      if (loaded == group_.loads.all().end()) continue;
+      const auto loaded = open_.loads.all().find(MemoryOf(store.buffer));
+      if (loaded == open_.loads.all().end()) continue;
       const Reach& reach = loaded->second;
       if (!reach) return std::nullopt;
       std::ranges::transform(halo, *reach, halo.begin(), std::ranges::max);
@@ -148,58 +145,58 @@ class Grouper {
     if (std::ranges::max(halo) > (all_in_tile ? kWidestHalo : 0)) return std::nullopt;
     const Loads loads = LoadsOf(kernel, halo);
     for (const auto& [id, reach] : loads.all()) {
-      if (group_.stores.contains(id) && !StaysInTile(reach)) return std::nullopt;
+      if (open_.stores.contains(id) && !StaysInTile(reach)) return std::nullopt;
     }
     return halo;
   }
 
-  void Join(const Kernel& kernel, const Halo& halo, v1::Plan::Kernel& entry) {
-    ++group_.kernels;
-    group_.has_halo |= !IsZero(halo);
-    for (size_t i = 0; i < group_.dimensions.size(); ++i) {
-      entry.add_halo_before(static_cast<int>(halo[2 * i]));
-      entry.add_halo_after(static_cast<int>(halo[2 * i + 1]));
+  void Join(Kernel& kernel, const Halo& halo) {
+    ++open_.kernels;
+    open_.has_halo |= !IsZero(halo);
+    for (size_t i = 0; i < open_.dimensions.size(); ++i) {
+      kernel.halo_before.push_back(static_cast<int>(halo[2 * i]));
+      kernel.halo_after.push_back(static_cast<int>(halo[2 * i + 1]));
     }
     for (const Store& store : kernel.stores) {
-      group_.stores.insert(MemoryOf(store.buffer));
+      open_.stores.insert(MemoryOf(store.buffer));
       plan_.mutable_buffers(store.buffer)
-          ->set_in_tile(!group_.dimensions.empty() && CanStayInTile(store.buffer));
+          ->set_in_tile(!open_.dimensions.empty() && CanStayInTile(store.buffer));
     }
     const Loads loads = LoadsOf(kernel, halo);
     for (const auto& [id, reach] : loads.all()) {
-      group_.loads.Add(id, reach);
-      if (!StaysInTile(reach)) entry.add_far_loads(id);
-      group_.reads_other_rows |= reach && reach->size() > 2 && (*reach)[0] + (*reach)[1] > 0;
+      open_.loads.Add(id, reach);
+      if (!StaysInTile(reach)) kernel.far_loads.push_back(id);
+      open_.reads_other_rows |= reach && reach->size() > 2 && (*reach)[0] + (*reach)[1] > 0;
     }
   }
 
   void Close() {
-    if (group_.kernels == 0) return;
-    for (const auto& [id, reach] : group_.loads.all()) loaded_later_.insert(id);
-    v1::Plan::ColumnGroup& entry = *plan_.add_column_groups();
-    entry.set_kernels(group_.kernels);
-    entry.mutable_dimensions()->Add(group_.dimensions.begin(), group_.dimensions.end());
-    if (!group_.dimensions.empty()) ChooseTile(entry);
-    group_ = {};
+    if (open_.kernels == 0) return;
+    for (const auto& [id, reach] : open_.loads.all()) loaded_later_.insert(id);
+    ColumnGroup& closed = column_groups_.emplace_back();
+    closed.kernel_count = open_.kernels;
+    closed.dimensions = open_.dimensions;
+    if (!closed.dimensions.empty()) ChooseTile(closed);
+    open_ = {};
   }
 
-  void ChooseTile(v1::Plan::ColumnGroup& entry) const {
+  void ChooseTile(ColumnGroup& closed) const {
     const bool by_levels = order_.LevelsAreContiguous();
-    entry.mutable_tile()->Resize(entry.dimensions_size(), group_.has_halo ? kRowsWithHalo : 1);
-    entry.set_tile(entry.tile_size() - 1, by_levels ? kTileColumns : kContiguousTileColumns);
-    if (by_levels && group_.reads_other_rows && !group_.has_halo) {
-      entry.set_tile(0, kRowsWithShifts);
-      entry.set_tile(entry.tile_size() - 1, kColumnsWithShifts);
+    closed.tile.assign(closed.dimensions.size(), open_.has_halo ? kRowsWithHalo : 1);
+    closed.tile.back() = by_levels ? kTileColumns : kContiguousTileColumns;
+    if (by_levels && open_.reads_other_rows && !open_.has_halo) {
+      closed.tile.front() = kRowsWithShifts;
+      closed.tile.back() = kColumnsWithShifts;
     }
-    entry.set_tile_points(group_.kernels == 1 ? kLoneTilePoints : kTilePoints);
+    closed.tile_points = open_.kernels == 1 ? kLoneTilePoints : kTilePoints;
   }
 
-  const std::vector<Kernel>& kernels_;
+  std::vector<Kernel>& kernels_;
+  std::vector<ColumnGroup>& column_groups_;
   v1::Plan& plan_;
   const LoopOrder& order_;
   const ir::DimensionSet horizontal_;
-  std::vector<v1::Plan::Kernel*> entries_;
-  Group group_;
+  OpenColumnGroup open_;
   // By the groups after this one.
   std::set<BufferId> loaded_later_;
 };
@@ -207,7 +204,7 @@ class Grouper {
 }  // namespace
 
 LoopProgram GroupColumns(LoopProgram program, const Signature& signature, const LoopOrder& order) {
-  Grouper(program, signature, order).Run();
+  ColumnGroupBuilder(program, signature, order).Run();
   return program;
 }
 

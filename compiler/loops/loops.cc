@@ -2,43 +2,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "base/values/arithmetic.h"
 
 namespace stencild::compiler {
-namespace {
-
-using absl::StrAppend;
-using absl::StrCat;
-
-std::string List(absl::Span<const int> ids, absl::string_view prefix) {
-  return absl::StrJoin(ids, ", ", [&](std::string* out, int id) { StrAppend(out, prefix, id); });
-}
-
-std::string Describe(const Instruction& instruction) {
-  const std::string operands = List(instruction.operands, "%");
-  switch (instruction.kind) {
-    case InstructionKind::kConstant:
-      return instruction.constant().ToString();
-    case InstructionKind::kFormula:
-      return StrCat("formula", instruction.id);
-    case InstructionKind::kCoordinate:
-      return StrCat("d", instruction.id);
-    case InstructionKind::kApply:
-      return StrCat(Name(instruction.op), "(", operands, ")");
-    case InstructionKind::kMultiplyAdd:
-      return StrCat("multiply_add(", operands, ")");
-    case InstructionKind::kLoad:
-      return StrCat("buffer", instruction.id, "[", operands, "]");
-    case InstructionKind::kCarry:
-      break;
-  }
-  return StrCat("carry", instruction.id, "(", operands, ")");
-}
-
-}  // namespace
 
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension) {
   const Instruction* base = &kernel.instructions[value];
@@ -133,41 +101,20 @@ std::vector<int> Depths(const Kernel& kernel) {
 std::vector<bool> VariesInSweep(const Kernel& kernel) {
   std::vector<bool> varies;
   for (const Instruction& instruction : kernel.instructions) {
-    const bool is_step = instruction.kind == InstructionKind::kCoordinate && kernel.sweep &&
-                         instruction.id == kernel.sweep->dimension;
-    varies.push_back(is_step || instruction.kind == InstructionKind::kCarry ||
+    const bool is_level = instruction.kind == InstructionKind::kCoordinate && kernel.sweep &&
+                          instruction.id == kernel.sweep->dimension;
+    varies.push_back(is_level || instruction.kind == InstructionKind::kCarry ||
                      std::ranges::any_of(instruction.operands, [&](Value x) { return varies[x]; }));
   }
   return varies;
 }
 
-std::string Print(const LoopProgram& program) {
-  std::string out;
-  for (const Kernel& kernel : program.kernels) {
-    StrAppend(&out, kernel.symbol, ": for ", List(kernel.loops, "d"));
-    if (kernel.sweep) {
-      StrAppend(&out, kernel.sweep->folds ? "; fold" : "; scan",
-                kernel.sweep->backward ? " backward" : "", " d", kernel.sweep->dimension,
-                " carrying ", List(kernel.sweep->updates, "%"));
-    }
-    if (kernel.reduction) StrAppend(&out, "; reduce with ", Name(*kernel.reduction));
-    out += "\n";
-    auto branch = kernel.branches.begin();
-    for (Value value = 0; value < kernel.instructions.size(); ++value) {
-      for (; branch != kernel.branches.end() && branch->first == value; ++branch) {
-        StrAppend(&out, "  up to %", branch->end - 1, ", if any lane has ",
-                  branch->holds ? "%" : "not %", branch->condition, ":\n");
-      }
-      const Instruction& instruction = kernel.instructions[value];
-      StrAppend(&out, "  %", value, ": ", Name(instruction.type), " = ", Describe(instruction),
-                "\n");
-    }
-    for (const Store& store : kernel.stores) {
-      StrAppend(&out, "  buffer", store.buffer, "[", List(store.coordinates, "%"), "] = %",
-                store.value, "\n");
-    }
+int CountBuffers(const Kernel& kernel) {
+  std::set<BufferId> loaded;
+  for (const Instruction& load : kernel.instructions) {
+    if (load.kind == InstructionKind::kLoad) loaded.insert(load.id);
   }
-  return out;
+  return static_cast<int>(loaded.size() + kernel.stores.size());
 }
 
 }  // namespace stencild::compiler

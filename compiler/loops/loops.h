@@ -83,6 +83,9 @@ struct Sweep {
   // A scan stores at every step, and may carry nothing. A fold stores once, after the last step,
   // and what it stores is a carry or a cast of one.
   bool folds = false;
+  // If this is not zero, the sweep carries nothing, and the runtime should call the kernel for this
+  // many levels at a time.
+  int block_levels = 0;
 };
 
 // Instructions of the innermost loop that matter only where `condition` equals `holds`. If it does
@@ -108,13 +111,46 @@ struct Kernel {
   // They nest. They are in the order of their first instructions, and an outer one comes first.
   std::vector<Branch> branches;
 
+  // The remaining members say how the kernel is launched. They do not change its code.
+
+  // The index, in the plan's statements, of the statement that the kernel works for.
+  int statement = kNone;
+  // The points that the parallel loops visit. A reducing kernel has its result's region here.
+  RegionId region = kNone;
+  // The region that gives the range of the sweep, or the ranges of a reducing kernel's loops. Other
+  // kernels have kNone.
+  RegionId sweep_region = kNone;
+  // An estimate of the work for each point: the number of instructions that Lower() made.
+  int cost = 0;
+  // For each dimension of its column group, how far before and after a tile the kernel must run.
+  std::vector<int> halo_before;
+  std::vector<int> halo_after;
+  // The buffers that the kernel loads outside the columns of a tile, in ascending order.
+  std::vector<BufferId> far_loads;
+
   int depth() const { return static_cast<int>(loops.size()) + (sweep ? 1 : 0); }
 };
 
+// Consecutive kernels that all run on one tile of columns, and then on the next tile.
+// column_groups.h has an example.
+struct ColumnGroup {
+  int kernel_count = 0;
+  // The horizontal dimensions that are cut into tiles. Each kernel has a loop over each of them.
+  std::vector<DimensionId> dimensions;
+  // The extents of the smallest tile. The runtime lengthens the last until it has `tile_points`.
+  std::vector<int> tile;
+  int tile_points = 0;
+};
+
 struct LoopProgram {
+  // The tables that the kernels refer to: formulas, regions, buffers, and each statement's reads
+  // and results. It lists no kernels and no column groups. BuildPlan() adds those to a copy, after
+  // the last pass.
   v1::Plan plan;
-  // In the order in which the plan's steps list them.
+  // The kernels, in the order in which they run.
   std::vector<Kernel> kernels;
+  // If there are any, they divide all the kernels among them, in order.
+  std::vector<ColumnGroup> column_groups;
 };
 
 // The n for which `value` is the coordinate along `dimension` plus n, if there is one.
@@ -150,8 +186,8 @@ std::vector<bool> VariesAcrossLanes(const Kernel& kernel);
 // outermost loop that has its operands.
 std::vector<int> Depths(const Kernel& kernel);
 
-// The kernels as text, for people.
-std::string Print(const LoopProgram& program);
+// Returns the number of different buffers that the kernel loads, plus the number of its stores.
+int CountBuffers(const Kernel& kernel);
 
 }  // namespace stencild::compiler
 

@@ -31,24 +31,16 @@ LoopProgram SinkLevels(LoopProgram program, const Signature& signature) {
   const auto is_vertical = [&](DimensionId id) {
     return signature.dimensions[id].kind == DimensionKind::kVertical;
   };
-  auto next = program.kernels.begin();
-  for (v1::Plan::Statement& statement : *program.plan.mutable_statements()) {
-    for (v1::Plan::Kernel& entry : *statement.mutable_kernels()) {
-      Kernel& kernel = *next++;
-      const auto levels = std::ranges::find_if(kernel.loops, is_vertical);
-      if (kernel.sweep || levels == kernel.loops.end() || is_vertical(kernel.loops.back()) ||
-          !Gathers(kernel, program.plan, signature)) {
-        continue;
-      }
-      kernel.sweep = {.dimension = *levels};
-      kernel.loops.erase(levels);
-      entry.mutable_loops()->Assign(kernel.loops.begin(), kernel.loops.end());
-      entry.set_sweep(kernel.sweep->dimension);
-      entry.set_sweep_region(entry.region());
-      const int buffers =
-          entry.pointwise_loads_size() + entry.other_loads_size() + entry.stores_size();
-      entry.set_sweep_block(std::max(kStreams / buffers, kFewestLevels));
+  for (Kernel& kernel : program.kernels) {
+    const auto levels = std::ranges::find_if(kernel.loops, is_vertical);
+    if (kernel.sweep || levels == kernel.loops.end() || is_vertical(kernel.loops.back()) ||
+        !Gathers(kernel, program.plan, signature)) {
+      continue;
     }
+    kernel.sweep = {.dimension = *levels,
+                    .block_levels = std::max(kStreams / CountBuffers(kernel), kFewestLevels)};
+    kernel.sweep_region = kernel.region;
+    kernel.loops.erase(levels);
   }
   return program;
 }

@@ -17,6 +17,10 @@ absl::Status Verify(const LoopProgram& program, const Signature& signature);
 // rest, it also holds for an unrolled kernel. Requires: `plan` is sound.
 absl::Status VerifyInstructions(const Kernel& kernel, const v1::Plan& plan);
 
+// Checks that the finished `plan` describes the kernels and column groups of `program`. It fails
+// as Verify() does. Requires: Verify() accepts `program`.
+absl::Status VerifyPlan(const v1::Plan& plan, const LoopProgram& program);
+
 }  // namespace stencild::compiler
 
 #endif  // STENCILD_COMPILER_LOOPS_VERIFY_H_

@@ -21,11 +21,12 @@ using Buffer = v1::Plan::Buffer;
 
 class Lowering {
  public:
-  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout, bool for_gpu)
+  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout,
+           const Machine& machine)
       : program_(program),
         domains_(domains),
         layout_(layout),
-        for_gpu_(for_gpu),
+        machine_(machine),
         order_(program.signature, layout),
         result_{.plan = domains.plan} {}
 
@@ -47,10 +48,10 @@ class Lowering {
 
  private:
   // A kernel while it is being written.
-  struct Draft {
-    explicit Draft(Lowering& lowering)
+  struct PendingKernel {
+    explicit PendingKernel(Lowering& lowering)
         : values(lowering.program_, lowering.domains_, lowering.temporaries_, lowering.result_.plan,
-                 lowering.for_gpu_, builder) {}
+                 lowering.machine_, builder) {}
 
     KernelBuilder builder;
     ValueLowering values;
@@ -58,7 +59,7 @@ class Lowering {
   };
 
   absl::Status LowerStatement(const ir::Statement& statement, const Domains::OfStatement& domains,
-                              const std::vector<Stage>& stages) {
+                              const std::vector<Task>& tasks) {
     statement_ = result_.plan.add_statements();
     statement_->mutable_reads()->Add(domains.reads.begin(), domains.reads.end());
     for (int i = 0; i < statement.assignments.size(); ++i) {
@@ -68,16 +69,16 @@ class Lowering {
       buffer.set_region(assignment.reduction ? domains.guard : domains.assignments[i]);
       buffer.set_node(assignment.value);
     }
-    for (const Stage& stage : stages) {
-      if (!stage.temporaries.empty()) {
-        const auto [first, reason] = stage.temporaries[0];
+    for (const Task& task : tasks) {
+      if (!task.temporaries.empty()) {
+        const auto [first, reason] = task.temporaries[0];
         RETURN_IF_ERROR(reason == Buffer::SCAN_RESULT ? LowerScan(first)
-                                                      : LowerTemporaries(stage.temporaries));
-      } else if (const int i = stage.assignments[0]; statement.assignments[i].reduction) {
+                                                      : LowerTemporaries(task.temporaries));
+      } else if (const int i = task.assignments[0]; statement.assignments[i].reduction) {
         RETURN_IF_ERROR(LowerReduction(statement.assignments[i], domains.assignments[i],
                                        statement_->results(i)));
       } else {
-        RETURN_IF_ERROR(LowerAssignments(statement, stage.assignments, domains.assignments[i]));
+        RETURN_IF_ERROR(LowerAssignments(statement, task.assignments, domains.assignments[i]));
       }
     }
     return absl::OkStatus();
@@ -85,12 +86,12 @@ class Lowering {
 
   absl::Status LowerAssignments(const ir::Statement& statement, const std::vector<int>& members,
                                 RegionId region) {
-    Draft draft(*this);
+    PendingKernel pending(*this);
     for (const int i : members) {
-      ASSIGN_OR_RETURN(const Value value, draft.values.Lower(statement.assignments[i].value));
-      AddStore(draft, statement_->results(i), value);
+      ASSIGN_OR_RETURN(const Value value, pending.values.Lower(statement.assignments[i].value));
+      AddStore(pending, statement_->results(i), value);
     }
-    Emit(draft, statement.assignments[members[0]].dimensions(), region);
+    Emit(pending, statement.assignments[members[0]].dimensions(), region);
     return absl::OkStatus();
   }
 
@@ -98,16 +99,16 @@ class Lowering {
   absl::Status LowerTemporaries(const std::vector<Temporary>& members) {
     const DimensionSet dimensions = program_.nodes[members[0].node].dimensions;
     const RegionId region = RegionOfAll(members);
-    Draft draft(*this);
+    PendingKernel pending(*this);
     for (const Temporary& member : members) {
-      ASSIGN_OR_RETURN(const Value value, draft.values.Lower(member.node));
-      AddStore(draft, AddTemporary(member, dimensions, region), value);
+      ASSIGN_OR_RETURN(const Value value, pending.values.Lower(member.node));
+      AddStore(pending, AddTemporary(member, dimensions, region), value);
     }
     // Only later kernels can load them.
     for (int i = 0; i < members.size(); ++i) {
-      temporaries_[members[i].node] = draft.kernel.stores[i].buffer;
+      temporaries_[members[i].node] = pending.kernel.stores[i].buffer;
     }
-    Emit(draft, dimensions, region);
+    Emit(pending, dimensions, region);
     return absl::OkStatus();
   }
 
@@ -137,33 +138,33 @@ class Lowering {
   absl::Status LowerScan(NodeId id) {
     const ir::Node& scan = program_.nodes[id];
     const RegionId region = domains_.nodes[id].region;
-    Draft draft(*this);
-    Sweep& sweep = draft.kernel.sweep.emplace(Sweep{scan.dimension, scan.backward});
+    PendingKernel pending(*this);
+    Sweep& sweep = pending.kernel.sweep.emplace(Sweep{scan.dimension, scan.backward});
     for (int i = 0; i < scan.carries().size(); ++i) {
       const NodeId carry = scan.carries()[i];
-      ASSIGN_OR_RETURN(const Value initial, draft.values.Lower(program_.nodes[carry].operands[0]));
-      draft.values.BindCarry(carry, draft.builder.Carry(i, initial));
+      ASSIGN_OR_RETURN(const Value initial,
+                       pending.values.Lower(program_.nodes[carry].operands[0]));
+      pending.values.BindCarry(carry, pending.builder.Carry(i, initial));
     }
     for (const NodeId update : scan.updates()) {
-      ASSIGN_OR_RETURN(sweep.updates.emplace_back(), draft.values.Lower(update));
+      ASSIGN_OR_RETURN(sweep.updates.emplace_back(), pending.values.Lower(update));
     }
     for (const NodeId result : scan_results_[id]) {
       const ir::Node& node = program_.nodes[result];
       temporaries_[result] = AddTemporary({result, Buffer::SCAN_RESULT}, scan.dimensions, region);
-      AddStore(draft, temporaries_[result], sweep.updates[*node.index]);
+      AddStore(pending, temporaries_[result], sweep.updates[*node.index]);
     }
-    Emit(draft, scan.dimensions.Without(scan.dimension), region).set_sweep_region(region);
+    Emit(pending, scan.dimensions.Without(scan.dimension), region, region);
     return absl::OkStatus();
   }
 
   absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
-    if (!for_gpu_) return LowerFolds(assignment, domain, result);
-    Draft draft(*this);
-    ASSIGN_OR_RETURN(const Value term, draft.values.Lower(assignment.value));
-    draft.kernel.reduction = assignment.reduction;
-    AddStore(draft, result, term);
-    Emit(draft, assignment.dimensions(), result_.plan.buffers(result).region())
-        .set_sweep_region(domain);
+    if (!machine_.reduces_across_threads) return LowerFolds(assignment, domain, result);
+    PendingKernel pending(*this);
+    ASSIGN_OR_RETURN(const Value term, pending.values.Lower(assignment.value));
+    pending.kernel.reduction = assignment.reduction;
+    AddStore(pending, result, term);
+    Emit(pending, assignment.dimensions(), result_.plan.buffers(result).region(), domain);
     return absl::OkStatus();
   }
 
@@ -178,36 +179,37 @@ class Lowering {
       const DimensionId along = left.ids().back();
       left = left.Without(along);
 
-      Draft draft(*this);
-      KernelBuilder& builder = draft.builder;
+      PendingKernel pending(*this);
+      KernelBuilder& builder = pending.builder;
       ASSIGN_OR_RETURN(const Value term,
-                       partial == kNone ? draft.values.Lower(assignment.value)
-                                        : builder.Load(partial, wide, OwnPoint(draft, partial)));
-      ASSIGN_OR_RETURN(const Value is_empty, IsEmpty(draft, assignment.domain));
+                       partial == kNone ? pending.values.Lower(assignment.value)
+                                        : builder.Load(partial, wide, OwnPoint(pending, partial)));
+      ASSIGN_OR_RETURN(const Value is_empty, IsEmpty(pending, assignment.domain));
       const Value total =
           builder.Carry(0, builder.Select(is_empty, builder.Constant(ReductionStart(op, wide)),
                                           builder.Constant(ReductionIdentity(op, wide))));
-      draft.kernel.sweep = {
+      pending.kernel.sweep = {
           .dimension = along, .updates = {builder.Accumulate(op, total, term)}, .folds = true};
       if (left.empty()) {
         partial = result;
-        AddStore(draft, result, builder.Cast(total, type));
+        AddStore(pending, result, builder.Cast(total, type));
       } else {
         partial = AddTemporary({assignment.value, Buffer::PARTIAL}, left, domain);
         result_.plan.mutable_buffers(partial)->set_type(ToProto(wide));
-        AddStore(draft, partial, total);
+        AddStore(pending, partial, total);
       }
-      Emit(draft, left, result_.plan.buffers(partial).region()).set_sweep_region(domain);
+      Emit(pending, left, result_.plan.buffers(partial).region(), domain);
     }
     return absl::OkStatus();
   }
 
-  static absl::StatusOr<Value> IsEmpty(Draft& draft, const std::vector<ir::Range>& domain) {
-    KernelBuilder& builder = draft.builder;
+  static absl::StatusOr<Value> IsEmpty(PendingKernel& pending,
+                                       const std::vector<ir::Range>& domain) {
+    KernelBuilder& builder = pending.builder;
     Value is_empty = builder.Constant(false);
     for (const ir::Range& range : domain) {
-      ASSIGN_OR_RETURN(const Value start, draft.values.Lower(range.start));
-      ASSIGN_OR_RETURN(const Value stop, draft.values.Lower(range.stop));
+      ASSIGN_OR_RETURN(const Value start, pending.values.Lower(range.start));
+      ASSIGN_OR_RETURN(const Value stop, pending.values.Lower(range.stop));
       const Value has_none = builder.Apply(
           Operator::kLessEqual,
           {builder.Cast(stop, ScalarType::kI64), builder.Cast(start, ScalarType::kI64)});
@@ -239,50 +241,37 @@ class Lowering {
     return result_.plan.buffers_size() - 1;
   }
 
-  std::vector<Value> OwnPoint(Draft& draft, BufferId buffer) const {
+  std::vector<Value> OwnPoint(PendingKernel& pending, BufferId buffer) const {
     std::vector<Value> coordinates;
     for (const DimensionId id : result_.plan.buffers(buffer).dimensions()) {
-      coordinates.push_back(draft.builder.Coordinate(id));
+      coordinates.push_back(pending.builder.Coordinate(id));
     }
     return coordinates;
   }
 
-  void AddStore(Draft& draft, BufferId buffer, Value value) const {
-    draft.kernel.stores.push_back({buffer, OwnPoint(draft, buffer), value});
+  void AddStore(PendingKernel& pending, BufferId buffer, Value value) const {
+    pending.kernel.stores.push_back({buffer, OwnPoint(pending, buffer), value});
   }
 
-  // Completes the kernel, and enters it in the plan.
-  v1::Plan::Kernel& Emit(Draft& draft, DimensionSet loops, RegionId region) {
-    Kernel& kernel = draft.kernel;
+  // Completes the kernel, and appends it to the program as part of the current statement.
+  void Emit(PendingKernel& pending, DimensionSet loops, RegionId region,
+            RegionId sweep_region = kNone) {
+    Kernel& kernel = pending.kernel;
     kernel.symbol = absl::StrCat("stencild_kernel_", result_.kernels.size());
     kernel.loops = order_(loops);
-    std::move(draft.builder).Finish(kernel);
-
-    v1::Plan::Kernel& entry = *statement_->add_kernels();
-    entry.set_symbol(kernel.symbol);
-    entry.set_region(region);
-    entry.mutable_loops()->Add(kernel.loops.begin(), kernel.loops.end());
-    if (kernel.sweep) entry.set_sweep(kernel.sweep->dimension);
-    entry.set_reduces(kernel.reduction.has_value());
-    entry.set_cost(static_cast<int>(kernel.instructions.size()));
+    std::move(pending.builder).Finish(kernel);
+    kernel.statement = result_.plan.statements_size() - 1;
+    kernel.region = region;
+    kernel.sweep_region = sweep_region;
+    kernel.cost = static_cast<int>(kernel.instructions.size());
 
     const std::vector<bool> varies = VariesAcrossLanes(kernel);
-    std::map<BufferId, bool> all_pointwise;
     for (const Instruction& load : kernel.instructions) {
-      if (load.kind != InstructionKind::kLoad) continue;
-      all_pointwise.try_emplace(load.id, true).first->second &=
-          IsOwnPoint(kernel, result_.plan, load.id, load.operands);
-      NoteContiguity(varies, load.id, load.operands);
+      if (load.kind == InstructionKind::kLoad) NoteContiguity(varies, load.id, load.operands);
     }
-    for (const auto& [buffer, pointwise] : all_pointwise) {
-      (pointwise ? entry.mutable_pointwise_loads() : entry.mutable_other_loads())->Add(buffer);
-    }
-    for (const Store& store : kernel.stores) {
-      entry.add_stores(store.buffer);
+    for (const Store& store : kernel.stores)
       NoteContiguity(varies, store.buffer, store.coordinates);
-    }
     result_.kernels.push_back(std::move(kernel));
-    return entry;
   }
 
   // The plan asks for a stride of one only where the innermost loop moves along it. Any other
@@ -324,7 +313,7 @@ class Lowering {
   const ir::Program& program_;
   const Domains& domains_;
   const Layout& layout_;
-  const bool for_gpu_;
+  const Machine& machine_;
   const LoopOrder order_;
   LoopProgram result_;
   v1::Plan::Statement* statement_ = nullptr;
@@ -335,8 +324,9 @@ class Lowering {
 }  // namespace
 
 absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
-                                  const Schedule& schedule, const Layout& layout, bool for_gpu) {
-  return Lowering(program, domains, layout, for_gpu).Run(schedule);
+                                  const Schedule& schedule, const Layout& layout,
+                                  const Machine& machine) {
+  return Lowering(program, domains, layout, machine).Run(schedule);
 }
 
 }  // namespace stencild::compiler

@@ -190,7 +190,7 @@ Value ValueLowering::Entry(const Node& node, const Point& point) {
 // leave their buffers, so it loads at the row's first neighbour again.
 Value ValueLowering::Neighbour(const Node& gather, const Point& point) {
   Value entry = Entry(gather, point);
-  if (!for_gpu_) {
+  if (machine_.out_of_bounds_loads_are_slow) {
     const DimensionId slots = program_.signature.parameters[gather.parameter].slots();
     const Value first = Load(gather.parameter, point.With(slots, builder_.Constant(int64_t{0})));
     entry = builder_.Select(IsPresent(gather, point), entry, first);

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "compiler/graph/domains.h"
 #include "compiler/lower/kernel_builder.h"
+#include "compiler/machine.h"
 #include "stencild/ir/program.h"
 
 namespace stencild::compiler {
@@ -20,12 +21,12 @@ class ValueLowering {
   // `temporaries` gives the buffer of each node that an earlier kernel has stored.
   ValueLowering(const ir::Program& program, const Domains& domains,
                 const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries, const v1::Plan& plan,
-                bool for_gpu, KernelBuilder& builder)
+                const Machine& machine, KernelBuilder& builder)
       : program_(program),
         domains_(domains),
         temporaries_(temporaries),
         plan_(plan),
-        for_gpu_(for_gpu),
+        machine_(machine),
         builder_(builder) {}
 
   // The value of `node` at the kernel's own point. Fails if the kernel grows too large.
@@ -74,7 +75,7 @@ class ValueLowering {
   const Domains& domains_;
   const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries_;
   const v1::Plan& plan_;
-  const bool for_gpu_;
+  const Machine& machine_;
   KernelBuilder& builder_;
   absl::flat_hash_map<ir::NodeId, Value> carries_;
   absl::flat_hash_map<std::pair<ir::NodeId, Point>, Value> known_;

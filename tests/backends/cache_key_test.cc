@@ -1,5 +1,6 @@
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "backends/compilation.h"
@@ -57,6 +58,13 @@ TEST(CacheKey, IgnoresTheOrderOfProtobufFields) {
   v1::Program reordered;
   ASSERT_TRUE(reordered.ParseFromString(first.SerializeAsString() + rest.SerializeAsString()));
   EXPECT_EQ(Key(reordered), Key(Example()));
+}
+
+TEST(CacheKey, IgnoresHowTheVariantWasEncoded) {
+  // `check_reads` comes first here, and spells out its default.
+  v1::Variant variant;
+  ASSERT_TRUE(variant.ParseFromString(std::string("\x30\x00", 2) + Cpu().SerializeAsString()));
+  EXPECT_EQ(Key(Example(), variant), Key(Example()));
 }
 
 TEST(CacheKey, IsTheSameWhenDefaultsAreSpelledOut) {
@@ -137,6 +145,24 @@ TEST(Prepare, RefusesABadVariant) {
   variant.set_abi_version(99);
   EXPECT_THAT(Prepare(Example(), variant),
               IsError(absl::StatusCode::kFailedPrecondition, "ABI 99"));
+}
+
+TEST(Prepare, RefusesAFieldOfALaterVersion) {
+  const std::string known = Cpu().SerializeAsString();
+  // Field 100 as a zero and as a string, field 1 with the wrong type, and the two markers of
+  // HasUnknownFields().
+  for (const std::string& unknown : std::vector<std::string>{{"\xA0\x06\x00", 3},
+                                                             "\xA2\x06\x01x",
+                                                             "\x08\x01",
+                                                             "\xC0\xA3\x09\x01",
+                                                             "\xC0\xA3\x09\x02"}) {
+    for (const std::string& bytes : {known + unknown, unknown + known}) {
+      v1::Variant variant;
+      ASSERT_TRUE(variant.ParseFromString(bytes));
+      EXPECT_THAT(Prepare(Example(), variant),
+                  IsError(absl::StatusCode::kFailedPrecondition, "too old for"));
+    }
+  }
 }
 
 TEST(Compile, GivesEqualBytesForEveryTargetAndKeepsNamesOutOfTheCode) {

@@ -1,5 +1,5 @@
-// Tiles, branches and blocks of levels change no bit. These programs are dearer, and their domains
-// larger, than the random ones.
+// Tiles, branches and blocks of levels change no bit. These programs are costlier, and their
+// domains larger, than the random ones.
 
 #include <algorithm>
 #include <string>
@@ -69,9 +69,9 @@ class Fields {
 
 // What the compiler formed, which each test asserts so that it cannot pass without it.
 struct Shape {
-  explicit Shape(const compiler::LoopProgram& program) {
-    for (const v1::Plan::ColumnGroup& group : program.plan.column_groups())
-      groups.push_back(group.kernels());
+  explicit Shape(const compiler::CompiledProgram& program) {
+    for (const v1::Plan::ColumnGroup& column_group : program.plan.column_groups())
+      column_groups.push_back(column_group.kernels());
     for (const v1::Plan::Statement& statement : program.plan.statements()) {
       for (const v1::Plan::Kernel& kernel : statement.kernels()) {
         int width = 0;
@@ -112,8 +112,8 @@ struct Shape {
     int displaced_loads = 0;
   };
 
-  // The kernels of each group.
-  std::vector<int> groups;
+  // The number of kernels in each column group.
+  std::vector<int> column_groups;
   // For each kernel, the widths of its halo on all sides together.
   std::vector<int> halos;
   int tile_temporaries = 0;
@@ -142,11 +142,12 @@ Shape ExpectTheReferencesResults(const std::string& body) {
       }
     }
   }
-  return Shape(Unwrap(compiler::Compile(program, {.layout = VerticalLayout(program.signature)})));
+  return Shape(Unwrap(compiler::Compile(
+      program, {.layout = DefaultLayout(program.signature, Contiguous::kVertical)})));
 }
 
-// An expression in `x` that rounds alike everywhere, and is dear enough to store or to skip.
-std::string Dear(std::string x) {
+// An expression in `x` that rounds alike everywhere, and is costly enough to store or to skip.
+std::string Costly(std::string x) {
   for (int i = 0; i < 4; ++i) x = absl::StrCat("sqrt(", i + 2, " / (", x, " + 1))");
   return x;
 }
@@ -161,44 +162,44 @@ TEST(ColumnGroups, SolveAcrossStatementsAndUnequalDomains) {
     };
     let x = scan backward K (x = 0.0) { yield w - q * x; };
     u[Vertex = 7:400, K = 1:36] = x, v[Vertex = 0:177, K = 2:30] = x[K + 1] - v[K - 1];)");
-  EXPECT_THAT(shape.groups, ElementsAre(6));
+  EXPECT_THAT(shape.column_groups, ElementsAre(6));
   EXPECT_EQ(shape.whole_temporaries, 0);
 }
 
 TEST(ColumnGroups, ShiftLevelsInPlace) {
   const Shape shape =
       ExpectTheReferencesResults("u[K = 1:] = u[K - 1] + v, v[K = :36] = v[K + 1]; v = v * u;");
-  EXPECT_THAT(shape.groups, ElementsAre(3));
+  EXPECT_THAT(shape.column_groups, ElementsAre(3));
 }
 
 TEST(ColumnGroups, ComputeHalosOfHalos) {
   const Shape shape = ExpectTheReferencesResults(
-      absl::StrCat("let a = ", Dear("f"), ";", "let b = ", Dear("a[I - 1] + a[J + 2] + a"), ";",
+      absl::StrCat("let a = ", Costly("f"), ";", "let b = ", Costly("a[I - 1] + a[J + 2] + a"), ";",
                    "g[I = 2:18, J = 1:16] = b[I + 1] - b[J - 1] * b[I - 1];", "g = g + f;"));
-  EXPECT_THAT(shape.groups, ElementsAre(4));
+  EXPECT_THAT(shape.column_groups, ElementsAre(4));
   EXPECT_THAT(shape.halos, ElementsAre(6, 3, 0, 0));
 }
 
 TEST(ColumnGroups, EndBeforeAHalosInputIsOverwritten) {
-  const Shape shape = ExpectTheReferencesResults(
-      absl::StrCat("let a = ", Dear(Dear("f")), "; g[I = 1:18] = a[I - 1] + a[I + 1]; f = g + f;"));
-  EXPECT_THAT(shape.groups, ElementsAre(1, 2));
+  const Shape shape = ExpectTheReferencesResults(absl::StrCat(
+      "let a = ", Costly(Costly("f")), "; g[I = 1:18] = a[I - 1] + a[I + 1]; f = g + f;"));
+  EXPECT_THAT(shape.column_groups, ElementsAre(1, 2));
   EXPECT_EQ(shape.whole_temporaries, 1);
 }
 
-TEST(ColumnGroups, ShareATemporaryWithALaterGroup) {
+TEST(ColumnGroups, ShareATemporaryWithALaterColumnGroup) {
   const Shape shape = ExpectTheReferencesResults(absl::StrCat(
-      "let a = ", Dear("u"), "; let b = ", Dear("a + a[K + 1]"), ";",
+      "let a = ", Costly("u"), "; let b = ", Costly("a + a[K + 1]"), ";",
       "v[Vertex = 9:400, K = :36] = a * b[Vertex - 9] + b[Vertex + 1], u[K = :9] = b;"));
-  EXPECT_THAT(shape.groups, ElementsAre(2, 2));
+  EXPECT_THAT(shape.column_groups, ElementsAre(2, 2));
   EXPECT_EQ(shape.whole_temporaries, 2);
 }
 
 TEST(ColumnGroups, ShareATemporaryBetweenStrips) {
   const Shape shape = ExpectTheReferencesResults(absl::StrCat(
-      "let a = ", Dear("f"), "; let b = ", Dear("u"), ";",
+      "let a = ", Costly("f"), "; let b = ", Costly("u"), ";",
       "g[I = 0:2] = a, g[J = 17:18] = a[J + 1] + a,", "v[K = 0:1] = b, v[K = 35:37] = b[K - 1];"));
-  EXPECT_THAT(shape.groups, ElementsAre(1, 3, 2));
+  EXPECT_THAT(shape.column_groups, ElementsAre(1, 3, 2));
   EXPECT_THAT(shape.halos, ElementsAre(0, 1, 0, 0, 0, 0));
   EXPECT_EQ(shape.tile_temporaries, 1);
 }
@@ -214,9 +215,9 @@ TEST(ColumnGroups, ReadAsFarAsAnOffsetFieldLeads) {
 
 TEST(Branches, NestAndResume) {
   const Shape shape = ExpectTheReferencesResults(
-      absl::StrCat("let a = ", Dear("u"), "; let b = where(v > 90, ", Dear("a + v"), ", a);",
-                   "let c = where(u > 80, b, 0);", "u = where(u > 80, ", Dear("c + a"),
-                   ", c), v = concat_where(K = 5:11, ", Dear("v"), ", 1);"));
+      absl::StrCat("let a = ", Costly("u"), "; let b = where(v > 90, ", Costly("a + v"), ", a);",
+                   "let c = where(u > 80, b, 0);", "u = where(u > 80, ", Costly("c + a"),
+                   ", c), v = concat_where(K = 5:11, ", Costly("v"), ", 1);"));
   EXPECT_THAT(shape.branches, SizeIs(4));
   EXPECT_THAT(shape.branches, Contains(Field(&Shape::Contents::is_nested, true)));
 }

@@ -24,10 +24,10 @@ using ::testing::SizeIs;
 enum : DimensionId { kI, kJ, kCell, kEdge, kVertex, kK };
 
 Source Emit(const std::string& text, const Setting& setting = {},
-            Layout (*layout_of)(const Signature&) = HorizontalLayout) {
+            Contiguous contiguous = Contiguous::kHorizontal) {
   const ir::Program program = ParseTest(text);
   v1::Variant variant = ToVariant(setting);
-  for (const DimensionId id : layout_of(program.signature)) variant.add_layout(id);
+  for (const DimensionId id : DefaultLayout(program.signature, contiguous)) variant.add_layout(id);
   return Unwrap(EmitSource(program, variant, cuda::CudaDialect()));
 }
 
@@ -48,7 +48,7 @@ TEST(GpuSchedule, ConsecutiveThreadsTakeTheContiguousDimension) {
   const Source horizontal = Emit(kGather);
   EXPECT_THAT(First(horizontal).loops(), ElementsAre(kK, kVertex));
   EXPECT_THAT(horizontal.text, HasSubstr("at1 = tile * 64 + Thread0();"));
-  const Source vertical = Emit(kGather, {}, VerticalLayout);
+  const Source vertical = Emit(kGather, {}, Contiguous::kVertical);
   EXPECT_THAT(First(vertical).loops(), ElementsAre(kVertex, kK));
   EXPECT_THAT(vertical.text, HasSubstr("at1 = tile % p.tiles1 * 32 + Thread0();"));
 }

@@ -35,7 +35,8 @@ v1::Variant Variant(std::vector<int> group = {}, int width = 0, bool attribute =
 gpu::Source Emit(const std::string& text, v1::Variant variant = Variant(),
                  const std::string& toolchain = "one") {
   const ir::Program program = ParseTest(text);
-  for (const DimensionId id : HorizontalLayout(program.signature)) variant.add_layout(id);
+  for (const DimensionId id : DefaultLayout(program.signature, Contiguous::kHorizontal))
+    variant.add_layout(id);
   return Unwrap(EmitSource(program, variant, toolchain));
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "compiler/print.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 
@@ -20,58 +21,59 @@ enum : DimensionId { kI, kJ, kCell, kEdge, kVertex, kK };
 ir::Program WithBody(const std::string& body) {
   return ParseTest(R"(
     stencil test(f: f64[I, J, K], g: f64[I, J, K], e: f64[Edge, K], d: i32[Edge, K], area: f64[Vertex],
-                 u: f64[Vertex, K], v: f64[Vertex, K], V2E: i32[Vertex, V2E] -> Edge skip -1) {)" +
+                 u: f64[Vertex, K], v: f64[Vertex, K], V2E: i32[Vertex, V2E] -> Edge skip -1,
+                 total: f64[]) {)" +
                    body + "}");
 }
 
-LoopProgram Loops(const std::string& body, Layout (*layout)(const Signature&) = VerticalLayout) {
+CompiledProgram Loops(const std::string& body, Contiguous contiguous = Contiguous::kVertical) {
   const ir::Program program = WithBody(body);
-  return Unwrap(Compile(program, {.layout = layout(program.signature)}));
+  return Unwrap(Compile(program, {.layout = DefaultLayout(program.signature, contiguous)}));
 }
 
-// How many kernels each group has.
-std::vector<int> Groups(const LoopProgram& program) {
+// How many kernels each column group has.
+std::vector<int> ColumnGroupSizes(const CompiledProgram& program) {
   std::vector<int> sizes;
-  for (const v1::Plan::ColumnGroup& group : program.plan.column_groups())
-    sizes.push_back(group.kernels());
+  for (const v1::Plan::ColumnGroup& column_group : program.plan.column_groups())
+    sizes.push_back(column_group.kernels());
   return sizes;
 }
 
-int WholeTemporaries(const LoopProgram& program) {
+int WholeTemporaries(const CompiledProgram& program) {
   return std::ranges::count_if(program.plan.buffers(), [](const v1::Plan::Buffer& buffer) {
     return buffer.kind() == v1::Plan::Buffer::TEMPORARY && !buffer.in_tile();
   });
 }
 
-int Count(const LoopProgram& program, auto predicate) {
+int Count(const CompiledProgram& program, auto predicate) {
   int count = 0;
   for (const Kernel& kernel : program.kernels)
     count += std::ranges::count_if(kernel.instructions, predicate);
   return count;
 }
-int Count(const LoopProgram& program, Operator op) {
+int Count(const CompiledProgram& program, Operator op) {
   return Count(program, [&](const Instruction& x) { return x.Is(op); });
 }
-int Loads(const LoopProgram& program) {
+int Loads(const CompiledProgram& program) {
   return Count(program, [](const Instruction& x) { return x.kind == InstructionKind::kLoad; });
 }
 
 TEST(Fusion, RecomputesACheapValueAndLoadsEachPointOnce) {
-  const LoopProgram program = Loops(R"(
+  const CompiledProgram program = Loops(R"(
     let lap = 4 * f - (f[I + 1] + f[I - 1] + f[J + 1] + f[J - 1]);
     g = 4 * lap - (lap[I + 1] + lap[I - 1] + lap[J + 1] + lap[J - 1]);)");
   EXPECT_THAT(program.kernels, SizeIs(1));
-  EXPECT_EQ(Loads(program), 13) << Print(program);
+  EXPECT_EQ(Loads(program), 13) << Print(program.kernels);
 }
 
-TEST(Fusion, StoresADearValueThatIsGathered) {
-  const LoopProgram program = Loops("u = sum_over(exp(log(e))[V2E], V2E);");
+TEST(Fusion, StoresACostlyValueThatIsGathered) {
+  const CompiledProgram program = Loops("u = sum_over(exp(log(e))[V2E], V2E);");
   EXPECT_THAT(program.kernels, SizeIs(2));
   EXPECT_EQ(Count(program, Operator::kExp), 1);
 }
 
 TEST(Fusion, ComputesOutputsWithOneDomainTogether) {
-  const LoopProgram program = Loops(R"(
+  const CompiledProgram program = Loops(R"(
     u[Vertex = 0:9, K = 0:9] = sum_over(e[V2E], V2E),
     v[Vertex = 0:9, K = 0:9] = max_over(e[V2E], V2E);)");
   EXPECT_THAT(program.kernels, SizeIs(1));
@@ -83,15 +85,15 @@ TEST(Fusion, InlinesACheapValueThatADynamicOffsetReads) {
 }
 
 TEST(Fusion, InlinesAValueThatVariesAtEveryIndexThatAnOffsetCanReach) {
-  const LoopProgram program =
-      Loops("let dear = exp(exp(exp(exp(f64(index(K)))))); e = dear[K + d] + dear[K - d];");
+  const CompiledProgram program =
+      Loops("let costly = exp(exp(exp(exp(f64(index(K)))))); e = costly[K + d] + costly[K - d];");
   EXPECT_THAT(program.kernels, SizeIs(1));
 }
 
-TEST(Fusion, GrowsLinearlyWhenEachLevelUsesTheLastTwice) {
-  const auto size = [](int levels) {
+TEST(Fusion, GrowsLinearlyWhenEachValueUsesTheLastTwice) {
+  const auto size = [](int values) {
     std::string body = "let x = f;";
-    for (int i = 0; i < levels; ++i)
+    for (int i = 0; i < values; ++i)
       absl::StrAppend(&body, "let x = x[I + ", i + 1, "] * x[J - ", i * i, "];");
     return Count(Loops(body + "g = x;"), [](const Instruction&) { return true; });
   };
@@ -99,17 +101,17 @@ TEST(Fusion, GrowsLinearlyWhenEachLevelUsesTheLastTwice) {
 }
 
 TEST(Fusion, ComputesOnceWhatOutputsWithDifferentDomainsShare) {
-  const LoopProgram program = Loops(R"(
+  const CompiledProgram program = Loops(R"(
     let a = exp(area * u);
     let b = log(v);
     u[Vertex = 0:9] = a + b, v[Vertex = 3:7] = a - b;)");
   EXPECT_EQ(Count(program, Operator::kExp), 1);
   EXPECT_EQ(Count(program, Operator::kLog), 1);
-  EXPECT_THAT(Groups(program), ElementsAre(3));
+  EXPECT_THAT(ColumnGroupSizes(program), ElementsAre(3));
 }
 
 TEST(Fusion, ComputesAProfileOnceForAllColumns) {
-  const LoopProgram program = Loops("u = v * exp(f64(index(K)));");
+  const CompiledProgram program = Loops("u = v * exp(f64(index(K)));");
   ASSERT_THAT(program.kernels, SizeIs(2));
   EXPECT_THAT(program.kernels[0].loops, ElementsAre(kK));
 }
@@ -119,29 +121,29 @@ TEST(Fusion, KeepsGathersOutOfAScanThatRunsAcrossTheContiguousDimension) {
       "let div = sum_over(e[V2E], V2E); let s = scan forward K (c = 0.0) { yield c + div; }; u = "
       "s;";
   EXPECT_THAT(Loops(body).kernels, SizeIs(3));
-  EXPECT_THAT(Loops(body, HorizontalLayout).kernels, SizeIs(2));
+  EXPECT_THAT(Loops(body, Contiguous::kHorizontal).kernels, SizeIs(2));
 }
 
 TEST(ColumnGroups, HoldBothSweepsOfASolveAndTheStatementsAroundIt) {
-  const LoopProgram program = Loops(R"(
+  const CompiledProgram program = Loops(R"(
     v = sum_over(e[V2E], V2E);
     let down = scan forward K (c = 0.0) { yield c * u + v[K - 1]; };
     let up = scan backward K (c = 0.0) { yield c + down; };
     u[K = 1:9] = up, v[K = 2:5] = up[K + 1];)");
-  EXPECT_THAT(Groups(program), SizeIs(1));
+  EXPECT_THAT(ColumnGroupSizes(program), SizeIs(1));
   EXPECT_EQ(WholeTemporaries(program), 0);
 }
 
 TEST(ColumnGroups, EndWhereOtherColumnsAreRead) {
-  EXPECT_THAT(Groups(Loops("g = f; f = g[K + 1];")), ElementsAre(2));
-  EXPECT_THAT(Groups(Loops("g = f; f = g[I + 1];")), ElementsAre(1, 1));
-  EXPECT_THAT(Groups(Loops("g = f[I + 1]; f = g;")), ElementsAre(1, 1));
+  EXPECT_THAT(ColumnGroupSizes(Loops("g = f; f = g[K + 1];")), ElementsAre(2));
+  EXPECT_THAT(ColumnGroupSizes(Loops("g = f; f = g[I + 1];")), ElementsAre(1, 1));
+  EXPECT_THAT(ColumnGroupSizes(Loops("g = f[I + 1]; f = g;")), ElementsAre(1, 1));
   EXPECT_EQ(WholeTemporaries(Loops("u = sum_over(exp(log(e))[V2E], V2E);")), 1);
 }
 
 TEST(ColumnGroups, GiveAShiftedTemporaryAHalo) {
-  const LoopProgram program = Loops("let x = exp(log(f)); g = x[I - 1] + x[J + 2];");
-  EXPECT_THAT(Groups(program), ElementsAre(2));
+  const CompiledProgram program = Loops("let x = exp(log(f)); g = x[I - 1] + x[J + 2];");
+  EXPECT_THAT(ColumnGroupSizes(program), ElementsAre(2));
   EXPECT_EQ(WholeTemporaries(program), 0);
   EXPECT_THAT(program.plan.statements(0).kernels(0).halo_before(), ElementsAre(1, 0));
   EXPECT_THAT(program.plan.statements(0).kernels(0).halo_after(), ElementsAre(0, 2));
@@ -183,10 +185,10 @@ TEST(Branches, AreWorthLessWorkInARegionThanBehindATestOfData) {
 }
 
 TEST(SinkLevels, LooksUpNeighboursOnceForSeveralLevelsOfContiguousColumns) {
-  const Kernel gather = Loops("u = sum_over(e[V2E], V2E);", HorizontalLayout).kernels[0];
+  const Kernel gather = Loops("u = sum_over(e[V2E], V2E);", Contiguous::kHorizontal).kernels[0];
   EXPECT_THAT(gather.loops, ElementsAre(kVertex));
   EXPECT_EQ(gather.sweep.value_or(Sweep()).dimension, kK);
-  EXPECT_THAT(Loops("u = v;", HorizontalLayout).kernels[0].loops, ElementsAre(kK, kVertex));
+  EXPECT_THAT(Loops("u = v;", Contiguous::kHorizontal).kernels[0].loops, ElementsAre(kK, kVertex));
 }
 
 TEST(Lowering, MasksASumOnceForEachNeighbour) {
@@ -195,7 +197,7 @@ TEST(Lowering, MasksASumOnceForEachNeighbour) {
 }
 
 TEST(Lowering, TurnsASmallPowerIntoProducts) {
-  const LoopProgram program = Loops("g = f ** 4;");
+  const CompiledProgram program = Loops("g = f ** 4;");
   EXPECT_EQ(Count(program, Operator::kPower), 0);
   EXPECT_EQ(Count(program, Operator::kMultiply), 2);
 }
@@ -209,8 +211,10 @@ TEST(Lowering, PutsTheContiguousDimensionInnermost) {
   const auto loops = [&](const Layout& layout) {
     return Unwrap(Compile(program, {layout})).kernels[0].loops;
   };
-  EXPECT_THAT(loops(VerticalLayout(program.signature)), ElementsAre(kI, kJ, kK));
-  EXPECT_THAT(loops(HorizontalLayout(program.signature)), ElementsAre(kK, kJ, kI));
+  EXPECT_THAT(loops(DefaultLayout(program.signature, Contiguous::kVertical)),
+              ElementsAre(kI, kJ, kK));
+  EXPECT_THAT(loops(DefaultLayout(program.signature, Contiguous::kHorizontal)),
+              ElementsAre(kK, kJ, kI));
 }
 
 TEST(Lowering, AsksForNoStrideThatItDoesNotUse) {
@@ -219,6 +223,40 @@ TEST(Lowering, AsksForNoStrideThatItDoesNotUse) {
   EXPECT_EQ(plan.buffers(signature.FindParameter("e")).contiguous(), kK);
   EXPECT_FALSE(plan.buffers(signature.FindParameter("area")).has_contiguous());
   EXPECT_FALSE(plan.buffers(signature.FindParameter("V2E")).has_contiguous());
+}
+
+// Compiles for a CPU with one fact changed.
+CompiledProgram LoopsWith(bool Machine::* fact, bool value, const std::string& body,
+                          Contiguous contiguous = Contiguous::kVertical) {
+  const ir::Program program = WithBody(body);
+  Options options = {.layout = DefaultLayout(program.signature, contiguous)};
+  options.machine.*fact = value;
+  return Unwrap(Compile(program, options));
+}
+
+TEST(Machine, EachFactMakesItsOwnDecision) {
+  const std::string gather = "u = sum_over(2 * e[V2E], V2E);";
+  const std::string branch = "g = where(f > 0, exp(f), 0);";
+  const std::string scan =
+      "let div = sum_over(e[V2E], V2E); let s = scan forward K (c = 0.0) { yield c + div; }; u = "
+      "s;";
+  const std::string sum = "total = sum_over[f](f);";
+  for (const bool on : {false, true}) {
+    EXPECT_EQ(LoopsWith(&Machine::runs_column_groups, on, gather).plan.column_groups_size(),
+              on ? 1 : 0);
+    EXPECT_THAT(LoopsWith(&Machine::strided_scan_loads_are_slow, on, scan).kernels,
+                SizeIs(on ? 3 : 2));
+    EXPECT_EQ(LoopsWith(&Machine::gathers_lane_by_lane, on, gather, Contiguous::kHorizontal)
+                  .kernels[0]
+                  .sweep.has_value(),
+              on);
+    EXPECT_THAT(LoopsWith(&Machine::skips_unneeded_work, on, branch).kernels[0].branches,
+                SizeIs(on ? 1 : 0));
+    EXPECT_EQ(
+        Count(LoopsWith(&Machine::out_of_bounds_loads_are_slow, on, gather), Operator::kSelect),
+        on ? 5 : 3);
+    EXPECT_THAT(LoopsWith(&Machine::reduces_across_threads, on, sum).kernels, SizeIs(on ? 1 : 3));
+  }
 }
 
 }  // namespace

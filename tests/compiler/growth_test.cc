@@ -14,27 +14,28 @@
 namespace stencild::compiler {
 namespace {
 
-// `pattern` so often, with each $ replaced by the number of the turn.
+// Returns `count` copies of `pattern`, with each $ replaced by the number of the copy.
 std::string Repeated(const std::string& pattern, int count) {
   std::string text;
   for (int i = 0; i < count; ++i) text += absl::StrReplaceAll(pattern, {{"$", absl::StrCat(i)}});
   return text;
 }
 
-LoopProgram Loops(const std::string& parameters, const std::string& body, Options options) {
+CompiledProgram Loops(const std::string& parameters, const std::string& body, Options options) {
   const ir::Program program = ParseTest(absl::StrCat(
       "stencil test(", parameters,
       "a: f64[Edge, K], d: i32[Edge, K], n: i32[Edge], m: i32[Edge], land: bool[Edge], top: i32, "
       "E2E: i32[Edge, V2E] -> Edge skip -1, total: f64[]) { let x = a;",
       body, "}"));
-  options.layout = VerticalLayout(program.signature);
+  options.layout = DefaultLayout(program.signature, Contiguous::kVertical);
   return Unwrap(Compile(program, options));
 }
 
 class Growth : public testing::TestWithParam<std::string> {
  protected:
   static Options Chosen() {
-    return {.check_reads = GetParam() == "checking", .for_gpu = GetParam() == "gpu"};
+    return {.check_reads = GetParam() == "checking",
+            .machine = GetParam() == "gpu" ? kGpuMachine : kCpuMachine};
   }
 
   // How many times the instructions grow from 10 links of a chain to 20.
@@ -79,7 +80,7 @@ TEST_P(Growth, IsLinearIfTheChainHasConstantsBeyondItsFields) {
   EXPECT_LT(OnDoubling("let x = where(land, 0, sum_over(x[E2E], V2E));", "a = x[K + d];"), 3);
 }
 
-TEST_P(Growth, IsLinearInPassesOfDiffusionBeneathAnOffset) {
+TEST_P(Growth, IsLinearInRepeatedDiffusionBeneathAnOffset) {
   EXPECT_LT(OnDoubling("let x = x + sum_over(x[E2E] - x, V2E);", "a = x[K + d];"), 3);
 }
 

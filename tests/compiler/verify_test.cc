@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/compile.h"
+#include "compiler/loops/build_plan.h"
 #include "gtest/gtest.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
@@ -27,18 +28,25 @@ class Verifier : public testing::Test {
     return *std::ranges::find(kernel.instructions, kind, &Instruction::kind);
   }
 
-  static v1::Plan::Kernel& Entry(LoopProgram& program, int index) {
-    return *program.plan.mutable_statements(0)->mutable_kernels(index);
+  void ExpectBrokenPlan(const std::string& rule, const std::function<void(v1::Plan&)>& damage) {
+    v1::Plan plan = BuildPlan(loops_);
+    EXPECT_OK(VerifyPlan(plan, loops_));
+    damage(plan);
+    EXPECT_THAT(VerifyPlan(plan, loops_), IsError(absl::StatusCode::kInternal, rule));
+  }
+
+  static v1::Plan::Kernel& Entry(v1::Plan& plan, int index) {
+    return *plan.mutable_statements(0)->mutable_kernels(index);
   }
 
   // Its kernels are a temporary with a halo, a scan, and an assignment with a branch.
   const ir::Program program_ = ParseTest(R"(stencil test(f: f64[I, K], g: f64[I, K]) {
-    let dear = exp(exp(exp(exp(f))));
-    let total = scan forward K (total = 0.0) { yield total + dear[I + 1]; };
-    g = where(f > 0, log(total), dear[I - 1]);
+    let costly = exp(exp(exp(exp(f))));
+    let total = scan forward K (total = 0.0) { yield total + costly[I + 1]; };
+    g = where(f > 0, log(total), costly[I - 1]);
   })");
-  const LoopProgram loops_ =
-      Unwrap(Compile(program_, {.layout = VerticalLayout(program_.signature)}));
+  const LoopProgram loops_ = Unwrap(
+      RunPasses(program_, {.layout = DefaultLayout(program_.signature, Contiguous::kVertical)}));
 };
 
 TEST_F(Verifier, FindsFaultsInInstructions) {
@@ -68,12 +76,22 @@ TEST_F(Verifier, FindsFaultsInBranches) {
 }
 
 TEST_F(Verifier, FindsAPlanThatDisagreesWithItsKernels) {
-  ExpectBroken("list every kernel", [](LoopProgram& x) { x.kernels.push_back(x.kernels[0]); });
-  ExpectBroken("its symbol and its loops", [](LoopProgram& x) { Entry(x, 1).clear_sweep(); });
-  ExpectBroken("list its loads", [](LoopProgram& x) {
+  ExpectBrokenPlan("list every kernel",
+                   [](v1::Plan& x) { x.mutable_statements(0)->mutable_kernels()->RemoveLast(); });
+  ExpectBrokenPlan("its symbol and its loops", [](v1::Plan& x) { Entry(x, 1).clear_sweep(); });
+  ExpectBrokenPlan("list its stores", [](v1::Plan& x) { Entry(x, 1).clear_stores(); });
+  ExpectBrokenPlan("list its loads", [](v1::Plan& x) {
     Entry(x, 1).mutable_other_loads()->Swap(Entry(x, 1).mutable_pointwise_loads());
   });
-  ExpectBroken("only what its step reads",
+  ExpectBrokenPlan("its halo", [](v1::Plan& x) { Entry(x, 0).set_halo_after(0, 0); });
+  ExpectBrokenPlan("list the column groups", [](v1::Plan& x) { x.clear_column_groups(); });
+}
+
+TEST_F(Verifier, FindsFaultsInHowKernelsUseTheTables) {
+  ExpectBroken("order of their statements", [](LoopProgram& x) { x.kernels.emplace_back(); });
+  ExpectBroken("only the finished plan", [](LoopProgram& x) { x.plan = BuildPlan(x); });
+  ExpectBroken("its regions must exist", [](LoopProgram& x) { x.kernels[1].sweep_region = kNone; });
+  ExpectBroken("only what its statement reads",
                [](LoopProgram& x) { x.plan.mutable_statements(0)->clear_reads(); });
   ExpectBroken("its own point",
                [](LoopProgram& x) { std::ranges::reverse(x.kernels[0].stores[0].coordinates); });
@@ -82,9 +100,9 @@ TEST_F(Verifier, FindsAPlanThatDisagreesWithItsKernels) {
 }
 
 TEST_F(Verifier, FindsFaultsInColumnGroups) {
-  ExpectBroken("within its halo", [](LoopProgram& x) { Entry(x, 0).set_halo_after(0, 0); });
-  ExpectBroken("by a later group",
-               [](LoopProgram& x) { x.plan.mutable_column_groups(0)->set_kernels(2); });
+  ExpectBroken("within its halo", [](LoopProgram& x) { x.kernels[0].halo_after[0] = 0; });
+  ExpectBroken("by a later column group",
+               [](LoopProgram& x) { x.column_groups[0].kernel_count = 2; });
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "compiler/compile.h"
+#include "compiler/print.h"
 #include "gtest/gtest.h"
 #include "ir/canonical.h"
 #include "ir/proto.h"
@@ -123,7 +124,7 @@ TEST(RandomPrograms, GiveTheResultsOfTheReferenceInThreadedTiles) {
 Setting RandomLaunch(const std::string& backend, Dice& dice) {
   Setting setting{.backend = backend, .wide_offsets = dice.Percent(10)};
   if (dice.Percent(50)) return setting;
-  // The domains are small, so only small groups make for several tiles.
+  // The domains are small, so only small work groups make for several tiles.
   setting.simd_width = dice.Pick({1, 1, 2, 3});
   setting.work_group = {setting.simd_width * dice.Between(1, 4), dice.Between(1, 3),
                         dice.Between(1, 3)};
@@ -156,9 +157,11 @@ TEST(RandomPrograms, OftenHaveAProductToFuse) {
   for (int seed = 0; seed < 100; ++seed) {
     Dice dice(seed);
     const ir::Program program = RandomProgram(dice, Reductions::kAny, Products::kExact);
-    const compiler::Options options = {.layout = VerticalLayout(program.signature),
-                                       .fused_multiply_add = true};
-    fused += absl::StrContains(Print(Unwrap(compiler::Compile(program, options))), "multiply_add")
+    const compiler::Options options = {
+        .layout = DefaultLayout(program.signature, Contiguous::kVertical),
+        .fused_multiply_add = true};
+    fused += absl::StrContains(compiler::Print(Unwrap(compiler::Compile(program, options)).kernels),
+                               "multiply_add")
                  ? 1
                  : 0;
   }

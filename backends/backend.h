@@ -1,3 +1,6 @@
+// What a backend provides to the daemon. Each backend is one entry in the table in compilation.cc,
+// and all that sets it apart from the others is a member of Backend.
+
 #ifndef STENCILD_BACKENDS_BACKEND_H_
 #define STENCILD_BACKENDS_BACKEND_H_
 
@@ -13,7 +16,7 @@
 namespace stencild::backends {
 
 struct Toolchain {
-  // It is part of the cache key.
+  // The version is part of the cache key.
   std::string version;
   std::vector<std::string> targets;
 };
@@ -28,14 +31,15 @@ struct Backend {
   // toolchain. If it is null, the backend takes no work group, SIMD width or wide offsets.
   absl::Status (*check_work_group)(const v1::Variant& variant) = nullptr;
 
-  // Fails with the reason if this machine lacks it. Thread-safe.
+  // Finds the backend's toolchain, or fails with the reason why this host lacks it. Thread-safe.
   absl::StatusOr<Toolchain> (*toolchain)() = nullptr;
 
-  // If set, whether it serves a target that the toolchain does not list.
+  // Returns whether the backend accepts a target that the toolchain does not list. It may be null.
   bool (*serves_unlisted)(const std::string& target) = nullptr;
 
-  // Adds what the runtime needs to `artifact`, whose variant is complete and has been checked.
-  // Equal inputs give equal bytes. It may stop once `trace` has what it wants. Thread-safe.
+  // Adds the code and the plan to `artifact`, whose variant has been checked and has its defaults
+  // filled in. Equal inputs give equal bytes. It may return early once `trace` has reached the
+  // wanted stage. Thread-safe.
   absl::Status (*compile)(const ir::Program& program, v1::Artifact& artifact,
                           compiler::Trace trace) = nullptr;
 };

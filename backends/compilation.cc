@@ -21,7 +21,8 @@
 namespace stencild::backends {
 namespace {
 
-// The interpreter runs the IR itself. The artifact is shared, so it keeps nobody's file names.
+// The reference backend's artifact is the IR itself. Users share artifacts, so the program's name
+// and its source locations are removed.
 absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact,
                          compiler::Trace /*trace*/) {
   v1::Program& message = *artifact.mutable_program() = ir::ToProto(program);
@@ -174,7 +175,7 @@ absl::StatusOr<std::string> PrintStage(const Compilation& compilation, const std
   compiler::Listing listing;
   listing.wanted = stage;
   const absl::Status compiled = MakeArtifact(compilation, compiler::Trace(listing)).status();
-  // If a later stage has failed, this one may show why.
+  // The text is returned even if a later stage has failed, since it may show why.
   if (std::ranges::count(listing.stages, stage) != 0) return std::move(listing.text);
   RETURN_IF_ERROR(compiled);
   return Invalid("this compilation has no stage '", stage, "'; choose from ",

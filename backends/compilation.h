@@ -1,4 +1,4 @@
-// The daemon's whole view of the compiler: from a request to a cache key, and to an artifact.
+// The daemon's only interface to the compiler. It turns a request into a cache key and an artifact.
 
 #ifndef STENCILD_BACKENDS_COMPILATION_H_
 #define STENCILD_BACKENDS_COMPILATION_H_
@@ -14,10 +14,10 @@ namespace stencild::backends {
 
 struct BackendInfo {
   std::string name;
-  // Of the backend's toolchain, for people.
+  // The version of the backend's toolchain, as text for people.
   std::string version;
   std::vector<std::string> targets;
-  // If not empty, why it cannot compile here.
+  // The reason why the backend cannot compile on this host. It is empty if the backend can.
   std::string unavailable;
 };
 
@@ -31,17 +31,19 @@ struct Compilation {
   std::string key;
 };
 
-// Fails with INVALID_ARGUMENT for a bad program or variant, and with FAILED_PRECONDITION for an
-// ABI that this build cannot serve or a toolchain that is missing. It takes linear time and runs no
-// code generator, so the daemon may call it in its own process. Thread-safe.
+// Verifies a request and computes its key. Fails with INVALID_ARGUMENT for a bad program or
+// variant, and with FAILED_PRECONDITION for an ABI or an option that this build does not know, or a
+// toolchain that is missing. It takes linear time and runs no code generator, so the daemon may
+// call it in its own process. Thread-safe.
 absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Variant& variant);
 
 // Returns a serialised v1::Artifact. A code generator may abort or run away, so the daemon calls
 // this in a worker process. Thread-safe.
 absl::StatusOr<std::string> Compile(const Compilation& compilation);
 
-// Compiles likewise, and returns what `stage` has made, as text. If there is no such stage, the
-// error lists those that there are. Unlike an artifact, the text may hold the program's name.
+// Compiles as Compile() does, and returns the intermediate result at `stage` as text. If there is
+// no such stage, the error lists those that exist. Unlike an artifact, the text may hold the
+// program's name.
 absl::StatusOr<std::string> PrintStage(const Compilation& compilation, const std::string& stage);
 
 }  // namespace stencild::backends

@@ -3,7 +3,8 @@
 
 namespace stencild::backends {
 
-// A digest of the compiler's own sources. The build generates the definition.
+// Returns a digest of all the project's files that the compiler is built from. It is part of every
+// cache key. cmake/fingerprint.cmake generates the definition.
 const char* CompilerFingerprint();
 
 }  // namespace stencild::backends

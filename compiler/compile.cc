@@ -60,7 +60,8 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
   return loops;
 }
 
-// Enters the faults in the plan, and makes it blame the nodes of the program that the client has.
+// Enters the possible faults in the plan, and renumbers the plan's nodes from those of the checked
+// program to those of the original, which is the one that the client has.
 void AddFaultReporting(const CheckedProgram& checked, v1::Plan& plan) {
   plan.set_fault_fields(checked.fault_fields);
   plan.mutable_faults()->Add(checked.faults.begin(), checked.faults.end());

@@ -1,3 +1,20 @@
+// The compiler's entry point: it turns a program into kernels and a plan for launching them.
+//
+// The passes run in this order, each at most once. Each one's header has an example.
+//
+//   graph/   DropIdleAssignments   removes `x = x`
+//            CheckReads            adds the checks of the checking mode
+//            InferDomains          finds where each value is needed
+//            FindStoredRanges      bounds the values that are read through a dynamic offset
+//            Fuse                  chooses which values are stored, and by which kernel
+//   lower/   Lower                 turns the graph into kernels in the loop IR
+//   loops/   ContractProducts      forms fused multiply-adds
+//            SinkLevels            moves the loop over levels inside the vector loop
+//            FindBranches          finds work that can be skipped
+//            GroupColumns          chooses which kernels run together, tile by tile
+//
+// The last three run only if the Machine asks for them. BuildPlan() then writes the launch plan.
+
 #ifndef STENCILD_COMPILER_COMPILE_H_
 #define STENCILD_COMPILER_COMPILE_H_
 
@@ -14,8 +31,9 @@
 namespace stencild::compiler {
 
 struct Options {
-  // One entry for each parameter.
+  // The contiguous dimension of each parameter.
   Layout layout;
+  // Whether to compile in checking mode, which graph/check_reads.h describes.
   bool check_reads = false;
   bool fused_multiply_add = false;
   Machine machine = kCpuMachine;

@@ -35,7 +35,7 @@ std::string Describe(const Signature& signature, const Plan::Formula& formula) {
   }
 }
 
-// What follows the region's operands.
+// Returns the text that follows the region's operands.
 std::string Attributes(const Signature& signature, const Plan::Region& region) {
   const auto name = [&](DimensionId id) { return signature.dimensions[id].name; };
   switch (region.kind()) {

@@ -1,4 +1,4 @@
-// The results of the passes as text, for people. Nothing reads it back.
+// Prints the results of the passes for `stencilctl explain`. Nothing parses this text.
 
 #ifndef STENCILD_COMPILER_PRINT_H_
 #define STENCILD_COMPILER_PRINT_H_
@@ -13,10 +13,10 @@
 
 namespace stencild::compiler {
 
-// `program` is the one that the result was made from.
+// In each of these, `program` is the program that the result was made from.
 std::string Print(const ir::Program& program, const Domains& domains);
 std::string Print(const ir::Program& program, const Schedule& schedule);
-// The kernels, after a key to their dimensions, formulas and buffers.
+// Prints the kernels after a legend of their dimensions, formulas, buffers and column groups.
 std::string Print(const ir::Program& program, const LoopProgram& loops);
 // Prints the kernels alone.
 std::string Print(absl::Span<const Kernel> kernels);

@@ -1,4 +1,5 @@
-// Shows people what a compilation has made after each of its stages.
+// Captures a compilation's intermediate results as text, for `stencilctl explain --after`. A stage
+// is a named point at which that can be done, such as "fuse" or "assembly".
 
 #ifndef STENCILD_COMPILER_TRACE_H_
 #define STENCILD_COMPILER_TRACE_H_
@@ -17,27 +18,29 @@ namespace stencild::compiler {
 struct Listing {
   // The stage to print.
   std::string wanted;
-  // Those that the compilation went through, in order.
+  // The stages that the compilation went through, in order.
   std::vector<std::string> stages;
   // Holds an error until the wanted stage has been printed.
   absl::StatusOr<std::string> text;
 };
 
-// A handle, to be passed by value. It never changes what is compiled. Not thread-safe.
+// A handle to a Listing, to be passed by value. Tracing never changes what is compiled. It is not
+// thread-safe.
 class Trace {
  public:
-  // Notes nothing.
+  // Makes a trace that records nothing.
   Trace() = default;
   explicit Trace(Listing& listing) : listing_(&listing) {}
 
   bool is_on() const { return listing_ != nullptr; }
-  // If so, nobody wants the artifact, and a slow last step may be left out.
+  // Returns whether the wanted stage has been reached. The artifact is not needed then, so a
+  // backend may return without running a slow toolchain.
   bool has_what_it_wants() const {
     return is_on() && std::ranges::count(listing_->stages, listing_->wanted) != 0;
   }
 
-  // Calls `print` only if `stage` is the wanted one. A stage that is noted again, as for each of
-  // several modules, adds to its text.
+  // Records that the compilation has reached `stage`, and calls `print` only if that is the wanted
+  // one. If a stage is noted several times, as it is for each LLVM module, the texts are joined.
   void Note(absl::string_view stage, absl::FunctionRef<absl::StatusOr<std::string>()> print) const {
     if (!is_on()) return;
     const bool is_new = std::ranges::count(listing_->stages, stage) == 0;

@@ -1,8 +1,8 @@
 find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
 find_package(LLD CONFIG REQUIRED HINTS ${LLVM_INSTALL_PREFIX})
 
-# Debian's LLVM folder has only a link to the library. It must stay off our search path, since it may
-# also hold a libgomp.so.1 that is LLVM's own OpenMP runtime.
+# Debian's LLVM folder has only a link to the library. It must stay off our search path, since it
+# may also hold a libgomp.so.1 that is LLVM's own OpenMP runtime.
 get_target_property(llvm_library LLVM LOCATION)
 file(REAL_PATH ${llvm_library} llvm_library)
 get_target_property(llvm_configurations LLVM IMPORTED_CONFIGURATIONS)

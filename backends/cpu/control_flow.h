@@ -1,4 +1,4 @@
-// Variables, branches and loops in the function that a Module is building.
+// Emits variables, branches and loops into the function that a Module is building.
 
 #ifndef STENCILD_BACKENDS_CPU_CONTROL_FLOW_H_
 #define STENCILD_BACKENDS_CPU_CONTROL_FLOW_H_
@@ -74,7 +74,8 @@ class ControlFlow {
     module_.MoveTo(after);
   }
 
-  // Requires: nothing but other merges has been built since the If().
+  // Emits a phi that chooses between two values by the path that an If() took. Requires: nothing
+  // but other merges has been emitted since that If().
   LLVMValueRef Merge(Paths paths, LLVMValueRef if_taken, LLVMValueRef if_skipped) {
     LLVMValueRef merged = LLVMBuildPhi(builder_, LLVMTypeOf(if_taken), "");
     LLVMAddIncoming(merged, &if_taken, &paths.taken, 1);

@@ -23,7 +23,7 @@ using Batch = std::vector<const compiler::Kernel*>;
 
 // A module has a fixed cost, so small kernels share one until it has this many instructions.
 constexpr size_t kBatchInstructions = 100;
-// Each object takes a descriptor while it is linked.
+// Each object file takes a file descriptor while it is linked.
 constexpr size_t kMostBatches = 64;
 
 // The largest kernels come first, so that no thread starts on one when the others are nearly done.
@@ -53,7 +53,7 @@ std::vector<Batch> MakeBatches(const std::vector<compiler::Kernel>& kernels) {
   return batches;
 }
 
-// What a batch is turned into, in order.
+// The forms that a batch goes through, in order.
 enum class Form { kEmitted, kOptimized, kAssembly, kObject };
 
 absl::StatusOr<std::string> Translate(const Batch& batch, const v1::Plan& plan, Form form,
@@ -65,7 +65,7 @@ absl::StatusOr<std::string> Translate(const Batch& batch, const v1::Plan& plan, 
   return module.Generate(form == Form::kAssembly ? LLVMAssemblyFile : LLVMObjectFile);
 }
 
-// Each listing has modules of its own, so asking for it cannot change the artifact.
+// The trace gets modules of its own, so that printing a stage cannot change the artifact.
 void NoteStages(const std::vector<Batch>& batches, const v1::Plan& plan, const Target& target,
                 compiler::Trace trace) {
   const auto note = [&](absl::string_view name, Form form) {

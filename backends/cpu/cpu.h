@@ -1,3 +1,12 @@
+// The CPU backend. It compiles a program to a shared object, with LLVM and LLD in this process.
+//
+//   program -> kernels in the loop IR     compiler/compile.h
+//           -> LLVM IR with vectors       kernel_emitter.h
+//           -> object files               module.h, with several modules in parallel
+//           -> one shared object          linker.h
+//
+// The shared object exports one function for each kernel. base/abi/cpu.h has their signature.
+
 #ifndef STENCILD_BACKENDS_CPU_CPU_H_
 #define STENCILD_BACKENDS_CPU_CPU_H_
 
@@ -6,10 +15,9 @@
 
 namespace stencild::backends::cpu {
 
-// Compiles the loop IR to a shared object, with LLVM and LLD in this process.
 Backend CpuBackend();
 
-// The backend's `compile`, for a target that need not be one of kTargets.
+// Does what the backend's `compile` does, for a target that need not be one of kTargets.
 absl::Status CompileFor(const Target& target, const ir::Program& program, v1::Artifact& artifact,
                         compiler::Trace trace);
 

@@ -23,7 +23,8 @@ LLVMValueRef Constant(Module& module, Scalar value) {
   return module.CallIntrinsic("llvm.arithmetic.fence", {LLVMTypeOf(constant)}, {constant});
 }
 
-// For each instruction, the last that uses it. The stores and the sweep come after all of them.
+// Returns, for each instruction, the last instruction that uses it. A use by a store or by the
+// sweep counts as coming after all instructions.
 std::vector<Value> LastUses(Kernel kernel) {
   const auto end = static_cast<Value>(kernel.instructions.size());
   std::vector<Value> last(end);
@@ -58,7 +59,8 @@ InstructionEmitter::InstructionEmitter(const Kernel& kernel, const v1::Plan& pla
                .depths = Depths(kernel)} {}
 
 void InstructionEmitter::LookAhead(int depth, LLVMValueRef coordinate) {
-  // Only prefetches use any of this, and LLVM drops the rest.
+  // This emits all of the loop's instructions a second time. LLVM deletes those that no prefetch
+  // uses.
   EmitAt(depth, Plus(coordinate, kColumnsAhead));
   ahead_ = emitted_;
 }
@@ -80,7 +82,7 @@ void InstructionEmitter::UpdateCarries(const compiler::Sweep& sweep) {
 
 void InstructionEmitter::EmitStores() {
   for (const compiler::Store& store : kernel_.stores) {
-    // A fold stores what its carries hold after the last step.
+    // A fold stores what its carries hold after the last level.
     if (kernel_.sweep && kernel_.sweep->folds) {
       if (const Instruction& cast = kernel_.instructions[store.value]; cast.Is(Operator::kCast)) {
         emitted_.values[cast.operands[0]] = EmitInstruction(cast.operands[0]);
@@ -134,7 +136,7 @@ void InstructionEmitter::EmitBlock(Value value, Value end, absl::Span<const Bran
   }
 }
 
-// They come first in their block, since LLVM moves no load past one.
+// Prefetches come first in their block, since LLVM does not move a load past a prefetch.
 void InstructionEmitter::EmitPrefetches(Value value, Value end, absl::Span<const Branch> branches) {
   Prefetcher prefetcher(module_, memory_, kernel_, plan_, emitted_, ahead_);
   if (branches.size() == kernel_.branches.size()) {
@@ -187,7 +189,7 @@ LLVMValueRef InstructionEmitter::FromBits(LLVMValueRef bits, ScalarType type) {
                           module_.Type(type), "");
 }
 
-// As vectors if any of them is one.
+// Returns the emitted `values`. If any of them is a vector, the scalars are splatted to match it.
 std::vector<LLVMValueRef> InstructionEmitter::Operands(absl::Span<const Value> values) {
   int lanes = 1;
   for (const Value value : values) lanes = std::max(lanes, Module::LanesOf(emitted_.values[value]));

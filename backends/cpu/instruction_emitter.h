@@ -1,3 +1,11 @@
+// Emits a kernel's instructions and stores into the loops that kernel_emitter.cc builds. Each
+// instruction is hoisted to the outermost loop in which its operands are known, and is a vector
+// only if it differs from lane to lane.
+//
+//   Before:  for i, k: out[i, k] = (2 * w[i]) * a[i, k]
+//   After:   for i:  t = 2 * w[i]
+//              for k by 4:  out[i, k:k+4] = splat(t) * a[i, k:k+4]
+
 #ifndef STENCILD_BACKENDS_CPU_INSTRUCTION_EMITTER_H_
 #define STENCILD_BACKENDS_CPU_INSTRUCTION_EMITTER_H_
 
@@ -11,7 +19,6 @@
 
 namespace stencild::backends::cpu {
 
-// Emits what a kernel does at a point, into the loops that its caller builds.
 class InstructionEmitter : ControlFlow {
  public:
   // `formulas` is the KernelFunction's argument of that name.
@@ -21,12 +28,14 @@ class InstructionEmitter : ControlFlow {
   const Emitted& emitted() const { return emitted_; }
   void set_lanes(const Lanes& lanes) { ahead_.lanes = emitted_.lanes = lanes; }
 
-  // The instructions that have `depth` loops around them, the last of which is at `coordinate`.
+  // Emits the instructions that have `depth` loops around them. `coordinate` is the index of the
+  // innermost of those loops.
   void EmitAt(int depth, LLVMValueRef coordinate);
-  // Finds the columns to prefetch. It comes before EmitAt(), in the loop around the vector loop.
+  // Emits the values that locate the column to prefetch. Call it before EmitAt(), in the loop that
+  // encloses the vector loop.
   void LookAhead(int depth, LLVMValueRef coordinate);
 
-  // Before a sweep, and at the end of each of its steps.
+  // Call the first of these before a sweep, and the second at the end of each of its levels.
   void StartCarries(const compiler::Sweep& sweep);
   void UpdateCarries(const compiler::Sweep& sweep);
 
@@ -50,7 +59,8 @@ class InstructionEmitter : ControlFlow {
   Memory& memory_;
   LLVMValueRef formulas_;
   Emitted emitted_;
-  // As it will be kColumnsAhead turns later, in the loop around the vector loop.
+  // The values that `emitted_` will have kColumnsAhead iterations later in the loop that encloses
+  // the vector loop.
   Emitted ahead_;
   // The variable of each carry that is used.
   std::vector<LLVMValueRef> carries_;

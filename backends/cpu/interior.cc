@@ -11,7 +11,8 @@ namespace {
 using compiler::Instruction;
 using compiler::InstructionKind;
 
-// Arithmetic on indices, which lie so far within 64 bits that it cannot overflow.
+// Emits arithmetic on indices. They are far smaller than the range of 64 bits, so it cannot
+// overflow.
 class Indices {
  public:
   explicit Indices(Module& module) : module_(module), builder_(module.builder()) {}
@@ -24,12 +25,13 @@ class Indices {
 
   Range Intersection(Range a, Range b) { return {Max(a.start, b.start), Min(a.stop, b.stop)}; }
 
-  // The last index up to `at` at which a vector starts, if one starts at `first`.
+  // Returns the last index up to `at` at which a vector starts, given that one starts at `first`.
   LLVMValueRef RoundDown(LLVMValueRef at, LLVMValueRef first, int lanes) {
     return Add(first, LLVMBuildAnd(builder_, Subtract(at, first), Number(-lanes), ""));
   }
 
-  // How many indices along `axis` it takes to pass `elements` elements, or all if none do.
+  // Returns how many indices along `axis` span at least `elements` elements of memory. If the
+  // stride is zero, so that none do, it returns the size of the axis.
   LLVMValueRef IndicesToSpan(LLVMValueRef elements, const Memory::Axis& axis) {
     LLVMValueRef stride = Max(axis.stride, Subtract(Number(0), axis.stride));
     LLVMValueRef divisor = Max(stride, Number(1));
@@ -74,7 +76,8 @@ InnerColumns::InnerColumns(Module& module, const compiler::Kernel& kernel, const
   LLVMValueRef end =
       math.RoundDown(math.Add(range.stop, math.Number(lanes - 1)), range.start, lanes);
   FindDistances(kernel, memory, range);
-  // How far a load reaches past its column, less what may be read around its buffer in any case.
+  // Returns how many elements a load reaches past its column, less the padding that may always be
+  // read around a temporary.
   const auto overshoot = [&](const Instruction& load) {
     const Memory::Buffer& buffer = memory.buffer(load.id);
     const int along = memory.AxisOfLanes(load.id, load.operands).value_or(0);

@@ -1,5 +1,12 @@
-// Where a kernel's vector loop can do without masks. These tests, made as the kernel runs, are what
-// keeps its fast code within the buffers.
+// Finds the interior: the part of a kernel's range in which the vector loop needs no masks. The
+// tests are emitted as code and made as the kernel runs. They are what keeps the unmasked code
+// within the buffers.
+//
+// For `out[k] = a[k + 1]` on [0, 12), with 4 lanes and an `a` that holds [0, 12):
+//
+//   Vector at 0:  loads a[1:5]      in the interior
+//   Vector at 4:  loads a[5:9]      in the interior
+//   Vector at 8:  loads a[9:13]     would leave the buffer, so it runs with masks
 
 #ifndef STENCILD_BACKENDS_CPU_INTERIOR_H_
 #define STENCILD_BACKENDS_CPU_INTERIOR_H_
@@ -13,26 +20,28 @@
 
 namespace stencild::backends::cpu {
 
-// The whole vectors of `range`, counted from its start, in which no whole-vector load leaves its
-// buffer's range.
+// Returns the interior of `range`: the whole vectors, counted from its start, in which no vector
+// load leaves its buffer's range.
 Range WholeVectors(Module& module, const compiler::Kernel& kernel, const Memory& memory,
                    Range range, int lanes);
 
-// For a vector loop that is the innermost of several. A run of it is called a column here, as it is
-// where the levels are contiguous. Columns are short, so a second loop for their ends would cost
-// much. Instead, a load may reach past the end of its column into the next, since the lanes there
-// do not matter. That is safe in all but the first and last few columns of a buffer.
+// Finds the interior of a kernel whose vector loop lies inside other loops. One run of the vector
+// loop is called a column here, which is what it is when levels are contiguous. Columns are short,
+// so a second loop for their ends would be expensive. Instead, a load may reach past the end of its
+// column into the next one, since those lanes are not stored. That is safe in the inner columns,
+// which are all but the first and last few of a buffer.
 class InnerColumns {
  public:
-  // Emits what is the same for all columns, whose range is `range`.
+  // Emits the part of the test that is the same for all columns. `range` is the vector loop's.
   InnerColumns(Module& module, const compiler::Kernel& kernel, const Memory& memory,
                const Emitted& emitted, Range range, int lanes);
 
-  // Whether the column of `emitted` may use Lanes::Loads::kUnclamped.
+  // Emits the test of whether the current column is an inner one, and so may use
+  // Lanes::Loads::kUnclamped.
   LLVMValueRef Holds(const Emitted& emitted) const;
 
-  // For each distance of a displaced load, the values with which some such load stays in its
-  // buffer. The stop is among them.
+  // For each distance of a displaced load, the range of its values for which some such load stays
+  // in its buffer. Unlike other ranges, these include their `stop`.
   const std::map<compiler::Value, Range>& distances() const { return distances_; }
 
  private:

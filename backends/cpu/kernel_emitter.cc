@@ -51,10 +51,11 @@ class KernelEmitter : ControlFlow {
                                  index);
   }
 
-  // All that lies inside `depth` parallel loops, the last of which is at `coordinate`.
+  // Emits all that lies inside `depth` parallel loops. `coordinate` is the index of the innermost
+  // of them.
   void EmitInside(int depth, LLVMValueRef coordinate) {
     const int loops_left = static_cast<int>(kernel_.loops.size()) - depth;
-    // No test has covered the loads of an outer loop.
+    // The interior tests do not cover the loads of an outer loop, so those are clamped.
     if (loops_left > 0) point_.set_lanes({});
     if (loops_left == 1 && inner_columns_) point_.LookAhead(depth, coordinate);
     point_.EmitAt(depth, coordinate);
@@ -72,12 +73,12 @@ class KernelEmitter : ControlFlow {
     }
   }
 
-  // The lanes from `first` on that lie in `range`.
+  // Returns a mask of the lanes that lie in `range`, for the vector that starts at `first`.
   LLVMValueRef Active(LLVMValueRef first, Range range) {
     return Less(module_.Ramp(first, lane_count_), module_.Splat(range.stop, lane_count_));
   }
 
-  // One turn of the vector loop, which is the one inside `depth` others.
+  // Emits one iteration of the vector loop, which lies inside `depth` other loops.
   void EmitVector(int depth, LLVMValueRef first, Lanes::Loads loads) {
     LLVMValueRef active = loads == Lanes::Loads::kMasked ? Active(first, ranges_[depth]) : nullptr;
     point_.set_lanes({lane_count_, first, active, loads,
@@ -149,9 +150,10 @@ class KernelEmitter : ControlFlow {
   LLVMValueRef function_;
   Memory memory_;
   InstructionEmitter point_;
-  // Of each loop, and then of the sweep.
+  // The range of each parallel loop, and then that of the sweep.
   std::vector<Range> ranges_;
-  // What needs no masks: some of the columns, or else a part of the vector loop's range.
+  // The part that needs no masks is either some of the columns, or a part of the vector loop's
+  // range.
   std::optional<InnerColumns> inner_columns_;
   Range interior_{};
 };

@@ -1,3 +1,16 @@
+// Emits a kernel as an LLVM function whose innermost parallel loop runs on vectors.
+//
+//   Before:  for i, k: out[i, k] = a[i, k + 1]
+//   After:   for i:
+//              if no load of column i can leave its buffer:
+//                for k by 4:  out[i, k:k+4] = a[i, k+1:k+5]
+//              else:
+//                for k by 4:  the same, with masked loads and stores
+//
+// So the vector loop's body is emitted twice: without masks for the interior, which interior.h
+// finds, and with masks for the rest. Both copies do the same arithmetic, so a point's value does
+// not depend on which of them computes it.
+
 #ifndef STENCILD_BACKENDS_CPU_KERNEL_EMITTER_H_
 #define STENCILD_BACKENDS_CPU_KERNEL_EMITTER_H_
 
@@ -6,11 +19,7 @@
 
 namespace stencild::backends::cpu {
 
-// Adds `kernel` to `module`, as a KernelFunction whose innermost parallel loop runs on vectors.
-//
-// That loop's body is emitted twice: without masks for the interior, and with them for the little
-// that could reach past the range or past a buffer. Both do the same arithmetic, so a point's
-// value does not depend on which of them computes it.
+// Adds `kernel` to `module`, with the signature of a KernelFunction.
 void EmitKernel(const compiler::Kernel& kernel, const v1::Plan& plan, Module& module);
 
 }  // namespace stencild::backends::cpu

@@ -13,7 +13,7 @@ namespace {
 using compiler::Instruction;
 using compiler::InstructionKind;
 
-// A processor overlaps the turns of a loop by itself if their longest chain of dependent
+// A processor overlaps the iterations of a loop by itself if their longest chain of dependent
 // instructions takes fewer cycles than this.
 constexpr int kLongChain = 200;
 
@@ -21,13 +21,13 @@ constexpr int kLongChain = 200;
 // spends little of its time on counting and on pointers.
 constexpr int kBusyLoop = 100;
 
-// With more lanes than fill this, a branch is seldom idle in all of them.
+// If a vector is larger than this, a branch can seldom be skipped, because some lane needs it.
 constexpr int kMostBytes = 128;
 
-// The lanes of a sweep are columns, and a tile may have no more than this.
+// The lanes of a sweep are columns, and a tile may have as few columns as this.
 constexpr int kMostLanesOfASweep = 16;
 
-// Roughly, in cycles.
+// Returns the approximate latency, in cycles.
 int Latency(const Instruction& instruction) {
   if (instruction.kind == InstructionKind::kMultiplyAdd) return 4;
   if (instruction.kind != InstructionKind::kApply) return 0;
@@ -36,7 +36,7 @@ int Latency(const Instruction& instruction) {
   return IsFloat(instruction.type) ? 3 : 1;
 }
 
-// That of the vector loop, if the kernel's results have constant bounds along it.
+// Returns the length of the vector loop, if the kernel's results have constant bounds along it.
 std::optional<int64_t> KnownLength(const compiler::Kernel& kernel, const v1::Plan& plan) {
   const v1::Plan::Region* region = &plan.regions(plan.buffers(kernel.stores[0].buffer).region());
   for (; region->kind() == v1::Plan::Region::INSIDE; region = &plan.regions(region->operands(0))) {
@@ -56,7 +56,8 @@ std::optional<int64_t> KnownLength(const compiler::Kernel& kernel, const v1::Pla
 int LanesToHideLatency(const compiler::Kernel& kernel, const v1::Plan& plan,
                        const compiler::Machine& machine) {
   const std::vector<int> depths = Depths(kernel);
-  // Of the innermost loop.
+  // `ready` holds the cycle at which each result is ready. All four count only the instructions of
+  // the innermost loop.
   std::vector<int64_t> ready;
   int64_t longest_chain = 0;
   int64_t cycles = 0;
@@ -80,7 +81,7 @@ int LanesToHideLatency(const compiler::Kernel& kernel, const v1::Plan& plan,
   const int one =
       machine.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
 
-  // Registers side by side are independent, so one runs while another waits.
+  // The registers of a wide vector are independent, so one is computed while another waits.
   if (longest_chain > kLongChain && 2 * longest_chain > cycles) {
     return std::min(4, kMostBytes / machine.vector_bytes) * one;
   }

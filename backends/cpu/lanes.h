@@ -1,3 +1,11 @@
+// Chooses how many points a kernel's vector loop computes at once. The usual choice fills one
+// register. A kernel that would mostly wait for its own results takes two or four registers, whose
+// instructions are independent and can overlap. For f64 with 32-byte registers:
+//
+//   out = a + b                 4 lanes, or 8 if the loop's length is known to be a multiple of 8
+//   a small scan                8 lanes
+//   a long chain of exp, log    16 lanes
+
 #ifndef STENCILD_BACKENDS_CPU_LANES_H_
 #define STENCILD_BACKENDS_CPU_LANES_H_
 
@@ -6,8 +14,7 @@
 
 namespace stencild::backends::cpu {
 
-// How many points the kernel's vector loop takes at once: a power of two of registers, full of its
-// widest floats. The choice changes no result.
+// Returns the number of lanes, which is a power of two. The choice changes no result.
 int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan,
               const compiler::Machine& machine);
 

@@ -30,7 +30,7 @@ absl::StatusOr<std::string> RunLld(const std::vector<std::string>& inputs,
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "cannot make a pipe");
   const FileDescriptor read_end(ends[0]);
   absl::StatusOr<std::string> output;
-  // It waits for the write end to close, and so must outlive it.
+  // The reader ends only when the write end is closed, so it is declared first and destroyed last.
   std::optional<Thread> reader(std::in_place, [&] { output = ReadAll(read_end.get()); });
   FileDescriptor write_end(ends[1]);
   if (!reader->started()) {

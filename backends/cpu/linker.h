@@ -1,3 +1,5 @@
+// Links object files with LLD, in this process and without touching the disk.
+
 #ifndef STENCILD_BACKENDS_CPU_LINKER_H_
 #define STENCILD_BACKENDS_CPU_LINKER_H_
 
@@ -10,8 +12,9 @@
 
 namespace stencild::backends::cpu {
 
-// Links `objects` into a shared object that asks the client's loader for `libraries`. The daemon's
-// machine need not have them. Thread-safe, though links take turns.
+// Links `objects` into a shared object that depends on `libraries`. The client's loader resolves
+// those, so the daemon's host need not have them. It is thread-safe, but only one link runs at a
+// time.
 absl::StatusOr<std::string> LinkSharedObject(Architecture architecture,
                                              std::vector<std::string> objects,
                                              const std::set<std::string>& libraries);

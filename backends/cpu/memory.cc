@@ -126,8 +126,8 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
     address = Advance(buffer, address, emitted.lanes.distances->at(displaced.distance).start);
   }
 
-  // What the lanes share goes first, and in that the outer loops, so that most of the sum is
-  // either hoisted or computed once.
+  // The terms that all lanes share are added first, and among them those of the outer loops. Most
+  // of the sum can then be hoisted, or computed once for all lanes.
   std::vector<int> order(coordinates.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int axis) {
@@ -160,7 +160,8 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
   return address;
 }
 
-// Counted from the start of its range. All the loads that a distance moves share this.
+// Returns one lane's distance, clamped to its range and counted from the start of that range. All
+// loads that the distance moves share this clamp.
 LLVMValueRef Memory::ClampedDistance(Value distance, const Emitted& emitted, int lane) {
   LLVMBuilderRef builder = module_.builder();
   const Instruction& source = kernel_.instructions[distance];
@@ -210,7 +211,8 @@ LLVMValueRef Memory::Read(const Buffer& buffer, LLVMValueRef address, int lanes)
   return value;
 }
 
-// Gather instructions are slower than this on many processors, and most lack them.
+// Loads each lane separately. Gather instructions are slower than that on many processors, and most
+// targets lack them.
 LLVMValueRef Memory::ReadLanes(const Instruction& load, const Emitted& emitted) {
   const Buffer& buffer = buffers_.at(load.id);
   LLVMValueRef value = LLVMGetPoison(module_.MemoryType(buffer.type, emitted.lanes.count));
@@ -254,7 +256,7 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
     value = ReadMasked(type, address, buffer.axes[run->axis], run->offset, lanes);
   } else if (run && lanes.loads == Lanes::Loads::kUnclamped &&
              !AxisAcrossColumns(load.id, load.operands, emitted)) {
-    // A profile has no next column to reach into.
+    // A field that is the same for every column has no next column for the load to reach into.
     const Axis& axis = buffer.axes[run->axis];
     ControlFlow flow(module_);
     LLVMValueRef first = LLVMBuildSub(builder, flow.Plus(lanes.first, run->offset), axis.start, "");
@@ -288,7 +290,8 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
                              module_.MemoryType(type, lanes.count), "");
 
   if (IsScattered(store.buffer, store.coordinates)) {
-    // The lanes past the range write where the first does, before it.
+    // An inactive lane writes to the first lane's address. The first lane writes last, and so
+    // overwrites that.
     LLVMValueRef first = address_of(0);
     for (int lane = lanes.count - 1; lane >= 0; --lane) {
       LLVMValueRef index = module_.Index(lane);

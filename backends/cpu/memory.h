@@ -1,8 +1,14 @@
-// A kernel's loads and stores.
+// Emits a kernel's loads and stores. With a vector loop over k, and buffers contiguous along k:
 //
-// A buffer that is contiguous along the vector loop gets whole-vector accesses, and any other is
-// accessed lane by lane. Each coordinate of a load is clamped or masked to the buffer, unless a
-// test of interior.h has covered it, so no table, offset or bound can lead outside.
+//   Access          Called      Becomes
+//   w[i]                        one scalar load
+//   a[i, k + 1]     a run       one vector load
+//   a[i, k + d]     displaced   a load for each lane, or a window (window.h), if d varies
+//   a[t[k], k]      scattered   a load for each lane
+//
+// A buffer that is not contiguous along the vector loop is also accessed lane by lane. Each
+// coordinate of a load is clamped or masked to the buffer, unless a test of interior.h has covered
+// it. So no table, offset or bound can make a load leave its buffer.
 
 #ifndef STENCILD_BACKENDS_CPU_MEMORY_H_
 #define STENCILD_BACKENDS_CPU_MEMORY_H_
@@ -23,19 +29,20 @@ struct Range {
   LLVMValueRef stop = nullptr;
 };
 
-// Where the vector loop is.
+// The state of the vector loop in its current iteration.
 struct Lanes {
   int count = 1;
   // The coordinate of the first lane.
   LLVMValueRef first = nullptr;
-  // The lanes that lie in the kernel's range, if some may not.
+  // A mask of the lanes that lie in the kernel's range. It is null if all of them do.
   LLVMValueRef active = nullptr;
 
   enum class Loads {
+    // A vector load may leave its buffer, and so needs a mask.
     kMasked,
-    // Within WholeVectors().
+    // The vector lies within WholeVectors(), so only the other coordinates are clamped.
     kWhole,
-    // In one of the InnerColumns.
+    // The column is one of the InnerColumns, so coordinates that all lanes share need no clamp.
     kUnclamped,
   } loads = Loads::kWhole;
   // With kUnclamped: for each distance of a displaced load, the range to clamp it to.
@@ -44,9 +51,9 @@ struct Lanes {
 
 // What a kernel's code has computed so far.
 struct Emitted {
-  // By instruction.
+  // The value of each instruction.
   std::vector<LLVMValueRef> values;
-  // By instruction: how many loops lie around it.
+  // For each instruction, how many loops lie around it.
   std::vector<int> depths;
   Lanes lanes;
 };
@@ -71,22 +78,24 @@ class Memory {
     int64_t offset;
   };
 
-  // Emits the loads of the pointers and extents, from the arguments of those names.
+  // Emits the loads of each buffer's pointer and extents. `buffers` and `geometry` are the
+  // KernelFunction's arguments of those names.
   Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan, LLVMValueRef buffers,
          LLVMValueRef geometry);
 
   const Buffer& buffer(compiler::BufferId id) const { return buffers_.at(id); }
   std::optional<Run> RunOf(compiler::BufferId id,
                            absl::Span<const compiler::Value> coordinates) const;
-  // The contiguous axis, if the lanes differ along it alone. They do in a run, and with an offset
-  // field.
+  // Returns the buffer's contiguous axis if the lanes differ along no other axis. That holds for a
+  // run and for a displaced access.
   std::optional<int> AxisOfLanes(compiler::BufferId id,
                                  absl::Span<const compiler::Value> coordinates) const;
-  // Of an access that an offset field moves along that axis.
+  // Returns the distance and the offset of an access that a dynamic offset moves along the
+  // contiguous axis.
   std::optional<compiler::Displaced> DisplacedOf(
       compiler::BufferId id, absl::Span<const compiler::Value> coordinates) const;
-  // If the access is a run or displaced, and moves from one column to the next, the axis along
-  // which it moves.
+  // For a run or a displaced access, returns the axis along which it moves from one column to the
+  // next, if there is one.
   std::optional<int> AxisAcrossColumns(compiler::BufferId id,
                                        absl::Span<const compiler::Value> coordinates,
                                        const Emitted& emitted) const;
@@ -100,12 +109,13 @@ class Memory {
     // Clamped, and as if the distance of a displaced load were zero.
     kUndisplaced,
   };
-  // Of the element that `lane` accesses. That of a run is never clamped.
+  // Returns the address of the element that `lane` accesses. The contiguous coordinate of a run is
+  // never clamped.
   LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
                        const Emitted& emitted, int lane = 0, Indices indices = Indices::kClamped);
 
  private:
-  // DisplacedOf(), where a test of InnerColumns covers the access.
+  // Returns DisplacedOf() if a test of InnerColumns covers the access, and otherwise nothing.
   std::optional<compiler::Displaced> InnerDisplacedOf(compiler::BufferId id,
                                                       absl::Span<const compiler::Value> coordinates,
                                                       const Emitted& emitted) const;
@@ -123,7 +133,7 @@ class Memory {
   const compiler::Kernel& kernel_;
   const v1::Plan& plan_;
   std::map<compiler::BufferId, Buffer> buffers_;
-  // By instruction: whether it changes along the vector loop.
+  // For each instruction, whether it changes along the vector loop.
   std::vector<bool> varies_;
 };
 

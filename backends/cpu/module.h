@@ -31,11 +31,11 @@ class Module {
   const Target& target() const { return target_; }
   LLVMBuilderRef builder() const { return builder_; }
 
-  // Starts an exported function that takes `arity` pointers, and builds on at its entry.
+  // Starts an exported function that takes `arity` pointers, and moves the builder to its entry.
   LLVMValueRef BeginFunction(const std::string& symbol, int arity);
   LLVMBasicBlockRef NewBlock();
   void MoveTo(LLVMBasicBlockRef block) { LLVMPositionBuilderAtEnd(builder_, block); }
-  // A variable of the current function.
+  // Allocates a local variable in the current function.
   LLVMValueRef NewVariable(LLVMTypeRef type);
 
   LLVMTypeRef Type(ScalarType type, int lanes = 1) const;
@@ -45,13 +45,13 @@ class Module {
 
   LLVMValueRef Constant(Scalar value) const;
   LLVMValueRef Index(int64_t value) const { return Constant(value); }
-  // `value` in every lane, unless it has that many lanes already.
+  // Returns a vector with `value` in every lane, or `value` itself if it has that many lanes.
   LLVMValueRef Splat(LLVMValueRef value, int lanes);
-  // `first`, `first` + 1, and so on.
+  // Returns the vector `first`, `first` + 1, and so on.
   LLVMValueRef Ramp(LLVMValueRef first, int lanes);
-  // `lanes` lanes of `vector`, from the lane `first`. After its last lane comes its first again.
+  // Returns `lanes` lanes of `vector`, starting at the lane `first` and wrapping around at its end.
   LLVMValueRef Slice(LLVMValueRef vector, int first, int lanes);
-  // Requires: a power of two of vectors, all of one type.
+  // Joins vectors into one. Requires: they have the same type, and their number is a power of two.
   LLVMValueRef Concatenate(absl::Span<const LLVMValueRef> vectors);
 
   // Loads the element `index` of an array that does not change during the call.
@@ -59,16 +59,17 @@ class Module {
 
   LLVMValueRef CallIntrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads,
                              std::vector<LLVMValueRef> arguments);
-  // Calls a pure function of the shared library `library`, whose result is like its arguments.
+  // Calls a pure function of the shared library `library`. Its result and all its arguments have
+  // the same type.
   LLVMValueRef CallLibrary(const std::string& library, const std::string& symbol,
                            std::vector<LLVMValueRef> arguments);
-  // Those that the code calls.
+  // Returns the shared libraries that the code calls.
   const std::set<std::string>& libraries() const { return libraries_; }
 
-  // The LLVM IR as it stands.
+  // Returns the current LLVM IR as text.
   std::string Print() const;
   absl::Status Optimize();
-  // Runs the code generator, after which the module is spent.
+  // Runs the code generator. The module must not be used afterwards.
   absl::StatusOr<std::string> Generate(LLVMCodeGenFileType form);
 
  private:

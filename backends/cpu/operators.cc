@@ -14,9 +14,10 @@ using Operands = std::vector<LLVMValueRef>;
 constexpr const char* kScalarMath = "libm.so.6";
 constexpr const char* kVectorMath = "libmvec.so.1";
 
-// Physics spends its time in these three. The other functions serve mostly to set up geometry,
-// where differences of nearby sines magnify the larger error of the vector routines. They call the
-// scalar routine for each lane, and so give the bits that compiled C++ gives.
+// Only exp, log and pow use libmvec, because physics code spends its time in them. The other
+// functions serve mostly to set up geometry, where differences of nearby sines magnify the larger
+// error of the vector routines. They call the scalar routine for each lane, and so give the same
+// bits as compiled C++.
 bool UsesVectorRoutine(Operator op) { return op == kExp || op == kLog || op == kPower; }
 
 // The routines of different widths round differently. So every call fills one register, and a
@@ -70,7 +71,7 @@ LLVMValueRef Compare(Module& module, Operator op, ScalarType type, const Operand
     LLVMIntPredicate if_signed;
     LLVMIntPredicate if_unsigned;
   };
-  // From kEqual to kGreaterEqual.
+  // The rows are in the order of the operators from kEqual to kGreaterEqual.
   constexpr auto kTable = std::to_array<Predicates>({
       {LLVMRealOEQ, LLVMIntEQ, LLVMIntEQ},
       {LLVMRealUNE, LLVMIntNE, LLVMIntNE},

@@ -10,8 +10,9 @@
 
 namespace stencild::backends::cpu {
 
-// Runs `body`, and waits for it when destroyed. A stack counts against a worker's memory limit, so
-// this has a fixed one. std::thread follows `ulimit -s`, which clusters often set to gigabytes.
+// A thread that runs `body`, and is joined by its destructor. Its stack has a fixed size, because a
+// stack counts against a worker's memory limit. That of a std::thread follows `ulimit -s`, which
+// clusters often set to gigabytes.
 class Thread {
  public:
   explicit Thread(std::function<void()> body);
@@ -19,7 +20,7 @@ class Thread {
   Thread& operator=(const Thread&) = delete;
   ~Thread();
 
-  // If not, the system refused another thread, and `body` never runs.
+  // Returns false if the system refused to create the thread. `body` then never runs.
   bool started() const { return started_; }
 
  private:

@@ -9,7 +9,8 @@ using compiler::Value;
 
 constexpr int kCacheLine = 64;
 
-// A sweep takes turns on many short streams. This is how far ahead it asks in each, in bytes.
+// In a sweep, each level of each field is a short stream of its own. Each is prefetched this many
+// bytes ahead.
 constexpr int kAcrossASweep = 2 * kCacheLine;
 
 }  // namespace
@@ -22,7 +23,7 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
   const DimensionId innermost = kernel_.sweep ? kernel_.sweep->dimension : kernel_.loops.back();
   const DimensionId enclosing = kernel_.loops[depth - 2];
 
-  // The stream of an access leaves out its moves along those two loops.
+  // Accesses that differ only by shifts along those two loops belong to the same stream.
   const auto own = [&](DimensionId dimension) {
     const compiler::Store& store = kernel_.stores[0];
     const auto& dimensions = plan_.buffers(store.buffer).dimensions();
@@ -55,7 +56,8 @@ void Prefetcher::Emit(LLVMValueRef address, int bytes_ahead, int element_bytes) 
     LLVMValueRef distance = module_.Index(bytes_ahead + done);
     LLVMValueRef line =
         LLVMBuildGEP2(module_.builder(), module_.Type(ScalarType::kU8), address, &distance, 1, "");
-    // To be read, into every cache, as data.
+    // The three numbers ask for a read, into every level of the cache, of data and not
+    // instructions.
     module_.CallIntrinsic("llvm.prefetch", {module_.PointerType()},
                           {line, number(0), number(3), number(1)});
   }

@@ -1,5 +1,9 @@
-// Asks for memory before a kernel needs it. A processor does so by itself for a few streams, but a
-// fused kernel has dozens, and it cannot guess a table's next entries.
+// Emits prefetches. A stream is a sequence of adjacent addresses that a loop walks through. A
+// processor prefetches a few streams by itself, but a fused kernel has dozens, and the processor
+// cannot guess where a neighbour table leads next.
+//
+//   Before:  for i: for k by 4:  ... a[table[i], k] ...
+//   After:   for i: for k by 4:  prefetch a[table[i + 2], k]; ... a[table[i], k] ...
 
 #ifndef STENCILD_BACKENDS_CPU_PREFETCH_H_
 #define STENCILD_BACKENDS_CPU_PREFETCH_H_
@@ -15,18 +19,20 @@
 
 namespace stencild::backends::cpu {
 
-// How many turns of the loop around the innermost one its streams are asked for in advance.
+// How far ahead a stream is prefetched, in iterations of the loop that encloses the innermost one.
 inline constexpr int kColumnsAhead = 2;
 
-// For one block of a kernel's innermost loop.
+// Emits the prefetches for one block of a kernel's innermost loop.
 class Prefetcher {
  public:
-  // `now` has the values of the outer loops, and `ahead` has those of kColumnsAhead turns later.
+  // `now` has the current values of the outer loops, and `ahead` has their values kColumnsAhead
+  // iterations later.
   Prefetcher(Module& module, Memory& memory, const compiler::Kernel& kernel, const v1::Plan& plan,
              const Emitted& now, const Emitted& ahead)
       : module_(module), memory_(memory), kernel_(kernel), plan_(plan), now_(now), ahead_(ahead) {}
 
-  // Does nothing if the access needs no help, or if an earlier one has the same stream.
+  // Prefetches the stream of one access, unless it needs no prefetch or an earlier access has the
+  // same stream.
   void Add(compiler::BufferId id, absl::Span<const compiler::Value> coordinates);
 
  private:

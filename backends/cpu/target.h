@@ -1,3 +1,5 @@
+// The processors that the CPU backend compiles for.
+
 #ifndef STENCILD_BACKENDS_CPU_TARGET_H_
 #define STENCILD_BACKENDS_CPU_TARGET_H_
 

@@ -36,7 +36,7 @@ static __device__ __forceinline__ u32 Opaque(u32 bits) { asm("" : "+r"(bits)); r
 
 std::string TargetOf(int architecture) { return absl::StrCat("sm_", architecture); }
 
-// Zero if `target` is not spelled as TargetOf() spells it.
+// Returns 90 for "sm_90", and zero if `target` is not spelled as TargetOf() spells it.
 int ArchitectureOf(const std::string& target) {
   int number = 0;
   const bool parses = absl::SimpleAtoi(absl::StripPrefix(target, "sm_"), &number);
@@ -53,7 +53,7 @@ absl::StatusOr<Toolchain> FindToolchain() {
   return toolchain;
 }
 
-// A GPU that came after this NVRTC gets the PTX of an earlier one.
+// A GPU that is newer than this NVRTC gets the PTX of the newest architecture that NVRTC knows.
 bool ServesUnlisted(const std::string& target) {
   const absl::StatusOr<const Nvrtc*> nvrtc = Nvrtc::Get();
   const int architecture = ArchitectureOf(target);

@@ -6,7 +6,8 @@
 
 namespace stencild::backends::cuda {
 
-// Compiles for NVIDIA's GPUs with NVRTC, and needs none itself.
+// Returns the backend for NVIDIA's GPUs. It compiles the text of gpu/source.h with NVRTC, and needs
+// no GPU itself.
 Backend CudaBackend();
 
 const gpu::Dialect& CudaDialect();

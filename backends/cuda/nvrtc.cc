@@ -26,7 +26,8 @@ constexpr int kFirstWithMinimal = 12'040;
 constexpr int kFirstWithCache = 12'090;
 constexpr size_t kMostLogBytes = 2000;
 
-// Patterns of folders. The empty one stands for the loader's own.
+// Returns glob patterns of the folders to search. The empty one stands for the dynamic loader's own
+// search path.
 std::vector<std::string> UsualFolders() {
   std::vector<std::string> folders;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
@@ -84,8 +85,9 @@ absl::StatusOr<NvrtcApi> FindFunctions(void* library) {
                                        "; it needs that of CUDA 12 or later");
 }
 
-// NVRTC loads this library by its bare name, and the one in NVIDIA's wheel does not look beside
-// itself. If it is not there either, a compilation will say so.
+// NVRTC loads libnvrtc-builtins by its bare name, and the NVRTC in NVIDIA's wheel does not look in
+// its own folder. So this loads it from there in advance. If it is missing, a compilation will
+// report that.
 void LoadBuiltInsBeside(const void* function, int major, int minor) {
   Dl_info library{};
   if (dladdr(function, &library) == 0) return;
@@ -99,7 +101,7 @@ std::string WithoutTerminator(std::string text) {
   return text;
 }
 
-// The number before `words` in `line`, or else zero.
+// Returns the number that comes before `words` in `line`, or zero if there is none.
 int NumberBefore(absl::string_view words, absl::string_view line) {
   const size_t end = line.find(words);
   if (end == absl::string_view::npos) return 0;
@@ -156,7 +158,7 @@ absl::StatusOr<Nvrtc::Output> Nvrtc::Compile(const std::string& text, int archit
 
   const std::string target =
       absl::StrCat("--gpu-architecture=", with_cubin ? "sm_" : "compute_", architecture);
-  // The text says where to fuse a product with a sum.
+  // The text has explicit fma() calls, so NVRTC must not fuse other products with sums.
   std::vector<const char*> options = {target.c_str(), "--std=c++17", "--fmad=false",
                                       "--ptxas-options=-v"};
   if (version_ >= kFirstWithMinimal) options.push_back("--minimal");
@@ -192,7 +194,8 @@ std::vector<v1::CudaCode::Function> ReadUsage(const std::string& log) {
     last.set_registers(std::max(last.registers(), NumberBefore(" registers", line)));
     last.set_spill_bytes(last.spill_bytes() + NumberBefore(" bytes spill stores", line));
   }
-  // Shorter numbers come first. ptxas has no order of its own.
+  // ptxas reports the functions in no fixed order. Sorting by the number of digits first puts
+  // kernel 9 before kernel 10.
   std::ranges::sort(functions, {}, [](const v1::CudaCode::Function& function) {
     return std::pair(std::ranges::count_if(function.symbol(), absl::ascii_isdigit),
                      function.symbol());

@@ -58,13 +58,14 @@ class Nvrtc {
     std::string log;
   };
 
-  // The library that $STENCILD_NVRTC names, or else the first in the usual places. Fails with
-  // FAILED_PRECONDITION if there is none.
+  // Loads the library that $STENCILD_NVRTC names, or else the first one in the usual places. Fails
+  // with FAILED_PRECONDITION if there is none.
   static absl::StatusOr<const Nvrtc*> Get();
 
-  // 13010 for 13.1.
+  // Returns NVRTC's version, such as 13010 for 13.1.
   int version() const { return version_; }
-  // 90 for sm_90. They ascend, and there is at least one.
+  // Returns the supported architectures in ascending order, such as 90 for sm_90. There is at least
+  // one.
   const std::vector<int>& architectures() const { return architectures_; }
 
   absl::StatusOr<Output> Compile(const std::string& text, int architecture, bool with_cubin) const;
@@ -81,7 +82,8 @@ class Nvrtc {
   std::vector<int> architectures_;
 };
 
-// The registers and spills that a compilation's log reports, in the order of the symbols.
+// Returns the registers and spills that a compilation's log reports for each function, in the order
+// of the symbols.
 std::vector<v1::CudaCode::Function> ReadUsage(const std::string& log);
 
 }  // namespace stencild::backends::cuda

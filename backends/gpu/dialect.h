@@ -6,30 +6,32 @@
 
 namespace stencild::backends::gpu {
 
-// What stands around the name of one of C's math functions.
+// The prefix and suffix that a language adds to the name of one of C's math functions.
 struct MathNames {
   absl::string_view prefix;
-  // For floats.
+  // The suffix of the function for f32, such as the "f" of "expf".
   absl::string_view single_suffix;
 };
 
-// What sets one GPU language apart from another. All else is plain C++17.
+// The parts of the generated text that differ between GPU languages. All the rest is plain C++17.
 struct Dialect {
-  // Comes first, and defines these:
-  //   i64 GroupIndex(), GroupCount()        of a one-dimensional grid
-  //   int Thread0(), Thread1(), Thread2()   in the work group, from the fastest-varying extent
-  //   void Barrier()
-  //   f32 FromBits(u32), f64 FromBits(u64)
-  //   u32 Opaque(u32)                       its argument, which the optimiser may not look through
+  // This text comes first, and must define these functions:
+  //   i64 GroupIndex(), GroupCount()        the work group's index in the one-dimensional grid,
+  //                                         and the number of work groups
+  //   int Thread0(), Thread1(), Thread2()   the thread's index in its work group, from the
+  //                                         fastest-varying extent
+  //   void Barrier()                        waits for all threads of the work group
+  //   f32 FromBits(u32), f64 FromBits(u64)  reinterpret bits as a float
+  //   u32 Opaque(u32)                       returns its argument, hidden from the optimiser
   absl::string_view preamble;
-  // Stands before a function that kernels call.
+  // The qualifiers of a function that kernels call.
   absl::string_view function;
   // The head of the kernel $0, which takes the struct $1 as `$2`, with $3 threads in a work group.
   absl::string_view kernel;
   // Declares the array `shared` of $1 elements of the type $0, for the whole work group.
   absl::string_view shared_array;
   MathNames math;
-  // Of a struct that a kernel takes by value.
+  // The size of the largest struct that a kernel can take by value.
   int most_parameter_bytes = 0;
   // Whether every device has f64. If not, a sum of f32 over a domain keeps its totals in f32.
   bool always_has_f64 = false;

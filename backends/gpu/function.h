@@ -6,20 +6,21 @@
 
 namespace stencild::backends::gpu {
 
-// A function of the text that the runtime launches.
+// An entry point of the generated text, which the runtime can launch.
 struct Function {
   enum Role {
-    // Its work group is the one that the variant asks for.
+    // An ordinary kernel with loops. Its work group is the one that the variant asks for.
     kTiles,
-    // It has the dialect's shared array, of gpu::kFixedThreads elements.
+    // One of a reduction's functions. It uses the dialect's shared array, of gpu::kFixedThreads
+    // elements.
     kReduction,
     kOther,
   };
 
   std::string symbol;
-  // The struct that it takes.
+  // The name of the struct that the function takes.
   std::string parameters;
-  // Of a work group, from the fastest-varying extent.
+  // The threads of a work group along each extent, from the fastest-varying.
   std::array<int, 3> threads = {};
   Role role = kOther;
 };

@@ -49,7 +49,7 @@ std::string NameOf(Value value) { return StrCat("v", value); }
 
 std::string Times(int factor) { return factor == 1 ? "" : StrCat(" * ", factor); }
 
-// `lines` between braces, after `head`.
+// Returns `head`, followed by `lines` indented between braces.
 std::string Block(const std::string& head, const std::string& lines) {
   const absl::string_view all_but_the_last_break(lines.data(), lines.size() - 1);
   return StrCat(head, " {\n  ", absl::StrReplaceAll(all_but_the_last_break, {{"\n", "\n  "}}),
@@ -107,7 +107,8 @@ class KernelEmitter {
         by_address ? StrCat("const ", struct_name_, "& p = *address.p;\n", body) : body);
   }
 
-  // Takes `tile` apart. A thread that has no point in it does `leave`.
+  // Emits the code that finds the thread's first point from the number `tile`. A thread that has no
+  // point in the tile executes `leave`.
   std::string FindFirstPoint(absl::string_view leave) {
     std::string text;
     std::vector<std::string> outside;
@@ -127,7 +128,8 @@ class KernelEmitter {
     return StrCat(text, "if (", absl::StrJoin(outside, " || "), ") ", leave, ";\n");
   }
 
-  // Those that vary in the sweep, or all the others.
+  // Emits the instructions that vary in the sweep if `varying` is set, and otherwise all the
+  // others.
   std::string Instructions(bool varying) {
     std::string text;
     for (Value value = 0; value < kernel_.instructions.size(); ++value) {
@@ -178,7 +180,8 @@ class KernelEmitter {
     return text;
   }
 
-  // Makes the statement that follows depend on the range holding the point of the `store`th store.
+  // Returns an `if (...)` that tests whether the point of the store with this index lies in the
+  // kernel's range. It is empty for the thread's first point, which has been tested already.
   std::string IfInside(int store) {
     const compiler::Displacement& point = points_[store * points_.size() / kernel_.stores.size()];
     std::vector<std::string> tests;
@@ -268,7 +271,7 @@ class KernelEmitter {
   Parameters& parameters_;
   std::vector<Function>& functions_;
   const std::vector<compiler::Displacement> points_;
-  // It does all the points of one thread.
+  // The kernel, unrolled over all the points of one thread.
   const compiler::Kernel kernel_;
   const std::vector<bool> varies_;
   const std::string struct_name_;

@@ -13,7 +13,7 @@ namespace {
 using enum Operator;
 using absl::StrCat;
 
-// Empty if C++ has no infix operator for it.
+// Returns C++'s infix operator for `op`, or an empty string if there is none.
 absl::string_view Infix(Operator op) {
   // clang-format off
   switch (op) {
@@ -35,7 +35,8 @@ absl::string_view Infix(Operator op) {
   // clang-format on
 }
 
-// C++ leaves signed overflow undefined, and promotes every narrow integer to a signed one.
+// Computes in an unsigned type, because C++ leaves signed overflow undefined and promotes every
+// narrow integer to a signed one.
 std::string Wrapping(ScalarType type, const std::string& a, Operator op, const std::string& b) {
   const char* wide = SizeOf(type) == 8 ? "u64(" : "u32(";
   return StrCat(Name(type), "(", wide, a, ")", Infix(op), wide, b, "))");

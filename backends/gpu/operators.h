@@ -14,11 +14,12 @@ namespace stencild::backends::gpu {
 
 std::string Literal(Scalar value);
 
-// Requires: `op` is one that the loop IR keeps, and each of `operands` is a name.
+// Returns `op` applied to `operands`. Requires: `op` may occur in the loop IR, and each operand is
+// a variable's name.
 std::string Expression(Operator op, ScalarType operand_type, ScalarType result_type,
                        absl::Span<const std::string> operands, const MathNames& math);
 
-// The call of one of C's math functions, which is named here as it is for doubles.
+// Returns a call of one of C's math functions. `name` is the function's name for doubles.
 std::string MathCall(absl::string_view name, ScalarType type,
                      absl::Span<const std::string> operands, const MathNames& math);
 

@@ -10,7 +10,8 @@ namespace {
 
 using absl::StrCat;
 
-// Any byte but zero is a true bool, which C++'s own type does not allow.
+// A bool buffer is accessed as bytes, because any nonzero byte counts as true, and C++'s bool does
+// not allow that.
 std::string PointerTo(ScalarType type) {
   return StrCat(Name(type == ScalarType::kBool ? ScalarType::kU8 : type), "*");
 }

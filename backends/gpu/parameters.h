@@ -10,7 +10,9 @@
 
 namespace stencild::backends::gpu {
 
-// The struct that a kernel takes. It has a member for each number that the kernel's text asks for.
+// Collects the members of the struct that a kernel takes. A member is added when the emitter first
+// asks for it. For example, Address(2) returns "p.address2", declares `f64* address2;`, and tells
+// the runtime through the plan where in the struct to put that address.
 class Parameters {
  public:
   using Entry = v1::Plan::Grid::Parameter;
@@ -18,19 +20,19 @@ class Parameters {
   Parameters(const v1::Plan& plan, bool wide_offsets, int most_bytes)
       : plan_(plan), wide_offsets_(wide_offsets), most_bytes_(most_bytes) {}
 
-  // Each gives an expression, in which the struct is called `p`.
+  // Each of these returns an expression for one member. The struct is called `p` in it.
   std::string Address(int buffer);
   std::string Partials(ScalarType type);
   std::string Formula(int formula, ScalarType type);
-  // ORIGIN, LAST or STRIDE, as an `Offset`.
+  // `kind` is ORIGIN, LAST or STRIDE. The member has the type `Offset`.
   std::string OfBuffer(Entry::Kind kind, int buffer, int axis = 0);
-  // Any other kind, as an i64.
+  // `kind` is any of the remaining ones. The member has the type i64.
   std::string Count(Entry::Kind kind, int loop = 0);
 
-  // The rest holds once the text is complete.
+  // Call the remaining methods only after all members have been added.
   std::string Declaration(const std::string& name) const;
   void Describe(v1::Plan::Grid& grid) const;
-  // Whether the kernel must take its address instead.
+  // Returns whether the struct is too large to pass by value, so that the kernel takes its address.
   bool IsTooLarge() const;
 
  private:
@@ -38,7 +40,8 @@ class Parameters {
     std::string type;
     std::string name;
   };
-  // The size, the kind, the id and the axis. From the largest size, so that there is no padding.
+  // A member's size, kind, id and axis. The members are sorted from the largest size, so that the
+  // struct has no padding.
   using Key = std::tuple<int, Entry::Kind, int, int>;
 
   std::string Add(const Key& key, std::string type);

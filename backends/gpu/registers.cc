@@ -15,10 +15,11 @@ using compiler::Instruction;
 using compiler::InstructionKind;
 using compiler::Value;
 
-// For addresses, and for the scratch values of divisions and math functions.
+// These registers are left for addresses, and for the scratch values of divisions and math
+// functions.
 constexpr int kReservedRegisters = 32;
 
-// From the most fusion to the least.
+// The limits to try, from the most fusion to the least.
 constexpr auto kFusions = std::to_array<compiler::Fusion>({
     {},
     {.most_assignments = 32},
@@ -40,7 +41,7 @@ int RegisterPressure(const compiler::Kernel& kernel) {
   std::vector<Value> last_use(end);
   for (Value value = 0; value < end; ++value) {
     for (const Value operand : kernel.instructions[value].operands) {
-      // What a sweep takes from outside lives as long as the sweep.
+      // A value that is computed before the sweep and used inside it is live for the whole sweep.
       const Value until = varies[value] && !varies[operand] ? end : value;
       last_use[operand] = std::max(last_use[operand], until);
     }

@@ -1,4 +1,8 @@
-// Estimates of what a kernel takes of a GPU's registers, and the fusion that they allow.
+// Keeps kernels within a GPU's register file. It estimates the registers that each kernel needs,
+// and compiles the program again with less fusion until they fit.
+//
+//   Before:  one kernel that computes 256 results of f64, which takes 512 registers and spills
+//   After:   eight kernels that compute 32 results each
 
 #ifndef STENCILD_BACKENDS_GPU_REGISTERS_H_
 #define STENCILD_BACKENDS_GPU_REGISTERS_H_
@@ -13,15 +17,17 @@
 
 namespace stencild::backends::gpu {
 
-// The 32-bit registers for the most values that are alive at once, if the instructions run in their
-// order. Constants and formulas take none.
+// Returns the largest number of 32-bit registers that hold live values at once, if the instructions
+// run in their order. Constants and formulas take none.
 int RegisterPressure(const compiler::Kernel& kernel);
 
-// The pressure that a thread bears without spilling, in a work group of `threads`.
+// Returns the highest register pressure at which a thread does not spill, in a work group of
+// `threads` threads.
 int RegisterBudget(const compiler::Machine& machine, int threads);
 
-// Compiles to loops, with as much fusion as keeps each kernel within `budget`. If none does, the
-// result is that which comes closest. `trace` sees the passes of the result alone.
+// Compiles with as much fusion as keeps the register pressure of each kernel within `budget`. If no
+// amount of fusion does, it returns the attempt that comes closest. `trace` sees only the passes of
+// the attempt that is returned.
 absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
     int budget, const ir::Program& program, const v1::Variant& variant,
     const compiler::Machine& machine, compiler::Trace trace);

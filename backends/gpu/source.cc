@@ -37,7 +37,7 @@ $0 To Saturate(From x, To lowest, To highest) {
 }
 )";
 
-// The structs of these two are those of base/abi/gpu.h.
+// The structs of these two kernels must match those in base/abi/gpu.h.
 constexpr absl::string_view kCopy = R"(
 struct CopyParameters {
   const char* from;

@@ -1,4 +1,11 @@
-// The one emitter for the GPU languages.
+// Turns a program into the source text of its GPU kernels. All GPU backends share this emitter, and
+// each adds a Dialect and a compiler for the text.
+//
+//   program -> kernels that fit the registers       registers.h
+//           -> points for each thread               tiling.h
+//           -> a struct and a function for each     kernel_emitter.h
+//
+// The text begins with the dialect's preamble and a kernel that copies strided memory.
 
 #ifndef STENCILD_BACKENDS_GPU_SOURCE_H_
 #define STENCILD_BACKENDS_GPU_SOURCE_H_
@@ -16,14 +23,14 @@
 namespace stencild::backends::gpu {
 
 struct Source {
-  // It includes no header.
+  // The text includes no header.
   std::string text;
-  // Each of its kernels has a grid.
+  // The launch plan, in which each kernel has its grid.
   v1::Plan plan;
   std::vector<Function> functions;
 };
 
-// Requires: `variant` is complete and has been checked.
+// Requires: `variant` has been checked, and its defaults have been filled in.
 absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant& variant,
                                   const Dialect& dialect, compiler::Trace trace = {});
 

@@ -19,7 +19,8 @@ constexpr int kMostThreads = 1024;
 constexpr int kMostThirdExtent = 64;
 constexpr int kMostWidth = 16;
 
-// A warp is as much as a column's levels fill well. Along a horizontal, two make longer bursts.
+// The width of the default work group along the innermost loop. A column has too few levels to fill
+// more than one warp well. Along a horizontal dimension, two warps make longer memory bursts.
 constexpr int kWarpsAlongLevels = 1;
 constexpr int kWarpsAlongColumns = 2;
 
@@ -56,7 +57,8 @@ int Cost(const Kernel& kernel) {
 
 class Tiler {
  public:
-  // A reduction ignores the options, so that they do not change its result.
+  // A reduction ignores the variant's work group and SIMD width, so that they cannot change the
+  // order of its operations and with it the result.
   Tiler(const Kernel& kernel, const Signature& signature, const v1::Variant& variant,
         const compiler::Machine& machine)
       : kernel_(kernel),
@@ -77,7 +79,7 @@ class Tiler {
     Tiling::Loop& inner = tiling_.loops[inner_];
     inner.points = Width(options_);
     inner.spacing = inner.threads;
-    // A scan has few threads as it is: one for each column.
+    // A scan has only one thread for each column, so giving a thread several would leave too few.
     if (unrolled_loop != kNone && !kernel_.sweep) AddPointsPerThread(unrolled_loop);
     OrderTiles();
     return std::move(tiling_);
@@ -94,8 +96,8 @@ class Tiler {
     return Unroll(kernel_, trial.Points());
   }
 
-  // The outer loop along which neighbouring points have the most loads in common, or kNone. A list
-  // of neighbours is too short to share out.
+  // Returns the outer loop along which neighbouring points have the most loads in common, or kNone.
+  // A loop over a list of neighbours is never chosen, because it is too short.
   int LoopWithMostSharing() const {
     int best = kNone;
     int fewest = 0;
@@ -119,7 +121,7 @@ class Tiler {
     tiling_.loops[inner_] = {.axis = 0, .threads = threads};
   }
 
-  // A kernel with fewer loops than the group has extents leaves out the last of them.
+  // If the work group has more extents than the kernel has loops, the last extents are ignored.
   void PlaceRequestedWorkGroup() {
     for (int axis = 0; axis < options_.work_group_size() && axis <= inner_; ++axis) {
       tiling_.loops[inner_ - axis] = {.axis = axis, .threads = options_.work_group(axis)};

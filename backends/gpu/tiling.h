@@ -1,8 +1,13 @@
-// How a kernel's points are dealt to the threads of a GPU.
+// Distributes a kernel's points over the threads of a GPU.
 //
 // Each work group covers one tile of the loops. Consecutive threads take consecutive points of the
 // innermost loop, so that their accesses coalesce. Each thread may take several points along one
-// other loop, usually levels, and then loads a column's neighbours and weights once for all.
+// other loop, usually levels, and then loads a column's neighbours and weights once for all of
+// them.
+//
+//   Before:  for k: for cell: out[cell, k] = a[table[cell], k]
+//   After:   a work group of 64 x 4 threads covers 64 cells and 16 levels,
+//            and each thread computes 4 levels of one cell
 
 #ifndef STENCILD_BACKENDS_GPU_TILING_H_
 #define STENCILD_BACKENDS_GPU_TILING_H_
@@ -19,37 +24,40 @@
 
 namespace stencild::backends::gpu {
 
-// What a variant's work group counts along its fastest extent. All that follows takes points.
+// Whether the fastest extent of a variant's work group counts points or threads. The two differ by
+// the SIMD width. Apart from CheckWorkGroup(), everything in this file expects points.
 enum class Extents { kOfPoints, kOfThreads };
 
-// Says why the variant's work group and SIMD width cannot be used, if they cannot.
+// Returns an error if a GPU cannot use the variant's work group or SIMD width.
 absl::Status CheckWorkGroup(const v1::Variant& variant, Extents counted);
 
-// The register pressure that one point may have under those options.
+// Returns the register pressure that one point may have, given the variant's work group and SIMD
+// width.
 int RegisterBudgetPerPoint(const v1::Variant& variant, const compiler::Machine& machine);
 
 struct Tiling {
   struct Loop {
-    // The extent of the work group that runs along it, from the fastest-varying, or kNone.
+    // The extent of the work group that runs along this loop, where 0 is the fastest-varying. It is
+    // kNone if there is none.
     int axis = kNone;
     int threads = 1;
-    // Each thread takes this many, `spacing` apart.
+    // Each thread takes this many points, which lie `spacing` apart.
     int points = 1;
     int spacing = 1;
 
     int tile() const { return threads * points; }
-    // From one thread's first point to the next thread's.
+    // Returns the distance from one thread's first point to the next thread's.
     int pitch() const { return spacing == 1 ? points : 1; }
   };
 
-  // Where a thread's points lie from its first.
+  // Returns the displacement of each of a thread's points from its first.
   std::vector<compiler::Displacement> Points() const;
-  // The threads of a work group, from the fastest-varying extent.
+  // Returns the threads of a work group along each extent, from the fastest-varying.
   std::array<int, 3> Threads() const;
 
-  // As in the kernel.
+  // One entry for each of the kernel's parallel loops, in the same order.
   std::vector<Loop> loops;
-  // The loops, from the one along which consecutive work groups advance.
+  // Indices into `loops`, beginning with the loop along which consecutive work groups advance.
   std::vector<int> order;
 };
 

@@ -34,7 +34,8 @@ absl::Status Failure(absl::string_view action, int error = errno) {
   closefrom(STDERR_FILENO + 1);
   char byte = 0;
   TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
-  // A session whose leader has died may have lost the first group, and then this ends too.
+  // The watchdog leaves its own process group, so that it survives killing it. If the parent's
+  // process group no longer exists, this fails, and the watchdog is killed with the rest.
   setpgid(0, parent_process_group);
   kill(-getpid(), SIGKILL);
   execl("/bin/rm", "rm", "-rf", "--", folder, nullptr);
@@ -75,7 +76,8 @@ absl::StatusOr<std::unique_ptr<CompilerSandbox>> CompilerSandbox::Open() {
 CompilerSandbox::~CompilerSandbox() {
   if (watchdog_ != 0) {
     kill(-watchdog_, SIGKILL);
-    // The whole group, in case a command has run out of time.
+    // This waits for the whole process group, which still has a command in it if that ran out of
+    // time.
     while (TEMP_FAILURE_RETRY(waitpid(-watchdog_, nullptr, 0)) > 0) continue;
   }
   std::error_code ignored;

@@ -14,8 +14,8 @@
 namespace stencild::backends::sycl {
 
 // A temporary folder in which to run a compiler. A compiler starts further programs, and a worker
-// that exceeds its time is killed without warning. So a process of its own keeps watch, and ends
-// them all and removes the folder when this object or this process goes.
+// that exceeds its time limit is killed without warning. So a separate watchdog process kills all
+// those programs and removes the folder if this process dies. Otherwise the destructor does so.
 class CompilerSandbox {
  public:
   static absl::StatusOr<std::unique_ptr<CompilerSandbox>> Open();
@@ -23,15 +23,16 @@ class CompilerSandbox {
 
   const std::string& folder() const { return folder_; }
 
-  // Runs a program in the folder, without a shell, and within this process's limits. Returns all
-  // that it has printed. If it fails, the error has the start of that.
+  // Runs a program in the folder, without a shell, and under this process's resource limits.
+  // Returns all that the program printed. If it fails, the error quotes the beginning of that
+  // output.
   absl::StatusOr<std::string> Run(std::vector<std::string> command, absl::Duration limit) const;
 
  private:
   CompilerSandbox() = default;
 
   std::string folder_;
-  // The watchdog leads the group of all that is run, and acts when this pipe is closed.
+  // The watchdog leads the process group of all commands, and acts when the pipe is closed.
   pid_t watchdog_ = 0;
   FileDescriptor watchdog_pipe_;
 };

@@ -5,7 +5,8 @@
 
 namespace stencild::backends::sycl {
 
-// The text of base/abi/sycl.h's Driver, and of the function Guarded(), which the launchers use too.
+// The source text that implements the Driver of base/abi/sycl.h, and the function Guarded(), which
+// the launchers use too. It is compiled into every SYCL artifact.
 inline constexpr absl::string_view kDriverText = R"(
 template <typename Action>
 const char* Guarded(const Action& action) {

@@ -18,11 +18,12 @@ namespace {
 
 using absl::StrCat;
 
-// The dimension of an nd_range that an extent of ours becomes. Ours begin with the fastest-varying,
-// as CUDA's do, and SYCL's end with it. Nothing else knows that.
+// Returns the dimension of an nd_range that corresponds to an extent of a work group. stencild's
+// extents begin with the fastest-varying, as CUDA's do, and SYCL's end with it. Only this function
+// knows that.
 constexpr int DimensionOf(int extent) { return 2 - extent; }
 
-// Takes extents from the fastest-varying.
+// Joins `extents`, which begin with the fastest-varying, into an argument list in SYCL's order.
 std::string Arguments(const std::array<std::string, 3>& extents) {
   std::array<std::string, 3> arguments;
   for (int i = 0; i < 3; ++i) arguments[DimensionOf(i)] = extents[i];
@@ -43,7 +44,8 @@ constexpr absl::string_view kHeaders = R"(#include <sycl/sycl.hpp>
 
 )";
 
-// A kernel learns its place from an object, so all functions are members of a struct that holds it.
+// A SYCL kernel gets its indices from an nd_item, so all functions are members of a struct that
+// holds one.
 constexpr absl::string_view kPreamble = R"(
 struct WorkItem {
 sycl::nd_item<3> item;
@@ -79,8 +81,9 @@ extern "C" const char* $prefix$symbol(void* queue, std::size_t groups, const voi
 
 int Width(const v1::Variant& variant) { return std::max(variant.simd_width(), 1); }
 
-// The emitter's work group counts points, and SYCL's counts work items. Each of those takes the
-// width's points, unless the attribute has the toolchain do the widening.
+// Converts the work group from SYCL's work items to the points that the emitter counts. Each work
+// item takes as many points as the SIMD width, unless `simd_attribute` leaves the vectorisation to
+// the toolchain.
 v1::Variant VariantForEmitter(v1::Variant variant) {
   if (variant.simd_attribute()) {
     variant.clear_simd_width();

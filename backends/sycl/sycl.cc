@@ -34,7 +34,8 @@ absl::StatusOr<Toolchain> QueryCompilerVersion() {
   const absl::StatusOr<std::string> printed =
       sandbox->Run({compiler, "--version"}, kVersionTimeout);
   if (!printed.ok()) return Annotate(printed.status(), "the daemon's SYCL compiler");
-  // Later lines name folders, which differ between machines that could share a cache.
+  // Only the first line is used. Later ones name folders, which differ between hosts that could
+  // share a cache.
   const std::vector<std::string> lines = absl::StrSplit(*printed, '\n', absl::SkipWhitespace());
   if (lines.empty()) return absl::FailedPreconditionError(compiler + " --version prints nothing");
   return Toolchain{
@@ -42,7 +43,7 @@ absl::StatusOr<Toolchain> QueryCompilerVersion() {
       {"generic"}};
 }
 
-// A failure may pass, so only a success is remembered.
+// A failure may be temporary, so only a success is remembered.
 absl::StatusOr<Toolchain> FindToolchain() {
   static auto& mutex = *new absl::Mutex;
   static auto& toolchain = *new absl::StatusOr<Toolchain>;
@@ -61,8 +62,8 @@ absl::StatusOr<std::string> MakeSharedObject(const std::string& text) {
   }
   std::vector<std::string> command = Flags();
   command.insert(command.begin(), {EnvironmentVariable(kCompilerVariable), "-std=c++17", "-O2"});
-  // These come last, so that they win. Intel's compiler has fast math unless it is told otherwise,
-  // and only the first of them takes back its licence to divide roughly.
+  // These flags come last, so that they override the configured ones. Intel's compiler uses fast
+  // math by default, and only -ffp-model=precise turns off its approximate division.
   command.insert(command.end(), {"-ffp-model=precise", "-fno-fast-math", "-ffp-contract=off",
                                  "-fPIC", "-shared", "stencil.cpp", "-o", "stencil.so"});
   // The daemon ends the whole worker at its --time-limit.
@@ -81,7 +82,8 @@ absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compile
   if (trace.has_what_it_wants()) return absl::OkStatus();
   ASSIGN_OR_RETURN(*artifact.mutable_code(), MakeSharedObject(source.text));
   *artifact.mutable_plan() = std::move(source.plan);
-  // Unlike a library that is loaded, a program can be replaced under the daemon.
+  // The compiler can be replaced while the daemon runs, and the key would then name the wrong
+  // version.
   ASSIGN_OR_RETURN(const Toolchain now, QueryCompilerVersion());
   if (now.version == toolchain.version) return absl::OkStatus();
   return absl::FailedPreconditionError("the SYCL compiler has changed: restart the daemon");

@@ -5,15 +5,17 @@
 
 namespace stencild::backends::sycl {
 
-// The variables that name the compiler and its flags. The daemon sets them for itself and its
-// workers.
+// The environment variables that name the compiler and its flags. The daemon sets them for itself
+// and its workers.
 inline constexpr const char* kCompilerVariable = "STENCILD_SYCL_COMPILER";
 inline constexpr const char* kFlagsVariable = "STENCILD_SYCL_FLAGS";
-// SYCL itself lets a device's division and square root of f32 be a few bits off.
+// Without the last two flags, SYCL lets a device's division and square root of f32 be a few bits
+// off.
 inline constexpr const char* kDefaultFlags =
     "-fsycl -foffload-fp32-prec-div -foffload-fp32-prec-sqrt";
 
-// Runs the operator's SYCL compiler, and needs no device.
+// Returns the SYCL backend. It runs the SYCL compiler that the daemon was started with, and needs
+// no device.
 Backend SyclBackend();
 
 }  // namespace stencild::backends::sycl

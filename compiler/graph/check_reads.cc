@@ -32,15 +32,18 @@ class Checker {
   }
 
  private:
-  // The builder can refuse only a program that has outgrown its limits. That is reported once.
+  // The builder refuses a node only if the program has outgrown its limits. The first such error is
+  // kept in `status_`, and reported at the end of the statement.
   NodeId Add(Node node) {
     const absl::StatusOr<NodeId> id = builder_.Add(std::move(node));
     status_.Update(id.status());
     return id.value_or(0);
   }
 
+  // Returns the shadow of a value that depends on no bad read.
   NodeId Clean() { return Add(ir::Constant(0)); }
 
+  // Returns the shadow of a value that depends on two others, whose shadows are `a` and `b`.
   NodeId Worse(NodeId a, NodeId b) {
     if (a == Clean() || a == b) return b;
     return b == Clean() ? a : Add(ir::Apply(Operator::kMaximum, {a, b}));
@@ -54,7 +57,8 @@ class Checker {
     return Add(ir::Constant(static_cast<int32_t>(result_.faults.size())));
   }
 
-  // `shadow` where the node's field or table holds `dimensions`, and a fault elsewhere.
+  // Returns a shadow that equals `shadow` where the node's field or table holds the point along
+  // `dimensions`, and is a new fault elsewhere.
   NodeId WithinBuffer(NodeId id, absl::Span<const DimensionId> dimensions, NodeId shadow) {
     const ParameterId parameter = program_.nodes[id].parameter;
     const NodeId fault = NewFault(id, /*missing_neighbour=*/false);
@@ -95,9 +99,10 @@ class Checker {
                                                               : Shadow(id, copy, shadows));
   }
 
-  // `node` is the copy of `id`, and `shadows` are those of its operands.
+  // Returns the shadow of the node `id`. `node` is its copy, and `shadows` are those of its
+  // operands.
   NodeId Shadow(NodeId id, Node node, const std::vector<NodeId>& shadows) {
-    // The node's own access, made to the shadow of its operand.
+    // Applies the node's own shift, gather, slice or reduction to the shadow of its operand.
     const auto follow = [&](DimensionId along) {
       node.operands[0] = Add(ir::Broadcast(shadows[0], along));
       return Add(node);
@@ -153,7 +158,8 @@ class Checker {
     if (statement.kind == ir::StatementKind::kEnd) return builder_.End();
     if (statement.assignments.empty()) return absl::OkStatus();
 
-    // The checks go first, so that they never stand in the way of writing in place.
+    // The checks come before the assignments, so that they have read their inputs before a result
+    // is written in place.
     std::vector<ir::Assignment> checks;
     std::vector<ir::Assignment> copies = statement.assignments;
     for (ir::Assignment& copy : copies) {
@@ -179,7 +185,7 @@ class Checker {
   const ir::Program& program_;
   ir::Builder builder_;
   absl::Status status_;
-  // For each node of the original so far.
+  // These are indexed by the nodes of the original program.
   std::vector<NodeId> copies_;
   std::vector<NodeId> shadows_;
   CheckedProgram result_;

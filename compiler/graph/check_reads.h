@@ -1,4 +1,14 @@
-// The checking mode, as a rewrite of the program, so that no backend needs to know of it.
+// Implements the checking mode by rewriting the program, so that no backend needs to know of it.
+//
+// A read is bad if it lies outside its buffer or goes through a missing neighbour. Each value gets
+// a second value, its shadow, which is zero or the number of a bad read that the value depends on.
+// A shadow goes through the same selects and shifts as its value, so a bad read that nothing uses
+// is not reported. Each assignment stores the maximum of its shadow in a new field, which the
+// runtime reads after the call.
+//
+//   Before:  out = a[K + 1]
+//   After:   shadow = 0 where `a` holds the point, and 1 elsewhere
+//            fault0 = the maximum of shadow[K + 1] over the domain,  out = a[K + 1]
 
 #ifndef STENCILD_COMPILER_GRAPH_CHECK_READS_H_
 #define STENCILD_COMPILER_GRAPH_CHECK_READS_H_
@@ -13,16 +23,14 @@ namespace stencild::compiler {
 
 struct CheckedProgram {
   ir::Program program;
-  // For each of its nodes, the node of the original program that it came from.
+  // For each node of `program`, the node of the original program that it came from.
   std::vector<ir::NodeId> origins;
-  // As in v1::Plan.
+  // The number of fields that were added, and the meaning of each fault's number, as in v1::Plan.
   int fault_fields = 0;
   std::vector<v1::Plan::Fault> faults;
 };
 
-// Gives each value a shadow: zero, or the number of a bad read that the value depends on. Shadows
-// follow the choices that the values make, so a bad read that nothing uses leaves no trace. Each
-// assignment also reduces its shadow into a field of its own, which is added to the parameters.
+// Returns the program with its shadows. The new fields come after the original parameters.
 absl::StatusOr<CheckedProgram> CheckReads(const ir::Program& program);
 
 }  // namespace stencild::compiler

@@ -10,12 +10,13 @@
 
 namespace stencild::compiler {
 
-// The simple instructions that it takes to compute it from the arguments and the results of scans.
-// A value that is reached twice counts twice, as it does when a shift or a gather lies on one of
-// the ways.
+// Returns, for each node, the number of simple instructions that compute it from the arguments and
+// the results of scans. An operand that is reached along two paths counts twice, because it is in
+// fact computed twice when a shift or a gather lies on one of the paths.
 std::vector<int64_t> Costs(const ir::Program& program, int gather_cost);
 
-// Whether it takes more from memory than one level of one column.
+// Returns, for each node, whether computing it takes more than one load that varies with both the
+// column and the level.
 std::vector<bool> LoadsSeveral(const ir::Program& program);
 
 }  // namespace stencild::compiler

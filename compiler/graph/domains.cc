@@ -112,7 +112,8 @@ class Inference {
     return region;
   }
 
-  // `from`, moved to one index along `dimension`, or else to all of its slots.
+  // Returns `from` with its range along `dimension` replaced by `index`, or by all the dimension's
+  // slots if there is no index.
   Region Fixed(RegionId from, DimensionId dimension, std::optional<int64_t> index) {
     const FormulaId start = Number(index.value_or(0));
     const FormulaId stop =
@@ -169,7 +170,7 @@ class Inference {
     const auto demand = [&](int operand, RegionId region) {
       Demand(node.operands[operand], region, unbounded);
     };
-    // The node moves the points, so it is to blame if they leave a buffer.
+    // This node moves the points, so an error names it if they leave a buffer.
     const auto demand_moved = [&](Region moved, DimensionSet still_unbounded) {
       moved.set_node(id);
       Demand(node.operands[0], regions_.Add(std::move(moved)), still_unbounded);
@@ -242,7 +243,8 @@ class Inference {
     }
   }
 
-  // Where a branch of `select` is needed, when the select itself is needed on `region`.
+  // Returns the region on which one side of `select` is needed, given that the select itself is
+  // needed on `region`.
   RegionId Branch(const Node& select, RegionId region, bool if_true) {
     if (!program_.nodes[select.operands[0]].uniform) {
       return regions_.Add(Derived(Region::UNCERTAIN, region));

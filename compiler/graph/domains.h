@@ -1,5 +1,14 @@
-// Where each value is needed. Bounds arrive with a call, so the answer is a recipe: tables of
-// formulas and regions, which the runtime evaluates.
+// Infers where each value is needed, by working back from the domains of the assignments.
+//
+// The bounds of fields and domains are known only in a call. So the result is symbolic: a table of
+// formulas, which are scalar expressions of the arguments, and a table of regions, which are sets
+// of points. The runtime evaluates both, to check the reads and to size the temporaries.
+//
+//   Before:  out[K = 0:n] = a[K + 1] + b
+//   After:   region1 = the points with K in [0, n)     `out` is assigned and `b` is read here
+//            region2 = region1, shifted by K + 1       `a` is read here
+//
+// A uniform value is one that is the same at every point. It gets a formula and no region.
 
 #ifndef STENCILD_COMPILER_GRAPH_DOMAINS_H_
 #define STENCILD_COMPILER_GRAPH_DOMAINS_H_
@@ -14,7 +23,7 @@ namespace stencild::compiler {
 // The part of an unbounded dimension that a value's temporary covers. stored_ranges.h explains it.
 struct StoredRange {
   DimensionId dimension = kNone;
-  // Both are i64s.
+  // The range is [start, stop). Both formulas have the type i64.
   FormulaId start = kNone;
   FormulaId stop = kNone;
   // Whether a load outside the range must take the nearest element. If not, any element will do.
@@ -23,34 +32,36 @@ struct StoredRange {
 
 struct Domains {
   struct OfNode {
-    // kNone if nothing demands the value, or if it is uniform.
+    // The points on which the value is needed. It is kNone if nothing needs the value, or if it is
+    // uniform.
     RegionId region = kNone;
-    // Where a dynamic offset leaves the region without bounds.
+    // The dimensions along which a dynamic offset leaves the region without bounds.
     ir::DimensionSet unbounded;
-    // For those of them along which it can be stored all the same.
+    // A range for each of those dimensions along which the value can be stored nevertheless.
     std::vector<StoredRange> stored_ranges;
-    // Of a uniform value. A constant has one only if another formula or a region uses it.
+    // The formula of a uniform value. A constant has one only if another formula or a region uses
+    // it.
     FormulaId formula = kNone;
 
     // Whether a temporary of finite size can hold the value.
     bool IsBounded() const { return stored_ranges.size() == unbounded.size(); }
   };
   struct OfStatement {
-    // Every point if the `if`s around the statement let it run, and otherwise none.
+    // A region that holds every point if the `if`s around the statement let it run, and otherwise
+    // none.
     RegionId guard = kNone;
-    // For each assignment. Equal domains are the same region.
+    // The domain of each assignment. Equal domains have the same id.
     std::vector<RegionId> assignments;
-    // Of fields and tables.
+    // The statement's reads of fields and tables.
     std::vector<v1::Plan::Read> reads;
   };
 
-  // With its formulas and regions filled in.
+  // The beginning of the launch plan. Only its formulas and regions are filled in.
   v1::Plan plan;
   std::vector<OfNode> nodes;
   std::vector<OfStatement> statements;
 };
 
-// Works back from the assignments.
 Domains InferDomains(const ir::Program& program);
 
 }  // namespace stencild::compiler

@@ -29,7 +29,8 @@ FieldSets::FieldSets(const ir::Program& program, const Domains& domains) {
         cuts_.insert(widest);
         fields = OfOperands(node);
       } else {
-        // Nothing here can be stored, so the count starts again.
+        // No operand can be stored to make the set smaller, so the count starts again from this
+        // node.
         fields = std::make_shared<const Fields>();
       }
     }
@@ -53,7 +54,8 @@ FieldSets::Shared FieldSets::OfOperands(const ir::Node& node) const {
 bool FieldSets::AddTo(Set& kernel, NodeId node) const {
   if (sets_.empty()) return true;
   kernel.insert(sets_[node]->begin(), sets_[node]->end());
-  // This stands for the store, since several assignments may store one node.
+  // The store counts as a field too. It gets a unique negative id, since several assignments may
+  // store the same node.
   kernel.insert(-1 - static_cast<NodeId>(kernel.size()));
   return kernel.size() < kMostFields;
 }

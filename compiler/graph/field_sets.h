@@ -37,11 +37,12 @@ class FieldSets {
  private:
   using Shared = std::shared_ptr<const std::vector<ir::NodeId>>;
 
-  // The sorted fields of all operands together.
+  // Returns the sorted union of the fields of the node's operands.
   Shared OfOperands(const ir::Node& node) const;
 
-  // By node. This is empty if the whole program has few fields.
+  // The fields of each node. This is empty if the whole program has few fields.
   std::vector<Shared> sets_;
+  // The nodes that must be stored.
   std::set<ir::NodeId> cuts_;
 };
 

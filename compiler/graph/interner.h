@@ -9,13 +9,13 @@
 
 namespace stencild::compiler {
 
-// Appends to a table of messages, and keeps those that it appends once each.
+// Appends messages to a table, unless it has already appended an equal one.
 template <typename Message>
 class Interner {
  public:
   explicit Interner(google::protobuf::RepeatedPtrField<Message>* table) : table_(table) {}
 
-  // Returns the message's place in the table.
+  // Returns the message's index in the table.
   int Add(Message message) {
     const auto [entry, added] = ids_.try_emplace(message.SerializeAsString(), table_->size());
     if (added) table_->Add(std::move(message));

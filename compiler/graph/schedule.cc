@@ -1,3 +1,31 @@
+// How a statement is scheduled:
+//
+// 1. Assignments with the same domain become one task. Each assigned value then has one use: in
+// that task, at the task's own point.
+//
+// 2. The nodes are visited from the last to the first, so all consumers of a node come before it. A
+// node passes each of its uses on to its operands, and a shift, gather or slice moves the use to
+// another point. The number of different uses is how often the node would be computed if it were
+// not stored.
+//
+// 3. ReasonToStore() compares the cost of those repeats with the cost of a temporary. If the node
+// is stored, it joins a task, and its uses are replaced by a single one at that task's own point.
+// So the repeats do not multiply further down the graph.
+//
+// 4. RankFor() gives that task a rank that makes it run before all its consumers. Finally the tasks
+// are sorted by rank.
+//
+// For `out = x[I - 1] + x[I + 1]` with `x = exp(log(y))`:
+//
+//   Node       Uses                                   Decision
+//   the sum    (task A, I)                            one use, so it is not stored
+//   x          (task A, I - 1) and (task A, I + 1)    costly, so it is stored by a new task B
+//   log(y)     (task B, I)                            one use, so it is not stored
+//
+// If the machine runs column groups, a temporary that is read only in its own or nearby columns
+// stays in the cache and costs less, and temporaries of equal rank share a task. Otherwise each
+// temporary gets a task of its own.
+
 #include "compiler/graph/schedule.h"
 
 #include <algorithm>
@@ -21,35 +49,43 @@ using ir::NodeId;
 using ir::NodeKind;
 using Buffer = v1::Plan::Buffer;
 
-// On a CPU, each gather is one more stream to find, test and prefetch in every column.
+// On a CPU, each gather is one more memory stream to locate, test and prefetch in every column.
 constexpr int kCostOfAGather = 16;
 
-// What a temporary costs if it stays in a tile, and if the tile needs a halo for it.
+// The cost of a temporary that stays within a tile, and of one that also needs a halo around the
+// tile. All costs count simple instructions.
 constexpr int kCostInTile = 16;
 constexpr int kCostWithHalo = 48;
 
-// A value without columns that costs this much is not computed again for each.
+// A value without horizontal dimensions is stored if it costs this much, so that it is not computed
+// again for every column.
 constexpr int kCostOfEveryColumn = 8;
 
-// More uses than this change no decision.
+// A node keeps at most this many uses, since more would change no decision.
 constexpr size_t kMostUses = 2 * size_t{Fusion().temporary_cost};
 
-// A task of higher rank runs earlier. Those of one phase can be in one column group.
+// A task of higher rank runs earlier. The assignments have the lowest rank.
 struct Rank {
+  // A task is in a higher phase than a consumer that reads it from outside the tile. So the tasks
+  // of one phase can be in one column group.
   int phase = 0;
+  // Within a phase, a task has a greater depth than its consumers.
   int depth = 0;
 
   auto operator<=>(const Rank&) const = default;
 };
 
-// Stands for where a value is evaluated: in which task, and how leaves_tile from that task's own
-// point. The ways there are hashed, so that shifts which cancel lead to the same use.
+// One evaluation of a value: the task that needs it, and the path from that task's own point to the
+// point at which it is needed. Each path is reduced to a hash, in which zero is the own point. The
+// hashes of constant shifts add up, so shifts that cancel lead to the same use.
 struct Use {
   Rank rank;
   int task = 0;
-  // Horizontally: by ways that only a call knows, and then by constant shifts.
+  // The horizontal path through tables, dynamic offsets and slices.
   uint64_t indirect = 0;
+  // The horizontal path through constant shifts.
   uint64_t shifted = 0;
+  // The vertical path, of either kind.
   uint64_t vertical = 0;
 
   auto operator<=>(const Use&) const = default;
@@ -118,8 +154,8 @@ class Scheduler {
   struct Key {
     DimensionSet dimensions;
     Rank rank;
-    // A bit for each task of assignments that it works for, whose domains may lie leaves_tile
-    // apart.
+    // One bit for each task of assignments that needs the temporary. Temporaries for different
+    // tasks are kept apart, because the domains of those may be far from each other.
     uint64_t serves = 0;
 
     auto operator<=>(const Key&) const = default;
@@ -130,6 +166,8 @@ class Scheduler {
     FieldSets::Set fields;
   };
 
+  // Puts assignments with equal domains into one task, until that task is full. Each reduction gets
+  // a task of its own.
   std::vector<Task> TasksForAssignments(const ir::Statement& statement,
                                         const Domains::OfStatement& domains) const {
     std::vector<Task> tasks;
@@ -156,17 +194,21 @@ class Scheduler {
                                     (pending_[use.task].key.dimensions & horizontal_);
   }
 
+  // Returns why the node should be stored, or nothing if it should be computed at each use.
   std::optional<Buffer::Reason> ReasonToStore(NodeId id, const std::set<Use>& uses) const {
     const Node& node = program_.nodes[id];
     if (node.kind == NodeKind::kScan) return Buffer::SCAN_RESULT;
     const Domains::OfNode& domain = domains_.nodes[id];
+    // A value that depends on a carry exists only inside its scan, and an unbounded one fits no
+    // buffer.
     if (node.carried || !domain.IsBounded()) return std::nullopt;
     if (fields_.IsCut(id)) return Buffer::MANY_FIELDS;
     const auto any = [&](auto predicate) { return std::ranges::any_of(uses, predicate); };
     const bool leaves_tile = any([&](const Use& use) { return LeavesTile(id, use); });
     const bool is_shifted = any([](const Use& use) { return use.shifted != 0; });
 
-    // Beneath a dynamic offset, a temporary covers all that could be read, and not only what is.
+    // If a value is read through a dynamic offset, its temporary covers all that could be read, and
+    // not only what is read. So it always has the full cost.
     const bool is_direct = domain.unbounded.empty();
     int64_t cost_of_storing = fusion_.temporary_cost;
     if (has_column_groups_ && is_direct) {
@@ -179,13 +221,14 @@ class Scheduler {
     }
     if (stores_scan_inputs_ && is_direct && feeds_scan_[id] && loads_several_[id])
       return Buffer::SCAN_INPUT;
+    // Storing saves all computations but one. It costs the store, and a load for each use.
     const int64_t count = std::ssize(uses);
     if ((count - 1) * costs_[id] <= cost_of_storing + count) return std::nullopt;
     if (any([](const Use& use) { return use.indirect != 0; })) return Buffer::GATHERED;
     return is_shifted ? Buffer::SHIFTED : Buffer::SHARED;
   }
 
-  // The lowest rank from which `id` can serve all of `uses`.
+  // Returns the lowest rank at which the node is stored in time for all of `uses`.
   Rank RankFor(NodeId id, const std::set<Use>& uses, uint64_t serves) const {
     if (!has_column_groups_) return {.phase = static_cast<int>(pending_.size())};
     const Node& node = program_.nodes[id];
@@ -202,7 +245,7 @@ class Scheduler {
     return rank;
   }
 
-  // Gives `temporary` a task, and returns that task's own point.
+  // Adds `temporary` to a new or an existing task, and returns the use at that task's own point.
   Use Store(const Temporary& temporary, const std::set<Use>& uses) {
     const Node& node = program_.nodes[temporary.node];
     Key key{node.dimensions};
@@ -219,6 +262,7 @@ class Scheduler {
     return own;
   }
 
+  // Records one use of the node.
   void Visit(NodeId id, Use use) {
     const Node& node = program_.nodes[id];
     if (node.uniform) return;
@@ -227,10 +271,11 @@ class Scheduler {
     if ((node.dimensions - vertical_).empty()) use.indirect = use.shifted = 0;
     std::set<Use>& uses = uses_[id];
     uses.insert(use);
-    // The highest rank stays, so that a scan still comes before all its consumers.
+    // This drops the use of lowest rank, so that a scan still comes before all its consumers.
     if (uses.size() > kMostUses) uses.erase(uses.begin());
   }
 
+  // Passes one use of the node on to its operands. Only the first operand can be at another point.
   void VisitOperands(NodeId id, const Use& use) {
     const Node& node = program_.nodes[id];
     if (node.carried || node.kind == NodeKind::kScan) {
@@ -275,13 +320,13 @@ class Scheduler {
   const bool stores_scan_inputs_;
   const DimensionSet horizontal_;
   const DimensionSet vertical_;
-  // By node.
+  // These hold facts about each node.
   const std::vector<int64_t> costs_;
   const std::vector<bool> loads_several_;
   const FieldSets fields_;
   std::vector<bool> feeds_scan_;
 
-  // Of the current statement.
+  // The remaining members belong to the statement that is being scheduled.
   std::vector<PendingTask> pending_;
   // The tasks that can take more temporaries.
   std::map<Key, int> open_tasks_;

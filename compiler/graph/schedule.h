@@ -1,5 +1,19 @@
-// Fusion: which values get a kernel and memory of their own. All others are computed in registers
-// wherever they are used.
+// Fusion: decides which values are stored in temporaries, and which kernel computes each of them.
+//
+// By default a value is not stored. It is computed in registers wherever it is used, so a value
+// that is read at two points is computed twice. It is stored if that repeated work would cost more
+// than a trip through memory. The results of a scan are always stored.
+//
+// The result is a list of tasks for each statement. A task is the work of one kernel. On a CPU:
+//
+//   Before:  let cheap = a + b;
+//            let costly = exp(log(a));
+//            out = cheap[I - 1] + cheap[I + 1] + costly[I - 1] + costly[I + 1];
+//   After:   task 0:  tmp = exp(log(a))
+//            task 1:  out = (a + b)[I - 1] + (a + b)[I + 1] + tmp[I - 1] + tmp[I + 1]
+//
+// Each statement is scheduled on its own, so statements never share a value. schedule.cc describes
+// the algorithm.
 
 #ifndef STENCILD_COMPILER_GRAPH_SCHEDULE_H_
 #define STENCILD_COMPILER_GRAPH_SCHEDULE_H_
@@ -20,22 +34,25 @@ struct Temporary {
 
 // The work of one kernel. It has either temporaries or assignments.
 struct Task {
-  // One scan, or values with the same dimensions that are cheaper to store than to compute again.
+  // Either one scan, or values with the same dimensions that are to be stored.
   std::vector<Temporary> temporaries;
-  // Places in the statement's list, all with one domain.
+  // Indices into the statement's assignments. They all have the same domain.
   std::vector<int> assignments;
 };
 
-// For each statement, its stages in an order in which they can run.
+// For each statement, its tasks in an order in which they can run.
 using Schedule = std::vector<std::vector<Task>>;
 
-// How much may share a kernel. Lower numbers leave fewer values alive at once.
+// Limits on how much work shares a kernel. Lower numbers leave fewer values live at once, and so
+// need fewer registers.
 struct Fusion {
-  // Costs count simple instructions. Sending a value through memory costs about this many.
+  // The cost of sending a value through main memory, in simple instructions.
   int temporary_cost = 96;
+  // The most assignments that one task may have.
   int most_assignments = std::numeric_limits<int>::max();
 };
 
+// `levels_are_contiguous` says whether most fields are contiguous along a vertical dimension.
 Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion,
               const Machine& machine, bool levels_are_contiguous);
 

@@ -1,3 +1,10 @@
+// Removes assignments of a field to itself, which would load and store it for nothing.
+//
+//   Before:  a = a, b = a + 1;
+//   After:   b = a + 1;
+//
+// In `a = 0, a = a;` the second assignment stays, because it restores what the first overwrites.
+
 #ifndef STENCILD_COMPILER_GRAPH_SIMPLIFY_H_
 #define STENCILD_COMPILER_GRAPH_SIMPLIFY_H_
 
@@ -5,8 +12,7 @@
 
 namespace stencild::compiler {
 
-// Drops each assignment of a field to itself, unless it undoes an earlier one of its statement.
-// Nodes keep their numbers, so some may be left dead.
+// Nodes keep their numbers, so some of them may be left unused.
 ir::Program DropIdleAssignments(ir::Program program);
 
 }  // namespace stencild::compiler

@@ -22,17 +22,18 @@ using Formula = v1::Plan::Formula;
 // A constant bound farther out than this would make a temporary much larger than the fields.
 constexpr int64_t kFarthestConstantBound = int64_t{1} << 20;
 
-// What a value is at the indices beyond a bound, with all other coordinates fixed. Each of these is
-// a special case of the next.
+// How a value behaves at the indices beyond a bound, with all other coordinates fixed. Each of
+// these is a special case of the next.
 enum class Beyond { kUnspecified, kConstant, kVarying };
 
 struct Side {
   Beyond beyond = Beyond::kConstant;
-  // kNone if the value is constant everywhere, or if it varies without end.
+  // This is kNone if the value is constant everywhere, or if it varies without end.
   FormulaId bound = kNone;
 };
 
-// The indices below the first side's bound, and those from the second side's bound on.
+// The first side describes the indices below its bound, and the second side those from its bound
+// on.
 using Sides = std::array<Side, 2>;
 
 constexpr Sides kVarying = {{{Beyond::kVarying}, {Beyond::kVarying}}};
@@ -142,7 +143,7 @@ class RangeFinder {
     return table.skip_value ? OfEither(present, {}) : present;
   }
 
-  // Of the choice that a concat makes at one end of its range.
+  // Returns the sides of the condition that a concat tests at one end of its range.
   Sides OfEdge(NodeId bound) {
     if (const Node& node = program_.nodes[bound]; node.kind == NodeKind::kConstant) {
       const int64_t index = ToIndex(node.constant());
@@ -153,7 +154,7 @@ class RangeFinder {
     return {side, side};
   }
 
-  // Of a value that takes `a` at some points and `b` at others.
+  // Returns the sides of a value that equals `a` at some points and `b` at others.
   Sides OfEither(const Sides& a, const Sides& b) {
     Sides sides;
     for (int i = 0; i < 2; ++i) {
@@ -164,7 +165,8 @@ class RangeFinder {
     return sides;
   }
 
-  // Of a value that needs both `a` and `b`, and so is unspecified wherever one of them is.
+  // Returns the sides of a value that needs both `a` and `b`, and so is unspecified wherever one of
+  // them is.
   Sides OfBoth(const Sides& a, const Sides& b) {
     Sides sides;
     for (int i = 0; i < 2; ++i) {
@@ -175,13 +177,13 @@ class RangeFinder {
     return sides;
   }
 
-  // The minimum or the maximum of those that are not kNone.
+  // Returns the minimum or the maximum of `a` and `b`, ignoring one that is kNone.
   FormulaId Pick(Operator op, FormulaId a, FormulaId b) {
     if (a == kNone || a == b) return b;
     return b == kNone ? a : Apply(op, a, b);
   }
 
-  // A uniform integer of any type, as an index.
+  // Returns the formula of a uniform integer of any type, converted to an index.
   FormulaId IndexOf(NodeId id) {
     Formula cast = Integer(v1::Node::APPLY);
     cast.set_op(v1::OPERATOR_CAST);

@@ -25,20 +25,22 @@ int Cost(const Instruction& instruction) {
   return instruction.Is(Operator::kDivide) || instruction.Is(Operator::kSqrt) ? 8 : 1;
 }
 
-// Instructions in their new order. Its branches count from its start, but for their conditions.
+// A run of instructions in their new order. The `first` and `end` of its branches are indices into
+// `values`, but their conditions still have the old numbers.
 struct Block {
   std::vector<Value> values;
   std::vector<Branch> branches;
   int cost = 0;
 };
 
-// Where `condition` equals `holds`, within the scope `parent`. Scope 0 is the whole kernel.
+// The points within the scope `parent` at which `condition` equals `holds`. Scope 0 is the whole
+// kernel.
 struct Scope {
   int parent = kNone;
   Value condition = kNone;
   bool holds = true;
   int depth = 0;
-  // What no select has asked for yet.
+  // The scope's instructions that have not been moved to its parent yet.
   Block pending;
 };
 
@@ -87,6 +89,7 @@ class BranchFinder {
     }
   }
 
+  // Returns the scope of one side of a select that lies in `parent`.
   int Inside(int parent, Value condition, bool holds) {
     const int depth = scopes_[parent].depth + 1;
     if (depth > kDeepestScope) return parent;
@@ -95,6 +98,7 @@ class BranchFinder {
     return entry->second;
   }
 
+  // Returns the smallest scope that contains both `a` and `b`.
   int Around(int a, int b) const {
     while (a != b) {
       int& deeper = scopes_[a].depth > scopes_[b].depth ? a : b;
@@ -103,7 +107,8 @@ class BranchFinder {
     return a;
   }
 
-  // Moves what waits in `id` to its parent.
+  // Moves the pending instructions of the scope `id` to its parent, and makes them a branch if they
+  // cost enough.
   void Close(int id) {
     const Scope& scope = scopes_[id];
     const Block block = std::exchange(scopes_[id].pending, {});
@@ -123,7 +128,7 @@ class BranchFinder {
   }
 
   Kernel& kernel_;
-  // By instruction.
+  // These hold facts about each instruction.
   const std::vector<int> depths_;
   std::vector<int> scope_of_;
   std::vector<bool> from_data_;

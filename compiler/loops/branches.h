@@ -1,3 +1,16 @@
+// Finds the instructions that only one side of a select needs, so that they can be skipped when no
+// vector lane takes that side.
+//
+//   Before:  e = exp(x); l = log(x); out = select(c, e, l)
+//   After:   if any lane has c:      e = exp(x)
+//            if any lane has not c:  l = log(x)
+//            out = select(c, e, l)
+//
+// The select stays, so no result changes. The same mechanism keeps the work of a concat_where
+// within its range, without a second copy of the loop. A branch is made only if the work costs more
+// than the test. A branch on data is often mispredicted, so it is added only around more expensive
+// code than a branch on coordinates.
+
 #ifndef STENCILD_COMPILER_LOOPS_BRANCHES_H_
 #define STENCILD_COMPILER_LOOPS_BRANCHES_H_
 
@@ -5,9 +18,7 @@
 
 namespace stencild::compiler {
 
-// Gathers the instructions that serve only one side of a select, and makes them a Branch if they
-// cost more than testing for it. So a region's work stays within that region, and physics is
-// skipped where no lane needs it. No value that matters changes.
+// Reorders the instructions so that those of each branch are adjacent, and fills in `branches`.
 Kernel FindBranches(Kernel kernel);
 
 }  // namespace stencild::compiler

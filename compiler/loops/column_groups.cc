@@ -12,7 +12,7 @@ namespace {
 
 using Buffer = v1::Plan::Buffer;
 
-// The runtime compares all that a group writes with all that it reads.
+// The runtime compares every write of a column group with every read, which takes quadratic time.
 constexpr int kMostKernels = 64;
 
 // Beyond this, a tile would be mostly halo.
@@ -27,22 +27,23 @@ constexpr int kTilePoints = 2560;
 // Where a field is read in several rows of a grid, a narrow tile keeps those in the cache.
 constexpr int kRowsWithShifts = 16;
 constexpr int kColumnsWithShifts = 128;
-// A kernel on its own has nothing to hand on.
+// A column group of one kernel keeps nothing in the cache for another, so its tiles can be large.
 constexpr int kLoneTilePoints = 32'768;
 
-// How far around a tile something lies: before and after it along its first dimension, and so on.
+// A number of columns on each side of a tile: before and after it along its first dimension, then
+// along its second, and so on.
 using Halo = std::vector<int64_t>;
 
 bool IsZero(const Halo& halo) {
   return std::ranges::all_of(halo, [](int64_t width) { return width == 0; });
 }
 
-// Where some memory is loaded, or nothing if that can be anywhere.
+// How far around a tile a buffer is loaded. It is empty if the loads can be anywhere.
 using Reach = std::optional<Halo>;
 
 bool StaysInTile(const Reach& reach) { return reach && IsZero(*reach); }
 
-// By buffer. A result counts as its argument.
+// The reach of the loads of each buffer. A result is loaded through the buffer of its argument.
 class Loads {
  public:
   void Add(BufferId id, const Reach& reach) {
@@ -82,6 +83,7 @@ class ColumnGroupBuilder {
   }
 
  private:
+  // The column group that is being built. Earlier kernels join it at the front.
   struct OpenColumnGroup {
     std::vector<DimensionId> dimensions;
     int kernels = 0;
@@ -103,7 +105,7 @@ class ColumnGroupBuilder {
     return plan_.buffers(id).kind() == Buffer::TEMPORARY && !loaded_later_.contains(id);
   }
 
-  // Of a load of `kernel`, when that runs on a tile with `halo`.
+  // Returns the reach of one load, given that `kernel` runs on a tile and on `halo` around it.
   Reach ReachOf(const Kernel& kernel, const Instruction& load, Halo halo) const {
     const auto& dimensions = plan_.buffers(load.id).dimensions();
     if (Columns(dimensions) != Columns(open_.dimensions)) return std::nullopt;
@@ -126,7 +128,8 @@ class ColumnGroupBuilder {
     return loads;
   }
 
-  // The halo with which `kernel` can go before the group's others, if it can.
+  // Returns the halo that `kernel` needs to join the open column group, or nothing if it cannot
+  // join.
   std::optional<Halo> HaloToJoin(const Kernel& kernel) const {
     if (open_.dimensions.empty() || open_.kernels == kMostKernels ||
         Columns(kernel.loops) != Columns(open_.dimensions)) {
@@ -197,7 +200,7 @@ class ColumnGroupBuilder {
   const LoopOrder& order_;
   const ir::DimensionSet horizontal_;
   OpenColumnGroup open_;
-  // By the groups after this one.
+  // The buffers that later column groups load.
   std::set<BufferId> loaded_later_;
 };
 

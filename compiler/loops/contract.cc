@@ -19,15 +19,15 @@ std::vector<int> CountUses(const Kernel& kernel) {
   return uses;
 }
 
-// Which operand of `sum` is a product to fuse with it.
+// Returns which operand of `sum` is a product that should be fused with it, if one is.
 std::optional<int> FusedSide(const Kernel& kernel, const Instruction& sum,
                              absl::Span<const int> uses) {
   if (!IsFloat(sum.type) || !(sum.Is(kAdd) || sum.Is(kSubtract))) return std::nullopt;
   const auto is_product = [&](int side) {
     return kernel.instructions[sum.operands[side]].Is(kMultiply);
   };
-  // Rounding only one side of a * b - c * d would leave a residue where the two cancel, and cost a
-  // cross product its antisymmetry.
+  // If only one product of a * b - c * d were rounded, equal products would not cancel exactly, and
+  // a cross product would no longer be antisymmetric.
   if (is_product(0) == is_product(1)) return std::nullopt;
   const int side = is_product(0) ? 0 : 1;
   return uses[sum.operands[side]] == 1 ? std::optional(side) : std::nullopt;

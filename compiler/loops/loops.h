@@ -1,7 +1,18 @@
 // The loop IR: what the compiler makes of a program, and all that a backend sees.
 //
-// A kernel is a nest of parallel loops, with perhaps one sequential sweep inside them, around
-// straight-line code for a single point. Its loads come before its stores.
+// A kernel is a nest of parallel loops around straight-line code for a single point, in which all
+// loads come before all stores. The innermost loop may be a sweep, which runs in order and can
+// carry values from one iteration to the next. An iteration of a sweep is called a level.
+//
+//   for i in parallel:
+//     for k in order:                         the sweep
+//       %0 = carry(0.0)                       0.0 at the first level, and then the previous %2
+//       %1 = load a[i, k]
+//       %2 = %0 + %1
+//       store out[i, k] = %2
+//
+// The kernel's own point is the one that its loops are at, which is [i, k] here. Its lanes are the
+// consecutive points of the innermost parallel loop that a CPU computes in one vector.
 
 #ifndef STENCILD_COMPILER_LOOPS_LOOPS_H_
 #define STENCILD_COMPILER_LOOPS_LOOPS_H_
@@ -20,10 +31,10 @@
 
 namespace stencild::compiler {
 
-// A place in Kernel::instructions.
+// An index into Kernel::instructions.
 using Value = int;
 
-// Places in the tables of a v1::Plan.
+// Indices into the tables of a v1::Plan.
 using FormulaId = int;
 using RegionId = int;
 using BufferId = int;
@@ -32,11 +43,11 @@ using BufferId = int;
 inline constexpr int kMostFields = 128;
 
 enum class InstructionKind {
-  // `bits`.
+  // The constant whose bits are `bits`.
   kConstant,
   // The plan's formula `id`, which the runtime passes in.
   kFormula,
-  // Where the loop over the dimension `id` is, as an i64.
+  // The current index of the loop over the dimension `id`, as an i64.
   kCoordinate,
   // `op` of the operands. Only operators that processors and math libraries have remain, and an
   // integer is never divided by 0 or -1.
@@ -46,7 +57,8 @@ enum class InstructionKind {
   // The buffer `id`, at the operands' coordinates. They may lie outside it. The value then does
   // not matter, but the load must not touch other memory.
   kLoad,
-  // Its operand at the first step of the sweep, and then Sweep::updates[id] of the step before.
+  // The operand at the first level of the sweep. At each later level, it is the value that
+  // Sweep::updates[id] had at the level before.
   kCarry,
 };
 
@@ -71,7 +83,7 @@ struct Instruction {
 
 struct Store {
   BufferId buffer = kNone;
-  // The kernel's own point, which the buffer is sure to hold.
+  // These are always the kernel's own point, and the buffer is sure to hold it.
   std::vector<Value> coordinates;
   Value value = kNone;
 };
@@ -79,17 +91,20 @@ struct Store {
 struct Sweep {
   DimensionId dimension = kNone;
   bool backward = false;
+  // For each carry, the value that it takes at the next level.
   std::vector<Value> updates;
-  // A scan stores at every step, and may carry nothing. A fold stores once, after the last step,
-  // and what it stores is a carry or a cast of one.
+  // Whether the sweep is a fold, which stores once, after the last level. What it stores is a carry
+  // or a cast of one. Any other sweep is a scan, which stores at every level and may have no
+  // carries.
   bool folds = false;
   // If this is not zero, the sweep carries nothing, and the runtime should call the kernel for this
   // many levels at a time.
   int block_levels = 0;
 };
 
-// Instructions of the innermost loop that matter only where `condition` equals `holds`. If it does
-// in no lane they may be skipped, and then stand for one, which is safe to divide by.
+// The instructions [first, end) of the innermost loop, which matter only where `condition` equals
+// `holds`. If no lane meets the condition, they may be skipped, and their values become 1, which is
+// safe to divide by.
 struct Branch {
   Value first = kNone;
   Value end = kNone;
@@ -99,16 +114,18 @@ struct Branch {
 
 struct Kernel {
   std::string symbol;
-  // From the outermost. The last is the one along which most buffers are contiguous.
+  // The dimensions of the parallel loops, from the outermost. The last is the one along which most
+  // buffers are contiguous.
   std::vector<DimensionId> loops;
   std::optional<Sweep> sweep;
   // If set, the kernel has one store and no sweep. The stored values of all its points are combined
   // with this, in any fixed order, into a buffer without dimensions.
   std::optional<Operator> reduction;
-  // Operands come first, and none is dead.
+  // Each instruction comes after its operands, and each is used.
   std::vector<Instruction> instructions;
   std::vector<Store> stores;
-  // They nest. They are in the order of their first instructions, and an outer one comes first.
+  // Branches nest. They are sorted by their first instructions, and an outer one comes before those
+  // inside it.
   std::vector<Branch> branches;
 
   // The remaining members say how the kernel is launched. They do not change its code.
@@ -153,37 +170,40 @@ struct LoopProgram {
   std::vector<ColumnGroup> column_groups;
 };
 
-// The n for which `value` is the coordinate along `dimension` plus n, if there is one.
+// Returns n if `value` is the coordinate along `dimension` plus the constant n.
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
 
 // Whether an access to `buffer` at `coordinates` is at the point that the kernel's loops are at.
 bool IsOwnPoint(const Kernel& kernel, const v1::Plan& plan, BufferId buffer,
                 absl::Span<const Value> coordinates);
 
-// A coordinate that is the one along some dimension, plus `distance`, plus `offset`. The last two
-// may have been added in 32 bits, which makes no difference while `distance` is below kNearby.
+// A coordinate that a dynamic offset has moved: it is a loop's coordinate plus `distance` plus
+// `offset`. The program may have added the last two in 32 bits, which makes no difference while
+// `distance` is below kNearby.
 struct Displaced {
   static constexpr int64_t kNearby = int64_t{1} << 29;
 
-  // An i32 or an i64.
+  // This is computed at run time, and is an i32 or an i64.
   Value distance = kNone;
   int64_t offset = 0;
 };
 
+// Returns the parts of `value` if it is a displaced coordinate along `dimension`.
 std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, DimensionId dimension);
 
-// Where the stores and the sweep refer to values.
+// Returns a pointer to each reference that the stores and the sweep make to an instruction, so that
+// a pass can renumber them.
 std::vector<Value*> Roots(Kernel& kernel);
 
-// For each instruction, whether its value changes from one step of the sweep to the next.
+// Returns, for each instruction, whether its value changes from one level of the sweep to the next.
 std::vector<bool> VariesInSweep(const Kernel& kernel);
 
-// For each instruction, whether its value changes along the innermost parallel loop.
+// Returns, for each instruction, whether its value changes along the innermost parallel loop.
 std::vector<bool> VariesAcrossLanes(const Kernel& kernel);
 
-// How many loops must lie around each instruction, where the sweep counts as the last. Every load
-// is safe and none is disturbed by the kernel's stores, so each instruction can run in the
-// outermost loop that has its operands.
+// Returns, for each instruction, how many loops must lie around it. The sweep counts as the
+// innermost loop. Every load is safe, and the kernel's stores change no value that it loads, so
+// each instruction can be hoisted to the outermost loop in which its operands are known.
 std::vector<int> Depths(const Kernel& kernel);
 
 // Returns the number of different buffers that the kernel loads, plus the number of its stores.

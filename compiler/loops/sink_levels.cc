@@ -10,7 +10,7 @@ namespace {
 constexpr int kStreams = 1024;
 constexpr int kFewestLevels = 4;
 
-// Whether a table that differs from lane to lane gives the coordinate of some load.
+// Returns whether the kernel loads a neighbour table at a row that differs from lane to lane.
 bool Gathers(const Kernel& kernel, const v1::Plan& plan, const Signature& signature) {
   const std::vector<bool> varies = VariesAcrossLanes(kernel);
   for (Value value = 0; value < kernel.instructions.size(); ++value) {

@@ -1,3 +1,13 @@
+// Moves the loop over levels inside the vector loop, in kernels that gather through a neighbour
+// table while their vector lanes are different columns. The neighbours and their weights are then
+// looked up once for several levels.
+//
+//   Before:  for k: for vector of cells: n = table[cell]; out[cell, k] = a[n, k]
+//   After:   for vector of cells: n = table[cell]; for k: out[cell, k] = a[n, k]
+//
+// The loop over levels becomes a sweep without carries. The runtime runs it in blocks of levels,
+// which limits the number of memory streams that are in use at once.
+
 #ifndef STENCILD_COMPILER_LOOPS_SINK_LEVELS_H_
 #define STENCILD_COMPILER_LOOPS_SINK_LEVELS_H_
 
@@ -6,9 +16,6 @@
 
 namespace stencild::compiler {
 
-// Where vectors run across columns that have neighbours, moves the loop over the levels inside the
-// vector loop, as a sweep that carries nothing. The neighbours and their weights are then looked up
-// once for several levels.
 LoopProgram SinkLevels(LoopProgram program, const Signature& signature);
 
 }  // namespace stencild::compiler

@@ -13,7 +13,8 @@ std::vector<Value> CopyAt(const Kernel& kernel, const Displacement& point, int f
                           KernelBuilder& builder) {
   std::vector<Value> copies;
   const auto copy = [&](Value value) {
-    // With one sum for the shift and the displacement, neighbouring points find each other's loads.
+    // The shift and the displacement are folded into one constant, so that equal loads of
+    // neighbouring points become the same instruction.
     for (int loop = 0; loop < kernel.loops.size(); ++loop) {
       if (const std::optional<int64_t> offset = OffsetAlong(kernel, value, kernel.loops[loop])) {
         return builder.Offset(builder.Coordinate(kernel.loops[loop]), *offset + point[loop]);

@@ -1,5 +1,6 @@
-// Checks the rules that loops.h and the Plan message state. The compiler runs this after each pass,
-// so a faulty pass is named in an error and does not become a wrong kernel.
+// Checks the rules that loops.h and the Plan message state. The compiler checks the loop IR after
+// each pass and the launch plan at the end, so a faulty pass is named in an error and does not
+// produce a wrong kernel.
 
 #ifndef STENCILD_COMPILER_LOOPS_VERIFY_H_
 #define STENCILD_COMPILER_LOOPS_VERIFY_H_
@@ -10,11 +11,12 @@
 
 namespace stencild::compiler {
 
-// Fails with INTERNAL, and names the first rule that is broken. It takes about linear time.
+// Checks the loop IR. It fails with INTERNAL, and names the first rule that is broken. It takes
+// about linear time.
 absl::Status Verify(const LoopProgram& program, const Signature& signature);
 
-// The part of Verify() that concerns one kernel's instructions, sweep and branches. Unlike the
-// rest, it also holds for an unrolled kernel. Requires: `plan` is sound.
+// Runs the part of Verify() that concerns one kernel's instructions, sweep and branches. Unlike the
+// other rules, these also hold for an unrolled kernel. Requires: the tables of `plan` are valid.
 absl::Status VerifyInstructions(const Kernel& kernel, const v1::Plan& plan);
 
 // Checks that the finished `plan` describes the kernels and column groups of `program`. It fails

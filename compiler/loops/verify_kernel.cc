@@ -1,3 +1,5 @@
+// VerifyInstructions(): the rules for the code of one kernel.
+
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -27,7 +29,7 @@ absl::Status VerifyAccess(const Kernel& kernel, const v1::Plan& plan, BufferId i
   return absl::OkStatus();
 }
 
-// KernelBuilder spells these out, so no backend has code for them.
+// KernelBuilder expands these operators into simpler ones, so no backend has code for them.
 bool IsSpelledOut(Operator op, ScalarType type) {
   using enum Operator;
   return Has(std::array{kFloorDivide, kModulo, kMinimum, kMaximum, kIsFinite, kIsInf, kIsNan},

@@ -224,7 +224,7 @@ class ProgramVerifier {
   const Signature& signature_;
   // The first kernel that has not been checked yet.
   int next_kernel_ = 0;
-  // By buffer: the kernel that stores it, and the last one that loads it.
+  // For each buffer, the kernel that stores it and the last kernel that loads it.
   std::map<BufferId, int> writers_;
   std::map<BufferId, int> last_readers_;
 };

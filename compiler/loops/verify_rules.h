@@ -1,4 +1,4 @@
-// What the verifiers of kernels and of plans write their rules with.
+// Helpers with which the verifiers state their rules.
 
 #ifndef STENCILD_COMPILER_LOOPS_VERIFY_RULES_H_
 #define STENCILD_COMPILER_LOOPS_VERIFY_RULES_H_
@@ -21,7 +21,7 @@ bool AllBelow(const auto& ids, size_t count) {
 
 bool Has(const auto& ids, auto id) { return std::ranges::find(ids, id) != ids.end(); }
 
-// Names the `id`th `part` in an error.
+// If `status` is an error, adds to it the part that it concerns, as in "kernel 3".
 inline absl::Status In(absl::string_view part, int id, const absl::Status& status) {
   return status.ok() ? status : Annotate(status, absl::StrCat(part, " ", id));
 }

@@ -11,7 +11,7 @@ namespace {
 
 using enum Operator;
 
-// Each product rounds, so only small powers are as good as the math library's.
+// Each product rounds, so repeated multiplication is as accurate as pow() only for small powers.
 constexpr int kHighestPowerAsProduct = 8;
 
 }  // namespace
@@ -212,7 +212,8 @@ Value KernelBuilder::Power(Value base, Value exponent) {
   return Select(vanishes, Like(base, 0), PowerBySquaring(base, exponent));
 }
 
-// Takes a step for each bit of the integer `exponent`. A constant one folds the idle steps away.
+// Squares `base` once for each bit of the integer `exponent`. If the exponent is a constant, the
+// selects fold away and only the necessary products remain.
 Value KernelBuilder::PowerBySquaring(Value base, Value exponent) {
   const Value one = Like(base, 1);
   Value result = one;

@@ -11,8 +11,9 @@
 
 namespace stencild::compiler {
 
-// Writes a kernel's instructions. It keeps equal ones once, folds constants, and spells out the
-// operators that a processor lacks, so that every backend gets them right in the same way.
+// Builds a kernel's instructions. It reuses equal instructions, folds constants, and expands the
+// operators that processors lack, so that all backends compute them in the same way. For example,
+// `minimum(a, b)` becomes `select(b < a, b, a)`, and `x ** 4` becomes two products.
 class KernelBuilder {
  public:
   Value Constant(Scalar value);
@@ -26,14 +27,15 @@ class KernelBuilder {
   Value Cast(Value x, ScalarType type);
   Value MultiplyAdd(Value a, Value b, Value addend);
   Value Select(Value condition, Value if_true, Value if_false);
-  // One step of a reduction over a domain, as stencild::Accumulate() takes it.
+  // Combines `term` into the `total` of a reduction over a domain, as stencild::Accumulate() does.
   Value Accumulate(Operator op, Value total, Value term);
-  // `x` + `offset`, for a coordinate.
+  // Adds a constant to the coordinate `x`. Successive offsets fold into one.
   Value Offset(Value x, int64_t offset);
-  // `x` + `distance`, for a coordinate. The same distances give the same value in any order.
+  // Adds a computed distance to the coordinate `x`. Adding the same distances in any order gives
+  // the same Value.
   Value Displace(Value x, Value distance);
 
-  // `instruction` of another kernel, whose values have become `copies` here.
+  // Copies an instruction of another kernel. `copies` maps that kernel's values to this builder's.
   Value Copy(Instruction instruction, absl::Span<const Value> copies);
 
   int size() const { return static_cast<int>(instructions_.size()); }
@@ -44,9 +46,10 @@ class KernelBuilder {
  private:
   ScalarType TypeOf(Value x) const { return instructions_[x].type; }
   std::optional<Scalar> ConstantOf(Value x) const;
-  // `number`, in the type of `x`.
+  // Returns the constant `number`, in the type of `x`.
   Value Like(Value x, Scalar number);
 
+  // Applies an operator that needs no expansion.
   Value Primitive(Operator op, absl::Span<const Value> operands, ScalarType cast_to = {});
   Value Intern(Instruction instruction);
 

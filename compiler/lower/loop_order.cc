@@ -11,7 +11,7 @@ LoopOrder::LoopOrder(const Signature& signature, const Layout& layout)
     return signature.dimensions[id].kind != DimensionKind::kLocal;
   };
   for (ParameterId id = 0; id < layout.size(); ++id) {
-    // A field along one dimension is contiguous in it under any layout, so it tells nothing.
+    // A field with one dimension is contiguous along it under any layout, so it has no vote.
     const bool has_choice =
         std::ranges::count_if(signature.parameters[id].dimensions, is_spatial) > 1;
     if (layout[id] != kNone && has_choice) ++votes_[layout[id]];

@@ -9,14 +9,19 @@
 
 namespace stencild::compiler {
 
-// The order of loops, and of a temporary's dimensions in memory, that suits the arguments' layout.
-// The fields vote, so one odd argument does not cost the others their schedule.
+// Chooses the order of a kernel's loops, and of a temporary's dimensions in memory, to suit the
+// layout of the arguments. Each field votes for its contiguous dimension, and the winner goes
+// innermost. So one argument with an unusual layout does not slow down the accesses to the others.
+//
+//   Most fields are contiguous along K:  for I: for J: for K
+//   Most fields are contiguous along I:  for K: for J: for I
 class LoopOrder {
  public:
   LoopOrder(const Signature& signature, const Layout& layout);
 
-  // From the outermost: horizontal, local, vertical, and last the one most often contiguous. If
-  // that is horizontal, the order is Fortran's: local, vertical, and the horizontals from the last.
+  // Sorts `dimensions` from the outermost: horizontal, local, vertical, and last the one with the
+  // most votes. If that one is horizontal, the order is Fortran's instead: local, vertical, and
+  // then the horizontal dimensions in reverse.
   std::vector<DimensionId> operator()(ir::DimensionSet dimensions) const;
 
   // Whether a vertical dimension has won the vote.

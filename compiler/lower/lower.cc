@@ -95,7 +95,8 @@ class Lowering {
     return absl::OkStatus();
   }
 
-  // Each is computed wherever any of them is needed, which is safe because all loads are.
+  // The kernel computes all the temporaries on the union of their regions. The extra points do no
+  // harm, because a load is safe at any coordinates.
   absl::Status LowerTemporaries(const std::vector<Temporary>& members) {
     const DimensionSet dimensions = program_.nodes[members[0].node].dimensions;
     const RegionId region = RegionOfAll(members);
@@ -104,7 +105,7 @@ class Lowering {
       ASSIGN_OR_RETURN(const Value value, pending.values.Lower(member.node));
       AddStore(pending, AddTemporary(member, dimensions, region), value);
     }
-    // Only later kernels can load them.
+    // The buffers are registered only now, because a kernel must not load what it stores itself.
     for (int i = 0; i < members.size(); ++i) {
       temporaries_[members[i].node] = pending.kernel.stores[i].buffer;
     }
@@ -269,13 +270,14 @@ class Lowering {
     for (const Instruction& load : kernel.instructions) {
       if (load.kind == InstructionKind::kLoad) NoteContiguity(varies, load.id, load.operands);
     }
-    for (const Store& store : kernel.stores)
+    for (const Store& store : kernel.stores) {
       NoteContiguity(varies, store.buffer, store.coordinates);
+    }
     result_.kernels.push_back(std::move(kernel));
   }
 
-  // The plan asks for a stride of one only where the innermost loop moves along it. Any other
-  // argument can then have any strides without needing another binary.
+  // The plan demands a stride of one only if the innermost loop moves along that dimension of the
+  // buffer. Any other argument can then have any strides without needing another binary.
   void NoteContiguity(const std::vector<bool>& varies, BufferId id,
                       absl::Span<const Value> coordinates) {
     Buffer& buffer = *result_.plan.mutable_buffers(id);
@@ -287,8 +289,8 @@ class Lowering {
     }
   }
 
-  // A scan's result is contiguous along the innermost loop of its kernels, if they agree on one. So
-  // one scan hands its results to the next in whole vectors.
+  // Makes a scan's result contiguous along the innermost loop of the kernels that touch it, if they
+  // all have the same one. One scan can then hand its results to the next in whole vectors.
   void OrientScanResults() {
     std::map<BufferId, DimensionSet> innermost;
     for (const Kernel& kernel : result_.kernels) {

@@ -30,7 +30,8 @@ absl::StatusOr<Value> ValueLowering::Lower(NodeId node) {
   for (const DimensionId dimension : program_.nodes[node].dimensions.ids()) {
     own.coordinates[dimension] = builder_.Coordinate(dimension);
   }
-  // Depth first, which keeps each value close to its use, on a stack that cannot overflow.
+  // The traversal is depth first, which keeps each value close to its use. It has an explicit
+  // stack, because a deep program would overflow the call stack.
   std::vector<Evaluation> stack = {Start(node, own)};
   while (known_.size() < kMaxEvaluations) {
     Evaluation& top = stack.back();
@@ -52,7 +53,7 @@ absl::StatusOr<Value> ValueLowering::Lower(NodeId node) {
                  kMaxEvaluations, " operations; assign some intermediate values to fields");
 }
 
-// Forgets what the node cannot depend on, so that equal values are found again.
+// Drops the parts of the point that the node cannot depend on, so that `known_` finds equal values.
 ValueLowering::Evaluation ValueLowering::Start(NodeId node, Point point) const {
   bool has_slots = false;
   for (DimensionId id = 0; id < point.coordinates.size(); ++id) {
@@ -134,7 +135,7 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
     case kConcat:
       return builder_.Select(IsInside(node, evaluation), inputs[0], inputs[1]);
     case kReduce: {
-      // A select and not a product with zero, which would let a NaN through.
+      // A missing neighbour is left out with a select. Multiplying by zero would let a NaN through.
       Value total = builder_.Constant(ReductionStart(node.op, node.type));
       for (int slot = 0; slot < inputs.size(); ++slot) {
         const Value present = AtSlot(node, point, slot).known_present;
@@ -179,15 +180,15 @@ ValueLowering::Point ValueLowering::WithinStoredRanges(NodeId node, Point point)
   return point;
 }
 
-// What the node's table holds for the point, in the node's slot if it names one.
+// Loads the entry of the node's table for the point. If the node names a slot, that slot is used.
 Value ValueLowering::Entry(const Node& node, const Point& point) {
   if (!node.index) return Load(node.parameter, point);
   const DimensionId slots = program_.signature.parameters[node.parameter].slots();
   return Load(node.parameter, point.With(slots, builder_.Constant(*node.index)));
 }
 
-// What is loaded at a missing neighbour does not matter. A CPU is slower in a column whose loads
-// leave their buffers, so it loads at the row's first neighbour again.
+// Returns the coordinate of a gather's neighbour. What is loaded at a missing neighbour does not
+// matter, so where a load outside the buffer is slow, the row's first neighbour takes its place.
 Value ValueLowering::Neighbour(const Node& gather, const Point& point) {
   Value entry = Entry(gather, point);
   if (machine_.out_of_bounds_loads_are_slow) {

@@ -1,3 +1,10 @@
+// Turns nodes of the graph into the instructions of one kernel. A node is evaluated at a point.
+// Shifts, gathers and slices produce no operation of their own: they change the point at which
+// their operand is evaluated, and so end up in the coordinates of loads.
+//
+//   Before:  (a + b)[K + 1]                 sum_over(e[V2E], V2E), with two slots
+//   After:   a[i, k + 1] + b[i, k + 1]      0 + e[V2E[v, 0], k] + e[V2E[v, 1], k]
+
 #ifndef STENCILD_COMPILER_LOWER_LOWER_VALUE_H_
 #define STENCILD_COMPILER_LOWER_LOWER_VALUE_H_
 
@@ -14,8 +21,6 @@
 
 namespace stencild::compiler {
 
-// Turns nodes into the instructions of one kernel. Shifts, gathers and slices vanish on the way:
-// they only change the point at which their operand is evaluated.
 class ValueLowering {
  public:
   // `temporaries` gives the buffer of each node that an earlier kernel has stored.
@@ -29,7 +34,7 @@ class ValueLowering {
         machine_(machine),
         builder_(builder) {}
 
-  // The value of `node` at the kernel's own point. Fails if the kernel grows too large.
+  // Returns the value of `node` at the kernel's own point. Fails if the kernel grows too large.
   absl::StatusOr<Value> Lower(ir::NodeId node);
 
   // Makes `value` stand for the carry `node`.
@@ -37,9 +42,10 @@ class ValueLowering {
 
  private:
   struct Point {
-    // By dimension, or kNone.
+    // The coordinate along each dimension, or kNone for a dimension that the value lacks.
     absl::InlinedVector<Value, 8> coordinates;
-    // A test for a neighbour that the reduction around this point has made already, or kNone.
+    // The condition "this neighbour exists" that the enclosing reduction already tests, or kNone. A
+    // gather with the same condition need not test it again.
     Value known_present = kNone;
 
     Point With(DimensionId dimension, Value coordinate) const;
@@ -51,7 +57,7 @@ class ValueLowering {
     }
   };
 
-  // A node at a point, with the values that it has asked for so far.
+  // The evaluation of a node at a point, with the values of the inputs that are finished.
   struct Evaluation {
     ir::NodeId node = kNone;
     Point point;
@@ -59,7 +65,7 @@ class ValueLowering {
   };
 
   Evaluation Start(ir::NodeId node, Point point) const;
-  // The next value that `evaluation` needs, if it needs another.
+  // Returns the next input that `evaluation` needs, or nothing if it has them all.
   std::optional<Evaluation> NextInput(const Evaluation& evaluation);
   Value Complete(const Evaluation& evaluation);
 

@@ -1,8 +1,8 @@
 # Tests that an edit to any file that affects generated code changes the compiler's fingerprint.
 # CacheKey.ChangesWithTheCompiler tests that the fingerprint in turn changes the cache key.
 #
-# ROOT and SOURCES are what the build passes to cmake/fingerprint.cmake. CXX is the C++ compiler, and
-# SCRATCH is a folder that the test may replace. Nothing is built, and only copies are edited.
+# ROOT and SOURCES are what the build passes to cmake/fingerprint.cmake. CXX is the C++ compiler,
+# and SCRATCH is a folder that the test may replace. Nothing is built, and only copies are edited.
 
 cmake_minimum_required(VERSION 3.25)
 include(${ROOT}/cmake/fingerprint.cmake)

@@ -40,13 +40,13 @@ INSTANTIATE_FOR_BACKENDS(Gpu, "cuda");
 
 TEST_P(Gpu, TakesAWidthThatDividesTheFastestExtentAlone) {
   for (int rank = 1; rank <= 3; ++rank) {
-    std::vector<int> group = {8, 3, 5};
-    group.resize(rank);
-    EXPECT_THAT(Unwrap(CountVisits(rank, {.work_group = group, .simd_width = 4})), Each(1));
-    group = {3, 8, 8};
-    group.resize(rank);
+    std::vector<int> extents = {8, 3, 5};
+    extents.resize(rank);
+    EXPECT_THAT(Unwrap(CountVisits(rank, {.work_group = extents, .simd_width = 4})), Each(1));
+    extents = {3, 8, 8};
+    extents.resize(rank);
     EXPECT_THAT(
-        CountVisits(rank, {.work_group = group, .simd_width = 4}),
+        CountVisits(rank, {.work_group = extents, .simd_width = 4}),
         IsError(absl::StatusCode::kInvalidArgument,
                 "the SIMD width 4 does not divide 3, the first and fastest-varying extent"));
   }
@@ -62,10 +62,10 @@ TEST_P(Gpu, VisitsEachPointOnceWhateverTheRankOfTheWorkGroup) {
 TEST_P(Gpu, FillsAFieldThatIsLongerThanAGridAlongEitherAxis) {
   constexpr int kLong = 131'071;
   for (const auto& [cells, levels] : {std::pair(kLong, 8), std::pair(8, kLong)}) {
-    for (const std::vector<int>& group : {std::vector<int>{}, {8, 1}}) {
+    for (const std::vector<int>& extents : {std::vector<int>{}, {8, 1}}) {
       Ints x(size_t{kLong} * 8);
       ASSERT_OK(RunWith("stencil f(x: i32[Cell, K]) { x = 7; }",
-                        {View(x, {Span(0, cells), Span(0, levels)})}, {.work_group = group}));
+                        {View(x, {Span(0, cells), Span(0, levels)})}, {.work_group = extents}));
       EXPECT_EQ(std::ranges::count(x, 7), x.size());
     }
   }
@@ -81,7 +81,7 @@ TEST_P(Gpu, NarrowOffsetsServeIndicesOfAnySize) {
 }
 
 TEST_P(Gpu, ReducesMoreTilesThanThereAreWorkGroups) {
-  // A tile has 256 points here, and there are up to 1,024 groups.
+  // A tile has 256 points here, and there are up to 1,024 work groups.
   Ints x(256 * 1024 * 2 + 1);
   std::iota(x.begin(), x.end(), 1);
   int64_t sum = 0;
@@ -93,7 +93,7 @@ TEST_P(Gpu, ReducesMoreTilesThanThereAreWorkGroups) {
   EXPECT_EQ(most, x.size());
 }
 
-TEST_P(Gpu, ReducesEqualAndDifferentTypesInOneGroupAndInMany) {
+TEST_P(Gpu, ReducesEqualAndDifferentTypesInOneWorkGroupAndInMany) {
   for (const int n : {0, 1, 256, 257, 256 * 256 + 1}) {
     Ints x(n, 3);
     Doubles reals(2);

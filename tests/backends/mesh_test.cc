@@ -164,10 +164,10 @@ TEST_P(Mesh, DimensionsBindByNameInEveryOrder) {
     std::array stored = {0, 1, 2};
     do {
       // Every other element belongs to the view in half of the cases.
-      const int step = (declared[0] + stored[0]) % 2 + 1;
+      const int spacing = (declared[0] + stored[0]) % 2 + 1;
       Doubles memory(60, NAN);
       Array x = View(memory, {axes[stored[0]], axes[stored[1]], axes[stored[2]]});
-      for (Axis& axis : x.axes) axis.stride *= step;
+      for (Axis& axis : x.axes) axis.stride *= spacing;
       Doubles expected;
       for (int point = 0; point < 30; ++point) {
         const std::array index = {point / 15, point / 5 % 3, point % 5};

@@ -16,7 +16,7 @@ using ::testing::ElementsAre;
 using OffsetChains = EveryBackend;
 INSTANTIATE_FOR_EVERY_BACKEND(OffsetChains);
 
-// Doubles `x` seven times, which makes it dear enough to store.
+// Doubles `x` seven times, which makes it costly enough to store.
 std::string Times128() {
   std::string text;
   for (int i = 0; i < 7; ++i) text += "let x = x + x;";

@@ -332,7 +332,7 @@ class Generator {
                           masked ? id : kNone));
   }
 
-  // A value that is dear enough for a temporary, read at two places.
+  // A value that is costly enough for a temporary, read at two places.
   NodeId Costly(ScalarType type, DimensionSet allowed, int depth) {
     const DimensionId d = dice_.Between(0, kSpatialDimensions - 1);
     if (type == kBool || !allowed.Has(d)) return kNone;
@@ -342,7 +342,7 @@ class Generator {
     return Apply(kSubtract, {Add(ir::Shift(x, d, d, dice_.Pick({-1, 1}))), x});
   }
 
-  // Values that are dear enough for temporaries, each read at two dynamic offsets. Some are
+  // Values that are costly enough for temporaries, each read at two dynamic offsets. Some are
   // constant beyond their inputs, and some offsets lead there.
   NodeId OffsetChain(ScalarType type, DimensionSet allowed, int depth) {
     const DimensionId d = dice_.Between(0, kSpatialDimensions - 1);

@@ -3,7 +3,17 @@
 import gt4py.next as gtx
 import numpy as np
 import pytest
-from gt4py.next import astype, broadcast, float32, float64, int32, int64, max_over, neighbor_sum
+from gt4py.next import (
+    astype,
+    broadcast,
+    float32,
+    float64,
+    int32,
+    int64,
+    max_over,
+    neighbor_sum,
+    where,
+)
 from gt4py.next.experimental import concat_where
 
 from mesh import (
@@ -120,11 +130,49 @@ def test_a_power_of_integer_fields_keeps_its_fraction(backend):
 def test_a_natural_power_of_integers_stays_exact(backend):
     @gtx.field_operator
     def powers(base: LongColumn, exponent: LongColumn) -> LongColumn:
-        return base**exponent / int64(2) * int64(2) + base**exponent % int64(10)
+        return base**exponent // int64(2) * int64(2) + base**exponent % int64(10)
 
     base, exponent = column([3, 3], np.int64), column([2, 39], np.int64)
     result = run(powers, backend, base, exponent, out=column([0, 0], np.int64))
     assert result == [8 + 9, 3**39 - 1 + 3**39 % 10]
+
+
+def test_a_power_of_integers_stays_exact_through_shifts_and_choices(backend):
+    @gtx.field_operator
+    def moved(x: LongColumn) -> LongColumn:
+        return concat_where(K < 1, (x**2)(K + 1) % int64(10), where(x < int64(9), x**2, x))
+
+    x = column([0, 2**30 + 1, 2**53 + 1, 3], np.int64)
+    result = run(moved, backend, x, out=column([0, 0, 0, 0], np.int64))
+    assert result == [(2**30 + 1) ** 2 % 10, 2**30 + 1, 2**53 + 1, 9]
+
+
+def test_a_power_of_integers_takes_integer_operators(backend):
+    @gtx.field_operator
+    def divided(x: IntColumn, d: IntColumn) -> IntColumn:
+        return (x**3)(K + 1) // d
+
+    x, d = column([0, 3, 5], np.int32), column([0, 2, 1], np.int32)
+    assert run(divided, backend, x, d, out=column([1, 1], np.int32)) == [0, 62]
+
+
+def test_a_quotient_with_a_power_keeps_its_fraction(backend):
+    @gtx.field_operator
+    def inverse(x: IntColumn) -> Column:
+        return astype(1 / x**2, float64) + astype(1 / 2**x, float64) + astype(1 / 10**3, float64)
+
+    result = run(inverse, backend, column([2, 3], np.int32), out=column([0, 0]))
+    assert result == pytest.approx([1 / 4 + 1 / 4 + 0.001, 1 / 9 + 1 / 8 + 0.001], rel=1e-15)
+
+
+def test_arithmetic_on_a_power_does_not_wrap_beyond_64_bits(backend):
+    @gtx.field_operator
+    def large(x: IntColumn, n: IntColumn) -> Column:
+        return where(x**n > 1000, astype(60 * x**n, float64), astype(10**12 * 10**12, float64))
+
+    x, n = column([10, 10, 10], np.int32), column([18, 19, 2], np.int32)
+    result = run(large, backend, x, n, out=column([0, 0, 0]))
+    assert result == pytest.approx([6e19, 6e20, 1e24], rel=1e-15)
 
 
 def test_a_power_has_the_precision_of_a_wider_exponent(backend):

@@ -11,7 +11,6 @@ from typing import Any
 from gt4py.next.iterator import ir as itir
 
 from stencild._errors import ProgramError
-from stencild.gt4py import _powers
 from stencild.gt4py._graph import Graph
 from stencild.gt4py._signature import TYPES
 from stencild.gt4py._values import (
@@ -76,7 +75,7 @@ def call(graph: Graph, name: str, arguments: list[Any]) -> Any:
 def _operate(graph: Graph, operator: str, operands: list[Any]) -> Value | Region:
     """Apply an operator to values, or to the dimensions and regions of a condition like `K < 3`."""
     if set(map(type, operands)) == {Value}:
-        return _powers.apply(graph, operator, operands)
+        return graph.apply(operator, *operands)
     match operator, *operands:
         case _, Axis() as axis, Value() as bound:
             return _compare(graph, operator, axis, bound)
@@ -119,7 +118,7 @@ def _cast(graph: Graph, value: Any, type_: Any) -> Value:
     name = expect(Builtin, type_).name
     if name not in TYPES:
         raise ProgramError(f"a cast to '{name}' is not supported")
-    return _powers.cast(graph, expect(Value, value), TYPES[name])
+    return graph.cast(expect(Value, value), TYPES[name])
 
 
 def _if(graph: Graph, condition: Any, then: Any, otherwise: Any) -> Any:

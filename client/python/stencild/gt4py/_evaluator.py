@@ -29,7 +29,7 @@ from gt4py.next import Dimension
 from gt4py.next.iterator import ir as itir
 
 from stencild._errors import ProgramError
-from stencild.gt4py import _builtins, _powers
+from stencild.gt4py import _builtins
 from stencild.gt4py._builtins import Builtin
 from stencild.gt4py._graph import Graph
 from stencild.gt4py._operators import Operator
@@ -305,7 +305,7 @@ class Evaluator:
         if closure.axis is not None:
             # A scan operator's results have all the dimensions of its arguments.
             slots = self._graph.slots_of(leaves(tuple(arguments)))
-            result = map_leaves(lambda each: Value(each.node, slots), result)
+            result = map_leaves(lambda each: Value(each.node, slots, exact=each.exact), result)
         if self._scans == scans:
             self._calls[call] = result
         return result
@@ -426,7 +426,7 @@ class Evaluator:
         self.locate(location)
 
         def settle(update: Any, carry: Value) -> Value:
-            return _powers.cast(self._graph, expect(Value, update), self._graph.type_of(carry))
+            return self._graph.cast(expect(Value, update), self._graph.type_of(carry))
 
         updates = map_leaves(settle, updates, carries)
         scan = builder.scan(

@@ -249,7 +249,7 @@ class Graph:
         def end(value: Value | None, unbounded: int) -> int:
             if value is None:
                 return self.builder.constant(unbounded, "i64")
-            value = self._as_index(value)
+            value = self._as_integer(value)
             horizontal = self.signature.is_horizontal(interval.dimension)
             return value.at_launch if horizontal else value.node
 
@@ -285,7 +285,7 @@ class Graph:
             return self.constant(True, "bool")
         return Value(self.builder.has_neighbour(mask, None))
 
-    def _as_index(self, value: Value) -> Value:
+    def _as_integer(self, value: Value) -> Value:
         """Cast `value` back to an integer, if a power of integers has made it a float."""
         return self.cast(value, "i64") if self.type_of(value)[0] == "f" else value
 
@@ -293,7 +293,7 @@ class Graph:
         if not self._varies(value, direction.source):
             return value
         node = self.builder.shift(
-            value.node, direction.dimension, direction.source, 0, self._as_index(distance).node
+            value.node, direction.dimension, direction.source, 0, self._as_integer(distance).node
         )
         return Value(node, self.slots_of([value, distance]))
 

@@ -16,10 +16,10 @@ from gt4py.next.otf.arguments import CompileTimeArgs, StaticArg
 
 from stencild import _native
 from stencild._errors import ProgramError
-from stencild.gt4py import _names, _powers
+from stencild.gt4py import _names
 from stencild.gt4py._evaluator import Evaluator, Scope
-from stencild.gt4py._graph import Graph
 from stencild.gt4py._operators import Operator
+from stencild.gt4py._powers import GraphWithPowers
 from stencild.gt4py._signature import Signature, table_types
 from stencild.gt4py._source import Source
 from stencild.gt4py._values import Intersection, Interval, Value, expect, map_leaves
@@ -73,7 +73,7 @@ class _Lowering:
         self._table_types = table_types(args.offset_provider)
         self._builder = _native.Builder(program.id)
         self._signature = Signature(self._builder, args.offset_provider)
-        self._graph = Graph(self._builder, self._signature)
+        self._graph = GraphWithPowers(self._builder, self._signature)
         own = [f for f in program.function_definitions if f.id not in operators]
         self._evaluator = Evaluator(self._graph, own, args.column_axis)
         self._parameters: Scope = {}
@@ -127,7 +127,7 @@ class _Lowering:
 
         def assign(target: Any, value: Any, domain: Any) -> None:
             parameter = self._signature.field_parameter(expect(Value, target))
-            stored = _powers.cast(self._graph, expect(Value, value), self._graph.type_of(target))
+            stored = self._graph.cast(expect(Value, value), self._graph.type_of(target))
             intervals = [expect(Interval, each) for each in expect(Intersection, domain).parts]
             assignments.append((parameter, stored.node, [self._graph.bounds(i) for i in intervals]))
 

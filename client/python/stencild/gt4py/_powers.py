@@ -1,103 +1,150 @@
 """Implements GT4Py's `**`, and the arithmetic on its results.
 
 GT4Py declares that a power has the type of its base, but neither embedded execution nor gtfn
-converts the result to that type. So `astype(10**-3, float64)` is 0.001, and `10**12` does not
-overflow although 10 is an int32.
+converts the result to that type. So `astype(10**-3, float64)` is 0.001, `astype(1 / 2**3, float64)`
+is 0.125, and `10**12` does not overflow although 10 is an int32.
 
-A power of integers whose exponent may be negative is therefore computed as an f64. Its Value also
-carries the exact 64-bit integer, in `exact`. That is used wherever the exponent was not negative
-and an integer is needed.
+A power of integers is therefore an f64. An f64 cannot hold every 64-bit integer, so the Value also
+carries the exact integer, with a mask of the points where that is valid: those where the exponent
+was not negative and nothing has overflowed. Integer arithmetic, shifts and choices pass all three
+on. The compiler removes the ones that no result uses.
 """
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from stencild.gt4py._graph import Graph
-from stencild.gt4py._values import ExactInteger, Value
+from stencild.gt4py._values import ExactInteger, Move, Region, Value
 
-# These operators give the same result in f64 as in integers, as long as an f64 can hold it.
-_SAME_IN_FLOATS = {"add", "subtract", "multiply", "negate", "abs", "minimum", "maximum"}
-# These operators are also applied to the exact integers that their operands carry.
+# These operators are applied to the exact integers too. Division is not, because both of GT4Py's
+# own ways to run a program keep the fraction.
+_MAY_OVERFLOW = {"add", "subtract", "multiply", "negate", "abs"}
+_COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
 _ON_INTEGERS = {
-    *_SAME_IN_FLOATS,
-    *("divide", "floor_divide", "modulo", "fmod"),
-    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+    *_MAY_OVERFLOW,
+    *_COMPARISONS,
+    *("minimum", "maximum", "floor_divide", "modulo", "fmod"),
 }
+_BITWISE = {"and", "or", "xor", "not"}
+
+# The magnitudes below which a result has not overflowed, with a margin for the rounding of an f64.
+_LIMITS = {"i64": 2.0**63 - 2.0**20, "u64": 2.0**64 - 2.0**21}
 
 
-def apply(graph: Graph, operator: str, operands: Sequence[Value]) -> Value:
-    """Like `graph.apply`, but also handles powers and operands that come from a power."""
-    if operator == "power":
-        return _power(graph, *operands)
-    result = graph.apply(operator, *operands)
-    if all(each.exact is None for each in operands) or operator not in _ON_INTEGERS:
-        return result
-    exact = _on_integers(graph, operator, operands)
-    if exact is None:
-        return result
-    if operator not in _SAME_IN_FLOATS:
-        result = graph.select(exact.is_valid, exact.integer, result)
-    return result if graph.type_of(result) == "bool" else dataclasses.replace(result, exact=exact)
+class GraphWithPowers(Graph):
+    """A Graph that knows `**`, and keeps the exact integer of a Value through each operation."""
+
+    def apply(self, operator: str, *operands: Value) -> Value:
+        if operator == "power":
+            return self._power(*operands)
+        if operator in _BITWISE:
+            return super().apply(operator, *map(self._as_integer, operands))
+        real = super().apply(operator, *operands)
+        if all(each.exact is None for each in operands) or operator not in _ON_INTEGERS:
+            return real
+        if not self._are_integers(operands):
+            return real
+        integer = super().apply(operator, *self._integers(operands))
+        is_valid = self._all_valid(operands)
+        if operator in _COMPARISONS:
+            return super().select(is_valid, integer, real)
+        if operator in _MAY_OVERFLOW:
+            is_valid = super().apply("and", is_valid, self._fits(real, integer))
+        return self._combine(real, integer, is_valid)
+
+    def cast(self, value: Value, type_: str) -> Value:
+        if value.exact is None:
+            return super().cast(value, type_)
+        real, integer, is_valid = self._parts(value)
+        if type_[0] not in "iu":
+            return super().cast(real, type_)
+        return super().select(is_valid, super().cast(integer, type_), super().cast(real, type_))
+
+    def select(self, condition: Value, then: Value, otherwise: Value) -> Value:
+        return self._on_parts(functools.partial(super().select, condition), then, otherwise)
+
+    def concat(self, region: Region, inside: Value, outside: Value) -> Value:
+        return self._on_parts(functools.partial(super().concat, region), inside, outside)
+
+    def move(self, value: Value, move: Move) -> Value:
+        return self._on_parts(functools.partial(super().move, move=move), value)
+
+    def gather(self, value: Value, offset: str, slot: int | None) -> Value:
+        return self._on_parts(functools.partial(super().gather, offset=offset, slot=slot), value)
+
+    def element(self, neighbours: Value, slot: int) -> Value:
+        return self._on_parts(functools.partial(super().element, slot=slot), neighbours)
+
+    def broadcast(self, value: Value, dimensions: Sequence[int]) -> Value:
+        return self._on_parts(functools.partial(super().broadcast, dimensions=dimensions), value)
+
+    def _power(self, base: Value, exponent: Value) -> Value:
+        if self.type_of(base) == "f32" and self._suits_f32(exponent):
+            return super().apply("power", base, self.cast(exponent, "f32"))
+
+        real = super().apply("power", self.cast(base, "f64"), self.cast(exponent, "f64"))
+        operands = [base, exponent]
+        if not self._are_integers(operands):
+            return real
+        integer = super().apply("power", *self._integers(operands))
+        is_natural = self.apply("greater_equal", exponent, self.constant(0, self.type_of(exponent)))
+        conditions = self._all_valid(operands), is_natural, self._fits(real, integer)
+        return self._combine(real, integer, self._all(conditions))
+
+    def _suits_f32(self, exponent: Value) -> bool:
+        """Return whether an f32 holds `exponent` exactly, as in `x**2` and `x**0.5`."""
+        known = self.known(exponent)
+        narrow = self.cast(exponent, "f32")
+        return narrow is exponent or (known is not None and self.known(narrow) == known)
+
+    def _on_parts(self, operation: Callable[..., Value], *values: Value) -> Value:
+        """Apply an operation that only moves or chooses values, to each of their parts."""
+        if all(each.exact is None for each in values):
+            return operation(*values)
+        reals, _, masks = zip(*map(self._parts, values), strict=True)
+        real = operation(*reals)
+        if not self._are_integers(values):
+            return real
+        exact = ExactInteger(
+            _without_slots(operation(*self._integers(values))), _without_slots(operation(*masks))
+        )
+        return dataclasses.replace(real, exact=exact)
+
+    def _parts(self, value: Value) -> tuple[Value, Value, Value]:
+        """Return `value` without its exact integer, that integer, and where it is valid."""
+        exact = value.exact or ExactInteger(value, self.constant(True, "bool"))
+        return (
+            dataclasses.replace(value, exact=None),
+            dataclasses.replace(exact.integer, slots=value.slots),
+            dataclasses.replace(exact.is_valid, slots=value.slots),
+        )
+
+    def _combine(self, real: Value, integer: Value, is_valid: Value) -> Value:
+        """The inverse of `_parts`. A valid integer replaces `real`, which may have been rounded."""
+        exact = ExactInteger(_without_slots(integer), _without_slots(is_valid))
+        return dataclasses.replace(super().select(is_valid, integer, real), exact=exact)
+
+    def _are_integers(self, values: Sequence[Value]) -> bool:
+        return all(each.exact is not None or self.type_of(each)[0] in "iu" for each in values)
+
+    def _integers(self, values: Sequence[Value]) -> list[Value]:
+        """Return the exact integers of `values`, widened to 64 bits."""
+        integers = [self._parts(each)[1] for each in values]
+        wide = "u64" if self.type_of(integers[0]) == "u64" else "i64"
+        return [self.cast(each, wide) for each in integers]
+
+    def _all_valid(self, values: Sequence[Value]) -> Value:
+        return self._all([self._parts(each)[2] for each in values if each.exact is not None])
+
+    def _all(self, conditions: Sequence[Value]) -> Value:
+        both = functools.partial(super().apply, "and")
+        return functools.reduce(both, conditions, self.constant(True, "bool"))
+
+    def _fits(self, real: Value, integer: Value) -> Value:
+        limit = self.constant(_LIMITS[self.type_of(integer)], "f64")
+        return super().apply("less", super().apply("abs", real), limit)
 
 
-def cast(graph: Graph, value: Value, type_: str) -> Value:
-    """Like `graph.cast`, but also handles a value that comes from a power."""
-    if value.exact is None:
-        return graph.cast(value, type_)
-    converted = graph.cast(dataclasses.replace(value, exact=None), type_)
-    if type_[0] not in "iu":
-        return converted
-    return graph.select(value.exact.is_valid, graph.cast(value.exact.integer, type_), converted)
-
-
-def _power(graph: Graph, base: Value, exponent: Value) -> Value:
-    base_type = graph.type_of(base)
-    known = graph.known(exponent)
-    if base_type == "f32" and _suits_f32(graph, exponent):
-        return graph.apply("power", base, graph.cast(exponent, "f32"))
-
-    real = graph.apply("power", graph.cast(base, "f64"), graph.cast(exponent, "f64"))
-    exact = _on_integers(graph, "power", [base, exponent])
-    if exact is None or (known is not None and known < 0):
-        return real
-    if base.exact is None and known is not None and _fits_64_bits(graph, base, int(known)):
-        return exact.integer
-
-    power = exponent if exponent.exact is None else exponent.exact.integer
-    is_natural = graph.apply("greater_equal", power, graph.constant(0, graph.type_of(power)))
-    is_valid = graph.apply("and", exact.is_valid, is_natural)
-    # The math library's result may be wrong in the last bit, so the exact integer replaces it
-    # wherever that is valid and has not overflowed.
-    fits = graph.apply("less", graph.apply("abs", real), graph.constant(2.0**62, "f64"))
-    real = graph.select(graph.apply("and", is_valid, fits), exact.integer, real)
-    return dataclasses.replace(real, exact=ExactInteger(exact.integer, is_valid))
-
-
-def _suits_f32(graph: Graph, exponent: Value) -> bool:
-    """Return whether an f32 holds `exponent` exactly, as in `x**2` and `x**0.5`."""
-    known = graph.known(exponent)
-    narrow = graph.cast(exponent, "f32")
-    return narrow is exponent or (known is not None and graph.known(narrow) == known)
-
-
-def _fits_64_bits(graph: Graph, base: Value, exponent: int) -> bool:
-    known = graph.known(base)
-    largest = 2 ** (int(graph.type_of(base)[1:]) - 1) if known is None else abs(int(known))
-    return bool(largest ** min(exponent, 64) < 2**63)
-
-
-def _on_integers(graph: Graph, operator: str, operands: Sequence[Value]) -> ExactInteger | None:
-    """Apply `operator` in 64-bit integers. Returns None unless GT4Py declares only integers."""
-    integers = [each if each.exact is None else each.exact.integer for each in operands]
-    types = [graph.type_of(each) for each in integers]
-    if any(each[0] not in "iu" for each in types):
-        return None
-    wide = "u64" if types[0] == "u64" else "i64"
-    conditions = [each.exact.is_valid for each in operands if each.exact is not None]
-    is_valid = functools.reduce(
-        functools.partial(graph.apply, "and"), conditions, graph.constant(True, "bool")
-    )
-    return ExactInteger(
-        graph.apply(operator, *(graph.cast(each, wide) for each in integers)), is_valid
-    )
+def _without_slots(value: Value) -> Value:
+    return dataclasses.replace(value, slots=None)

@@ -49,7 +49,10 @@ class Value:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class ExactInteger:
-    """The exact result of integer arithmetic. `integer` counts only where `is_valid` is true."""
+    """The exact result of integer arithmetic. `integer` counts only where `is_valid` is true.
+
+    Neither has Slots of its own. They share those of the Value that carries them.
+    """
 
     integer: Value
     is_valid: Value

@@ -35,7 +35,7 @@ class Generator:
             return self.pick(old)
         if depth <= 0:
             return self.leaf(type_)
-        kinds = [self.binary, self.binary, self.cast, self.choice]
+        kinds = [self.binary, self.binary, self.cast, self.choice, self.quotient]
         if type_.dimensions:
             kinds += [self.where, self.concat, self.shift, self.dynamic_shift, self.scan]
             kinds += [self.neighbour, self.reduce, self.reduce, self.slot, self.helper]
@@ -78,10 +78,18 @@ class Generator:
         operator = self.pick(["+", "+", "-", "*", "minimum", "maximum"])
         return Node("binary", type_, self.pair(type_, depth), (operator,))
 
+    def quotient(self, type_, depth):
+        if not type_.dtype.startswith("int"):
+            return None
+        settings = self.pick(["//", "%"]), self.pick([-3, 2, 7])
+        return Node("quotient", type_, (self.value(type_, depth),), settings)
+
     def cast(self, type_, depth):
         return Node("cast", type_, (self.value(type_.but(dtype=self.pick(DTYPES)), depth),))
 
     def power(self, type_, depth):
+        if type_.dtype == "int64":
+            return Node("square", type_, (self.value(type_, depth),))
         if type_.dtype != "float64" or type_.local or self.dice.random() < 0.3:
             return None
         base = parameter(type_.but(dtype=self.pick(DTYPES)), "base")

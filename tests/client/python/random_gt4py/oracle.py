@@ -12,6 +12,8 @@ OPERATORS = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
     "<": operator.lt,
     "<=": operator.le,
     "==": operator.eq,
@@ -120,6 +122,14 @@ class Oracle:
     def power(self, _node, needed, base, exponent):
         a, b = self.evaluate(base, needed), self.evaluate(exponent, needed)
         return combine(a.data**b.data * 64, a, b)
+
+    def square(self, _node, needed, x):
+        values = self.evaluate(x, needed)
+        return values._replace(data=values.data**2)
+
+    def quotient(self, node, needed, x):
+        values, (symbol, divisor) = self.evaluate(x, needed), node.settings
+        return values._replace(data=OPERATORS[symbol](values.data, divisor))
 
     def choice(self, _node, needed, flag, then, otherwise):
         return self.evaluate(then if self.evaluate(flag, needed).data.item() else otherwise, needed)

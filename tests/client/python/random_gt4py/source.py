@@ -57,6 +57,8 @@ FORMS = {
     "cast": "astype({0}, {dtype})",
     # The rounding hides the last bits of the math library.
     "power": "floor(astype({0} ** {1}, float64) * 64.0 + 0.25)",
+    "square": "{0} ** int64(2)",
+    "quotient": "{0} {s[0]} {dtype}({s[1]})",
     "choice": "{1} if {0} else {2}",
     "where": "where({0}, {1}, {2})",
     "where_of_tuples": "where({0}, ({2}, {1}), ({1}, {2}))[1]",

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "base/values/arithmetic.h"
@@ -19,8 +20,8 @@ using ir::NodeId;
 using ir::NodeKind;
 using Formula = v1::Plan::Formula;
 
-// A constant bound farther out than this would make a temporary much larger than the fields.
-constexpr int64_t kFarthestConstantBound = int64_t{1} << 20;
+// Models have fewer levels than this. A larger constant may be a way to say "all levels".
+constexpr int64_t kFarthestConstantBound = 256;
 
 // How a value behaves at the indices beyond a bound, with all other coordinates fixed. Each of
 // these is a special case of the next.
@@ -45,6 +46,7 @@ class RangeFinder {
 
   void Run(bool check_reads) && {
     for (NodeId id = 0; id < program_.nodes.size(); ++id) {
+      is_near_fields_.push_back(IsNearFields(program_.nodes[id]));
       for (const DimensionId dimension : domains_.nodes[id].unbounded.ids()) {
         const Sides sides = known_[{id, dimension}] = Find(program_.nodes[id], dimension);
         const Beyond worst = std::max(sides[0].beyond, sides[1].beyond);
@@ -143,13 +145,27 @@ class RangeFinder {
     return table.skip_value ? OfEither(present, {}) : present;
   }
 
+  // Returns whether an index is sure to be close to the fields. A temporary that reached to any
+  // other index, such as a scalar argument, could be far larger than all the fields together.
+  bool IsNearFields(const Node& node) const {
+    if (!node.uniform || IsFloat(node.type)) return false;
+    if (node.kind == NodeKind::kConstant) {
+      const int64_t index = ToIndex(node.constant());
+      return -kFarthestConstantBound <= index && index <= kFarthestConstantBound;
+    }
+    if (node.kind == NodeKind::kStart || node.kind == NodeKind::kStop) return true;
+    return (node.Is(kAdd) || node.Is(kSubtract) || node.Is(kMinimum) || node.Is(kMaximum) ||
+            (node.Is(kCast) && node.type == ScalarType::kI64)) &&
+           std::ranges::all_of(node.operands, [&](NodeId id) { return is_near_fields_[id]; });
+  }
+
   // Returns the sides of the condition that a concat tests at one end of its range.
   Sides OfEdge(NodeId bound) {
     if (const Node& node = program_.nodes[bound]; node.kind == NodeKind::kConstant) {
       const int64_t index = ToIndex(node.constant());
       if (index <= -kUnbounded || index >= kUnbounded) return {};
-      if (std::abs(index) > kFarthestConstantBound) return kVarying;
     }
+    if (!is_near_fields_[bound]) return kVarying;
     const Side side = {Beyond::kConstant, IndexOf(bound)};
     return {side, side};
   }
@@ -220,6 +236,7 @@ class RangeFinder {
   Domains& domains_;
   Interner<Formula> formulas_;
   absl::flat_hash_map<std::pair<NodeId, DimensionId>, Sides> known_;
+  std::vector<bool> is_near_fields_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 //   a + a[K + 1]                   unspecified                   [0, n - 1)
 //   where(land, a, 0)              the same at every level       [-1, n + 1), with clamped loads
 //   f64(index(K))                  different at every level      nothing
+//   concat_where(K < top, a, 0)    the same beyond `top`         nothing, as `top` may be far away
 //
 // The bounds are formulas, since only a call knows the buffers.
 

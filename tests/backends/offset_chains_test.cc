@@ -49,6 +49,18 @@ TEST_P(OffsetChains, ReadAConstantFarBeyondTheFields) {
   EXPECT_THAT(a, ElementsAre(11, 5, 23));
 }
 
+TEST_P(OffsetChains, NeedNoMemoryUpToABoundThatIsFarBeyondTheFields) {
+  for (const char* bound : {"n", "n - 1", "1000000000000"}) {
+    Doubles a = {1, 2, 3};
+    Ints d = {1, 1, -2};
+    ASSERT_OK(
+        Run(absl::StrCat("stencil f(a: f64[K], d: i32[K], n: i64) { let x = concat_where(K < ",
+                         bound, ", a, 0);", Times128(), "a = (x[K + d] + x) / 128; }"),
+            {View(a), View(d), Scalar(int64_t{1} << 40)}));
+    EXPECT_THAT(a, ElementsAre(3, 5, 4)) << bound;
+  }
+}
+
 TEST_P(OffsetChains, ReportAReadOutsideTheFieldsInCheckingMode) {
   Doubles a = {1, 2, 3};
   Ints far = {0, 50, 0};

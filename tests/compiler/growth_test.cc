@@ -80,6 +80,11 @@ TEST_P(Growth, IsLinearIfTheChainHasConstantsBeyondItsFields) {
   EXPECT_LT(OnDoubling("let x = where(land, 0, sum_over(x[E2E], V2E));", "a = x[K + d];"), 3);
 }
 
+TEST_P(Growth, IsLinearInAChainOfScalarOffsetsWithBoundsNearItsFields) {
+  EXPECT_LT(OnDoubling("let x = concat_where(K < stop(a, K) - 1, x[K + s$] + x[K - s$ * top], 0);"),
+            3);
+}
+
 TEST_P(Growth, IsLinearInRepeatedDiffusionBeneathAnOffset) {
   EXPECT_LT(OnDoubling("let x = x + sum_over(x[E2E] - x, V2E);", "a = x[K + d];"), 3);
 }

@@ -5,9 +5,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "nlohmann/json.hpp"
+#include "stencild/base/signature.h"
 
 namespace stencild {
 namespace {
@@ -51,5 +53,10 @@ std::string ToUtf8(absl::string_view bytes) {
 std::string Printable(absl::string_view bytes) { return EscapeControls(bytes, ""); }
 
 std::string PrintableLines(absl::string_view bytes) { return EscapeControls(bytes, "\n\t"); }
+
+std::string QuotedName(absl::string_view text) {
+  return text.size() <= kMaxNameBytes ? absl::StrCat("'", absl::Utf8SafeCEscape(text), "'")
+                                      : absl::StrCat("(a text of ", text.size(), " bytes)");
+}
 
 }  // namespace stencild

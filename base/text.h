@@ -25,6 +25,10 @@ std::string Printable(absl::string_view bytes);
 // Like Printable(), but keeps line feeds and tabs.
 std::string PrintableLines(absl::string_view bytes);
 
+// Quotes and escapes a name for an error message. Text that is too long to be a name is replaced by
+// its size.
+std::string QuotedName(absl::string_view text);
+
 }  // namespace stencild
 
 #endif  // STENCILD_BASE_TEXT_H_

@@ -25,7 +25,7 @@ using Stub = v1::Daemon::Stub;
 // This limit stops a request that crashes the daemon from being repeated forever.
 constexpr int kMaxReconnections = 3;
 // This is longer than a daemon's default time to drain.
-constexpr absl::Duration kStopPatience = absl::Minutes(1);
+constexpr absl::Duration kStopTimeout = absl::Minutes(1);
 
 // A value of CUDA_VISIBLE_DEVICES, which may be unset.
 using VisibleGpus = std::optional<std::string>;
@@ -114,7 +114,7 @@ absl::Status Stop(const Address& address) {
   const FileDescriptor process(
       static_cast<int>(syscall(SYS_pidfd_open, Listener(address).value_or(0), 0)));
   grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
+  context.set_deadline(absl::ToChronoTime(absl::Now() + kIdentifyTimeout));
   v1::StopResponse response;
   // The daemon may exit before its reply arrives.
   if (absl::Status asked = FromGrpc(Stub(channel).Stop(&context, {}, &response));
@@ -122,7 +122,7 @@ absl::Status Stop(const Address& address) {
     return asked;
   }
 
-  const absl::Time deadline = absl::Now() + kStopPatience;
+  const absl::Time deadline = absl::Now() + kStopTimeout;
   while (absl::Now() < deadline) {
     const absl::StatusOr<v1::IdentifyResponse> identity = Identify(channel, address);
     const bool answers = identity.ok() && identity->process_id() == stopped.process_id();

@@ -106,7 +106,7 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
     return response;
   };
   ASSIGN_OR_RETURN(const v1::CompileResponse response,
-                   WhenThereIsRoom(absl::Now() + kQueuePatience, compile));
+                   RetryWhileQueueFull(absl::Now() + kQueuePatience, compile));
   if (!response.notice().empty() && !has_given_notice_.exchange(true)) {
     std::fprintf(stderr, "stencild: %s\n", Printable(response.notice()).c_str());
   }
@@ -114,7 +114,7 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
 }
 
 absl::StatusOr<std::string> Connection::Fetch(const std::string& digest) {
-  return WhenThereIsRoom(absl::Now() + kQueuePatience, [&]() -> absl::StatusOr<std::string> {
+  return RetryWhileQueueFull(absl::Now() + kQueuePatience, [&]() -> absl::StatusOr<std::string> {
     absl::StatusOr<std::string> artifact;
     RETURN_IF_ERROR(caller_->Repeat([&](const Channel& channel, grpc::ClientContext& context) {
       artifact = FetchArtifact(channel, context, digest);

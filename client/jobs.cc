@@ -23,7 +23,7 @@ using Stub = v1::Jobs::Stub;
 
 constexpr std::chrono::milliseconds kObserverPeriod(100);
 // How long a watch tries to reconnect to the daemon, and how long it pauses between tries.
-constexpr absl::Duration kOutagePatience = absl::Minutes(1);
+constexpr absl::Duration kOutageTimeout = absl::Minutes(1);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestPause = absl::Seconds(2);
 
@@ -199,7 +199,7 @@ bool Pause(absl::Duration pause, const JobObserver& observer, const Job& job) {
 // the daemon has never confirmed the job, and an outage is an error at once.
 absl::StatusOr<Job> FollowThroughOutages(Caller& caller, const std::string& id,
                                          const JobObserver& observer, Job job) {
-  absl::Time deadline = absl::Now() + kOutagePatience;
+  absl::Time deadline = absl::Now() + kOutageTimeout;
   for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
     bool is_heard = false;
     absl::Status status = caller.Repeat([&](const Channel& channel, grpc::ClientContext& context) {
@@ -207,7 +207,7 @@ absl::StatusOr<Job> FollowThroughOutages(Caller& caller, const std::string& id,
     });
     if (status.ok()) return job;
     if (is_heard) {
-      deadline = absl::Now() + kOutagePatience;
+      deadline = absl::Now() + kOutageTimeout;
       pause = kFirstPause;
     }
     if (!absl::IsUnavailable(status) || job.id.empty() || absl::Now() > deadline) return status;

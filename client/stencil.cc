@@ -157,17 +157,8 @@ absl::Status Stencil::Run(absl::Span<const Argument> arguments, Stream stream) {
 }
 
 absl::Status Stencil::RunNamed(const std::map<std::string, Argument>& arguments, Stream stream) {
-  const Signature& signature = program().signature;
-  for (const auto& [name, argument] : arguments) {
-    if (signature.FindParameter(name) == kNone)
-      return Invalid("there is no parameter '", name, "'");
-  }
-  std::vector<Argument> ordered;
-  for (const Parameter& parameter : signature.parameters) {
-    const auto found = arguments.find(parameter.name);
-    if (found == arguments.end()) return Invalid("the argument '", parameter.name, "' is missing");
-    ordered.push_back(found->second);
-  }
+  ASSIGN_OR_RETURN(const std::vector<Argument> ordered,
+                   runtime::InParameterOrder(program().signature, arguments));
   return Run(ordered, stream);
 }
 

@@ -26,7 +26,7 @@ namespace {
 
 constexpr absl::Duration kStartPatience = absl::Seconds(30);
 // Whoever holds the lock may have to wait for one daemon to drain and another to start.
-constexpr absl::Duration kLockPatience = absl::Minutes(2);
+constexpr absl::Duration kLockTimeout = absl::Minutes(2);
 constexpr absl::Duration kPollInterval = absl::Milliseconds(1);
 
 // Starts a process that inherits only the caller's environment. An inherited pipe would keep the
@@ -88,7 +88,7 @@ absl::Status UserDaemon::Exclusively(absl::FunctionRef<absl::Status()> action) c
   const FileDescriptor log(
       open(log_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!log.valid()) return absl::ErrnoToStatus(errno, "cannot create " + log_path_);
-  const absl::Time deadline = absl::Now() + kLockPatience;
+  const absl::Time deadline = absl::Now() + kLockTimeout;
   while (flock(log.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return absl::ErrnoToStatus(errno, "cannot lock " + log_path_);
     if (absl::Now() > deadline) {

@@ -14,7 +14,7 @@ namespace stencild {
 // Calls `attempt`, which returns a StatusOr, until its result is not RESOURCE_EXHAUSTED or
 // `deadline` has passed. Returns the last result. The pauses between attempts grow exponentially.
 template <typename Attempt>
-auto WhenThereIsRoom(absl::Time deadline, const Attempt& attempt) {
+auto RetryWhileQueueFull(absl::Time deadline, const Attempt& attempt) {
   for (absl::Duration pause = absl::Milliseconds(10);;
        pause = std::min(2 * pause, absl::Seconds(1))) {
     auto result = attempt();

@@ -144,7 +144,7 @@ absl::StatusOr<Channel> Dial(const Address& address, const Credentials& credenti
 absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Address& address,
                                               absl::Duration patience) {
   const absl::Time deadline = absl::Now() + patience;
-  auto identity = WhenThereIsRoom(deadline, [&]() -> absl::StatusOr<v1::IdentifyResponse> {
+  auto identity = RetryWhileQueueFull(deadline, [&]() -> absl::StatusOr<v1::IdentifyResponse> {
     grpc::ClientContext context;
     context.set_deadline(absl::ToChronoTime(deadline));
     v1::IdentifyResponse response;

@@ -20,7 +20,7 @@ namespace stencild {
 using Channel = std::shared_ptr<grpc::Channel>;
 
 // The default timeout of Identify().
-inline constexpr absl::Duration kAnswerPatience = absl::Seconds(5);
+inline constexpr absl::Duration kIdentifyTimeout = absl::Seconds(5);
 // By default, a daemon counts as dead if it answers no ping for this long.
 inline constexpr absl::Duration kLongestSilence = absl::Seconds(15);
 
@@ -36,7 +36,7 @@ absl::StatusOr<Channel> Dial(const Address& address, const Credentials& credenti
 // Asks the daemon to identify itself. Fails with UNAUTHENTICATED or PERMISSION_DENIED if the daemon
 // refuses the caller, and with UNAVAILABLE for any other error.
 absl::StatusOr<v1::IdentifyResponse> Identify(const Channel& channel, const Address& address,
-                                              absl::Duration patience = kAnswerPatience);
+                                              absl::Duration patience = kIdentifyTimeout);
 
 // Downloads an artifact. Fails with DATA_LOSS if it does not match `digest`.
 absl::StatusOr<std::string> FetchArtifact(const Channel& channel, grpc::ClientContext& context,

@@ -23,8 +23,8 @@ inline std::vector<std::string> Toolchains(const v1::ListBackendsResponse& list)
 }
 
 // Returns the elements of `toolchains` that are not among the toolchains in `list`.
-inline std::vector<std::string> Lacking(std::vector<std::string> toolchains,
-                                        const v1::ListBackendsResponse& list) {
+inline std::vector<std::string> MissingToolchains(std::vector<std::string> toolchains,
+                                                  const v1::ListBackendsResponse& list) {
   for (const std::string& present : Toolchains(list)) std::erase(toolchains, present);
   return toolchains;
 }

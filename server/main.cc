@@ -34,7 +34,7 @@ namespace {
 constexpr std::string_view kWorkerFlag = "--worker";
 constexpr std::string_view kVerifierFlag = "--verifier";
 constexpr std::string_view kJobWorkerFlag = "--job-worker";
-constexpr std::string_view kSyclSurveyFlag = "--sycl-survey";
+constexpr std::string_view kSyclDiscoveryFlag = "--sycl-discovery";
 
 // Returns whether the daemon changes its working directory to "/". A user's private daemon outlives
 // the client that started it, and must not keep that client's directory from being unmounted.
@@ -67,7 +67,7 @@ void Complete(DaemonOptions& options) {
   const std::string program = "/proc/self/exe";
   options.queue.worker.command = {program, std::string(kWorkerFlag)};
   job_worker.command = {program, std::string(kJobWorkerFlag)};
-  options.jobs.sycl_survey = {program, std::string(kSyclSurveyFlag)};
+  options.jobs.sycl_discovery = {program, std::string(kSyclDiscoveryFlag)};
   Credentials& credentials = options.upstream.credentials;
   for (std::string* path :
        {&options.cache.folder, &options.access.access_file, &options.access.server_cert,
@@ -78,7 +78,7 @@ void Complete(DaemonOptions& options) {
     *path = std::filesystem::absolute(*path, ignored);
     if (!job_worker.confined) continue;
     job_worker.command.push_back(*path);
-    options.jobs.sycl_survey.push_back(*path);
+    options.jobs.sycl_discovery.push_back(*path);
   }
   if (LeavesItsFolder(options)) {
     for (std::string& address : options.listen) AnchorSocket(address);
@@ -119,7 +119,7 @@ int Main(int argc, char** argv) {
   // The arguments are the paths to hide from the worker, followed by the device's id.
   if (argc >= 3 && argv[1] == kJobWorkerFlag)
     ServeDevice(argv[argc - 1], {argv + 2, argv + argc - 1});
-  if (argc >= 2 && argv[1] == kSyclSurveyFlag) {
+  if (argc >= 2 && argv[1] == kSyclDiscoveryFlag) {
     ServeRequests([&](const std::string& code) {
       return DescribeSyclDevices(code, {argv + 2, argv + argc});
     });

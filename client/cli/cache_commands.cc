@@ -81,7 +81,7 @@ absl::Status WarnOfOtherKeys(const v1::CacheFileRecord::Header& header, Caller& 
   }
   ASSIGN_OR_RETURN(const v1::ListBackendsResponse backends, caller.Call(&Stub::ListBackends));
   for (const std::string& toolchain :
-       Lacking({header.toolchains().begin(), header.toolchains().end()}, backends)) {
+       MissingToolchains({header.toolchains().begin(), header.toolchains().end()}, backends)) {
     std::cerr << "stencilctl: this daemon lacks " << Printable(toolchain)
               << ", and will find no entry for that\n";
   }

@@ -16,7 +16,7 @@
 namespace stencild::server {
 namespace {
 
-constexpr absl::Duration kChoreInterval = absl::Milliseconds(200);
+constexpr absl::Duration kMaintenanceInterval = absl::Milliseconds(200);
 
 // Protobuf's serialisation may differ between its versions. At worst a retry is then refused after
 // an upgrade, when the job's buffers are gone anyway.
@@ -32,7 +32,7 @@ std::string DigestOf(const v1::SubmitJobRequest& request) {
 }
 
 void DeleteExpired(Inventory& inventory) {
-  for (Lease& lease : inventory.Tend()) {
+  for (Lease& lease : inventory.RunMaintenance()) {
     const std::string id = lease.buffer().id();
     const absl::Status status = DeleteBuffer(std::move(lease));
     Log(Severity::kInfo, {"buffer_expired", {{"buffer", id}}}, id, " has expired",
@@ -45,24 +45,25 @@ void DeleteExpired(Inventory& inventory) {
 absl::StatusOr<std::unique_ptr<JobHost>> JobHost::Open(JobOptions options,
                                                        const std::string& folder, Compiler compiler,
                                                        DrainGate& gate) {
-  ASSIGN_OR_RETURN(std::unique_ptr<JobRegistry> book,
+  ASSIGN_OR_RETURN(std::unique_ptr<JobRegistry> registry,
                    JobRegistry::Open(folder, options.history_bytes));
-  return std::unique_ptr<JobHost>(new JobHost(std::move(options), std::move(book), compiler, gate));
+  return std::unique_ptr<JobHost>(
+      new JobHost(std::move(options), std::move(registry), compiler, gate));
 }
 
-JobHost::JobHost(JobOptions options, std::unique_ptr<JobRegistry> book, Compiler compiler,
+JobHost::JobHost(JobOptions options, std::unique_ptr<JobRegistry> registry, Compiler compiler,
                  DrainGate& gate)
     : options_(std::move(options)),
       compiler_(compiler),
       gate_(gate),
       devices_but_sycl_(FindDevices(options_.cpu_capacity)),
-      book_(std::move(book)),
+      registry_(std::move(registry)),
       inventory_(devices_but_sycl_, options_.inventory) {
   AddQueues(devices_but_sycl_);
   // Deleting may wait for a worker, which must not hold up the timeouts of other jobs.
   Repeat([this] { DeleteExpired(inventory_); });
   Repeat([this] {
-    for (JobQueue* queue : Queues()) queue->Tend();
+    for (JobQueue* queue : Queues()) queue->RunMaintenance();
   });
 }
 
@@ -75,9 +76,9 @@ void JobHost::LookForSyclDevices() {
   const int earlier_tries = sycl_tries_;
   const absl::MutexLock lock(&sycl_mutex_);
   if (has_sycl_ || sycl_tries_ != earlier_tries) return;
-  const absl::StatusOr<wire::SyclSurvey> sycl =
-      SurveySyclDevices(options_.sycl_survey, compiler_,
-                        [&] { return gate_.closed() ? Stopping() : absl::OkStatus(); });
+  const absl::StatusOr<wire::SyclDiscovery> sycl =
+      DiscoverSyclDevices(options_.sycl_discovery, compiler_,
+                          [&] { return gate_.closed() ? Stopping() : absl::OkStatus(); });
   v1::ListDevicesResponse list = WithSycl(devices_but_sycl_, sycl);
   AddQueues(list);
   inventory_.SetDevices(std::move(list), sycl.ok() ? sycl->code() : "");
@@ -97,7 +98,7 @@ absl::StatusOr<v1::Buffer> JobHost::CreateBuffer(Owner owner,
   if (device_id.empty() ? sycl_tries_ == 0 : runtime::HasDriverInArtifact(device_id))
     LookForSyclDevices();
   v1::Buffer buffer;
-  RETURN_IF_ERROR(turns_.Take(owner, request.request_id(), [&] {
+  RETURN_IF_ERROR(request_id_lock_.Take(owner, request.request_id(), [&] {
     ASSIGN_OR_RETURN(buffer, server::CreateBuffer(inventory_, owner, request));
     return absl::OkStatus();
   }));
@@ -113,27 +114,28 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(const Principal& caller, v1::SubmitJo
   if (!request_id.empty()) record.set_request_digest(DigestOf(request));
   std::optional<v1::Job> job;
   const auto submit = [&] {
-    ASSIGN_OR_RETURN(job, book_->FindRequest(owner, request_id, record.request_digest()));
+    ASSIGN_OR_RETURN(job, registry_->FindRequest(owner, request_id, record.request_digest()));
     if (job) return absl::OkStatus();
     const bool cached_only = request.cached_only();
     ASSIGN_OR_RETURN(PreparedJob prepared, PrepareJob(inventory_, owner, std::move(request)));
-    for (CompileTask& task : prepared.orders) task.cached_only = cached_only;
+    for (CompileTask& task : prepared.compile_tasks) task.cached_only = cached_only;
     if (owner >= 0) prepared.job.set_user_id(static_cast<uint32_t>(owner));
     if (owner < kAnonymous) prepared.job.set_user_name(caller.name);
     JobQueue& queue = QueueOf(prepared.job.device_id());
     ASSIGN_OR_RETURN(job, queue.Submit(std::move(record), std::move(prepared)));
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(turns_.Take(owner, request_id, submit));
+  RETURN_IF_ERROR(request_id_lock_.Take(owner, request_id, submit));
   return *std::move(job);
 }
 
 absl::StatusOr<v1::Job> JobHost::CancelJob(const Principal& caller, const std::string& id) {
-  ASSIGN_OR_RETURN(v1::Job job, book_->Summary(caller, id));
+  ASSIGN_OR_RETURN(v1::Job job, registry_->Summary(caller, id));
   if (HasEnded(job)) return job;
-  if (!book_->Get(caller.owner, id).ok()) caller.LogAdministration("cancelling another's " + id);
+  if (!registry_->Get(caller.owner, id).ok())
+    caller.LogAdministration("cancelling another's " + id);
   QueueOf(job.device_id()).Cancel(id, caller.owner);
-  return book_->Summary(caller, id);
+  return registry_->Summary(caller, id);
 }
 
 void JobHost::Abandon() {
@@ -144,7 +146,7 @@ void JobHost::Abandon() {
 void JobHost::AddQueues(const v1::ListDevicesResponse& list) {
   const absl::MutexLock lock(&queues_mutex_);
   for (const v1::Device& device : list.devices()) {
-    queues_.try_emplace(device.id(), compiler_, *book_, gate_, options_.queue_size);
+    queues_.try_emplace(device.id(), compiler_, *registry_, gate_, options_.queue_size);
   }
 }
 
@@ -160,9 +162,9 @@ std::vector<JobQueue*> JobHost::Queues() {
   return all;
 }
 
-void JobHost::Repeat(std::function<void()> chore) {
-  chores_.emplace_back([this, chore = std::move(chore)] {
-    while (!closing_.WaitForNotificationWithTimeout(kChoreInterval)) chore();
+void JobHost::Repeat(std::function<void()> task) {
+  maintenance_threads_.emplace_back([this, task = std::move(task)] {
+    while (!closing_.WaitForNotificationWithTimeout(kMaintenanceInterval)) task();
   });
 }
 

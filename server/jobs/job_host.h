@@ -36,7 +36,7 @@ class JobHost {
   ~JobHost();
 
   Inventory& inventory() { return inventory_; }
-  const JobRegistry& registry() const { return *book_; }
+  const JobRegistry& registry() const { return *registry_; }
 
   // Discovers the SYCL devices, unless that has already succeeded. Discovery may need a
   // compilation, so only RPCs that need these devices call this. Concurrent callers share one
@@ -54,23 +54,23 @@ class JobHost {
   void Abandon();
 
  private:
-  JobHost(JobOptions options, std::unique_ptr<JobRegistry> book, Compiler compiler,
+  JobHost(JobOptions options, std::unique_ptr<JobRegistry> registry, Compiler compiler,
           DrainGate& gate);
 
   void AddQueues(const v1::ListDevicesResponse& list);
   JobQueue& QueueOf(const std::string& device_id);
   std::vector<JobQueue*> Queues();
 
-  // Starts a thread that runs `chore` at short intervals.
-  void Repeat(std::function<void()> chore);
+  // Starts a thread that runs `task` at short intervals.
+  void Repeat(std::function<void()> task);
 
   const JobOptions options_;
   const Compiler compiler_;
   DrainGate& gate_;
   const v1::ListDevicesResponse devices_but_sycl_;
-  const std::unique_ptr<JobRegistry> book_;
+  const std::unique_ptr<JobRegistry> registry_;
   Inventory inventory_;
-  RequestIdLock turns_;
+  RequestIdLock request_id_lock_;
 
   absl::Mutex sycl_mutex_;
   std::atomic<int> sycl_tries_ = 0;
@@ -81,7 +81,7 @@ class JobHost {
   std::map<std::string, JobQueue> queues_ ABSL_GUARDED_BY(queues_mutex_);
 
   absl::Notification closing_;
-  std::vector<std::jthread> chores_;
+  std::vector<std::jthread> maintenance_threads_;
 };
 
 }  // namespace stencild::server

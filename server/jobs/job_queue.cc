@@ -18,7 +18,7 @@ constexpr int64_t kMaxQueuedBytes = int64_t{512} << 20;
 
 int64_t BytesOf(const PreparedJob& prepared) {
   auto bytes = static_cast<int64_t>(prepared.run.ByteSizeLong());
-  for (const CompileTask& task : prepared.orders) bytes += std::ssize(task.request);
+  for (const CompileTask& task : prepared.compile_tasks) bytes += std::ssize(task.request);
   return bytes;
 }
 
@@ -108,7 +108,7 @@ void JobQueue::Cancel(const std::string& id, Owner caller) {
   EndInterrupted();
 }
 
-void JobQueue::Tend() {
+void JobQueue::RunMaintenance() {
   const absl::MutexLock lock(&mutex_);
   EndInterrupted();
 }

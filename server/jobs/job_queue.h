@@ -45,7 +45,7 @@ class JobQueue {
   void Cancel(const std::string& id, Owner caller);
 
   // Ends the queued jobs that are cancelled or past their deadlines. It must be called regularly.
-  void Tend();
+  void RunMaintenance();
 
   // Interrupts all jobs, and refuses new ones.
   void Abandon();

@@ -212,7 +212,7 @@ absl::StatusOr<std::shared_ptr<JobRegistry::Entry>> JobRegistry::Find(Owner owne
   if (found != by_id_.end() && (all_owners || found->second->record.owner() == owner)) {
     return found->second;
   }
-  return absl::NotFoundError("you have no job " + Quoted(id));
+  return absl::NotFoundError("you have no job " + QuotedName(id));
 }
 
 std::shared_ptr<JobRegistry::Entry> JobRegistry::Insert(int64_t number, wire::JobRecord record) {

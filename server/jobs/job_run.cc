@@ -140,9 +140,9 @@ absl::StatusOr<std::string> ObtainArtifact(Compiler compiler, const CompileTask&
 std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& prepared,
                                      Compiler compiler, JobRegistry& registry,
                                      Interruption interruption) {
-  for (int index = 0; index < prepared.orders.size(); ++index) {
+  for (int index = 0; index < prepared.compile_tasks.size(); ++index) {
     absl::StatusOr<std::string> artifact =
-        ObtainArtifact(compiler, prepared.orders[index], interruption);
+        ObtainArtifact(compiler, prepared.compile_tasks[index], interruption);
     if (const absl::Status status = interruption(); !status.ok()) return ToJobError(status);
     if (!artifact.ok()) {
       const auto& calls = prepared.run.calls();

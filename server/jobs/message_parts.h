@@ -7,10 +7,10 @@
 #include <limits>
 #include <string>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "stencild/base/signature.h"
 
 namespace stencild::server {
@@ -32,16 +32,10 @@ inline absl::Status CheckShort(absl::string_view field, const std::string& text)
   return Invalid(field, " exceeds ", kMaxNameBytes, " bytes");
 }
 
-// Quotes and escapes text from a client for an error message. Long text is replaced by its size.
-inline std::string Quoted(const std::string& text) {
-  return text.size() <= kMaxNameBytes ? absl::StrCat("'", absl::Utf8SafeCEscape(text), "'")
-                                      : absl::StrCat("(a text of ", text.size(), " bytes)");
-}
-
 // Returns the error for a reused request id. `made` is the id of the buffer or job that the earlier
 // request created.
 inline absl::Status RequestIdTaken(const std::string& request_id, const std::string& made) {
-  return absl::AlreadyExistsError(absl::StrCat("the request_id ", Quoted(request_id),
+  return absl::AlreadyExistsError(absl::StrCat("the request_id ", QuotedName(request_id),
                                                " belongs to a different request, which has made ",
                                                made, ": choose another"));
 }

@@ -37,7 +37,7 @@ struct InventoryOptions {
 struct JobOptions {
   InventoryOptions inventory;
   // A program that serves DescribeSyclDevices(), and its arguments.
-  std::vector<std::string> sycl_survey;
+  std::vector<std::string> sycl_discovery;
   // The limit on the total size of buffers on the CPU, in bytes.
   int64_t cpu_capacity = 0;
   // The number of jobs that may wait for one device.

@@ -146,17 +146,12 @@ class JobBuilder {
     }
     ASSIGN_OR_RETURN(const ir::Program program, ir::FromProto(given.program()));
     const Signature& signature = program.signature;
-    for (const auto& [name, argument] : given.arguments()) {
-      if (signature.FindParameter(name) == kNone)
-        return Invalid("there is no parameter ", Quoted(name));
-    }
+    ASSIGN_OR_RETURN(const auto ordered, runtime::InParameterOrder(signature, given.arguments()));
     wire::Run::Call& call = *prepared_.run.add_calls();
     std::vector<Argument> arguments;
-    for (const Parameter& parameter : signature.parameters) {
-      const auto found = given.arguments().find(parameter.name);
-      if (found == given.arguments().end())
-        return Invalid("the argument '", parameter.name, "' is missing");
-      absl::StatusOr<Argument> argument = AddArgument(found->second, parameter.type, call);
+    for (ParameterId id = 0; id < ordered.size(); ++id) {
+      const Parameter& parameter = signature.parameters[id];
+      absl::StatusOr<Argument> argument = AddArgument(ordered[id], parameter.type, call);
       if (!argument.ok()) return Annotate(argument.status(), "'" + parameter.name + "'");
       arguments.push_back(*std::move(argument));
     }
@@ -173,9 +168,9 @@ class JobBuilder {
     variant.set_target(device_.target());
     *compilation->mutable_variant() = runtime::VariantFor(std::move(variant), signature, arguments);
     ASSIGN_OR_RETURN(CompileTask task, MakeCompileTask(std::move(compilation)));
-    const auto equal = std::ranges::find(prepared_.orders, task.key, &CompileTask::key);
-    call.set_artifact(equal - prepared_.orders.begin());
-    if (equal == prepared_.orders.end()) prepared_.orders.push_back(std::move(task));
+    const auto equal = std::ranges::find(prepared_.compile_tasks, task.key, &CompileTask::key);
+    call.set_artifact(equal - prepared_.compile_tasks.begin());
+    if (equal == prepared_.compile_tasks.end()) prepared_.compile_tasks.push_back(std::move(task));
     return absl::OkStatus();
   }
 
@@ -183,7 +178,7 @@ class JobBuilder {
     ASSIGN_OR_RETURN(const int first, SlotOf(given.first_buffer_id()));
     ASSIGN_OR_RETURN(const int second, SlotOf(given.second_buffer_id()));
     if (first == second) return Invalid("cannot swap ", given.first_buffer_id(), " with itself");
-    if (!HaveOneShape(BufferIn(first), BufferIn(second))) {
+    if (!HaveSameShape(BufferIn(first), BufferIn(second))) {
       return Invalid("cannot swap ", given.first_buffer_id(), " with ", given.second_buffer_id(),
                      ": their types or axes differ");
     }

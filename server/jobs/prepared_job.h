@@ -22,7 +22,7 @@ struct PreparedJob {
   // The message for the worker. RunJob() adds the artifacts and the storage numbers.
   wire::Run run;
   // A compile task for each artifact of `run`, and a lease for each of its slots.
-  std::vector<CompileTask> orders;
+  std::vector<CompileTask> compile_tasks;
   std::vector<Lease> slots;
   // The buffers reserved for snapshots, in the order in which they are taken. These leases keep
   // finished snapshots from expiring.

@@ -15,8 +15,8 @@
 
 namespace stencild::server {
 
-// How long a read or write on the daemon's end of a socket blocks before it calls its Patience
-// callback (see worker_protocol.h).
+// How long a read or write on the daemon's end of a socket blocks before it calls its
+// TimeoutCallback callback (see worker_protocol.h).
 inline constexpr absl::Duration kSocketTimeout = absl::Milliseconds(50);
 
 // Two connected sockets: `ours` for the daemon, and `theirs` for the worker.

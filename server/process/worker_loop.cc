@@ -46,12 +46,12 @@ void ServeRequests(absl::FunctionRef<absl::StatusOr<std::string>(const std::stri
   if (!BecomeWorker("stencild-worker")) return;
   ExitWhenMallocFails();
   while (true) {
-    const absl::StatusOr<Message> request = Receive(kWorkerSocket, ForEver);
+    const absl::StatusOr<Message> request = Receive(kWorkerSocket, WaitForever);
     if (!request.ok()) return;
     {
       const absl::StatusOr<std::string> result = answer(request->bytes);
       const absl::string_view reply = result.ok() ? *result : result.status().message();
-      if (!Send(kWorkerSocket, result.status().code(), reply, ForEver).ok()) return;
+      if (!Send(kWorkerSocket, result.status().code(), reply, WaitForever).ok()) return;
     }
     // Return freed memory, so that an idle worker does not stay large after one large program.
     malloc_trim(0);

@@ -39,7 +39,7 @@ class Envelope {
 
 // Transfers exactly `size` bytes. `move` is send(), recv(), or a function with their signature.
 template <typename Byte, typename Move>
-absl::Status Transfer(Move move, int socket, Byte* bytes, size_t size, Patience patience) {
+absl::Status Transfer(Move move, int socket, Byte* bytes, size_t size, TimeoutCallback patience) {
   while (size > 0) {
     const ssize_t count = move(socket, bytes, size, MSG_NOSIGNAL);
     if (count > 0) {
@@ -56,14 +56,15 @@ absl::Status Transfer(Move move, int socket, Byte* bytes, size_t size, Patience 
 
 }  // namespace
 
-absl::Status Send(int socket, absl::StatusCode code, absl::string_view bytes, Patience patience) {
+absl::Status Send(int socket, absl::StatusCode code, absl::string_view bytes,
+                  TimeoutCallback patience) {
   const Header header = {static_cast<int64_t>(code), bytes.size()};
   RETURN_IF_ERROR(
       Transfer(send, socket, reinterpret_cast<const char*>(&header), sizeof(header), patience));
   return SendBytes(socket, bytes, patience);
 }
 
-absl::StatusOr<Message> Receive(int socket, Patience patience) {
+absl::StatusOr<Message> Receive(int socket, TimeoutCallback patience) {
   Header header;
   RETURN_IF_ERROR(
       Transfer(recv, socket, reinterpret_cast<char*>(&header), sizeof(header), patience));
@@ -76,15 +77,15 @@ absl::StatusOr<Message> Receive(int socket, Patience patience) {
   return message;
 }
 
-absl::Status SendBytes(int socket, absl::string_view bytes, Patience patience) {
+absl::Status SendBytes(int socket, absl::string_view bytes, TimeoutCallback patience) {
   return Transfer(send, socket, bytes.data(), bytes.size(), patience);
 }
 
-absl::Status ReceiveBytes(int socket, absl::Span<char> bytes, Patience patience) {
+absl::Status ReceiveBytes(int socket, absl::Span<char> bytes, TimeoutCallback patience) {
   return Transfer(recv, socket, bytes.data(), bytes.size(), patience);
 }
 
-absl::Status SendDescriptor(int socket, int descriptor, Patience patience) {
+absl::Status SendDescriptor(int socket, int descriptor, TimeoutCallback patience) {
   const auto send_enclosed = [&](int to, char* bytes, size_t size, int flags) {
     Envelope envelope;
     const msghdr* header = envelope.Around(bytes, size);
@@ -99,7 +100,7 @@ absl::Status SendDescriptor(int socket, int descriptor, Patience patience) {
   return Transfer(send_enclosed, socket, &carrier, 1, patience);
 }
 
-absl::StatusOr<FileDescriptor> ReceiveDescriptor(int socket, Patience patience) {
+absl::StatusOr<FileDescriptor> ReceiveDescriptor(int socket, TimeoutCallback patience) {
   Envelope envelope;
   const auto receive_enclosed = [&](int from, char* bytes, size_t size, int flags) {
     return recvmsg(from, envelope.Around(bytes, size), flags);

@@ -29,22 +29,23 @@ struct Message {
 
 // A callback that decides whether to keep waiting. It is called each time that a socket operation
 // times out. If it returns an error, the transfer fails with that error.
-using Patience = absl::FunctionRef<absl::Status()>;
+using TimeoutCallback = absl::FunctionRef<absl::Status()>;
 
-// The Patience that workers use. They need no timeout, because they die with the daemon.
-inline absl::Status ForEver() { return absl::OkStatus(); }
+// The TimeoutCallback that workers use. They need no timeout, because they die with the daemon.
+inline absl::Status WaitForever() { return absl::OkStatus(); }
 
 // All functions below fail with ABORTED if the other end has closed the socket.
-absl::Status Send(int socket, absl::StatusCode code, absl::string_view bytes, Patience patience);
-absl::StatusOr<Message> Receive(int socket, Patience patience);
+absl::Status Send(int socket, absl::StatusCode code, absl::string_view bytes,
+                  TimeoutCallback patience);
+absl::StatusOr<Message> Receive(int socket, TimeoutCallback patience);
 
 // These transfer raw bytes without a header, so both ends must know the size.
-absl::Status SendBytes(int socket, absl::string_view bytes, Patience patience);
-absl::Status ReceiveBytes(int socket, absl::Span<char> bytes, Patience patience);
+absl::Status SendBytes(int socket, absl::string_view bytes, TimeoutCallback patience);
+absl::Status ReceiveBytes(int socket, absl::Span<char> bytes, TimeoutCallback patience);
 
 // Gives the other end a copy of a descriptor.
-absl::Status SendDescriptor(int socket, int descriptor, Patience patience);
-absl::StatusOr<FileDescriptor> ReceiveDescriptor(int socket, Patience patience);
+absl::Status SendDescriptor(int socket, int descriptor, TimeoutCallback patience);
+absl::StatusOr<FileDescriptor> ReceiveDescriptor(int socket, TimeoutCallback patience);
 
 }  // namespace stencild::server
 

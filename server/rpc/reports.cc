@@ -113,7 +113,8 @@ void ExamineUpstream(const std::string& name, const Upstream::Profile& profile,
   findings.Add(identity.role() >= v1::ROLE_COMPILE ? Finding::GOOD : Finding::WARNING, name,
                " knows the daemon as ", identity.caller(), ", with the role '",
                Name(identity.role()), "'");
-  for (const std::string& toolchain : Lacking(Toolchains(DescribeBackends()), profile.backends)) {
+  for (const std::string& toolchain :
+       MissingToolchains(Toolchains(DescribeBackends()), profile.backends)) {
     findings.Add(Finding::WARNING, name, " lacks ", toolchain,
                  ", for which this node compiles for itself");
   }

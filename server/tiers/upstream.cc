@@ -15,7 +15,7 @@ namespace {
 // Makes an RPC that `stop` can cancel, and retries it while the upstream's queue is full.
 template <typename Call>
 auto Within(absl::Time deadline, const std::stop_token& stop, const Call& call) {
-  return WhenThereIsRoom(deadline, [&] {
+  return RetryWhileQueueFull(deadline, [&] {
     grpc::ClientContext context;
     context.set_deadline(absl::ToChronoTime(deadline));
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
@@ -100,7 +100,7 @@ absl::StatusOr<Upstream::Profile> Upstream::Probe() const {
   ASSIGN_OR_RETURN(profile.identity, Identify(channel, address_));
   if (profile.identity.stopping()) return profile;
   grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(absl::Now() + kAnswerPatience));
+  context.set_deadline(absl::ToChronoTime(absl::Now() + kIdentifyTimeout));
   const absl::Status listed =
       FromGrpc(v1::Daemon::Stub(channel).ListBackends(&context, {}, &profile.backends));
   if (!listed.ok()) return Annotate(listed, address_.ToString());
@@ -120,7 +120,7 @@ absl::StatusOr<Channel> Upstream::Connect(absl::Time deadline) {
     channel = channel_;
   }
   if (channel->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_READY) {
-    const absl::Duration patience = std::min(kAnswerPatience, (deadline - absl::Now()) / 2);
+    const absl::Duration patience = std::min(kIdentifyTimeout, (deadline - absl::Now()) / 2);
     RETURN_IF_ERROR(Identify(channel, address_, patience).status());
   }
   return channel;

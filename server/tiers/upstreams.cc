@@ -87,7 +87,7 @@ absl::StatusOr<UpstreamArtifact> Upstreams::Fetch(const CompileTask& task,
 }
 
 Upstreams::Membership Upstreams::membership() {
-  if (!resolved_.WaitForNotificationWithTimeout(std::min(kAnswerPatience, options_.timeout))) {
+  if (!resolved_.WaitForNotificationWithTimeout(std::min(kIdentifyTimeout, options_.timeout))) {
     return {.errors = {"the name server has not answered yet"}};
   }
   const absl::MutexLock lock(&mutex_);

@@ -122,7 +122,7 @@ class ExplainScan : public ::testing::Test {
 
   Explanation ExplainWith(bool one_group) {
     v1::Plan& plan = *artifact_.mutable_plan();
-    plan.clear_groups();
+    plan.clear_column_groups();
     if (one_group) {
       plan.add_column_groups()->set_kernels(2);
       plan.mutable_column_groups(0)->add_dimensions(0);

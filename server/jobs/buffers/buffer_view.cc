@@ -39,7 +39,7 @@ absl::StatusOr<int64_t> MeasureBuffer(const v1::Buffer& buffer) {
   return empty ? 0 : bytes;
 }
 
-bool HaveOneShape(const v1::Buffer& a, const v1::Buffer& b) {
+bool HaveSameShape(const v1::Buffer& a, const v1::Buffer& b) {
   const auto same = [](const v1::Buffer::Axis& x, const v1::Buffer::Axis& y) {
     return x.name() == y.name() && x.start() == y.start() && x.size() == y.size();
   };

@@ -15,7 +15,7 @@ namespace stencild::server {
 absl::StatusOr<int64_t> MeasureBuffer(const v1::Buffer& buffer);
 
 // Returns whether the buffers have the same type and the same axes in the same order.
-bool HaveOneShape(const v1::Buffer& a, const v1::Buffer& b);
+bool HaveSameShape(const v1::Buffer& a, const v1::Buffer& b);
 
 // Returns a dense view of `data` with the shape of `buffer`. The view refers to the axis names in
 // `buffer`, which must outlive it. Requires: MeasureBuffer() accepts `buffer`.

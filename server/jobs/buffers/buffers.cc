@@ -152,7 +152,7 @@ absl::StatusOr<v1::Buffer> CreateBuffer(Inventory& inventory, Owner owner,
   if (!request.has_buffer()) return Invalid("the request has no buffer");
   ASSIGN_OR_RETURN(v1::Buffer buffer, Checked(request.buffer()));
   if (std::optional<v1::Buffer> earlier = inventory.FindRequest(owner, request.request_id())) {
-    if (HaveOneShape(*earlier, buffer) && earlier->label() == buffer.label() &&
+    if (HaveSameShape(*earlier, buffer) && earlier->label() == buffer.label() &&
         std::ranges::equal(earlier->array_order(), buffer.array_order()) &&
         (buffer.device_id().empty() || earlier->device_id() == buffer.device_id())) {
       return *std::move(earlier);

@@ -180,7 +180,7 @@ bool Inventory::HoldsContents() {
   return std::ranges::any_of(entries_, [](const auto& listed) { return !listed.second->IsLost(); });
 }
 
-std::vector<Lease> Inventory::Tend() {
+std::vector<Lease> Inventory::RunMaintenance() {
   std::vector<Lease> expired;
   const absl::MutexLock lock(&mutex_);
   const absl::Time now = absl::Now();
@@ -190,7 +190,7 @@ std::vector<Lease> Inventory::Tend() {
     if (!entry->InUse() && now - entry->last_use >= options_.expiry)
       expired.push_back(Lend(entry, Use::kExclusive));
   }
-  workers_.Tend();
+  workers_.RunMaintenance();
   return expired;
 }
 
@@ -214,10 +214,10 @@ absl::StatusOr<std::shared_ptr<Inventory::Entry>> Inventory::Find(Owner owner,
   } else if (!id.starts_with(id_prefix_) && absl::StartsWith(id, kIdStart) &&
              id.rfind('-') + 1 == id_prefix_.size()) {
     return absl::DataLossError(
-        absl::StrCat("the buffer ", Quoted(id),
+        absl::StrCat("the buffer ", QuotedName(id),
                      " is of another daemon, or was lost when this one was restarted"));
   }
-  return absl::NotFoundError(absl::StrCat("you have no buffer ", Quoted(id),
+  return absl::NotFoundError(absl::StrCat("you have no buffer ", QuotedName(id),
                                           "; it may have been deleted, or have expired"));
 }
 
@@ -279,8 +279,9 @@ absl::StatusOr<MemoryLocation> Lease::Locate() const {
   const absl::MutexLock lock(&inventory_.mutex_);
   if (!entry_->IsLost()) return entry_->location;
   const std::string& label = buffer().label();
-  return absl::DataLossError(absl::StrCat(
-      buffer().id(), label.empty() ? "" : " (" + Quoted(label) + ")", " is lost: ", entry_->loss));
+  return absl::DataLossError(absl::StrCat(buffer().id(),
+                                          label.empty() ? "" : " (" + QuotedName(label) + ")",
+                                          " is lost: ", entry_->loss));
 }
 
 void Lease::Publish() {

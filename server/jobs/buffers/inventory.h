@@ -84,7 +84,7 @@ class Inventory {
 
   // Does periodic maintenance, and must be called regularly. Returns kExclusive leases on the
   // expired buffers, which the caller should delete.
-  std::vector<Lease> Tend();
+  std::vector<Lease> RunMaintenance();
 
   // Kills all workers, and prevents new ones from starting.
   void Abandon();

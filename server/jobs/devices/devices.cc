@@ -50,7 +50,7 @@ v1::ListDevicesResponse FindDevices(int64_t cpu_capacity) {
 }
 
 v1::ListDevicesResponse WithSycl(v1::ListDevicesResponse list,
-                                 const absl::StatusOr<wire::SyclSurvey>& sycl) {
+                                 const absl::StatusOr<wire::SyclDiscovery>& sycl) {
   if (!sycl.ok()) {
     list.set_no_sycl_reason(std::string(sycl.status().message()));
     return list;
@@ -73,7 +73,7 @@ absl::StatusOr<v1::Device> DeviceNamed(const v1::ListDevicesResponse& list, cons
   }
   const std::string& reason =
       runtime::HasDriverInArtifact(id) ? list.no_sycl_reason() : list.no_gpu_reason();
-  return Invalid("there is no device ", Quoted(id), "; choose from ", absl::StrJoin(ids, ", "),
+  return Invalid("there is no device ", QuotedName(id), "; choose from ", absl::StrJoin(ids, ", "),
                  reason.empty() ? "" : " (" + reason + ")");
 }
 

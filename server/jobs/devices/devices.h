@@ -22,7 +22,7 @@ v1::ListDevicesResponse FindDevices(int64_t cpu_capacity);
 
 // Adds SYCL's devices to the list from FindDevices(), or the reason why there are none.
 v1::ListDevicesResponse WithSycl(v1::ListDevicesResponse list,
-                                 const absl::StatusOr<wire::SyclSurvey>& sycl);
+                                 const absl::StatusOr<wire::SyclDiscovery>& sycl);
 
 // Returns the device with this id. Otherwise it fails with INVALID_ARGUMENT, and lists the choices.
 absl::StatusOr<v1::Device> DeviceNamed(const v1::ListDevicesResponse& list, const std::string& id);

@@ -40,7 +40,7 @@ absl::StatusOr<std::shared_ptr<JobWorker>> JobWorker::Start(const JobWorkerOptio
   ASSIGN_OR_RETURN(SocketPair sockets, SocketPair::Make());
   if (runtime::HasDriverInArtifact(device_id)) {
     ASSIGN_OR_RETURN(const FileDescriptor code, MemoryFile(options.sycl_code));
-    RETURN_IF_ERROR(SendDescriptor(sockets.ours.get(), code.get(), ForEver));
+    RETURN_IF_ERROR(SendDescriptor(sockets.ours.get(), code.get(), WaitForever));
   }
   std::shared_ptr<JobWorker> worker(new JobWorker(options, device_id, std::move(sockets.ours)));
   worker->thread_ =

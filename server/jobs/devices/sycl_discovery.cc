@@ -26,9 +26,9 @@ constexpr absl::Duration kTimeToLook = absl::Minutes(1);
 
 }  // namespace
 
-absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string>& command,
-                                                   Compiler compiler,
-                                                   absl::FunctionRef<absl::Status()> interruption) {
+absl::StatusOr<wire::SyclDiscovery> DiscoverSyclDevices(
+    const std::vector<std::string>& command, Compiler compiler,
+    absl::FunctionRef<absl::Status()> interruption) {
   ASSIGN_OR_RETURN(const ir::Program program, ir::Parse(kTrivialProgram));
   auto request = std::make_unique<v1::CompileRequest>();
   *request->mutable_program() = ir::ToProto(program);
@@ -47,11 +47,11 @@ absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string
         "SYCL's runtime has crashed or hung while it listed its devices");
   }
   RETURN_IF_ERROR(answer.status());
-  wire::SyclSurvey survey;
-  if (!survey.ParseFromString(*answer))
+  wire::SyclDiscovery discovery;
+  if (!discovery.ParseFromString(*answer))
     return absl::InternalError("the list of devices is garbled");
-  survey.set_code(artifact.code());
-  return survey;
+  discovery.set_code(artifact.code());
+  return discovery;
 }
 
 absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code,
@@ -64,13 +64,13 @@ absl::StatusOr<std::string> DescribeSyclDevices(const std::string& code,
     return absl::FailedPreconditionError(
         absl::StrCat(listed.status().message(), hidden.empty() ? "" : kConfinementHint));
   }
-  wire::SyclSurvey survey;
+  wire::SyclDiscovery discovery;
   for (int ordinal = 0; ordinal < listed->size(); ++ordinal) {
     const runtime::DeviceDescription& device = (*listed)[ordinal];
-    *(device.preferred_to_host ? survey.add_gpus() : survey.add_others()) =
+    *(device.preferred_to_host ? discovery.add_gpus() : discovery.add_others()) =
         ToDevice({&sycl, ordinal}, device);
   }
-  return survey.SerializeAsString();
+  return discovery.SerializeAsString();
 }
 
 }  // namespace stencild::server

@@ -16,9 +16,9 @@ namespace stencild::server {
 
 // Returns the devices, and the code that reaches them. `command` starts the process that lists
 // them. The compilation is abandoned once `interruption` returns an error.
-absl::StatusOr<wire::SyclSurvey> SurveySyclDevices(const std::vector<std::string>& command,
-                                                   Compiler compiler,
-                                                   absl::FunctionRef<absl::Status()> interruption);
+absl::StatusOr<wire::SyclDiscovery> DiscoverSyclDevices(
+    const std::vector<std::string>& command, Compiler compiler,
+    absl::FunctionRef<absl::Status()> interruption);
 
 // Runs in that process. It loads an artifact's code, and returns the serialised list of devices.
 // The process is confined as ServeDevice() confines a worker, so that it finds exactly the devices

@@ -40,7 +40,7 @@ absl::StatusOr<std::shared_ptr<JobWorker>> WorkerPool::WorkerFor(Owner owner,
   return worker;
 }
 
-void WorkerPool::Tend() {
+void WorkerPool::RunMaintenance() {
   const absl::Time now = absl::Now();
   for (Member& member : members_) {
     if (!member.is_spare()) member.last_need = now;

@@ -27,7 +27,7 @@ class WorkerPool {
   absl::StatusOr<std::shared_ptr<JobWorker>> WorkerFor(Owner owner, const std::string& device_id);
 
   // Ends workers that have been spare for some seconds, and forgets those that have exited.
-  void Tend();
+  void RunMaintenance();
 
   // Makes all current and later requests to the workers fail with UNAVAILABLE.
   void Abandon();

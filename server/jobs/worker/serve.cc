@@ -34,7 +34,7 @@ absl::Duration ReadClock(clockid_t clock) {
   return absl::DurationFromTimespec(time);
 }
 
-void BeatForEver() {
+void SendHeartbeats() {
   absl::Duration most_before;
   while (true) {
     // The time of the other threads is `all` minus this thread's, which lies between `early` and
@@ -44,13 +44,14 @@ void BeatForEver() {
     const absl::Duration late = ReadClock(CLOCK_THREAD_CPUTIME_ID);
     const Beat beat =
         all - late > std::exchange(most_before, all - early) ? Beat::kBusy : Beat::kIdle;
-    if (!SendBytes(kWorkerSocket, {reinterpret_cast<const char*>(&beat), 1}, ForEver).ok()) return;
+    if (!SendBytes(kWorkerSocket, {reinterpret_cast<const char*>(&beat), 1}, WaitForever).ok())
+      return;
     absl::SleepFor(kBeatInterval);
   }
 }
 
 absl::Status Reply(int socket, absl::string_view bytes = "") {
-  return Send(socket, absl::StatusCode::kOk, bytes, ForEver);
+  return Send(socket, absl::StatusCode::kOk, bytes, WaitForever);
 }
 
 bool IsAskedToEnd(int socket) {
@@ -61,12 +62,12 @@ bool IsAskedToEnd(int socket) {
 absl::Status Write(int socket, const Memory& memory, Storage& storage) {
   storage.NoteWrite();
   if (memory.is_host()) {
-    return ReceiveBytes(socket, absl::MakeSpan(storage.block.get(), storage.bytes), ForEver);
+    return ReceiveBytes(socket, absl::MakeSpan(storage.block.get(), storage.bytes), WaitForever);
   }
   std::vector<char> chunk;
   for (int64_t start = 0; start < storage.bytes; start += kChunkBytes) {
     chunk.resize(std::min(kChunkBytes, storage.bytes - start));
-    RETURN_IF_ERROR(ReceiveBytes(socket, absl::MakeSpan(chunk), ForEver));
+    RETURN_IF_ERROR(ReceiveBytes(socket, absl::MakeSpan(chunk), WaitForever));
     RETURN_IF_ERROR(memory.Upload(storage.block.get() + start, chunk.data(), chunk.size()));
   }
   return absl::OkStatus();
@@ -125,7 +126,7 @@ absl::Status Answer(int socket, const Memory& memory, Storages& storages,
 }
 
 absl::Status Converse(int socket, const std::string& device_id, Storages& storages) {
-  ASSIGN_OR_RETURN(Message message, Receive(socket, ForEver));
+  ASSIGN_OR_RETURN(Message message, Receive(socket, WaitForever));
   wire::Request request;
   if (!request.ParseFromString(std::exchange(message.bytes, {}))) request.Clear();
   ASSIGN_OR_RETURN(const auto memory, Memory::Open(device_id));
@@ -139,7 +140,7 @@ absl::Status Converse(int socket, const std::string& device_id, Storages& storag
 // the libraries that it loads later. If the driver is in an artifact, the daemon sends that first.
 absl::Status LoadDriver(const runtime::DeviceAccess& access) {
   if (!access.driver_in_artifact) return access.load_driver("");
-  ASSIGN_OR_RETURN(const FileDescriptor file, ReceiveDescriptor(kWorkerSocket, ForEver));
+  ASSIGN_OR_RETURN(const FileDescriptor file, ReceiveDescriptor(kWorkerSocket, WaitForever));
   ASSIGN_OR_RETURN(const std::string code, ReadFile(file.path()));
   return access.load_driver(code);
 }
@@ -157,7 +158,7 @@ bool StartThread(Body body) {
 
 void SendError(int socket, const absl::Status& error) {
   // If the daemon has disconnected, there is nobody to tell.
-  std::ignore = Send(socket, error.code(), error.message(), ForEver);
+  std::ignore = Send(socket, error.code(), error.message(), WaitForever);
 }
 
 }  // namespace
@@ -187,7 +188,7 @@ void ServeDevice(const std::string& device_id, const std::vector<std::string>& h
   } else {
     ConfineOrExit(hidden, device && device->access().any_vendor ? Gpus::kAll : Gpus::kNvidia);
   }
-  if (!StartThread(BeatForEver)) _exit(kOutOfMemory);
+  if (!StartThread(SendHeartbeats)) _exit(kOutOfMemory);
 
   Storages storages;
   while (true) {
@@ -195,7 +196,7 @@ void ServeDevice(const std::string& device_id, const std::vector<std::string>& h
     // as work. poll() does not.
     pollfd input = {.fd = kWorkerSocket, .events = POLLIN};
     poll(&input, 1, -1);
-    absl::StatusOr<FileDescriptor> received = ReceiveDescriptor(kWorkerSocket, ForEver);
+    absl::StatusOr<FileDescriptor> received = ReceiveDescriptor(kWorkerSocket, WaitForever);
     if (!received.ok()) _exit(absl::IsAborted(received.status()) ? EXIT_SUCCESS : EXIT_FAILURE);
     const auto socket = std::make_shared<FileDescriptor>(*std::move(received));
     const bool started = StartThread([&, socket] {

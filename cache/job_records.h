@@ -1,6 +1,6 @@
 // Stores the daemon's job records in an SQLite file next to the cache. Evicting from the cache or
-// clearing it does not affect them. Records are opaque bytes here. docs/daemon.md describes the
-// format.
+// clearing it does not affect them. Records are opaque bytes here. docs/reference/compatibility.md
+// describes the format.
 
 #ifndef STENCILD_CACHE_JOB_RECORDS_H_
 #define STENCILD_CACHE_JOB_RECORDS_H_

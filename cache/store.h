@@ -1,4 +1,5 @@
-// The cache's SQL tables and its least-recently-used eviction. docs/cache.md describes the format.
+// The cache's SQL tables and its least-recently-used eviction. docs/reference/compatibility.md
+// describes the format.
 
 #ifndef STENCILD_CACHE_STORE_H_
 #define STENCILD_CACHE_STORE_H_

@@ -1,4 +1,4 @@
-// Where a client finds things, given its environment. docs/daemon.md lists the variables.
+// Where a client finds things, given its environment. docs/reference/daemon.md lists the variables.
 
 #ifndef STENCILD_CLIENT_LOCATIONS_H_
 #define STENCILD_CLIENT_LOCATIONS_H_

@@ -1,4 +1,5 @@
-# A team's cache on one host. docs/deploy.md says how to fill the folder secrets/ beside this file.
+# A team's cache on one host. docs/guides/clusters.md says how to fill the folder secrets/ beside
+# this file.
 name: stencild
 
 services:

@@ -1,4 +1,4 @@
-// The daemon's Prometheus metrics. docs/operations.md lists them.
+// The daemon's Prometheus metrics. docs/reference/operations.md lists them.
 
 #ifndef STENCILD_SERVER_METRICS_H_
 #define STENCILD_SERVER_METRICS_H_

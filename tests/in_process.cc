@@ -79,7 +79,7 @@ absl::StatusOr<std::unique_ptr<runtime::Executable>> Load(const ir::Program& pro
   if (!arguments.empty()) variant = runtime::VariantFor(variant, program.signature, arguments);
   if (setting.wide_offsets) variant.set_wide_offsets(true);
   ASSIGN_OR_RETURN(v1::Artifact artifact, CompileToRun(program, variant));
-  for (v1::Plan::ColumnGroup& group : *artifact.mutable_plan()->mutable_groups()) {
+  for (v1::Plan::ColumnGroup& group : *artifact.mutable_plan()->mutable_column_groups()) {
     if (setting.tile == 0) break;
     std::ranges::fill(*group.mutable_tile(), setting.tile);
     group.clear_tile_points();

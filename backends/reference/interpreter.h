@@ -1,6 +1,6 @@
 // The reference interpreter, which is the oracle for the other backends. It runs a program point by
-// point, as docs/language.md defines it. It shares no code with the compiler or the runtime, and is
-// written to be obviously correct rather than fast.
+// point, as docs/reference/language.md defines it. It shares no code with the compiler or the
+// runtime, and is written to be obviously correct rather than fast.
 //
 // It first computes the uniform values, which depend only on scalar arguments and array bounds.
 // Then, for each statement, it finds the levels that each scan covers (scan_ranges.h), evaluates

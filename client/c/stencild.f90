@@ -1,5 +1,5 @@
 ! A Fortran 2018 module for the C API of stencild.h. Compile this file with your program, and link
-! with -lstencild. docs/embedding.md has an example.
+! with -lstencild. docs/guides/embedding.md has an example.
 !
 ! A procedure that can fail takes an optional `stat`, which receives 0 or an error code. If `stat`
 ! is absent, a failure stops the program with the error's message.

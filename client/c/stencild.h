@@ -1,5 +1,5 @@
 /* stencild's C API: loads a stencil from the daemon's cache, and calls it on the caller's arrays.
- * docs/embedding.md has examples. Link with -lstencild.
+ * docs/guides/embedding.md has examples. Link with -lstencild.
  *
  * Each function that returns an int returns 0 on success. Otherwise it returns a gRPC status code,
  * and stencild_error() returns the message. Two threads must not use one stencil at once. */

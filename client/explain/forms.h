@@ -1,4 +1,5 @@
-// Formats an Explanation as text, as JSON or as a graph. docs/explain.md describes the three.
+// Formats an Explanation as text, as JSON or as a graph. docs/guides/explain.md describes the
+// three.
 
 #ifndef STENCILD_CLIENT_EXPLAIN_FORMS_H_
 #define STENCILD_CLIENT_EXPLAIN_FORMS_H_

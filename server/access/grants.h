@@ -1,5 +1,5 @@
-// Parses an access file, which gives roles to tokens, certificates and local users. docs/access.md
-// describes the format.
+// Parses an access file, which gives roles to tokens, certificates and local users.
+// docs/reference/access.md describes the format.
 
 #ifndef STENCILD_SERVER_ACCESS_GRANTS_H_
 #define STENCILD_SERVER_ACCESS_GRANTS_H_

@@ -7,7 +7,8 @@
 
 namespace stencild::server {
 
-// docs/access.md describes each option. The strings are paths, and any of them may be empty.
+// docs/reference/access.md describes each option. The strings are paths, and any of them may be
+// empty.
 struct AccessOptions {
   std::string access_file;
   std::string server_cert;

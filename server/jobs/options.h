@@ -1,4 +1,4 @@
-// The settings for buffers and jobs. docs/daemon.md lists their flags.
+// The settings for buffers and jobs. docs/reference/daemon.md lists their flags.
 
 #ifndef STENCILD_SERVER_JOBS_OPTIONS_H_
 #define STENCILD_SERVER_JOBS_OPTIONS_H_

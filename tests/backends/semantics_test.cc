@@ -1,4 +1,4 @@
-// Statements, regions, scans, reductions and numbers, as docs/language.md defines them.
+// Statements, regions, scans, reductions and numbers, as docs/reference/language.md defines them.
 
 #include <cmath>
 #include <numeric>

@@ -41,7 +41,7 @@ def test_metrics_count_hits_compile_time_the_queue_and_devices(start):
     used = [value for name, value in page.items() if name.startswith("device_used_bytes{")]
     assert used == [daemon.client.call("ListDevices").devices[0].used_bytes]
     assert used[0] > 0
-    documented = (wire.ROOT / "docs/operations.md").read_text()
+    documented = (wire.ROOT / "docs/reference/operations.md").read_text()
     names = {re.sub(r"(_bucket|_sum|_count)?(\{.*)?$", "", name) for name in page}
     assert [name for name in names if f"`{name}`" not in documented] == []
 
@@ -163,7 +163,7 @@ def test_the_manual_has_every_flag():
         "--help",
         "--version",
     }
-    manual = (wire.ROOT / "docs/daemon.md").read_text()
+    manual = (wire.ROOT / "docs/reference/daemon.md").read_text()
     assert [flag for flag in flags if f"`{flag}`" not in manual] == []
 
 

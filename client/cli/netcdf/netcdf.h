@@ -1,4 +1,5 @@
-// Reads and writes fields and neighbour tables in NetCDF files. docs/netcdf.md has the rules.
+// Reads and writes fields and neighbour tables in NetCDF files. docs/guides/netcdf.md has the
+// rules.
 
 #ifndef STENCILD_CLIENT_CLI_NETCDF_NETCDF_H_
 #define STENCILD_CLIENT_CLI_NETCDF_NETCDF_H_

@@ -12,7 +12,8 @@
 
 namespace stencild {
 
-// The values match stencild.v1.Operator. docs/language.md defines what each operator computes.
+// The values match stencild.v1.Operator. docs/reference/language.md defines what each operator
+// computes.
 // clang-format off
 enum class Operator {
   kAdd = 1, kSubtract, kMultiply, kDivide, kFloorDivide, kModulo, kFmod, kPower, kMinimum, kMaximum,

@@ -73,7 +73,8 @@ class Connection {
  public:
   // Connects to `address` (unix:PATH or HOST:PORT). If that is empty, connects to
   // $STENCILD_ADDRESS, and without it to this user's own daemon, which is started if need be.
-  // The environment gives the credentials and strict mode, as docs/access.md and docs/cache.md say.
+  // The environment gives the credentials and strict mode, as docs/reference/access.md and
+  // docs/guides/cache.md say.
   static absl::StatusOr<std::shared_ptr<Connection>> Open(const std::string& address = "");
 
   // Asks the daemon that Open() would reach to finish its work, and waits until it has exited. This

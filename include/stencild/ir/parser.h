@@ -1,4 +1,4 @@
-// Parses the text form of a program, which docs/language.md describes.
+// Parses the text form of a program, which docs/reference/language.md describes.
 
 #ifndef STENCILD_IR_PARSER_H_
 #define STENCILD_IR_PARSER_H_

@@ -1,4 +1,4 @@
-// Prints a program in the text form, which docs/language.md describes.
+// Prints a program in the text form, which docs/reference/language.md describes.
 
 #ifndef STENCILD_IR_PRINTER_H_
 #define STENCILD_IR_PRINTER_H_

@@ -5,7 +5,7 @@ import warnings
 
 import gt4py
 
-# Keep these in agreement with pyproject.toml and docs/compatibility.md.
+# Keep these in agreement with pyproject.toml and docs/reference/compatibility.md.
 OLDEST_TESTED = "1.2.1"
 NEWEST_TESTED = "1.2.6"
 

@@ -76,7 +76,7 @@ TEST(Launch, StagesAResultOnlyWhereItMust) {
     const absl::InlinedVector<Axis, 4> axes = {Span(0, 10), Span(0, 8)};
     return Plan("stencil f(x: f64[Cell, K], y: f64[Cell, K]) {" + body + "}",
                 {View(x, axes), View(second, axes)})
-        .groups.back()
+        .column_groups.back()
         .statements[0]
         .copies.size();
   };
@@ -121,13 +121,13 @@ TEST(Launch, NeedsNoMoreMemoryForMoreColumnsOfAScan) {
 }
 
 TEST(Launch, DoesWithoutTilesIfOneCouldOverwriteAnother) {
-  EXPECT_FALSE(PlanColumns(kTwoScans, 100, 0).groups[0].cuts.empty());
-  EXPECT_TRUE(PlanColumns(kTwoScans, 100, 1).groups[0].cuts.empty());
+  EXPECT_FALSE(PlanColumns(kTwoScans, 100, 0).column_groups[0].cuts.empty());
+  EXPECT_TRUE(PlanColumns(kTwoScans, 100, 1).column_groups[0].cuts.empty());
 }
 
 TEST(Launch, StagesAVerticalShiftInPlaceOneTileAtATime) {
   const Launch launch = PlanColumns("x[K = 1:] = x[K - 1];", 10'000, 0);
-  EXPECT_EQ(launch.groups[0].statements[0].copies.size(), 1);
+  EXPECT_EQ(launch.column_groups[0].statements[0].copies.size(), 1);
   EXPECT_EQ(launch.workspace_bytes, 0);
 }
 
@@ -137,13 +137,13 @@ TEST(Launch, VisitsNoTilesBetweenRangesThatLieFarApart) {
   constexpr int64_t kFar = int64_t{1} << 50;
   const Launch launch = Plan("stencil f(x: f64[Cell], y: f64[Cell]) { x = 1; y = 2; }",
                              {View(x), View(y, {Span(kFar, kFar + 100)})});
-  ASSERT_EQ(launch.groups.size(), 1);
-  EXPECT_TRUE(launch.groups[0].cuts.empty());
+  ASSERT_EQ(launch.column_groups.size(), 1);
+  EXPECT_TRUE(launch.column_groups[0].cuts.empty());
 }
 
 int64_t PointsVisited(const Launch& launch) {
   int64_t total = 0;
-  for (const Launch::ColumnGroup& group : launch.groups) {
+  for (const Launch::ColumnGroup& group : launch.column_groups) {
     for (const Launch::Kernel& kernel : group.statements[0].kernels) {
       int64_t points = 1;
       for (const Interval range : kernel.ranges) points *= range.size();

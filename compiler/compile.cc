@@ -36,7 +36,7 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
   ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout, machine));
   const auto finish = [&](absl::string_view pass) {
     trace.Note(pass, [&] { return Print(program, loops); });
-    const absl::Status status = Verify(loops, program.signature);
+    absl::Status status = Verify(loops, program.signature);
     if (status.ok()) return status;
     return Annotate(status, absl::StrCat("a fault in stencild's pass '", pass, "'"));
   };

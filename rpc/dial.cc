@@ -26,7 +26,7 @@ namespace hooks = grpc::experimental;
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  const std::string token(absl::StripAsciiWhitespace(NormalizeText(text)));
+  std::string token(absl::StripAsciiWhitespace(NormalizeText(text)));
   if (token.empty() || token.size() > kMaxTokenBytes ||
       !std::ranges::all_of(token, absl::ascii_isgraph)) {
     return Invalid(path, " must hold a token and nothing else: one word in ASCII, of at most ",

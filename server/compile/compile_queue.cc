@@ -114,7 +114,7 @@ absl::StatusOr<std::shared_ptr<CompileQueue::Entry>> CompileQueue::Join(CompileT
   }
   ++counts_.misses;
   ++waiters_;
-  const std::shared_ptr<Entry> entry = found->second;
+  std::shared_ptr<Entry> entry = found->second;
   ++entry->waiters;
   PreemptUnwantedTasks();
   return entry;

@@ -106,7 +106,7 @@ TEST_F(CompileQueueTest, DropsAQueuedOrderThatNobodyWants) {
   EXPECT_FALSE(cache_->Find("queued"));
 }
 
-TEST_F(CompileQueueTest, FinishesAnUnwantedOrderWhileNoOtherNeedsItsWorker) {
+TEST_F(CompileQueueTest, FinishesAnUnwantedTaskWhileNoOtherNeedsItsWorker) {
   options_.workers = 2;
   Start();
   auto running = ObtainSlowly("running", /*cancellable=*/true);
@@ -117,7 +117,7 @@ TEST_F(CompileQueueTest, FinishesAnUnwantedOrderWhileNoOtherNeedsItsWorker) {
   EXPECT_TRUE(Eventually([&] { return cache_->Find("running").has_value(); }));
 }
 
-TEST_F(CompileQueueTest, StopsAnUnwantedOrderForOneThatComesLater) {
+TEST_F(CompileQueueTest, StopsAnUnwantedTaskForOneThatComesLater) {
   Start();
   auto running = ObtainSlowly("running", /*cancellable=*/true);
   cancelled_ = true;
@@ -127,13 +127,14 @@ TEST_F(CompileQueueTest, StopsAnUnwantedOrderForOneThatComesLater) {
   EXPECT_OK(Obtain("running", "behave"));
 }
 
-TEST_F(CompileQueueTest, StopsAnUnwantedOrderForOneThatIsWaitingAlready) {
+TEST_F(CompileQueueTest, StopsAnUnwantedTaskForOneThatIsWaitingAlready) {
   Start();
   auto running = ObtainSlowly("running", /*cancellable=*/true);
   auto waiting = std::async(std::launch::async, [&] { return Obtain("waiting"); });
   EXPECT_TRUE(Eventually([&] { return queue_->counts().queued == 1; }));
   cancelled_ = true;
   EXPECT_OK(waiting.get());
+  EXPECT_TRUE(absl::IsCancelled(running.get().status()));
 }
 
 TEST_F(CompileQueueTest, WhenFullTurnsAwayNewKeysAlone) {

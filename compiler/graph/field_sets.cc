@@ -46,7 +46,11 @@ FieldSets::Shared FieldSets::OfOperands(const ir::Node& node) const {
     Fields both;
     std::ranges::set_union(*all, *more, std::back_inserter(both));
     if (both.size() == all->size()) continue;
-    all = both.size() == more->size() ? more : std::make_shared<Fields>(std::move(both));
+    if (both.size() == more->size()) {
+      all = more;
+    } else {
+      all = std::make_shared<const Fields>(std::move(both));
+    }
   }
   return all;
 }

@@ -6,7 +6,7 @@
 
 namespace stencild::runtime {
 
-CallSequence::CallSequence(int slots) : arrays_(slots) {
+CallSequence::CallSequence(int handles) : arrays_(handles) {
   std::iota(arrays_.begin(), arrays_.end(), 0);
 }
 

@@ -15,15 +15,15 @@ namespace stencild::runtime {
 // A step makes the calls in order, then applies the swaps, and then runs the recordings that are
 // due.
 //
-// Calls and recordings refer to arrays through numbered slots. Slot i starts with array i, and a
-// swap exchanges the arrays of two slots without moving any data. For example, with the call
-// `slot 1 = f(slot 0)` and a swap of both slots, odd steps write array 1 and even steps array 0.
-// The owner keeps the arrays, and asks ArrayIn() which of them a slot holds.
+// Calls and recordings refer to arrays through numbered handles. Handle i starts with array i, and
+// a swap exchanges the arrays of two handles without moving any data. For example, with the call
+// `handle 1 = f(handle 0)` and a swap of both handles, odd steps write array 1 and even steps write
+// array 0. The owner keeps the arrays, and asks ArrayIn() which of them a handle holds.
 class CallSequence {
  public:
   using Action = std::function<absl::Status()>;
 
-  explicit CallSequence(int slots);
+  explicit CallSequence(int handles);
 
   void AddCall(Action call) { calls_.push_back(std::move(call)); }
   void AddSwap(int first, int second) { swaps_.emplace_back(first, second); }
@@ -39,7 +39,7 @@ class CallSequence {
   // Returns the number of steps taken. During a recording, that includes the current step.
   int64_t steps() const { return steps_; }
 
-  int ArrayIn(int slot) const { return arrays_[slot]; }
+  int ArrayIn(int handle) const { return arrays_[handle]; }
 
  private:
   std::vector<Action> calls_;

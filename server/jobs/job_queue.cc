@@ -33,8 +33,8 @@ using BufferIds = absl::flat_hash_set<std::string>;
 
 BufferIds WrittenBy(const PreparedJob& prepared) {
   BufferIds ids;
-  for (const Lease& slot : prepared.slots) {
-    if (slot.use() == Use::kJobWrites) ids.insert(slot.buffer().id());
+  for (const Lease& handle : prepared.handles) {
+    if (handle.use() == Use::kJobWrites) ids.insert(handle.buffer().id());
   }
   return ids;
 }
@@ -43,12 +43,12 @@ BufferIds WrittenBy(const PreparedJob& prepared) {
 // write.
 absl::Status CheckIndependent(const PreparedJob& prepared, const std::string& earlier,
                               const BufferIds& unfinished) {
-  for (const Lease& slot : prepared.slots) {
-    if (!unfinished.contains(slot.buffer().id())) continue;
+  for (const Lease& handle : prepared.handles) {
+    if (!unfinished.contains(handle.buffer().id())) continue;
     // If the buffer is lost, report that instead, since it is the more serious error.
-    RETURN_IF_ERROR(slot.Locate().status());
+    RETURN_IF_ERROR(handle.Locate().status());
     return absl::AbortedError(absl::StrCat("the job was waiting for ", earlier, " to write ",
-                                           slot.buffer().id(), ", and that did not succeed"));
+                                           handle.buffer().id(), ", and that did not succeed"));
   }
   return absl::OkStatus();
 }

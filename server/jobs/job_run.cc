@@ -62,9 +62,9 @@ class Run {
   // was lost since submission, through an earlier job or the death of the worker.
   absl::StatusOr<std::shared_ptr<JobWorker>> FillInStorages() {
     MemoryLocation location;
-    for (int slot = 0; slot < prepared_.slots.size(); ++slot) {
-      ASSIGN_OR_RETURN(location, prepared_.slots[slot].Locate());
-      prepared_.run.mutable_slots(slot)->set_storage(location.storage);
+    for (int handle = 0; handle < prepared_.handles.size(); ++handle) {
+      ASSIGN_OR_RETURN(location, prepared_.handles[handle].Locate());
+      prepared_.run.mutable_handles(handle)->set_storage(location.storage);
     }
     for (const Lease& snapshot : prepared_.snapshots) {
       ASSIGN_OR_RETURN(location, snapshot.Locate());
@@ -78,21 +78,23 @@ class Run {
     const int64_t steps = progress.completed_steps();
     if (steps < steps_ || steps > prepared_.run.steps() || progress.nanoseconds() < 0) return false;
     const int64_t interval = prepared_.run.series_interval();
-    const auto is_slot = [&](int slot) { return slot >= 0 && slot < prepared_.slots.size(); };
+    const auto is_handle = [&](int handle) {
+      return handle >= 0 && handle < prepared_.handles.size();
+    };
     return progress.series_size() ==
-               (steps / interval - steps_ / interval) * prepared_.run.series_slots_size() &&
-           std::ranges::all_of(progress.spoiled_slots(), is_slot);
+               (steps / interval - steps_ / interval) * prepared_.run.series_handles_size() &&
+           std::ranges::all_of(progress.spoiled_handles(), is_handle);
   }
 
   std::vector<v1::Job::Snapshot> PublishSnapshots() {
-    const int count = prepared_.run.snapshot_slots_size();
+    const int count = prepared_.run.snapshot_handles_size();
     const int64_t interval = prepared_.run.snapshot_interval();
     std::vector<v1::Job::Snapshot> snapshots;
     for (; snapshots_ < steps_ / interval * count; ++snapshots_) {
       v1::Job::Snapshot& snapshot = snapshots.emplace_back();
       snapshot.set_step((snapshots_ / count + 1) * interval);
       snapshot.set_source_buffer_id(
-          prepared_.slots[prepared_.run.snapshot_slots(snapshots_ % count)].buffer().id());
+          prepared_.handles[prepared_.run.snapshot_handles(snapshots_ % count)].buffer().id());
       snapshot.set_buffer_id(prepared_.snapshots[snapshots_].buffer().id());
       prepared_.snapshots[snapshots_].Publish();
     }
@@ -155,8 +157,8 @@ std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& prepare
   const absl::StatusOr<wire::Progress> last = Run(id, prepared, registry).Follow(interruption);
   if (!last.ok()) return ToJobError(last.status());
   if (last->has_error()) {
-    for (const int slot : last->spoiled_slots()) {
-      DiscardContents(prepared.slots[slot], id + " failed in a step that may have written it");
+    for (const int handle : last->spoiled_handles()) {
+      DiscardContents(prepared.handles[handle], id + " failed in a step that may have written it");
     }
     return last->error();
   }

@@ -71,10 +71,11 @@ class JobBuilder {
     RETURN_IF_ERROR(AddSeries(request));
     ASSIGN_OR_RETURN(const std::vector<v1::Buffer> snapshots, ListSnapshots(request));
 
-    for (int slot = 0; slot < uses_.size(); ++slot) {
-      ASSIGN_OR_RETURN(Lease lease, inventory_.Borrow(owner_, BufferIn(slot).id(), uses_[slot]));
+    for (int handle = 0; handle < uses_.size(); ++handle) {
+      ASSIGN_OR_RETURN(Lease lease,
+                       inventory_.Borrow(owner_, BufferIn(handle).id(), uses_[handle]));
       RETURN_IF_ERROR(lease.Locate().status());
-      prepared_.slots.push_back(std::move(lease));
+      prepared_.handles.push_back(std::move(lease));
     }
     absl::StatusOr<std::vector<Lease>> reserved = inventory_.Reserve(owner_, snapshots);
     if (!reserved.ok()) return Annotate(reserved.status(), "no room for the snapshots");
@@ -102,12 +103,12 @@ class JobBuilder {
     return absl::OkStatus();
   }
 
-  const v1::Buffer& BufferIn(int slot) const { return prepared_.run.slots(slot).buffer(); }
+  const v1::Buffer& BufferIn(int handle) const { return prepared_.run.handles(handle).buffer(); }
 
-  absl::StatusOr<int> SlotOf(const std::string& id) {
-    if (const auto found = slots_.find(id); found != slots_.end()) return found->second;
+  absl::StatusOr<int> HandleOf(const std::string& id) {
+    if (const auto found = handles_.find(id); found != handles_.end()) return found->second;
     ASSIGN_OR_RETURN(v1::Buffer buffer, inventory_.Get(owner_, id));
-    if (slots_.empty()) {
+    if (handles_.empty()) {
       prepared_.job.set_device_id(buffer.device_id());
       ASSIGN_OR_RETURN(device_, DeviceNamed(inventory_.ListDevices(), buffer.device_id()));
     } else if (buffer.device_id() != device_.id()) {
@@ -115,19 +116,19 @@ class JobBuilder {
           absl::StrCat("a job's buffers must share a device, but ", BufferIn(0).id(), " is on ",
                        device_.id(), " and ", id, " is on ", buffer.device_id()));
     }
-    *prepared_.run.add_slots()->mutable_buffer() = std::move(buffer);
+    *prepared_.run.add_handles()->mutable_buffer() = std::move(buffer);
     uses_.push_back(Use::kJobReads);
-    return slots_[id] = std::ssize(uses_) - 1;
+    return handles_[id] = std::ssize(uses_) - 1;
   }
 
   absl::StatusOr<Argument> AddArgument(const v1::Call::Argument& given, ScalarType type,
                                        wire::Run::Call& call) {
     if (given.has_buffer_id()) {
-      ASSIGN_OR_RETURN(const int slot, SlotOf(given.buffer_id()));
-      call.add_arguments()->set_slot(slot);
+      ASSIGN_OR_RETURN(const int handle, HandleOf(given.buffer_id()));
+      call.add_arguments()->set_handle(handle);
       // Bind() checks the address of an array, but never reads from it.
       static uint64_t stand_in = 0;
-      return ViewOf(BufferIn(slot), &stand_in);
+      return ViewOf(BufferIn(handle), &stand_in);
     }
     ASSIGN_OR_RETURN(const Scalar value, ToScalar(given, type));
     call.add_arguments()->set_bits(value.bits());
@@ -157,9 +158,9 @@ class JobBuilder {
     }
     const std::vector<ParameterId> outputs = ir::Outputs(program);
     ASSIGN_OR_RETURN(arguments, runtime::Bind(signature, outputs, arguments));
-    if (std::ranges::none_of(call.arguments(), &wire::Run::Argument::has_slot))
+    if (std::ranges::none_of(call.arguments(), &wire::Run::Argument::has_handle))
       return Invalid("the program takes no buffer");
-    for (const ParameterId id : outputs) uses_[call.arguments(id).slot()] = Use::kJobWrites;
+    for (const ParameterId id : outputs) uses_[call.arguments(id).handle()] = Use::kJobWrites;
 
     auto compilation = std::make_unique<v1::CompileRequest>();
     *compilation->mutable_program() = std::move(*given.mutable_program());
@@ -175,15 +176,15 @@ class JobBuilder {
   }
 
   absl::Status AddSwap(const v1::BufferSwap& given) {
-    ASSIGN_OR_RETURN(const int first, SlotOf(given.first_buffer_id()));
-    ASSIGN_OR_RETURN(const int second, SlotOf(given.second_buffer_id()));
+    ASSIGN_OR_RETURN(const int first, HandleOf(given.first_buffer_id()));
+    ASSIGN_OR_RETURN(const int second, HandleOf(given.second_buffer_id()));
     if (first == second) return Invalid("cannot swap ", given.first_buffer_id(), " with itself");
     if (!HaveSameShape(BufferIn(first), BufferIn(second))) {
       return Invalid("cannot swap ", given.first_buffer_id(), " with ", given.second_buffer_id(),
                      ": their types or axes differ");
     }
     uses_[first] = uses_[second] = Use::kJobWrites;
-    wire::Run::SlotSwap& swap = *prepared_.run.add_swaps();
+    wire::Run::HandleSwap& swap = *prepared_.run.add_swaps();
     swap.set_first(first);
     swap.set_second(second);
     return absl::OkStatus();
@@ -201,14 +202,14 @@ class JobBuilder {
     prepared_.run.set_series_interval(std::max<int64_t>(request.series_interval(), 1));
     prepared_.job.set_series_interval(prepared_.run.series_interval());
     for (const std::string& id : request.series_buffer_ids()) {
-      ASSIGN_OR_RETURN(const int slot, SlotOf(id));
-      if (!BufferIn(slot).axes().empty())
+      ASSIGN_OR_RETURN(const int handle, HandleOf(id));
+      if (!BufferIn(handle).axes().empty())
         return Invalid("a series takes a buffer without axes, and ", id, " has some");
-      prepared_.run.add_series_slots(slot);
+      prepared_.run.add_series_handles(handle);
       v1::Job::Series& series = *prepared_.job.add_series();
       series.set_buffer_id(id);
-      series.set_label(BufferIn(slot).label());
-      series.set_type(BufferIn(slot).type());
+      series.set_label(BufferIn(handle).label());
+      series.set_type(BufferIn(handle).type());
     }
     return absl::OkStatus();
   }
@@ -223,12 +224,13 @@ class JobBuilder {
     }
     prepared_.run.set_snapshot_interval(std::max<int64_t>(request.snapshot_interval(), 1));
     for (const std::string& id : request.snapshot_buffer_ids()) {
-      ASSIGN_OR_RETURN(const int slot, SlotOf(id));
-      prepared_.run.add_snapshot_slots(slot);
+      ASSIGN_OR_RETURN(const int handle, HandleOf(id));
+      prepared_.run.add_snapshot_handles(handle);
     }
     std::vector<v1::Buffer> snapshots;
     for (int64_t i = 0; i < rounds * count; ++i) {
-      v1::Buffer& copy = snapshots.emplace_back(BufferIn(prepared_.run.snapshot_slots(i % count)));
+      v1::Buffer& copy =
+          snapshots.emplace_back(BufferIn(prepared_.run.snapshot_handles(i % count)));
       copy.clear_expire_time();
       copy.set_label(absl::StrCat(copy.label().empty() ? copy.id() : copy.label(), " after step ",
                                   (i / count + 1) * prepared_.run.snapshot_interval()));
@@ -241,8 +243,8 @@ class JobBuilder {
   PreparedJob prepared_;
   // The device of the first buffer. All the others must be on it too.
   v1::Device device_;
-  // The slot of each buffer id, and what the job does with each slot.
-  std::map<std::string, int> slots_;
+  // The handle of each buffer id, and what the job does with each handle.
+  std::map<std::string, int> handles_;
   std::vector<Use> uses_;
 };
 

@@ -21,9 +21,9 @@ struct PreparedJob {
 
   // The message for the worker. RunJob() adds the artifacts and the storage numbers.
   wire::Run run;
-  // A compile task for each artifact of `run`, and a lease for each of its slots.
+  // A compile task for each artifact of `run`, and a lease for each of its handles.
   std::vector<CompileTask> compile_tasks;
-  std::vector<Lease> slots;
+  std::vector<Lease> handles;
   // The buffers reserved for snapshots, in the order in which they are taken. These leases keep
   // finished snapshots from expiring.
   std::vector<Lease> snapshots;

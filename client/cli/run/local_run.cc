@@ -33,7 +33,7 @@ Contiguous LikeliestLayout(const Signature& signature, const std::vector<Argumen
              : Contiguous::kVertical;
 }
 
-// Takes the steps of an invocation. Each parameter is a slot of the sequence.
+// Takes the steps of an invocation. Each parameter is a handle of the sequence.
 class LocalRun {
  public:
   // `device` is null unless the arguments will be on a GPU.

@@ -45,16 +45,16 @@ absl::StatusOr<Program> LoadProgram(const std::string& bytes) {
 class Stepper {
  public:
   Stepper(const wire::Run& run, const Memory& memory, Storages& storages)
-      : run_(run), memory_(memory), storages_(storages), sequence_(run.slots_size()) {
+      : run_(run), memory_(memory), storages_(storages), sequence_(run.handles_size()) {
     for (int call = 0; call < run.calls_size(); ++call) {
       sequence_.AddCall([this, call] { return MakeCall(call); });
     }
-    for (const wire::Run::SlotSwap& swap : run.swaps())
+    for (const wire::Run::HandleSwap& swap : run.swaps())
       sequence_.AddSwap(swap.first(), swap.second());
-    if (!run.series_slots().empty()) {
+    if (!run.series_handles().empty()) {
       sequence_.AddRecording(run.series_interval(), [this] { return RecordSeries(); });
     }
-    if (!run.snapshot_slots().empty()) {
+    if (!run.snapshot_handles().empty()) {
       sequence_.AddRecording(run.snapshot_interval(), [this] { return TakeSnapshots(); });
     }
   }
@@ -62,8 +62,8 @@ class Stepper {
   // Allocates everything that the steps need, so that a lack of memory shows before anything is
   // written.
   absl::Status Prepare() {
-    for (const wire::Run::Slot& slot : run_.slots()) {
-      ASSIGN_OR_RETURN(arrays_.emplace_back(), storages_.Find(slot.storage()));
+    for (const wire::Run::Handle& handle : run_.handles()) {
+      ASSIGN_OR_RETURN(arrays_.emplace_back(), storages_.Find(handle.storage()));
     }
     for (const std::string& artifact : run_.artifacts()) {
       ASSIGN_OR_RETURN(programs_.emplace_back(), LoadProgram(artifact));
@@ -76,7 +76,7 @@ class Stepper {
     }
     const int64_t rows = std::min(run_.steps() / run_.series_interval(), kMaxBatchSteps);
     ASSIGN_OR_RETURN(
-        series_, Storage::Allocate(memory_, rows * run_.series_slots_size() * kSeriesValueBytes));
+        series_, Storage::Allocate(memory_, rows * run_.series_handles_size() * kSeriesValueBytes));
     return absl::OkStatus();
   }
 
@@ -106,24 +106,25 @@ class Stepper {
     return std::move(progress_);
   }
 
-  // Gives each of the daemon's buffers the memory that the swaps have left in its slot.
+  // Gives each of the daemon's buffers the memory that the swaps have left in its handle.
   void ApplySwaps() {
     std::vector<std::pair<int, Storage>> moved;
-    for (int slot = 0; slot < arrays_.size(); ++slot) {
-      if (sequence_.ArrayIn(slot) != slot) moved.emplace_back(slot, StorageIn(slot));
+    for (int handle = 0; handle < arrays_.size(); ++handle) {
+      if (sequence_.ArrayIn(handle) != handle) moved.emplace_back(handle, StorageIn(handle));
     }
-    for (auto& [slot, storage] : moved) *arrays_[slot] = std::move(storage);
+    for (auto& [handle, storage] : moved) *arrays_[handle] = std::move(storage);
   }
 
  private:
-  Storage& StorageIn(int slot) const { return *arrays_[sequence_.ArrayIn(slot)]; }
+  Storage& StorageIn(int handle) const { return *arrays_[sequence_.ArrayIn(handle)]; }
 
   absl::StatusOr<std::vector<Argument>> Bind(const wire::Run::Call& call) const {
     const Program& program = programs_[call.artifact()];
     std::vector<Argument> arguments;
     for (const wire::Run::Argument& argument : call.arguments()) {
-      if (const int slot = argument.slot(); argument.has_slot()) {
-        arguments.emplace_back(ViewOf(run_.slots(slot).buffer(), StorageIn(slot).block.get()));
+      if (const int handle = argument.handle(); argument.has_handle()) {
+        arguments.emplace_back(
+            ViewOf(run_.handles(handle).buffer(), StorageIn(handle).block.get()));
       } else {
         const ScalarType type = program.signature.parameters[arguments.size()].type;
         arguments.emplace_back(Scalar::FromBits(type, argument.bits()));
@@ -137,7 +138,7 @@ class Stepper {
   }
 
   const Storage& SourceOf(int snapshot) const {
-    return StorageIn(run_.snapshot_slots(snapshot % run_.snapshot_slots_size()));
+    return StorageIn(run_.snapshot_handles(snapshot % run_.snapshot_handles_size()));
   }
 
   // Takes up to `count` steps, and at least one, without waiting for the device.
@@ -157,7 +158,7 @@ class Stepper {
     std::vector<Argument>& arguments = arguments_[index];
     for (ParameterId id = 0; id < arguments.size(); ++id) {
       if (auto* array = std::get_if<Array>(&arguments[id])) {
-        const Storage& storage = StorageIn(call.arguments(id).slot());
+        const Storage& storage = StorageIn(call.arguments(id).handle());
         array->data = storage.block.get();
         array->contents_id = storage.contents_id;
       }
@@ -167,7 +168,7 @@ class Stepper {
       NoteFailure(index, status);
       return status;
     }
-    for (const ParameterId id : program.outputs) StorageIn(call.arguments(id).slot()).NoteWrite();
+    for (const ParameterId id : program.outputs) StorageIn(call.arguments(id).handle()).NoteWrite();
     return absl::OkStatus();
   }
 
@@ -181,24 +182,24 @@ class Stepper {
     for (int index = 0; index < failed + (was_refused ? 0 : 1); ++index) {
       const wire::Run::Call& call = run_.calls(index);
       for (const ParameterId id : programs_[call.artifact()].outputs) {
-        progress_.add_spoiled_slots(call.arguments(id).slot());
+        progress_.add_spoiled_handles(call.arguments(id).handle());
       }
     }
   }
 
   // Copies the values of the series within the device. Collect() fetches them later.
   absl::Status RecordSeries() {
-    for (const int slot : run_.series_slots()) {
+    for (const int handle : run_.series_handles()) {
       // A place always gets the same series, so the bytes beyond a short value stay zero.
       char* place = series_->block.get() + unfetched_values_++ * kSeriesValueBytes;
-      const Storage& source = StorageIn(slot);
+      const Storage& source = StorageIn(handle);
       RETURN_IF_ERROR(memory_.Copy(place, source.block.get(), source.bytes));
     }
     return absl::OkStatus();
   }
 
   absl::Status TakeSnapshots() {
-    for (int i = 0; i < run_.snapshot_slots_size(); ++i, ++snapshots_taken_) {
+    for (int i = 0; i < run_.snapshot_handles_size(); ++i, ++snapshots_taken_) {
       const Storage& source = SourceOf(snapshots_taken_);
       std::shared_ptr<Storage> copy = std::move(snapshots_[snapshots_taken_]);
       if (source.bytes > 0) {
@@ -228,7 +229,7 @@ class Stepper {
 
   // Its steps have been enqueued, and the device may still be running them.
   runtime::CallSequence sequence_;
-  // The storages of the job's buffers, in the order of the slots before the first swap.
+  // The storages of the job's buffers, in the order of the handles before the first swap.
   std::vector<std::shared_ptr<Storage>> arrays_;
   std::vector<Program> programs_;
   // The arguments of each call. A swap changes only their addresses.

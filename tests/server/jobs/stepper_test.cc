@@ -22,12 +22,12 @@ TEST(CudaStepper, NeitherWaitsNorAllocatesForEachStep) {
 
   constexpr int kSteps = 2000;
   wire::Run run;
-  run.add_slots()->set_storage(1);
-  run.mutable_slots(0)->mutable_buffer()->set_type(program.signature().parameters(0).type());
+  run.add_handles()->set_storage(1);
+  run.mutable_handles(0)->mutable_buffer()->set_type(program.signature().parameters(0).type());
   run.add_artifacts(Unwrap(backends::Compile(Unwrap(backends::Prepare(program, variant)))));
-  run.add_calls()->add_arguments()->set_slot(0);
+  run.add_calls()->add_arguments()->set_handle(0);
   run.set_steps(kSteps);
-  run.add_series_slots(0);
+  run.add_series_handles(0);
   run.set_series_interval(1);
 
   const auto count = DRIVER_FUNCTION(StandInCount);

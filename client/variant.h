@@ -12,7 +12,7 @@ namespace stencild {
 v1::Variant CodeOptions(const CompileOptions& options);
 
 // Returns the whole variant that `options` ask for. If they name no target, it has the one that
-// suits this machine.
+// suits this host.
 absl::StatusOr<v1::Variant> ToVariant(const CompileOptions& options, const Signature& signature);
 
 }  // namespace stencild

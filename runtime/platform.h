@@ -54,14 +54,16 @@ struct DeviceAccess {
 struct Platform {
   // The name of the backend whose artifacts it runs.
   absl::string_view name;
-  // The layout that is fastest here. Allocators use it, and it is compiled ahead by default.
+  // The layout that is fastest here. Allocators use it, and it is compiled ahead by default. A
+  // client does not link the backends, so this repeats Backend::default_layout. A test checks that
+  // the two agree.
   Contiguous default_layout = Contiguous::kVertical;
   // Whether kernels compute offsets in 32 bits unless the variant has `wide_offsets`.
   bool narrow_offsets = false;
   // Whether a call takes arrays in CUDA memory, such as CuPy's, and runs on a CUDA stream.
   bool takes_cuda_arrays = false;
 
-  // Returns the target that suits this machine. It is null if the backend has only one target.
+  // Returns the target that suits this host. It is null if the backend has only one target.
   absl::StatusOr<std::string> (*default_target)() = nullptr;
   // Loads an artifact. It is null for the reference backend, whose artifacts the client interprets.
   absl::StatusOr<std::unique_ptr<Executable>> (*load)(v1::Artifact, Signature) = nullptr;
@@ -74,7 +76,7 @@ absl::Span<const Platform> Platforms();
 // Returns null if there is no such platform. A newer daemon may have backends that we cannot run.
 const Platform* FindPlatform(absl::string_view backend);
 
-// Returns the target of `backend` that suits this machine, or "" to leave the choice to the daemon.
+// Returns the target of `backend` that suits this host, or "" to leave the choice to the daemon.
 absl::StatusOr<std::string> DefaultTarget(absl::string_view backend);
 
 // Returns the platform's default layout. An unknown backend is taken to be for a GPU.

@@ -4,7 +4,7 @@
 // recipe for each region in the launch plan, and this file evaluates the recipes for one call. The
 // analysis runs backwards, from the points that a statement writes to those that it reads.
 //
-//   Program:  out[K in 1:n] = t - t[K - 1], where t = f(a) is a temporary
+//   Program:  out[K = 1:n] = t - t[K - 1], where t = f(a) is a temporary
 //   Recipes:  r0 = SET K to [1, n)      where out is written
 //             r1 = SHIFT r0 by -1       where t[K - 1] reads
 //             r2 = UNION r0, r1         where t is computed and a is read

@@ -25,11 +25,11 @@ namespace stencild::backends::cpu {
 Range WholeVectors(Module& module, const compiler::Kernel& kernel, const Memory& memory,
                    Range range, int lanes);
 
-// Finds the interior of a kernel whose vector loop lies inside other loops. One run of the vector
-// loop is called a column here, which is what it is when levels are contiguous. Columns are short,
-// so a second loop for their ends would be expensive. Instead, a load may reach past the end of its
-// column into the next one, since those lanes are not stored. That is safe in the inner columns,
-// which are all but the first and last few of a buffer.
+// Finds the interior of a kernel whose vector loop lies inside other loops. When levels are
+// contiguous, the vector loop runs along a column, and the rows of any other layout are treated
+// alike. Columns are short, so a second loop for their ends would be expensive. Instead, a load may
+// reach past the end of its column into the next one, since those lanes are not stored. That is
+// safe in the inner columns, which are all but the first and last few of a buffer.
 class InnerColumns {
  public:
   // Emits the part of the test that is the same for all columns. `range` is the vector loop's.

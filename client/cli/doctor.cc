@@ -101,7 +101,7 @@ class Examination {
     return absl::OkStatus();
   }
 
-  // A client runs kernels in its own process, so it is this machine's driver that counts.
+  // A client runs kernels in its own process, so it is this host's driver that counts.
   void ExamineDriver() {
     const auto devices = runtime::cuda::ListDevices();
     if (!devices.ok())

@@ -1,4 +1,4 @@
-// Which CPU targets this machine can run.
+// Which CPU targets this host can run.
 
 #ifndef STENCILD_RUNTIME_CPU_HOST_H_
 #define STENCILD_RUNTIME_CPU_HOST_H_

@@ -1,4 +1,4 @@
-// What the code for each target is made of, whether or not this machine can run it.
+// What the code for each target is made of, whether or not this host can run it.
 
 #include <string>
 #include <utility>

@@ -1,4 +1,4 @@
-// Runs the tests of the CPU backend on a target that this machine lacks.
+// Runs the tests of the CPU backend on a target that this host lacks.
 
 #ifndef STENCILD_TESTS_EMULATION_TEST_TARGET_H_
 #define STENCILD_TESTS_EMULATION_TEST_TARGET_H_

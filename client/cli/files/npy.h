@@ -26,7 +26,7 @@ struct NpyArray {
   std::vector<int64_t> shape;
   // Whether the first axis is the contiguous one.
   bool fortran_order = false;
-  // The elements, in this machine's byte order.
+  // The elements, in the host's byte order.
   std::string bytes;
 };
 

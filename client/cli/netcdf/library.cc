@@ -9,7 +9,7 @@ namespace stencild::cli::netcdf {
 namespace {
 
 absl::StatusOr<Library> Load() {
-  // Try the path that the library had at build time, and then the same file name on this machine's
+  // Try the path that the library had at build time, and then the same file name on this host's
   // search path.
   const std::filesystem::path path = STENCILD_NETCDF_LIBRARY;
   void* handle = dlopen(path.c_str(), RTLD_LAZY);

@@ -19,7 +19,7 @@ absl::StatusOr<Scalar> ToScalar(nanobind::handle number, ScalarType type);
 
 nanobind::object FromScalar(Scalar value);
 
-// Returns the type of a buffer's elements, if it is supported and in this machine's byte order.
+// Returns the type of a buffer's elements, if it is supported and in the host's byte order.
 std::optional<ScalarType> ElementType(const Py_buffer& buffer);
 
 // Returns the type with this size and kind, if there is one. The kinds are NumPy's: 'b' for bool,

@@ -23,7 +23,7 @@ namespace stencild {
 struct CompileOptions {
   // "cpu", "cuda", "sycl", or "reference" for the interpreter.
   std::string backend = "cpu";
-  // The processor, such as "x86-64-v3" or "sm_90". If empty, it is the one that suits this machine.
+  // The processor, such as "x86-64-v3" or "sm_90". If empty, it is the one that suits this host.
   std::string target;
   // The layout to compile first. Another layout is compiled when a call first passes it. By default
   // the vertical is contiguous for a CPU, and the horizontal for a GPU.

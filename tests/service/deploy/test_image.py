@@ -11,7 +11,7 @@ import pytest
 
 import wire
 
-# What tells this machine where its packages come from.
+# What tells this host where its packages come from.
 SETTINGS = ["/etc/apt/apt.conf.d", "/etc/pip.conf", "/usr/local/share/ca-certificates"]
 
 # The image's own command, its own health check, and then a client.

@@ -149,7 +149,7 @@ LLVMValueRef Module::Ramp(LLVMValueRef first, int lanes) {
   return LLVMBuildAdd(builder_, Splat(first, lanes), LLVMConstVector(offsets.data(), lanes), "");
 }
 
-LLVMValueRef Module::Slice(LLVMValueRef vector, int first, int lanes) {
+LLVMValueRef Module::Subvector(LLVMValueRef vector, int first, int lanes) {
   if (first == 0 && lanes == LanesOf(vector)) return vector;
   std::vector<int> chosen(lanes);
   for (int lane = 0; lane < lanes; ++lane) chosen[lane] = (first + lane) % LanesOf(vector);

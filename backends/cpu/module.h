@@ -50,7 +50,7 @@ class Module {
   // Returns the vector `first`, `first` + 1, and so on.
   LLVMValueRef Ramp(LLVMValueRef first, int lanes);
   // Returns `lanes` lanes of `vector`, starting at the lane `first` and wrapping around at its end.
-  LLVMValueRef Slice(LLVMValueRef vector, int first, int lanes);
+  LLVMValueRef Subvector(LLVMValueRef vector, int first, int lanes);
   // Joins vectors into one. Requires: they have the same type, and their number is a power of two.
   LLVMValueRef Concatenate(absl::Span<const LLVMValueRef> vectors);
 

@@ -33,11 +33,11 @@ LLVMValueRef CallVectorRoutine(Module& module, const std::string& name, ScalarTy
   const int lanes = Module::LanesOf(operands[0]);
   std::vector<LLVMValueRef> results;
   for (int first = 0; first < lanes; first += width) {
-    Operands slices;
-    for (LLVMValueRef operand : operands) slices.push_back(module.Slice(operand, first, width));
-    results.push_back(module.CallLibrary(kVectorMath, symbol, slices));
+    Operands parts;
+    for (LLVMValueRef operand : operands) parts.push_back(module.Subvector(operand, first, width));
+    results.push_back(module.CallLibrary(kVectorMath, symbol, parts));
   }
-  return module.Slice(module.Concatenate(results), 0, lanes);
+  return module.Subvector(module.Concatenate(results), 0, lanes);
 }
 
 LLVMValueRef CallForEachLane(Module& module, const std::string& name, const Operands& operands) {

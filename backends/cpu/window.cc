@@ -19,7 +19,7 @@ Windows::Windows(Module& module, ScalarType type, LLVMValueRef distances)
       type_(type),
       lanes_(Module::LanesOf(distances)),
       width_(2 * WindowMargin(module.target(), type, lanes_)) {
-  LLVMValueRef unmoved = module.Slice(module.Ramp(module.Index(width_ / 2), width_), 0, lanes_);
+  LLVMValueRef unmoved = module.Subvector(module.Ramp(module.Index(width_ / 2), width_), 0, lanes_);
   places_ = LLVMBuildAdd(module.builder(), distances,
                          LLVMConstTruncOrBitCast(unmoved, LLVMTypeOf(distances)), "");
 }
@@ -48,7 +48,7 @@ LLVMValueRef Windows::Read(LLVMValueRef unmoved) {
   std::vector<LLVMValueRef> registers;
   for (int first = 0; first < lanes_; first += width_) {
     LLVMValueRef places =
-        LLVMBuildIntCast2(builder, module_.Slice(places_, first, width_), words, 0, "");
+        LLVMBuildIntCast2(builder, module_.Subvector(places_, first, width_), words, 0, "");
     registers.push_back(module_.CallIntrinsic(
         permute, {}, {read(first - width_ / 2), places, read(first + width_ / 2)}));
   }

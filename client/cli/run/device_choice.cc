@@ -18,7 +18,8 @@ absl::StatusOr<Device> ChooseDevice(JobClient& client, const std::string& id,
   };
   // Every daemon has the CPU, even one that would refuse to list its GPUs for us.
   Device cpu = {.id = runtime::kHost, .backend = runtime::kHost};
-  if ((id == cpu.id || backend == cpu.backend) && is_allowed(cpu)) return cpu;
+  const bool has_chosen = !id.empty() || !backend.empty();
+  if (has_chosen && is_allowed(cpu)) return cpu;
 
   ASSIGN_OR_RETURN(const DeviceListing listing, client.ListDevices());
   std::vector<std::string> ids;

@@ -57,7 +57,8 @@ std::optional<LaunchCache::Key> LaunchCache::KeyOf(absl::Span<const Argument> ar
   for (ParameterId id = 0; id < arguments.size(); ++id) {
     const auto* array = std::get_if<Array>(&arguments[id]);
     if (array == nullptr) continue;
-    if (signature_.parameters[id].kind == ParameterKind::kTable) {
+    // In checking mode, the fault fields follow the signature's parameters.
+    if (signature_.HasParameter(id) && signature_.parameters[id].kind == ParameterKind::kTable) {
       if (array->contents_id == 0) return std::nullopt;
       key.push_back(array->contents_id);
     }

@@ -6,8 +6,9 @@ cd "$(dirname "$0")/../.."
 jobs=$1
 shift
 
-# These limit or measure a process's memory, and a sanitizer reserves terabytes of it.
-memory_tests='Memory'
+# The first kind of test limits or measures a process's memory, and a sanitizer reserves terabytes of
+# it. The second expects the thread binding of GCC's OpenMP, and Clang links another.
+excluded='Memory|WithoutPinningTheDaemon'
 
 # build FOLDER TYPE SANITIZERS TARGET
 build() {
@@ -21,10 +22,11 @@ build() {
 reports=$(mktemp -d)
 chmod 1777 "$reports"
 trap 'rm -rf "$reports"' EXIT
-export ASAN_OPTIONS=log_path=$reports/address:allocator_may_return_null=1
+# Some tests crash a worker on purpose, and expect it to die of that signal.
+export ASAN_OPTIONS=log_path=$reports/address:allocator_may_return_null=1:handle_segv=0
+export LSAN_OPTIONS=suppressions=$PWD/tests/sanitize/leaks.supp:print_suppressions=0
 export UBSAN_OPTIONS=log_path=$reports/undefined:print_stacktrace=1
 export TSAN_OPTIONS=log_path=$reports/thread:ignore_noninstrumented_modules=1
-export STENCILD_RANDOM_PROGRAMS=${STENCILD_RANDOM_PROGRAMS:-40}
 
 status=0
 for kind in "$@"; do
@@ -32,12 +34,14 @@ for kind in "$@"; do
     address)
       build build-asan Address address,undefined all
       ctest --test-dir build-asan -j "$jobs" --output-on-failure --no-tests=error \
-        -E "$memory_tests" || status=1
+        -E "$excluded" || status=1
       ;;
     thread)
       build build-tsan Thread thread threaded_tests
-      ctest --test-dir build-tsan -j "$jobs" --output-on-failure --no-tests=error \
-        -E "$memory_tests|_NOT_BUILT|/x86-64|Demo" -LE aarch64 || status=1
+      # Archer tells ThreadSanitizer how OpenMP synchronises its threads.
+      OMP_TOOL_LIBRARIES=$(clang-22 -print-file-name=libarcher.so) \
+        ctest --test-dir build-tsan -j "$jobs" --output-on-failure --no-tests=error \
+        -E "$excluded|_NOT_BUILT|/x86-64|Demo" -LE aarch64 || status=1
       ;;
     *) echo "$kind is neither address nor thread" >&2; exit 2 ;;
   esac

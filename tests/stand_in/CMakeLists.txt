@@ -35,7 +35,9 @@ function(stand_in_library name suffix)
   add_library(stand_in_${name} MODULE ${ARGN})
   stencild_configure(stand_in_${name})
   set_target_properties(stand_in_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX ${suffix})
-  target_compile_options(stand_in_${name} PRIVATE -O1)
+  # The product calls these functions through types of its own, which have the same ABI as NVIDIA's.
+  target_compile_options(stand_in_${name} PRIVATE
+    -O1 $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   target_link_libraries(stand_in_${name} PRIVATE stencild::stand_in_image)
   target_link_options(stand_in_${name} PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--as-needed

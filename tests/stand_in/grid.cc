@@ -19,13 +19,35 @@
 
 #include "tests/stand_in/memory.h"
 
+// These are null unless the program runs under AddressSanitizer.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::weak]] void __sanitizer_start_switch_fiber(void**, const void*, size_t);
+extern "C" [[gnu::weak]] void __sanitizer_finish_switch_fiber(void*, const void**, size_t*);
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
 namespace stencild::stand_in {
 namespace {
+
+struct Stack {
+  const void* bottom = nullptr;
+  size_t bytes = 0;
+};
+
+// Tells AddressSanitizer that this thread now runs on `stack`, and returns the stack that it left.
+Stack NoteArrival(Stack stack) {
+  Stack left;
+  if (__sanitizer_start_switch_fiber == nullptr) return left;
+  void* frames = nullptr;
+  __sanitizer_start_switch_fiber(&frames, stack.bottom, stack.bytes);
+  __sanitizer_finish_switch_fiber(frames, &left.bottom, &left.bytes);
+  return left;
+}
 
 // A thread that may have to wait at a barrier. It starts by setcontext(), and from then on switches
 // by _longjmp(), which makes no system call.
 struct Fiber {
   jmp_buf resume;
+  Stack stack;
   bool started = false;
   // The line of the barrier that it has reached, or zero once it has returned.
   int line = 0;
@@ -36,6 +58,7 @@ const Kernel* kernel = nullptr;
 const void* parameters = nullptr;
 Fiber* current = nullptr;
 jmp_buf scheduler;
+Stack scheduler_stack;
 sigjmp_buf abandon;
 Fault fault;
 thread_local bool in_kernel = false;
@@ -56,9 +79,11 @@ void Pause(int line) {
   if (current == nullptr) Diverged();
   current->line = line;
   if (_setjmp(current->resume) == 0) _longjmp(scheduler, 1);
+  scheduler_stack = NoteArrival(current->stack);
 }
 
 void FiberMain() {
+  scheduler_stack = NoteArrival(current->stack);
   while (true) {
     kernel->run(parameters);
     Pause(0);
@@ -75,7 +100,11 @@ int Resume(size_t fiber, Index thread) {
   if (fibers.size() <= fiber) fibers.resize(fiber + 1);
   kernel->registers->thread = thread;
   current = &fibers[fiber];
-  if (_setjmp(scheduler) != 0) return std::exchange(current, nullptr)->line;
+  current->stack = {stacks[fiber], kStackBytes};
+  if (_setjmp(scheduler) != 0) {
+    NoteArrival(scheduler_stack);
+    return std::exchange(current, nullptr)->line;
+  }
   if (std::exchange(current->started, true)) _longjmp(current->resume, 1);
   static ucontext_t context;
   getcontext(&context);
@@ -163,6 +192,7 @@ Fault RunGrid(const Kernel& launched, Index groups, Index threads, const void* b
   if (sigsetjmp(abandon, /*savemask=*/1) == 0) {
     RunGroups(groups, order);
   } else {
+    if (current != nullptr) NoteArrival(scheduler_stack);
     fibers.clear();
     current = nullptr;
   }

@@ -92,6 +92,9 @@ LLVMValueRef Module::BeginFunction(const std::string& symbol, int arity) {
       module_, symbol.c_str(),
       LLVMFunctionType(LLVMVoidTypeInContext(context_), parameters.data(), arity, 0));
   AddAttribute(function_, "nounwind");
+  // LLVM does not align the stack for spilled vectors by itself. Depending on the caller's stack,
+  // they would then straddle cache lines.
+  AddAttribute(function_, "alignstack", target().vector_bytes);
   MoveTo(NewBlock());
   return function_;
 }

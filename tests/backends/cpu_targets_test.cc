@@ -48,6 +48,14 @@ TEST(CpuTargets, Avx512UsesWholeRegistersAndMasks) {
                     HasSubstr("_ZGVeN8v_exp"), HasSubstr("_ZGVeN16vv_powf")));
 }
 
+TEST(CpuTargets, VectorsAreSpilledToAlignedAddresses) {
+  for (const char* target : {"x86-64-v3", "x86-64-v4"}) {
+    EXPECT_THAT(Compile(kMath, target, "assembly").listing,
+                AllOf(ContainsRegex("vmovap[sd]\t%[yz]mm[^\n]*%rsp"),
+                      Not(ContainsRegex("vmovup[sd]\t%[yz]mm[^\n]*%rsp"))));
+  }
+}
+
 TEST(CpuTargets, Avx512PicksMovedLevelsFromTwoRegisters) {
   constexpr const char* kMoved =
       "stencil f(x: f64[Cell, K], n: i32[Cell, K], y: f64[Cell, K]) { y = x[K + n]; }";

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "compiler/graph/check_reads.h"
+#include "compiler/graph/contract.h"
 #include "compiler/graph/domains.h"
 #include "compiler/graph/schedule.h"
 #include "compiler/graph/simplify.h"
@@ -9,7 +10,6 @@
 #include "compiler/loops/branches.h"
 #include "compiler/loops/build_plan.h"
 #include "compiler/loops/column_groups.h"
-#include "compiler/loops/contract.h"
 #include "compiler/loops/sink_levels.h"
 #include "compiler/loops/verify.h"
 #include "compiler/lower/lower.h"
@@ -28,12 +28,17 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
 
   const Domains domains = FindStoredRanges(program, InferDomains(program), options.check_reads);
   trace.Note("domains", [&] { return Print(program, domains); });
+  FusedProducts products(program.nodes.size());
+  if (options.fused_multiply_add) {
+    products = ContractProducts(program, domains);
+    trace.Note("contract", [&] { return Print(products); });
+  }
   const LoopOrder order(program.signature, layout);
   const Schedule schedule =
-      Fuse(program, domains, options.fusion, machine, order.LevelsAreContiguous());
+      Fuse(program, domains, products, options.fusion, machine, order.LevelsAreContiguous());
   trace.Note("fuse", [&] { return Print(program, schedule); });
 
-  ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, schedule, layout, machine));
+  ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, products, schedule, layout, machine));
   const auto finish = [&](absl::string_view pass) {
     trace.Note(pass, [&] { return Print(program, loops); });
     absl::Status status = Verify(loops, program.signature);
@@ -41,10 +46,6 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
     return Annotate(status, absl::StrCat("a fault in stencild's pass '", pass, "'"));
   };
   RETURN_IF_ERROR(finish("lower"));
-  if (options.fused_multiply_add) {
-    for (Kernel& kernel : loops.kernels) kernel = ContractProducts(std::move(kernel));
-    RETURN_IF_ERROR(finish("contract"));
-  }
   if (machine.gathers_lane_by_lane) {
     loops = SinkLevels(std::move(loops), program.signature);
     RETURN_IF_ERROR(finish("sink"));

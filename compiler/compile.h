@@ -6,10 +6,10 @@
 //            CheckReads            adds the checks of the checking mode
 //            InferDomains          finds where each value is needed
 //            FindStoredRanges      bounds the values that are read through a dynamic offset
+//            ContractProducts      chooses the fused multiply-adds
 //            Fuse                  chooses which values are stored, and by which kernel
 //   lower/   Lower                 turns the graph into kernels in the loop IR
-//   loops/   ContractProducts      forms fused multiply-adds
-//            SinkLevels            moves the loop over levels inside the vector loop
+//   loops/   SinkLevels            moves the loop over levels inside the vector loop
 //            FindBranches          finds work that can be skipped
 //            GroupColumns          chooses which kernels run together, tile by tile
 //

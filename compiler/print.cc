@@ -146,6 +146,14 @@ std::string Print(const ir::Program& program, const Domains& domains) {
   return out;
 }
 
+std::string Print(const FusedProducts& products) {
+  std::string out;
+  for (ir::NodeId id = 0; id < products.size(); ++id) {
+    if (products[id]) StrAppend(&out, "t", id, " is fused with its sum\n");
+  }
+  return out;
+}
+
 std::string Print(const ir::Program& program, const Schedule& schedule) {
   std::string out;
   for (int i = 0; i < schedule.size(); ++i) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/types/span.h"
+#include "compiler/graph/contract.h"
 #include "compiler/graph/domains.h"
 #include "compiler/graph/schedule.h"
 #include "compiler/loops/loops.h"
@@ -18,6 +19,7 @@ std::string Print(const ir::Program& program, const Domains& domains);
 std::string Print(const ir::Program& program, const Schedule& schedule);
 // Prints the kernels after a legend of their dimensions, formulas, buffers and column groups.
 std::string Print(const ir::Program& program, const LoopProgram& loops);
+std::string Print(const FusedProducts& products);
 // Prints the kernels alone.
 std::string Print(absl::Span<const Kernel> kernels);
 

@@ -101,10 +101,11 @@ uint64_t Mix(uint64_t a, uint64_t b) {
 
 class Scheduler {
  public:
-  Scheduler(const ir::Program& program, const Domains& domains, const Fusion& fusion,
+  Scheduler(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Fusion& fusion,
             const Machine& machine, bool levels_are_contiguous)
       : program_(program),
         domains_(domains),
+        products_(products),
         fusion_(fusion),
         has_column_groups_(machine.runs_column_groups),
         stores_scan_inputs_(machine.strided_scan_loads_are_slow && levels_are_contiguous),
@@ -199,9 +200,9 @@ class Scheduler {
     const Node& node = program_.nodes[id];
     if (node.kind == NodeKind::kScan) return Buffer::SCAN_RESULT;
     const Domains::OfNode& domain = domains_.nodes[id];
-    // A value that depends on a carry exists only inside its scan, and an unbounded one fits no
-    // buffer.
-    if (node.carried || !domain.IsBounded()) return std::nullopt;
+    // A value that depends on a carry exists only inside its scan, a fused product exists only
+    // inside its sum, and an unbounded value fits no buffer.
+    if (node.carried || products_[id] || !domain.IsBounded()) return std::nullopt;
     if (fields_.IsCut(id)) return Buffer::MANY_FIELDS;
     const auto any = [&](auto predicate) { return std::ranges::any_of(uses, predicate); };
     const bool leaves_tile = any([&](const Use& use) { return LeavesTile(id, use); });
@@ -315,6 +316,7 @@ class Scheduler {
 
   const ir::Program& program_;
   const Domains& domains_;
+  const FusedProducts& products_;
   const Fusion fusion_;
   const bool has_column_groups_;
   const bool stores_scan_inputs_;
@@ -335,9 +337,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion,
+Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Fusion& fusion,
               const Machine& machine, bool levels_are_contiguous) {
-  Scheduler scheduler(program, domains, fusion, machine, levels_are_contiguous);
+  Scheduler scheduler(program, domains, products, fusion, machine, levels_are_contiguous);
   Schedule schedule;
   for (int i = 0; i < program.statements.size(); ++i) schedule.push_back(scheduler.Run(i));
   return schedule;

@@ -21,6 +21,7 @@
 #include <limits>
 #include <vector>
 
+#include "compiler/graph/contract.h"
 #include "compiler/graph/domains.h"
 #include "compiler/machine.h"
 #include "stencild/ir/program.h"
@@ -53,7 +54,7 @@ struct Fusion {
 };
 
 // `levels_are_contiguous` says whether most fields are contiguous along a vertical dimension.
-Schedule Fuse(const ir::Program& program, const Domains& domains, const Fusion& fusion,
+Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Fusion& fusion,
               const Machine& machine, bool levels_are_contiguous);
 
 }  // namespace stencild::compiler

@@ -21,10 +21,11 @@ using Buffer = v1::Plan::Buffer;
 
 class Lowering {
  public:
-  Lowering(const ir::Program& program, const Domains& domains, const Layout& layout,
+  Lowering(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Layout& layout,
            const Machine& machine)
       : program_(program),
         domains_(domains),
+        products_(products),
         layout_(layout),
         machine_(machine),
         order_(program.signature, layout),
@@ -50,7 +51,7 @@ class Lowering {
   // A kernel while it is being written.
   struct PendingKernel {
     explicit PendingKernel(Lowering& lowering)
-        : values(lowering.program_, lowering.domains_, lowering.temporaries_, lowering.result_.plan,
+        : values(lowering.program_, lowering.domains_, lowering.products_, lowering.temporaries_, lowering.result_.plan,
                  lowering.machine_, builder) {}
 
     KernelBuilder builder;
@@ -314,6 +315,7 @@ class Lowering {
 
   const ir::Program& program_;
   const Domains& domains_;
+  const FusedProducts& products_;
   const Layout& layout_;
   const Machine& machine_;
   const LoopOrder order_;
@@ -326,9 +328,9 @@ class Lowering {
 }  // namespace
 
 absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
-                                  const Schedule& schedule, const Layout& layout,
+                                  const FusedProducts& products, const Schedule& schedule, const Layout& layout,
                                   const Machine& machine) {
-  return Lowering(program, domains, layout, machine).Run(schedule);
+  return Lowering(program, domains, products, layout, machine).Run(schedule);
 }
 
 }  // namespace stencild::compiler

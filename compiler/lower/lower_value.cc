@@ -123,8 +123,7 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
     case kIndex:
       return builder_.Cast(point.coordinates[node.dimension], node.type);
     case kApply:
-      if (node.op == Operator::kCast) return builder_.Cast(inputs[0], node.type);
-      return builder_.Apply(node.op, inputs);
+      return Apply(evaluation);
     case kHasNeighbour:
       return IsPresent(node, point);
     case kGather: {
@@ -134,15 +133,8 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
     }
     case kConcat:
       return builder_.Select(IsInside(node, evaluation), inputs[0], inputs[1]);
-    case kReduce: {
-      // A missing neighbour is left out with a select. Multiplying by zero would let a NaN through.
-      Value total = builder_.Constant(ReductionStart(node.op, node.type));
-      for (int slot = 0; slot < inputs.size(); ++slot) {
-        const Value present = AtSlot(node, point, slot).known_present;
-        total = builder_.Select(present, builder_.Apply(node.op, {total, inputs[slot]}), total);
-      }
-      return total;
-    }
+    case kReduce:
+      return Reduce(evaluation);
     case kCarry:
       return carries_.at(id);
     case kShift:
@@ -158,6 +150,50 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
       break;
   }
   std::abort();
+}
+
+Value ValueLowering::Apply(const Evaluation& evaluation) {
+  const auto& [id, point, inputs] = evaluation;
+  const Node& node = program_.nodes[id];
+  if (node.op == Operator::kCast) return builder_.Cast(inputs[0], node.type);
+  for (int side = 0; side < node.operands.size(); ++side) {
+    if (!products_[node.operands[side]]) continue;
+    auto [a, b] = Factors(node.operands[side], point);
+    Value addend = inputs[1 - side];
+    if (node.op == Operator::kSubtract) {
+      Value& subtracted = side == 1 ? a : addend;
+      subtracted = builder_.Apply(Operator::kNegate, {subtracted});
+    }
+    return builder_.MultiplyAdd(a, b, addend);
+  }
+  return builder_.Apply(node.op, inputs);
+}
+
+// A missing neighbour is left out with a select. Multiplying by zero would let a NaN through.
+Value ValueLowering::Reduce(const Evaluation& evaluation) {
+  const auto& [id, point, inputs] = evaluation;
+  const Node& node = program_.nodes[id];
+  Value total = builder_.Constant(ReductionStart(node.op, node.type));
+  for (int slot = 0; slot < inputs.size(); ++slot) {
+    const Point at = AtSlot(node, point, slot);
+    Value more = kNone;
+    if (products_[node.operands[0]]) {
+      const auto [a, b] = Factors(node.operands[0], at);
+      more = builder_.MultiplyAdd(a, b, total);
+    } else {
+      more = builder_.Apply(node.op, {total, inputs[slot]});
+    }
+    total = builder_.Select(at.known_present, more, total);
+  }
+  return total;
+}
+
+std::pair<Value, Value> ValueLowering::Factors(NodeId product, const Point& point) const {
+  const auto factor = [&](int side) {
+    const Evaluation finished = Start(program_.nodes[product].operands[side], point);
+    return known_.at({finished.node, finished.point});
+  };
+  return {factor(0), factor(1)};
 }
 
 Value ValueLowering::Load(BufferId buffer, const Point& point) {

@@ -14,6 +14,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
+#include "compiler/graph/contract.h"
 #include "compiler/graph/domains.h"
 #include "compiler/lower/kernel_builder.h"
 #include "compiler/machine.h"
@@ -24,11 +25,12 @@ namespace stencild::compiler {
 class ValueLowering {
  public:
   // `temporaries` gives the buffer of each node that an earlier kernel has stored.
-  ValueLowering(const ir::Program& program, const Domains& domains,
+  ValueLowering(const ir::Program& program, const Domains& domains, const FusedProducts& products,
                 const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries, const v1::Plan& plan,
                 const Machine& machine, KernelBuilder& builder)
       : program_(program),
         domains_(domains),
+        products_(products),
         temporaries_(temporaries),
         plan_(plan),
         machine_(machine),
@@ -69,6 +71,10 @@ class ValueLowering {
   std::optional<Evaluation> NextInput(const Evaluation& evaluation);
   Value Complete(const Evaluation& evaluation);
 
+  Value Apply(const Evaluation& evaluation);
+  Value Reduce(const Evaluation& evaluation);
+  // Returns the two factors of a fused product. Requires: it has been evaluated at `point`.
+  std::pair<Value, Value> Factors(ir::NodeId product, const Point& point) const;
   Value Load(BufferId buffer, const Point& point);
   Point WithinStoredRanges(ir::NodeId node, Point point);
   Value Entry(const ir::Node& node, const Point& point);
@@ -79,6 +85,7 @@ class ValueLowering {
 
   const ir::Program& program_;
   const Domains& domains_;
+  const FusedProducts& products_;
   const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries_;
   const v1::Plan& plan_;
   const Machine& machine_;

@@ -10,6 +10,7 @@
 #include "compiler/loops/branches.h"
 #include "compiler/loops/build_plan.h"
 #include "compiler/loops/column_groups.h"
+#include "compiler/loops/merge_kernels.h"
 #include "compiler/loops/sink_levels.h"
 #include "compiler/loops/verify.h"
 #include "compiler/lower/lower.h"
@@ -46,6 +47,10 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
     return Annotate(status, absl::StrCat("a fault in stencild's pass '", pass, "'"));
   };
   RETURN_IF_ERROR(finish("lower"));
+  if (machine.merges_kernels) {
+    loops = MergeKernels(std::move(loops), program.signature, options.register_budget);
+    RETURN_IF_ERROR(finish("merge"));
+  }
   if (machine.gathers_lane_by_lane) {
     loops = SinkLevels(std::move(loops), program.signature);
     RETURN_IF_ERROR(finish("sink"));

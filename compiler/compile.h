@@ -9,15 +9,17 @@
 //            ContractProducts      chooses the fused multiply-adds
 //            Fuse                  chooses which values are stored, and by which kernel
 //   lower/   Lower                 turns the graph into kernels in the loop IR
-//   loops/   SinkLevels            moves the loop over levels inside the vector loop
+//   loops/   MergeKernels          makes one kernel of several that share fields
+//            SinkLevels            moves the loop over levels inside the vector loop
 //            FindBranches          finds work that can be skipped
 //            GroupColumns          chooses which kernels run together, tile by tile
 //
-// The last three run only if the Machine asks for them. BuildPlan() then writes the launch plan.
+// The last four run only if the Machine asks for them. BuildPlan() then writes the launch plan.
 
 #ifndef STENCILD_COMPILER_COMPILE_H_
 #define STENCILD_COMPILER_COMPILE_H_
 
+#include <limits>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -38,6 +40,8 @@ struct Options {
   bool fused_multiply_add = false;
   Machine machine = kCpuMachine;
   Fusion fusion;
+  // The highest register pressure that merging may give a kernel.
+  int register_budget = std::numeric_limits<int>::max();
 };
 
 struct CompiledProgram {

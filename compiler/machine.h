@@ -19,6 +19,9 @@ struct Machine {
   // The runtime runs several kernels on one tile of columns while it is in the cache. If so,
   // GroupColumns() runs, and Fuse() treats a temporary that stays within a tile as cheap.
   bool runs_column_groups = false;
+  // No cache holds a temporary from one kernel to the next, and a store can be conditional. If so,
+  // MergeKernels() runs.
+  bool merges_kernels = false;
   // A scan's vector lanes are different columns, so where levels are contiguous it loads each lane
   // separately. If so, Fuse() computes a scan's inputs in an earlier kernel in that layout.
   bool strided_scan_loads_are_slow = false;
@@ -51,6 +54,7 @@ inline constexpr Machine kGpuMachine = {
     .warp_threads = 32,
     .registers_per_thread = 255,
     .registers_per_work_group = 65'536,
+    .merges_kernels = true,
     .reduces_across_threads = true,
 };
 

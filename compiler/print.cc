@@ -30,7 +30,8 @@ std::string Describe(const Signature& signature, const Plan::Formula& formula) {
                     List(formula.operands(), "formula"), ")");
     default:
       return StrCat(formula.kind() == v1::Node::START ? "start(" : "stop(",
-                    signature.parameters[formula.parameter()].name, ", ",
+                    formula.has_region() ? StrCat("region", formula.region())
+                                         : signature.parameters[formula.parameter()].name, ", ",
                     signature.dimensions[formula.dimension()].name, ")");
   }
 }
@@ -115,7 +116,7 @@ std::string Print(absl::Span<const Kernel> kernels) {
     }
     for (const Store& store : kernel.stores) {
       StrAppend(&out, "  buffer", store.buffer, "[", List(store.coordinates, "%"), "] = %",
-                store.value, "\n");
+                store.value, store.guard == kNone ? "" : StrCat(" if %", store.guard), "\n");
     }
   }
   return out;

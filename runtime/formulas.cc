@@ -19,6 +19,8 @@ std::vector<Scalar> EvaluateFormulas(const v1::Plan& plan, absl::Span<const Argu
       absl::InlinedVector<Scalar, 3> operands;
       for (const int operand : formula.operands()) operands.push_back(values[operand]);
       values.push_back(Evaluate(static_cast<Operator>(formula.op()), operands, type));
+    } else if (formula.has_region()) {
+      values.emplace_back(int64_t{0});
     } else {
       const auto& dimensions = plan.buffers(formula.parameter()).dimensions();
       const auto place = std::ranges::find(dimensions, formula.dimension()) - dimensions.begin();

@@ -11,7 +11,8 @@
 namespace stencild::runtime {
 
 // Returns the value of each of the plan's formulas. A formula is a scalar that depends only on the
-// arguments, such as the bound of a domain. Requires: `arguments` come from Bind().
+// arguments, such as the bound of a domain. The bounds of regions are left zero, for
+// Launch::region_bounds to fill in. Requires: `arguments` come from Bind().
 std::vector<Scalar> EvaluateFormulas(const v1::Plan& plan, absl::Span<const Argument> arguments);
 
 }  // namespace stencild::runtime

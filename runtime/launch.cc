@@ -77,6 +77,7 @@ class LaunchBuilder {
       launch_.places[id].argument = buffer.parameter();
       launch_.geometry[id] = GeometryOf(*array);
     }
+    FindRegionBounds();
     ListKernels();
     int first = 0;
     for (const v1::Plan::ColumnGroup& group : plan_.column_groups()) {
@@ -123,6 +124,21 @@ class LaunchBuilder {
                    outside->node != kNone ? outside->node : node);
     }
     return absl::OkStatus();
+  }
+
+  Interval RangeOf(int region, DimensionId dimension) const {
+    const std::optional<Box>& hull = regions_[region].hull;
+    return hull ? (*hull)[dimension] : Interval{0, 0};
+  }
+
+  void FindRegionBounds() {
+    for (int id = 0; id < plan_.formulas_size(); ++id) {
+      const v1::Plan::Formula& formula = plan_.formulas(id);
+      if (!formula.has_region()) continue;
+      const Interval range = RangeOf(formula.region(), formula.dimension());
+      launch_.region_bounds.emplace_back(
+          id, formula.kind() == v1::Node::START ? range.start : range.stop);
+    }
   }
 
   // Numbers the kernels, and finds how long each buffer in the workspace lives.
@@ -189,10 +205,7 @@ class LaunchBuilder {
   absl::Status AddKernel(int index, Launch::ColumnGroup& group) {
     const v1::Plan::Kernel& kernel = *kernels_[index];
     if (!regions_[kernel.region()].hull) return absl::OkStatus();
-    const auto swept = [&](DimensionId dimension) {
-      const std::optional<Box>& hull = regions_[kernel.sweep_region()].hull;
-      return hull ? (*hull)[dimension] : Interval{0, 0};
-    };
+    const auto swept = [&](DimensionId id) { return RangeOf(kernel.sweep_region(), id); };
     for (const Box& box : BoxesToVisit(kernel, regions_)) {
       Launch::Kernel& added = group.statements.back().kernels.emplace_back();
       added.index = index;
@@ -203,6 +216,7 @@ class LaunchBuilder {
       if (kernel.has_sweep()) added.ranges.push_back(swept(kernel.sweep()));
     }
     for (const int id : kernel.stores()) {
+      if (!regions_[plan_.buffers(id).region()].hull) continue;
       if (plan_.buffers(id).kind() == Buffer::TEMPORARY || buffered_.contains(id)) {
         RETURN_IF_ERROR(MoveToWorkspace(id, kernel, group));
       }

@@ -64,6 +64,8 @@ struct Launch {
   // These two are indexed by buffer.
   std::vector<Place> places;
   std::vector<Geometry> geometry;
+  // The index and the value of each formula that is a bound of a region.
+  std::vector<std::pair<int, int64_t>> region_bounds;
   int64_t workspace_bytes = 0;
   // The tile memory that each thread needs in addition to the workspace.
   int64_t tile_bytes = 0;

@@ -184,10 +184,25 @@ class Evaluator {
   std::map<std::array<int64_t, 5>, Interval> neighbours_;
 };
 
+// Replaces boxes that overlap along all of `dimensions` with their hull, until none do.
+std::vector<Box> MakeDisjoint(const std::vector<Box>& boxes, absl::Span<const int> dimensions) {
+  std::vector<Box> disjoint;
+  for (Box box : boxes) {
+    const auto absorb = [&](const Box& other) {
+      const auto is_apart = [&](int d) { return Intersection(box[d], other[d]).empty(); };
+      if (std::ranges::any_of(dimensions, is_apart)) return false;
+      std::ranges::transform(box, other, box.begin(), Hull);
+      return true;
+    };
+    while (std::erase_if(disjoint, absorb) > 0) continue;
+    disjoint.push_back(std::move(box));
+  }
+  return disjoint;
+}
+
 }  // namespace
 
-absl::Span<const Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
-                                   absl::Span<const Region> regions) {
+std::vector<Box> BoxesToVisit(const v1::Plan::Kernel& kernel, absl::Span<const Region> regions) {
   const Region& region = regions[kernel.region()];
   if (!region.hull) return {};
   const auto points = [&](const Box& box) {
@@ -195,12 +210,14 @@ absl::Span<const Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
     for (const DimensionId d : kernel.loops()) count *= static_cast<double>(box[d].size());
     return count;
   };
+  std::vector<Box> parts =
+      kernel.guards_stores() ? MakeDisjoint(region.parts, kernel.loops()) : region.parts;
   double in_parts = 0;
-  for (const Box& part : region.parts) in_parts += points(part);
-  // The hull gives a scan its range.
+  for (const Box& part : parts) in_parts += points(part);
+  // Each box runs the whole sweep, so boxes at different levels would repeat a scan.
   const bool is_scan = kernel.has_sweep() && kernel.sweep_block() == 0;
-  if (!is_scan && 2 * in_parts < points(*region.hull)) return region.parts;
-  return {&*region.hull, 1};
+  if ((!is_scan || kernel.guards_stores()) && 2 * in_parts < points(*region.hull)) return parts;
+  return {*region.hull};
 }
 
 std::vector<Region> EvaluateRegions(const v1::Plan& plan, const Signature& signature,

@@ -51,7 +51,7 @@ struct Region {
 
 // Returns the boxes on which `kernel` runs. That is the hull of its region, or the parts if they
 // are much smaller, as two strips along different edges of a grid are.
-absl::Span<const Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
+std::vector<Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
                                    absl::Span<const Region> regions);
 
 // Evaluates each of the plan's recipes. `on_host` are the same arguments, with the tables in memory

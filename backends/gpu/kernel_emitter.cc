@@ -180,11 +180,14 @@ class KernelEmitter {
     return text;
   }
 
-  // Returns an `if (...)` that tests whether the point of the store with this index lies in the
-  // kernel's range. It is empty for the thread's first point, which has been tested already.
+  // Returns an `if (...)` that tests the guard of the store with this index, and whether its point
+  // lies in the kernel's range. The thread's first point has been tested already.
   std::string IfInside(int store) {
     const compiler::Displacement& point = points_[store * points_.size() / kernel_.stores.size()];
     std::vector<std::string> tests;
+    if (const Value guard = kernel_.stores[store].guard; guard != kNone) {
+      tests.push_back(NameOf(guard));
+    }
     for (int i = 0; i < point.size(); ++i) {
       if (point[i] == 0) continue;
       tests.push_back(StrCat("at", i, " + ", point[i], " < ", parameters_.Count(Entry::SIZE, i)));

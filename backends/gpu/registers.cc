@@ -7,13 +7,10 @@
 
 #include "base/status.h"
 #include "compiler/compile.h"
+#include "compiler/loops/register_pressure.h"
 
 namespace stencild::backends::gpu {
 namespace {
-
-using compiler::Instruction;
-using compiler::InstructionKind;
-using compiler::Value;
 
 // These registers are left for addresses, and for the scratch values of divisions and math
 // functions.
@@ -27,41 +24,7 @@ constexpr auto kFusions = std::to_array<compiler::Fusion>({
     {.temporary_cost = 12, .most_assignments = 1},
 });
 
-int RegistersOf(const Instruction& instruction) {
-  if (instruction.kind == InstructionKind::kConstant) return 0;
-  if (instruction.kind == InstructionKind::kFormula) return 0;
-  return SizeOf(instruction.type) == 8 ? 2 : 1;
-}
-
 }  // namespace
-
-int RegisterPressure(const compiler::Kernel& kernel) {
-  const auto end = static_cast<Value>(kernel.instructions.size());
-  const std::vector<bool> varies = VariesInSweep(kernel);
-  std::vector<Value> last_use(end);
-  for (Value value = 0; value < end; ++value) {
-    for (const Value operand : kernel.instructions[value].operands) {
-      // A value that is computed before the sweep and used inside it is live for the whole sweep.
-      const Value until = varies[value] && !varies[operand] ? end : value;
-      last_use[operand] = std::max(last_use[operand], until);
-    }
-  }
-  for (const compiler::Store& store : kernel.stores) last_use[store.value] = end;
-  if (kernel.sweep) {
-    for (const Value update : kernel.sweep->updates) last_use[update] = end;
-  }
-
-  std::vector<int> freed(end + 1);
-  int alive = 0;
-  int most = 0;
-  for (Value value = 0; value < end; ++value) {
-    const int registers = RegistersOf(kernel.instructions[value]);
-    freed[std::max(last_use[value], value + 1)] += registers;
-    alive += registers - freed[value];
-    most = std::max(most, alive);
-  }
-  return most;
-}
 
 int RegisterBudget(const compiler::Machine& machine, int threads) {
   return std::min(machine.registers_per_thread, machine.registers_per_work_group / threads) -
@@ -72,6 +35,7 @@ absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
     int budget, const ir::Program& program, const v1::Variant& variant,
     const compiler::Machine& machine, compiler::Trace trace) {
   compiler::Options options = compiler::OptionsOf(variant, machine);
+  options.register_budget = budget;
   compiler::CompiledProgram best;
   compiler::Options best_options;
   int lowest = std::numeric_limits<int>::max();

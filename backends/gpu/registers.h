@@ -17,10 +17,6 @@
 
 namespace stencild::backends::gpu {
 
-// Returns the largest number of 32-bit registers that hold live values at once, if the instructions
-// run in their order. Constants and formulas take none.
-int RegisterPressure(const compiler::Kernel& kernel);
-
 // Returns the highest register pressure at which a thread does not spill, in a work group of
 // `threads` threads.
 int RegisterBudget(const compiler::Machine& machine, int threads);

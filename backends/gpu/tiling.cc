@@ -8,6 +8,7 @@
 #include "backends/gpu/registers.h"
 #include "base/abi/gpu.h"
 #include "base/status.h"
+#include "compiler/loops/register_pressure.h"
 
 namespace stencild::backends::gpu {
 namespace {

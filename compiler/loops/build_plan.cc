@@ -5,13 +5,12 @@
 namespace stencild::compiler {
 namespace {
 
-// A buffer is loaded pointwise if every load of it is at the kernel's own point.
 void ListLoads(const Kernel& kernel, const v1::Plan& plan, v1::Plan::Kernel& entry) {
   std::map<BufferId, bool> all_pointwise;
   for (const Instruction& load : kernel.instructions) {
     if (load.kind != InstructionKind::kLoad) continue;
     all_pointwise.try_emplace(load.id, true).first->second &=
-        IsOwnPoint(kernel, plan, load.id, load.operands);
+        PrecedesStores(kernel, plan, load);
   }
   for (const auto& [buffer, pointwise] : all_pointwise) {
     (pointwise ? entry.mutable_pointwise_loads() : entry.mutable_other_loads())->Add(buffer);
@@ -31,7 +30,10 @@ v1::Plan::Kernel Describe(const Kernel& kernel, const v1::Plan& plan) {
   entry.set_reduces(kernel.reduction.has_value());
   entry.set_cost(kernel.cost);
   ListLoads(kernel, plan, entry);
-  for (const Store& store : kernel.stores) entry.add_stores(store.buffer);
+  for (const Store& store : kernel.stores) {
+    entry.add_stores(store.buffer);
+    if (store.guard != kNone) entry.set_guards_stores(true);
+  }
   entry.mutable_far_loads()->Add(kernel.far_loads.begin(), kernel.far_loads.end());
   entry.mutable_halo_before()->Add(kernel.halo_before.begin(), kernel.halo_before.end());
   entry.mutable_halo_after()->Add(kernel.halo_after.begin(), kernel.halo_after.end());

@@ -4,9 +4,12 @@
 #include <cstdlib>
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "base/values/arithmetic.h"
 
 namespace stencild::compiler {
+
+std::string SymbolOfKernel(size_t index) { return absl::StrCat("stencild_kernel_", index); }
 
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension) {
   const Instruction* base = &kernel.instructions[value];
@@ -29,6 +32,25 @@ bool IsOwnPoint(const Kernel& kernel, const v1::Plan& plan, BufferId buffer,
                             [&](Value coordinate, DimensionId dimension) {
                               return OffsetAlong(kernel, coordinate, dimension) == 0;
                             });
+}
+
+std::optional<int64_t> LevelsAhead(const Kernel& kernel, const v1::Plan& plan,
+                                   const Instruction& load, const Sweep* sweep) {
+  int64_t ahead = 0;
+  for (int axis = 0; axis < load.operands.size(); ++axis) {
+    const DimensionId dimension = plan.buffers(load.id).dimensions(axis);
+    const std::optional<int64_t> offset = OffsetAlong(kernel, load.operands[axis], dimension);
+    if (offset && sweep != nullptr && sweep->dimension == dimension) {
+      ahead = *offset * sweep->step();
+    } else if (offset != 0) {
+      return std::nullopt;
+    }
+  }
+  return ahead;
+}
+
+bool PrecedesStores(const Kernel& kernel, const v1::Plan& plan, const Instruction& load) {
+  return LevelsAhead(kernel, plan, load, kernel.IsScan() ? &*kernel.sweep : nullptr) >= 0;
 }
 
 std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, DimensionId dimension) {
@@ -61,6 +83,7 @@ std::vector<Value*> Roots(Kernel& kernel) {
   std::vector<Value*> roots;
   for (Store& store : kernel.stores) {
     roots.push_back(&store.value);
+    if (store.guard != kNone) roots.push_back(&store.guard);
     for (Value& coordinate : store.coordinates) roots.push_back(&coordinate);
   }
   if (kernel.sweep) {

@@ -83,9 +83,11 @@ struct Instruction {
 
 struct Store {
   BufferId buffer = kNone;
-  // These are always the kernel's own point, and the buffer is sure to hold it.
+  // These are always the kernel's own point. The buffer is sure to hold it if the guard is true.
   std::vector<Value> coordinates;
   Value value = kNone;
+  // If this is not kNone, the store happens only where it is true. Only merged kernels have guards.
+  Value guard = kNone;
 };
 
 struct Sweep {
@@ -100,6 +102,9 @@ struct Sweep {
   // If this is not zero, the sweep carries nothing, and the runtime should call the kernel for this
   // many levels at a time.
   int block_levels = 0;
+
+  // The change of the coordinate from one level to the next.
+  int step() const { return backward ? -1 : 1; }
 };
 
 // The instructions [first, end) of the innermost loop, which matter only where `condition` equals
@@ -145,6 +150,7 @@ struct Kernel {
   // The buffers that the kernel loads outside the columns of a tile, in ascending order.
   std::vector<BufferId> far_loads;
 
+  bool IsScan() const { return sweep && !sweep->folds && sweep->block_levels == 0; }
   int depth() const { return static_cast<int>(loops.size()) + (sweep ? 1 : 0); }
 };
 
@@ -170,12 +176,24 @@ struct LoopProgram {
   std::vector<ColumnGroup> column_groups;
 };
 
+// Returns the symbol of the kernel that has this index in its program.
+std::string SymbolOfKernel(size_t index);
+
 // Returns n if `value` is the coordinate along `dimension` plus the constant n.
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
 
 // Whether an access to `buffer` at `coordinates` is at the point that the kernel's loops are at.
 bool IsOwnPoint(const Kernel& kernel, const v1::Plan& plan, BufferId buffer,
                 absl::Span<const Value> coordinates);
+
+// Returns n if `load` is n levels ahead of the own point in the order of `sweep`, and in the same
+// column. Without a sweep, it returns zero for the own point. The sweep need not be the kernel's.
+std::optional<int64_t> LevelsAhead(const Kernel& kernel, const v1::Plan& plan,
+                                   const Instruction& load, const Sweep* sweep);
+
+// Whether no store of the kernel can have reached the point of `load` yet, and only the same thread
+// will. That is true of the own point, and of the levels ahead in a scan.
+bool PrecedesStores(const Kernel& kernel, const v1::Plan& plan, const Instruction& load);
 
 // A coordinate that a dynamic offset has moved: it is a loop's coordinate plus `distance` plus
 // `offset`. The program may have added the last two in 32 bits, which makes no difference while

@@ -44,6 +44,7 @@ Kernel Unroll(const Kernel& kernel, absl::Span<const Displacement> points) {
         CopyAt(kernel, point, static_cast<int>(updates.size()), builder);
     for (Store store : kernel.stores) {
       store.value = copies[store.value];
+      if (store.guard != kNone) store.guard = copies[store.guard];
       for (Value& coordinate : store.coordinates) coordinate = copies[coordinate];
       unrolled.stores.push_back(std::move(store));
     }

@@ -90,6 +90,7 @@ absl::Status VerifyLiveness(const Kernel& kernel) {
   for (const Store& store : kernel.stores) {
     use(store.coordinates);
     used[store.value] = true;
+    if (store.guard != kNone) used[store.guard] = true;
   }
   if (kernel.sweep) use(kernel.sweep->updates);
   REQUIRE(std::ranges::count(used, false) == 0, "no instruction may be dead");
@@ -152,6 +153,9 @@ absl::Status VerifyInstructions(const Kernel& kernel, const v1::Plan& plan) {
   for (const Store& store : kernel.stores) {
     REQUIRE(IsBelow(store.value, count) && AllBelow(store.coordinates, count),
             "a store's operands must exist");
+    REQUIRE(store.guard == kNone || (IsBelow(store.guard, count) &&
+                                     kernel.instructions[store.guard].type == ScalarType::kBool),
+            "a store's guard must be a bool");
     RETURN_IF_ERROR(In("the store to buffer", store.buffer,
                        VerifyAccess(kernel, plan, store.buffer,
                                     kernel.instructions[store.value].type, store.coordinates)));

@@ -21,7 +21,7 @@ absl::Status VerifyLoads(const Kernel& kernel, const v1::Plan::Kernel& entry,
   for (const Instruction& load : kernel.instructions) {
     if (load.kind != InstructionKind::kLoad) continue;
     REQUIRE(other.contains(load.id) ||
-                (pointwise.contains(load.id) && IsOwnPoint(kernel, plan, load.id, load.operands)),
+                (pointwise.contains(load.id) && PrecedesStores(kernel, plan, load)),
             "the plan must list its loads, and must not take one for pointwise that is not");
   }
   return absl::OkStatus();

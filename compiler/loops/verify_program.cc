@@ -57,6 +57,11 @@ class ProgramVerifier {
     const v1::Plan::Formula& formula = plan_.formulas(id);
     REQUIRE(AllBelow(formula.operands(), id), "its operands must come before it");
     if (formula.kind() == v1::Node::CONSTANT) return absl::OkStatus();
+    if (formula.has_region()) {
+      REQUIRE(HasRegion(formula.region()) && signature_.HasDimension(formula.dimension()),
+              "its region and its dimension must exist");
+      return absl::OkStatus();
+    }
     if (formula.kind() != v1::Node::APPLY) {
       REQUIRE(signature_.HasParameter(formula.parameter()), "its parameter must exist");
       const Parameter& parameter = signature_.parameters[formula.parameter()];
@@ -153,6 +158,10 @@ class ProgramVerifier {
       REQUIRE(store.coordinates.size() == rank &&
                   IsOwnPoint(kernel, plan_, store.buffer, store.coordinates),
               "it must store at its own point");
+      const RegionId region = plan_.buffers(store.buffer).region();
+      REQUIRE(store.guard != kNone ||
+                  (region == kernel.region && (!kernel.IsScan() || region == kernel.sweep_region)),
+              "a store needs a guard unless its buffer has the kernel's region");
     }
     return absl::OkStatus();
   }

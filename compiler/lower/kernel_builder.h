@@ -38,13 +38,13 @@ class KernelBuilder {
   // Copies an instruction of another kernel. `copies` maps that kernel's values to this builder's.
   Value Copy(Instruction instruction, absl::Span<const Value> copies);
 
+  ScalarType TypeOf(Value x) const { return instructions_[x].type; }
   int size() const { return static_cast<int>(instructions_.size()); }
 
   // Gives `kernel` the instructions that its stores need, and renumbers the values it refers to.
   void Finish(Kernel& kernel) &&;
 
  private:
-  ScalarType TypeOf(Value x) const { return instructions_[x].type; }
   std::optional<Scalar> ConstantOf(Value x) const;
   // Returns the constant `number`, in the type of `x`.
   Value Like(Value x, Scalar number);

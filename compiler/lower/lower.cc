@@ -259,7 +259,7 @@ class Lowering {
   void Emit(PendingKernel& pending, DimensionSet loops, RegionId region,
             RegionId sweep_region = kNone) {
     Kernel& kernel = pending.kernel;
-    kernel.symbol = absl::StrCat("stencild_kernel_", result_.kernels.size());
+    kernel.symbol = SymbolOfKernel(result_.kernels.size());
     kernel.loops = order_(loops);
     std::move(pending.builder).Finish(kernel);
     kernel.statement = result_.plan.statements_size() - 1;

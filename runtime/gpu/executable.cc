@@ -25,10 +25,11 @@ absl::Status GpuExecutable::ExecuteOn(const GpuDevice& device, absl::Span<const 
 absl::Status GpuExecutable::Enqueue(const GpuDevice& device, absl::Span<const Argument> arguments,
                                     Stream stream) {
   ASSIGN_OR_RETURN(OnDevice* const loaded, LoadOnto(device));
-  const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
+  std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
   ASSIGN_OR_RETURN(const auto launch, loaded->launches.FindOr(arguments, formulas, [&] {
     return Prepare(device, arguments, formulas, stream);
   }));
+  for (const auto& [id, bound] : launch->region_bounds) formulas[id] = bound;
   return loaded->kernels->Enqueue(*launch, arguments, formulas, stream);
 }
 

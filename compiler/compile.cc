@@ -56,7 +56,7 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
     RETURN_IF_ERROR(finish("sink"));
   }
   if (machine.skips_unneeded_work) {
-    for (Kernel& kernel : loops.kernels) kernel = FindBranches(std::move(kernel));
+    for (Kernel& kernel : loops.kernels) kernel = FindBranches(std::move(kernel), machine);
     RETURN_IF_ERROR(finish("branch"));
   }
   if (machine.runs_column_groups) {

@@ -29,7 +29,11 @@ struct Machine {
   // for several levels. If so, SinkLevels() runs.
   bool gathers_lane_by_lane = false;
   // It pays to jump over instructions that no vector lane needs. If so, FindBranches() runs.
+  // A GPU's backend runs it later, on the code of a whole thread.
   bool skips_unneeded_work = false;
+  // A jump that depends only on coordinates costs almost nothing. If so, FindBranches() adds one
+  // around cheap code too.
+  bool predicts_branches = false;
   // A load that may leave its buffer sends its whole column down a slower path. If so, Lower()
   // redirects the load of a missing neighbour to the row's first neighbour.
   bool out_of_bounds_loads_are_slow = false;
@@ -45,6 +49,7 @@ inline constexpr Machine kCpuMachine = {
     .strided_scan_loads_are_slow = true,
     .gathers_lane_by_lane = true,
     .skips_unneeded_work = true,
+    .predicts_branches = true,
     .out_of_bounds_loads_are_slow = true,
 };
 

@@ -31,8 +31,8 @@ std::string Describe(const Signature& signature, const Plan::Formula& formula) {
     default:
       return StrCat(formula.kind() == v1::Node::START ? "start(" : "stop(",
                     formula.has_region() ? StrCat("region", formula.region())
-                                         : signature.parameters[formula.parameter()].name, ", ",
-                    signature.dimensions[formula.dimension()].name, ")");
+                                         : signature.parameters[formula.parameter()].name,
+                    ", ", signature.dimensions[formula.dimension()].name, ")");
   }
 }
 
@@ -152,7 +152,7 @@ std::string Print(const FusedProducts& products) {
   for (ir::NodeId id = 0; id < products.size(); ++id) {
     if (products[id]) StrAppend(&out, "t", id, " is fused with its sum\n");
   }
-  return out;
+  return out.empty() ? "no product is fused\n" : out;
 }
 
 std::string Print(const ir::Program& program, const Schedule& schedule) {

@@ -184,18 +184,26 @@ class Evaluator {
   std::map<std::array<int64_t, 5>, Interval> neighbours_;
 };
 
-// Replaces boxes that overlap along all of `dimensions` with their hull, until none do.
+// Appends boxes that cover `box` without `hole` to `rest`. Only `dimensions` are compared.
+void Subtract(Box box, const Box& hole, absl::Span<const int> dimensions, std::vector<Box>& rest) {
+  const auto is_apart = [&](int d) { return Intersection(box[d], hole[d]).empty(); };
+  if (std::ranges::any_of(dimensions, is_apart)) return rest.push_back(std::move(box));
+  for (const int d : dimensions) {
+    for (const Interval side :
+         {Interval{box[d].start, hole[d].start}, {hole[d].stop, box[d].stop}}) {
+      if (!side.empty()) rest.emplace_back(box)[d] = side;
+    }
+    box[d] = Intersection(box[d], hole[d]);
+  }
+}
+
+// Returns boxes that cover the same points along `dimensions`, and each of them once.
 std::vector<Box> MakeDisjoint(const std::vector<Box>& boxes, absl::Span<const int> dimensions) {
   std::vector<Box> disjoint;
-  for (Box box : boxes) {
-    const auto absorb = [&](const Box& other) {
-      const auto is_apart = [&](int d) { return Intersection(box[d], other[d]).empty(); };
-      if (std::ranges::any_of(dimensions, is_apart)) return false;
-      std::ranges::transform(box, other, box.begin(), Hull);
-      return true;
-    };
-    while (std::erase_if(disjoint, absorb) > 0) continue;
-    disjoint.push_back(std::move(box));
+  for (const Box& box : boxes) {
+    for (Box& earlier : std::exchange(disjoint, {box})) {
+      Subtract(std::move(earlier), box, dimensions, disjoint);
+    }
   }
   return disjoint;
 }

@@ -51,8 +51,7 @@ struct Region {
 
 // Returns the boxes on which `kernel` runs. That is the hull of its region, or the parts if they
 // are much smaller, as two strips along different edges of a grid are.
-std::vector<Box> BoxesToVisit(const v1::Plan::Kernel& kernel,
-                                   absl::Span<const Region> regions);
+std::vector<Box> BoxesToVisit(const v1::Plan::Kernel& kernel, absl::Span<const Region> regions);
 
 // Evaluates each of the plan's recipes. `on_host` are the same arguments, with the tables in memory
 // that the host can read. Requires: `arguments` come from Bind(), and `formulas` from

@@ -1,6 +1,7 @@
 #include "backends/gpu/kernel_emitter.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -56,6 +57,22 @@ std::string Block(const std::string& head, const std::string& lines) {
                 "\n}\n");
 }
 
+// Returns, for each instruction, whether it lies in a branch and is used after that branch's end.
+std::vector<bool> EscapesBranch(const compiler::Kernel& kernel) {
+  const auto count = static_cast<Value>(kernel.instructions.size());
+  std::vector<Value> ends(count, count);
+  for (const compiler::Branch& branch : kernel.branches) {
+    std::fill(ends.begin() + branch.first, ends.begin() + branch.end, branch.end);
+  }
+  std::vector<bool> escapes(count);
+  for (Value value = 0; value < count; ++value) {
+    for (const Value operand : kernel.instructions[value].operands) {
+      if (value >= ends[operand]) escapes[operand] = true;
+    }
+  }
+  return escapes;
+}
+
 // In the text, `at0` is how far the thread's first point lies into the first loop's range.
 class KernelEmitter {
  public:
@@ -67,8 +84,9 @@ class KernelEmitter {
         parameters_(parameters),
         functions_(functions),
         points_(tiling.Points()),
-        kernel_(Unroll(kernel, points_)),
+        kernel_(kernel),
         varies_(VariesInSweep(kernel_)),
+        escapes_(EscapesBranch(kernel_)),
         struct_name_(kernel.symbol + "_parameters") {}
 
   absl::StatusOr<std::string> Emit() {
@@ -76,7 +94,7 @@ class KernelEmitter {
     if (kernel_.reduction) return Reduction();
     std::string body;
     if (!kernel_.loops.empty()) {
-      body = StrCat("u64 tile = ", parameters_.Count(Entry::FIRST_GROUP), " + GroupIndex();\n",
+      body = StrCat("Offset tile = ", parameters_.Count(Entry::FIRST_GROUP), " + GroupIndex();\n",
                     FindFirstPoint("return"));
     }
     body += Instructions(false);
@@ -115,8 +133,12 @@ class KernelEmitter {
     for (const int i : tiling_.order) {
       const Tiling::Loop& loop = tiling_.loops[i];
       const bool is_last = i == tiling_.order.back();
-      const std::string tiles = is_last ? "" : parameters_.Count(Entry::TILES, i);
-      StrAppend(&text, "const i64 at", i, " = tile", is_last ? "" : " % ", tiles);
+      // A reduction may have more tiles than any buffer has elements. Other kernels divide in the
+      // narrower type of offsets, which takes far fewer instructions.
+      const std::string tiles = is_last ? ""
+                                        : StrCat(kernel_.reduction ? "u64(" : "Offset(",
+                                                 parameters_.Count(Entry::TILES, i), ")");
+      StrAppend(&text, "const i64 at", i, " = i64(tile", is_last ? "" : " % ", tiles, ")");
       text += Times(loop.tile());
       if (loop.threads > 1) StrAppend(&text, " + Thread", loop.axis, "()", Times(loop.pitch()));
       StrAppend(&text, ";\n", is_last ? "" : StrCat("tile /= ", tiles, ";\n"));
@@ -131,14 +153,27 @@ class KernelEmitter {
   // Emits the instructions that vary in the sweep if `varying` is set, and otherwise all the
   // others.
   std::string Instructions(bool varying) {
-    std::string text;
+    // The text so far of the whole run of instructions, and of each open branch within it.
+    std::vector<std::pair<const compiler::Branch*, std::string>> open(1);
+    auto next = kernel_.branches.begin();
     for (Value value = 0; value < kernel_.instructions.size(); ++value) {
       if (varies_[value] != varying) continue;
+      for (; next != kernel_.branches.end() && next->first == value; ++next) {
+        open.emplace_back(&*next, "");
+      }
       const Instruction& instruction = kernel_.instructions[value];
-      StrAppend(&text, "const ", Name(instruction.type), " ", NameOf(value), " = ",
+      const std::string declared = StrCat(Name(instruction.type), " ", NameOf(value));
+      if (escapes_[value]) StrAppend(&open.front().second, declared, " = 1;\n");
+      StrAppend(&open.back().second, escapes_[value] ? NameOf(value) : "const " + declared, " = ",
                 Compute(instruction), ";\n");
+      while (open.size() > 1 && open.back().first->end == value + 1) {
+        const auto [branch, lines] = std::move(open.back());
+        open.pop_back();
+        open.back().second +=
+            Block(StrCat("if (", branch->holds ? "" : "!", NameOf(branch->condition), ")"), lines);
+      }
     }
-    return text;
+    return std::move(open.front().second);
   }
 
   std::string Compute(const Instruction& instruction) {
@@ -275,8 +310,9 @@ class KernelEmitter {
   std::vector<Function>& functions_;
   const std::vector<compiler::Displacement> points_;
   // The kernel, unrolled over all the points of one thread.
-  const compiler::Kernel kernel_;
+  const compiler::Kernel& kernel_;
   const std::vector<bool> varies_;
+  const std::vector<bool> escapes_;
   const std::string struct_name_;
 };
 

@@ -31,7 +31,7 @@ namespace stencild::backends::gpu {
 
 // Returns the text of the kernel's struct and of its function, or its three functions if it is a
 // reduction. The numbers that it needs from the runtime are added to `parameters`, and its
-// functions to `functions`.
+// functions to `functions`. Requires: `kernel` comes from CodeOfThread() with the same tiling.
 absl::StatusOr<std::string> EmitKernel(const compiler::Kernel& kernel, const Tiling& tiling,
                                        const v1::Plan& plan, const Dialect& dialect,
                                        Parameters& parameters, std::vector<Function>& functions);

@@ -6,9 +6,11 @@
 #include "backends/gpu/kernel_emitter.h"
 #include "backends/gpu/parameters.h"
 #include "backends/gpu/registers.h"
+#include "backends/gpu/thread_code.h"
 #include "backends/gpu/tiling.h"
 #include "base/abi/gpu.h"
 #include "base/status.h"
+#include "compiler/print.h"
 
 namespace stencild::backends::gpu {
 namespace {
@@ -103,9 +105,11 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
   for (v1::Plan::Statement& statement : *compiled.plan.mutable_statements()) {
     for (v1::Plan::Kernel& entry : *statement.mutable_kernels()) {
       const Tiling tiling = ChooseTiling(*kernel, program.signature, variant, dialect.machine);
+      const compiler::Kernel code = CodeOfThread(*kernel++, tiling, dialect.machine, compiled.plan);
+      trace.Note("thread", [&] { return compiler::Print(absl::MakeConstSpan(&code, 1)); });
       Parameters parameters(compiled.plan, variant.wide_offsets(), dialect.most_parameter_bytes);
-      ASSIGN_OR_RETURN(const std::string emitted, EmitKernel(*kernel++, tiling, compiled.plan,
-                                                             dialect, parameters, functions));
+      ASSIGN_OR_RETURN(const std::string emitted,
+                       EmitKernel(code, tiling, compiled.plan, dialect, parameters, functions));
       absl::StrAppend(&text, "\n", emitted);
       needs_write |= parameters.IsTooLarge();
 

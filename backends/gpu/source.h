@@ -3,6 +3,7 @@
 //
 //   program -> kernels that fit the registers       registers.h
 //           -> points for each thread               tiling.h
+//           -> the code of a thread                 thread_code.h
 //           -> a struct and a function for each     kernel_emitter.h
 //
 // The text begins with the dialect's preamble and a kernel that copies strided memory.

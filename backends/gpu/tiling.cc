@@ -25,6 +25,10 @@ constexpr int kMostWidth = 16;
 constexpr int kWarpsAlongLevels = 1;
 constexpr int kWarpsAlongColumns = 2;
 
+// A scan has only one thread for each column. Small work groups spread those few threads over all
+// of a GPU's multiprocessors.
+constexpr int kWarpsOfAScan = 2;
+
 // A thread takes further points while its kernel stays this small. A larger kernel has enough loads
 // in flight without them, and their registers would leave room for fewer threads.
 constexpr int kMostPointsPerThread = 4;
@@ -113,8 +117,8 @@ class Tiler {
   }
 
   void PlaceDefaultWorkGroup(int unrolled_loop) {
-    int threads = kFixedThreads;
-    if (unrolled_loop != kNone) {
+    int threads = kernel_.sweep ? machine_.warp_threads * kWarpsOfAScan : kFixedThreads;
+    if (unrolled_loop != kNone && !kernel_.sweep) {
       threads = machine_.warp_threads *
                 (Is(DimensionKind::kVertical, inner_) ? kWarpsAlongLevels : kWarpsAlongColumns);
       tiling_.loops[unrolled_loop] = {.axis = 1, .threads = kFixedThreads / threads};

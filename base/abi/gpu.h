@@ -13,7 +13,8 @@
 
 namespace stencild::gpu {
 
-// Without Variant.wide_offsets, no buffer may span more elements than this.
+// Without Variant.wide_offsets, no buffer may span more elements than this, and every kernel but a
+// reduction must have fewer tiles.
 inline constexpr int64_t kMostNarrowElements = int64_t{1} << 32;
 
 // The size of parameters that every GPU language can pass to a kernel. SYCL guarantees 1,024 bytes,

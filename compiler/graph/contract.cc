@@ -22,13 +22,16 @@ std::vector<int> CountUses(const ir::Program& program) {
   return uses;
 }
 
-// Returns, for each node, whether its value is a product or a power, perhaps of another point.
+// Returns, for each node, whether its value is a product, perhaps of another point. A power with a
+// constant exponent counts, because it may be computed by multiplying.
 std::vector<bool> FindProducts(const ir::Program& program) {
   std::vector<bool> products;
   for (const Node& node : program.nodes) {
     const bool moves = node.kind == NodeKind::kShift || node.kind == NodeKind::kGather ||
                        node.kind == NodeKind::kSlice || node.kind == NodeKind::kBroadcast;
-    products.push_back(node.Is(Operator::kMultiply) || node.Is(Operator::kPower) ||
+    const bool is_power =
+        node.Is(Operator::kPower) && program.nodes[node.operands[1]].kind == NodeKind::kConstant;
+    products.push_back(node.Is(Operator::kMultiply) || is_power ||
                        (moves && products[node.operands[0]]));
   }
   return products;

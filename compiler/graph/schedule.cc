@@ -101,8 +101,8 @@ uint64_t Mix(uint64_t a, uint64_t b) {
 
 class Scheduler {
  public:
-  Scheduler(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Fusion& fusion,
-            const Machine& machine, bool levels_are_contiguous)
+  Scheduler(const ir::Program& program, const Domains& domains, const FusedProducts& products,
+            const Fusion& fusion, const Machine& machine, bool levels_are_contiguous)
       : program_(program),
         domains_(domains),
         products_(products),
@@ -337,8 +337,8 @@ class Scheduler {
 
 }  // namespace
 
-Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Fusion& fusion,
-              const Machine& machine, bool levels_are_contiguous) {
+Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products,
+              const Fusion& fusion, const Machine& machine, bool levels_are_contiguous) {
   Scheduler scheduler(program, domains, products, fusion, machine, levels_are_contiguous);
   Schedule schedule;
   for (int i = 0; i < program.statements.size(); ++i) schedule.push_back(scheduler.Run(i));

@@ -54,8 +54,8 @@ struct Fusion {
 };
 
 // `levels_are_contiguous` says whether most fields are contiguous along a vertical dimension.
-Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Fusion& fusion,
-              const Machine& machine, bool levels_are_contiguous);
+Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products,
+              const Fusion& fusion, const Machine& machine, bool levels_are_contiguous);
 
 }  // namespace stencild::compiler
 

@@ -8,18 +8,20 @@
 //
 // The select stays, so no result changes. The same mechanism keeps the work of a concat_where
 // within its range, without a second copy of the loop. A branch is made only if the work costs more
-// than the test. A branch on data is often mispredicted, so it is added only around more expensive
-// code than a branch on coordinates.
+// than the test. A CPU predicts a branch on coordinates well, so that kind is added around cheaper
+// code too. On a GPU each thread takes a branch by itself, and the loads inside cannot overlap with
+// those outside.
 
 #ifndef STENCILD_COMPILER_LOOPS_BRANCHES_H_
 #define STENCILD_COMPILER_LOOPS_BRANCHES_H_
 
 #include "compiler/loops/loops.h"
+#include "compiler/machine.h"
 
 namespace stencild::compiler {
 
 // Reorders the instructions so that those of each branch are adjacent, and fills in `branches`.
-Kernel FindBranches(Kernel kernel);
+Kernel FindBranches(Kernel kernel, const Machine& machine);
 
 }  // namespace stencild::compiler
 

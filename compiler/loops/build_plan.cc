@@ -9,8 +9,7 @@ void ListLoads(const Kernel& kernel, const v1::Plan& plan, v1::Plan::Kernel& ent
   std::map<BufferId, bool> all_pointwise;
   for (const Instruction& load : kernel.instructions) {
     if (load.kind != InstructionKind::kLoad) continue;
-    all_pointwise.try_emplace(load.id, true).first->second &=
-        PrecedesStores(kernel, plan, load);
+    all_pointwise.try_emplace(load.id, true).first->second &= PrecedesStores(kernel, plan, load);
   }
   for (const auto& [buffer, pointwise] : all_pointwise) {
     (pointwise ? entry.mutable_pointwise_loads() : entry.mutable_other_loads())->Add(buffer);

@@ -18,6 +18,8 @@ using Region = v1::Plan::Region;
 
 // Each level that a value waits takes a carry.
 constexpr int64_t kLongestDelay = 4;
+// The runtime keeps this many boxes of a region apart. With more, it would visit all between them.
+constexpr size_t kMostRegions = 8;
 
 ir::DimensionSet DimensionsOf(const Kernel& kernel) {
   const ir::DimensionSet loops(kernel.loops);
@@ -35,8 +37,9 @@ class Joiner {
         leads_(members.size()) {}
 
   std::optional<Kernel> Run() && {
-    if (!ChooseLoops() || !ChooseLeads() || OverwritesTooEarly()) return std::nullopt;
-    ChooseRegions();
+    if (!ChooseLoops() || !ChooseLeads() || OverwritesTooEarly() || !ChooseRegions()) {
+      return std::nullopt;
+    }
     for (int member = 0; member < members_.size(); ++member) AddMember(member);
     for (const auto& [buffer, member] : writers_) {
       if (IsStored(buffer)) AddStore(buffer, Delayed(values_.at(buffer), leads_[member]));
@@ -63,7 +66,8 @@ class Joiner {
     const ir::DimensionSet dimensions = DimensionsOf(*members_[0]);
     for (int member = 0; member < members_.size(); ++member) {
       const Kernel& kernel = *members_[member];
-      if (kernel.reduction || dimensions.empty() || DimensionsOf(kernel) != dimensions) return false;
+      if (kernel.reduction || dimensions.empty() || DimensionsOf(kernel) != dimensions)
+        return false;
       for (const Store& store : kernel.stores) writers_[store.buffer] = member;
       if (!kernel.sweep) continue;
       if (!joined_.sweep) joined_.sweep = {kernel.sweep->dimension, kernel.sweep->backward};
@@ -112,17 +116,19 @@ class Joiner {
     return false;
   }
 
-  void ChooseRegions() {
+  bool ChooseRegions() {
     std::set<RegionId> parts;
     for (const auto& [buffer, member] : writers_) {
       if (IsStored(buffer)) parts.insert(plan_.buffers(buffer).region());
     }
+    if (parts.empty() || parts.size() > kMostRegions) return false;
     joined_.region = Union(parts);
-    if (sweep() == nullptr) return;
+    if (sweep() == nullptr) return true;
     for (int member = 0; member < members_.size(); ++member) {
       parts.insert(Earlier(members_[member]->region, leads_[member]));
     }
     joined_.sweep_region = Union(parts);
+    return true;
   }
 
   RegionId Union(const std::set<RegionId>& parts) {
@@ -144,14 +150,9 @@ class Joiner {
     return regions_.Add(std::move(region));
   }
 
-  // `side` is START or STOP.
   Value Bound(v1::Node::Kind side, RegionId region, DimensionId dimension) {
-    v1::Plan::Formula formula;
-    formula.set_kind(side);
-    formula.set_type(v1::SCALAR_TYPE_I64);
-    formula.set_region(region);
-    formula.set_dimension(dimension);
-    return builder_.Formula(formulas_.Add(std::move(formula)), ScalarType::kI64);
+    return builder_.Formula(formulas_.Add(BoundOfRegion(side, region, dimension)),
+                            ScalarType::kI64);
   }
 
   // Returns the coordinate of the level at which `member` is working, plus `offset`.

@@ -13,8 +13,8 @@
 //                                 if [i, k] is in the domain of `out`: out[i, k] = 2 * s
 //
 // The kernel visits the points of all its members, so here it starts one level early. Each store
-// tests whether its buffer has the point, and each scan starts at its own first level. What a member
-// computes outside its region is never used, and does no harm, because any load is safe.
+// tests whether its buffer has the point, and each scan starts at its own first level. What a
+// member computes outside its region is never used, and cannot fault, because any load is safe.
 
 #ifndef STENCILD_COMPILER_LOOPS_JOIN_KERNELS_H_
 #define STENCILD_COMPILER_LOOPS_JOIN_KERNELS_H_
@@ -28,9 +28,9 @@
 namespace stencild::compiler {
 
 // Returns nothing if the members' loops do not match, if one loads a temporary of another outside
-// its column or too many levels away, or if one would overwrite an argument before another has
-// loaded it. `kept` are the temporaries that other kernels load. The kernel's new regions and
-// formulas are appended to `plan`.
+// its column or too many levels away, if one would overwrite an argument before another has loaded
+// it, or if they store to no region or to too many. `kept` are the temporaries that other kernels
+// load. The kernel's new regions and formulas are appended to `plan`.
 //
 // Requires: the members belong to one statement and are in the order in which they run.
 std::optional<Kernel> JoinKernels(absl::Span<const Kernel* const> members,

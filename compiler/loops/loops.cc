@@ -8,8 +8,34 @@
 #include "base/values/arithmetic.h"
 
 namespace stencild::compiler {
+namespace {
+
+template <typename Root>
+std::vector<Root*> RootsOf(auto& kernel) {
+  std::vector<Root*> roots;
+  for (auto& store : kernel.stores) {
+    roots.push_back(&store.value);
+    if (store.guard != kNone) roots.push_back(&store.guard);
+    for (Root& coordinate : store.coordinates) roots.push_back(&coordinate);
+  }
+  if (kernel.sweep) {
+    for (Root& update : kernel.sweep->updates) roots.push_back(&update);
+  }
+  return roots;
+}
+
+}  // namespace
 
 std::string SymbolOfKernel(size_t index) { return absl::StrCat("stencild_kernel_", index); }
+
+v1::Plan::Formula BoundOfRegion(v1::Node::Kind side, RegionId region, DimensionId dimension) {
+  v1::Plan::Formula formula;
+  formula.set_kind(side);
+  formula.set_type(v1::SCALAR_TYPE_I64);
+  formula.set_region(region);
+  formula.set_dimension(dimension);
+  return formula;
+}
 
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension) {
   const Instruction* base = &kernel.instructions[value];
@@ -79,18 +105,8 @@ std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, Dimen
   return Displaced{distance, offset + *along};
 }
 
-std::vector<Value*> Roots(Kernel& kernel) {
-  std::vector<Value*> roots;
-  for (Store& store : kernel.stores) {
-    roots.push_back(&store.value);
-    if (store.guard != kNone) roots.push_back(&store.guard);
-    for (Value& coordinate : store.coordinates) roots.push_back(&coordinate);
-  }
-  if (kernel.sweep) {
-    for (Value& update : kernel.sweep->updates) roots.push_back(&update);
-  }
-  return roots;
-}
+std::vector<Value*> Roots(Kernel& kernel) { return RootsOf<Value>(kernel); }
+std::vector<const Value*> Roots(const Kernel& kernel) { return RootsOf<const Value>(kernel); }
 
 std::vector<bool> VariesAcrossLanes(const Kernel& kernel) {
   std::vector<bool> varies(kernel.instructions.size());

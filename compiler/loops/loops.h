@@ -179,6 +179,9 @@ struct LoopProgram {
 // Returns the symbol of the kernel that has this index in its program.
 std::string SymbolOfKernel(size_t index);
 
+// Returns the formula for one end of a region's range. `side` is START or STOP.
+v1::Plan::Formula BoundOfRegion(v1::Node::Kind side, RegionId region, DimensionId dimension);
+
 // Returns n if `value` is the coordinate along `dimension` plus the constant n.
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
 
@@ -212,6 +215,7 @@ std::optional<Displaced> DisplacedAlong(const Kernel& kernel, Value value, Dimen
 // Returns a pointer to each reference that the stores and the sweep make to an instruction, so that
 // a pass can renumber them.
 std::vector<Value*> Roots(Kernel& kernel);
+std::vector<const Value*> Roots(const Kernel& kernel);
 
 // Returns, for each instruction, whether its value changes from one level of the sweep to the next.
 std::vector<bool> VariesInSweep(const Kernel& kernel);

@@ -1,6 +1,7 @@
 #include "compiler/loops/merge_kernels.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -18,11 +19,14 @@ namespace {
 
 using Buffer = v1::Plan::Buffer;
 
-// Each attempt builds the whole merged kernel, so these limits keep the pass's time linear.
+// Each attempt builds the whole merged kernel, so these limits bound its time.
 constexpr size_t kMostMembers = 128;
 constexpr size_t kMostInstructions = 8192;
 // A kernel is tried with this many of the earlier kernels that load the same field.
 constexpr size_t kNearestReaders = 3;
+// Two kernels share a field's cache lines only if both load it within this distance of their
+// points.
+constexpr int64_t kLongestSharedShift = 8;
 
 // Merges the kernels of one statement. Kernels are named by their indices, and the kernels that
 // will become one form a cluster, which is named by its last member.
@@ -31,8 +35,8 @@ class Merger {
   Merger(absl::Span<const Kernel> kernels, v1::Plan& plan, const Signature& signature, int budget)
       : kernels_(kernels),
         plan_(plan),
-        spatial_(ir::DimensionsOfKind(signature, DimensionKind::kHorizontal) |
-                 ir::DimensionsOfKind(signature, DimensionKind::kVertical)),
+        horizontal_(ir::DimensionsOfKind(signature, DimensionKind::kHorizontal)),
+        vertical_(ir::DimensionsOfKind(signature, DimensionKind::kVertical)),
         budget_(budget),
         successors_(kernels.size()) {
     for (int index = 0; index < kernels.size(); ++index) {
@@ -49,7 +53,8 @@ class Merger {
     MergeWithConsumers();
     MergeReadersOfFields();
     for (const int cluster : InOrder()) {
-      merged.push_back(members_[cluster].size() == 1 ? kernels_[cluster] : *Join(members_[cluster]));
+      merged.push_back(members_[cluster].size() == 1 ? kernels_[cluster]
+                                                     : *Join(members_[cluster]));
     }
   }
 
@@ -66,8 +71,22 @@ class Merger {
     for (const Instruction& load : kernels_[index].instructions) {
       if (load.kind != InstructionKind::kLoad) continue;
       readers_[load.id].insert(index);
+      if (IsWorthSharing(kernels_[index], load)) sharers_[load.id].insert(index);
       if (writers_.contains(load.id)) successors_[writers_[load.id]].insert(index);
     }
+  }
+
+  // A buffer with fewer dimensions than its kernel, such as a table, is too small to matter. A load
+  // far from the kernel's point means that the other kernels' domains may be far away too.
+  bool IsWorthSharing(const Kernel& kernel, const Instruction& load) const {
+    const auto& dimensions = plan_.buffers(load.id).dimensions();
+    for (int axis = 0; axis < dimensions.size(); ++axis) {
+      const auto offset = OffsetAlong(kernel, load.operands[axis], dimensions[axis]);
+      if (offset ? std::abs(*offset) > kLongestSharedShift : vertical_.Has(dimensions[axis])) {
+        return false;
+      }
+    }
+    return (ir::DimensionSet(dimensions) & (horizontal_ | vertical_)).size() >= kernel.depth();
   }
 
   // Works from the results backwards. A kernel then meets its consumers when they are merged
@@ -82,13 +101,10 @@ class Merger {
     }
   }
 
-  // A buffer with fewer dimensions than its kernel, such as a table, is too small to matter.
   void MergeReadersOfFields() {
-    for (const auto& [id, all] : readers_) {
-      const int rank = (ir::DimensionSet(plan_.buffers(id).dimensions()) & spatial_).size();
+    for (const auto& [id, all] : sharers_) {
       std::vector<int> earlier;
       for (const int reader : all) {
-        if (rank < kernels_[reader].depth()) continue;
         for (const int other : earlier | std::views::reverse | std::views::take(kNearestReaders)) {
           TryToMerge(other, reader);
         }
@@ -186,11 +202,14 @@ class Merger {
 
   const absl::Span<const Kernel> kernels_;
   v1::Plan& plan_;
-  const ir::DimensionSet spatial_;
+  const ir::DimensionSet horizontal_;
+  const ir::DimensionSet vertical_;
   const int budget_;
   // The kernel that stores each buffer, and those that load it.
   std::map<BufferId, int> writers_;
   std::map<BufferId, std::set<int>> readers_;
+  // The readers that would gain from loading the buffer together.
+  std::map<BufferId, std::set<int>> sharers_;
   // For each kernel, those that must run after it.
   std::vector<std::set<int>> successors_;
   std::vector<int> cluster_of_;

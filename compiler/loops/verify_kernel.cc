@@ -83,16 +83,10 @@ absl::Status VerifyInstruction(const Kernel& kernel, const v1::Plan& plan, Value
 
 absl::Status VerifyLiveness(const Kernel& kernel) {
   std::vector<bool> used(kernel.instructions.size());
-  const auto use = [&](const auto& values) {
-    for (const Value value : values) used[value] = true;
-  };
-  for (const Instruction& instruction : kernel.instructions) use(instruction.operands);
-  for (const Store& store : kernel.stores) {
-    use(store.coordinates);
-    used[store.value] = true;
-    if (store.guard != kNone) used[store.guard] = true;
+  for (const Instruction& instruction : kernel.instructions) {
+    for (const Value operand : instruction.operands) used[operand] = true;
   }
-  if (kernel.sweep) use(kernel.sweep->updates);
+  for (const Value* root : Roots(kernel)) used[*root] = true;
   REQUIRE(std::ranges::count(used, false) == 0, "no instruction may be dead");
   return absl::OkStatus();
 }

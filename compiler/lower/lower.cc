@@ -21,8 +21,8 @@ using Buffer = v1::Plan::Buffer;
 
 class Lowering {
  public:
-  Lowering(const ir::Program& program, const Domains& domains, const FusedProducts& products, const Layout& layout,
-           const Machine& machine)
+  Lowering(const ir::Program& program, const Domains& domains, const FusedProducts& products,
+           const Layout& layout, const Machine& machine)
       : program_(program),
         domains_(domains),
         products_(products),
@@ -51,8 +51,8 @@ class Lowering {
   // A kernel while it is being written.
   struct PendingKernel {
     explicit PendingKernel(Lowering& lowering)
-        : values(lowering.program_, lowering.domains_, lowering.products_, lowering.temporaries_, lowering.result_.plan,
-                 lowering.machine_, builder) {}
+        : values(lowering.program_, lowering.domains_, lowering.products_, lowering.temporaries_,
+                 lowering.result_.plan, lowering.machine_, builder) {}
 
     KernelBuilder builder;
     ValueLowering values;
@@ -328,8 +328,8 @@ class Lowering {
 }  // namespace
 
 absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
-                                  const FusedProducts& products, const Schedule& schedule, const Layout& layout,
-                                  const Machine& machine) {
+                                  const FusedProducts& products, const Schedule& schedule,
+                                  const Layout& layout, const Machine& machine) {
   return Lowering(program, domains, products, layout, machine).Run(schedule);
 }
 

@@ -24,8 +24,8 @@ namespace stencild::compiler {
 
 // Fails with INVALID_ARGUMENT if a kernel would be too large.
 absl::StatusOr<LoopProgram> Lower(const ir::Program& program, const Domains& domains,
-                                  const FusedProducts& products, const Schedule& schedule, const Layout& layout,
-                                  const Machine& machine);
+                                  const FusedProducts& products, const Schedule& schedule,
+                                  const Layout& layout, const Machine& machine);
 
 }  // namespace stencild::compiler
 

@@ -9,6 +9,15 @@
 #include "runtime/gpu/parameters.h"
 
 namespace stencild::runtime {
+namespace {
+
+// Whether the kernel's tiles cannot be numbered in the type of narrow offsets.
+bool HasManyTiles(const Launch::Kernel& kernel) {
+  return !kernel.entry->reduces() &&
+         CountTiles(kernel.entry->grid(), kernel.ranges) >= gpu::kMostNarrowElements;
+}
+
+}  // namespace
 
 absl::Status GpuExecutable::ExecuteOn(const GpuDevice& device, absl::Span<const Argument> arguments,
                                       Stream stream, absl::Span<int32_t> faults) {
@@ -50,6 +59,14 @@ absl::StatusOr<Launch> GpuExecutable::Prepare(const GpuDevice& device,
     return absl::ResourceExhaustedError(
         "a temporary field would have more than 2^32 elements, and so more than any argument; do "
         "a table's entries or a shift reach far beyond the fields?");
+  }
+  for (const Launch::Statement& statement : launch.column_groups.front().statements) {
+    if (!artifact().variant().wide_offsets() &&
+        std::ranges::any_of(statement.kernels, HasManyTiles)) {
+      return absl::ResourceExhaustedError(
+          "a kernel would need 2^32 work groups or more; do the domains of one statement lie far "
+          "apart, or is the work group very small?");
+    }
   }
   return launch;
 }

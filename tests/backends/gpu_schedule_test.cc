@@ -47,10 +47,10 @@ constexpr const char* kGather = R"(
 TEST(GpuSchedule, ConsecutiveThreadsTakeTheContiguousDimension) {
   const Source horizontal = Emit(kGather);
   EXPECT_THAT(First(horizontal).loops(), ElementsAre(kK, kVertex));
-  EXPECT_THAT(horizontal.text, HasSubstr("at1 = tile * 64 + Thread0();"));
+  EXPECT_THAT(horizontal.text, HasSubstr("at1 = i64(tile) * 64 + Thread0();"));
   const Source vertical = Emit(kGather, {}, Contiguous::kVertical);
   EXPECT_THAT(First(vertical).loops(), ElementsAre(kVertex, kK));
-  EXPECT_THAT(vertical.text, HasSubstr("at1 = tile % p.tiles1 * 32 + Thread0();"));
+  EXPECT_THAT(vertical.text, HasSubstr("at1 = i64(tile % Offset(p.tiles1)) * 32 + Thread0();"));
 }
 
 TEST(GpuSchedule, AThreadTakesFourLevelsAndLoadsItsNeighboursOnceAndUnconditionally) {
@@ -74,8 +74,14 @@ TEST(GpuSchedule, AScanTakesAThreadForEachColumn) {
                                   let total = scan forward K (sum = 0.0) { yield sum + x; };
                                   x = total; })");
   EXPECT_THAT(First(source).loops(), ElementsAre(kCell));
-  EXPECT_THAT(First(source).grid().tile(), ElementsAre(256));
-  EXPECT_THAT(First(source).grid().threads(), ElementsAre(256, 1, 1));
+  EXPECT_THAT(First(source).grid().tile(), ElementsAre(64));
+  EXPECT_THAT(First(source).grid().threads(), ElementsAre(64, 1, 1));
+}
+
+TEST(GpuSchedule, CostlyWorkUnderAConditionOnDataLiesInABranch) {
+  const Source source = Emit("stencil f(x: f64[K]) { x = where(x > 0, exp(log(x)), x); }");
+  const std::string body = After(") return;\n", source).back();
+  EXPECT_LT(body.find("if ("), body.find("log(")) << body;
 }
 
 TEST(GpuSchedule, TheWidthSharesTheFastestExtentAmongFewerThreads) {
@@ -98,8 +104,8 @@ TEST(GpuSchedule, RegistersBoundHowManyResultsShareAKernel) {
         .kernels_size();
   };
   EXPECT_EQ(kernels(64, {}), 1);
-  EXPECT_EQ(kernels(256, {}), 8);
-  EXPECT_EQ(kernels(64, {.work_group = {1024}}), 8);
+  EXPECT_EQ(kernels(256, {}), 3);
+  EXPECT_EQ(kernels(64, {.work_group = {1024}}), 4);
 }
 
 TEST(GpuSchedule, EachFormOfEachReductionHasItsOwnName) {

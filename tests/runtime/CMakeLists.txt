@@ -1,6 +1,6 @@
 stencild_test(runtime_test
-  SOURCES call_sequence_test.cc executable_test.cc platform_test.cc table_ranges_test.cc
-          thread_governor_test.cc
+  SOURCES call_sequence_test.cc executable_test.cc platform_test.cc regions_test.cc
+          table_ranges_test.cc thread_governor_test.cc
   LINK stencild::backends stencild::compiler stencild::in_process)
 
 if(TARGET cuda_headers)

@@ -112,10 +112,10 @@ def test_finds_the_sizes_inside_a_collection():
     assert explanation.to_dict()["sizes"] == {"I": 4, "K": 5}
 
 
-def test_shows_the_kernels_of_a_gpu_apart():
+def test_shows_the_one_kernel_that_a_gpu_makes_of_a_scan_and_its_consumer():
     on_gpu = step.with_backend(make_backend(stencild.Options(backend="cuda")))
     explanation = explain(on_gpu, plane(), plane(), True, plane())
-    assert [each["kernels"] for each in explanation.to_dict()["passes"]] == [[0], [1]]
+    assert [each["kernels"] for each in explanation.to_dict()["passes"]] == [[0]]
     assert "__global__ void" in explanation.after("cuda")
     with pytest.raises(stencild.ProgramError, match=r"cuda, ptx$"):
         explanation.after("assembly")

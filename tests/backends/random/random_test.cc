@@ -141,6 +141,31 @@ TEST(RandomPrograms, GiveTheResultsOfTheReferenceWithSycl) {
   CompareAll(Reductions::kExactInAnyOrder, [](Dice& dice) { return RandomLaunch("sycl", dice); });
 }
 
+// Here every product is rounded, so a multiply-add that only one schedule fused would show.
+TEST(RandomPrograms, GiveTheSameBitsWithAnySchedule) {
+  // The work group is so large that its registers allow almost no fusion.
+  const Setting unfused = {.backend = "cuda", .work_group = {2048}, .simd_width = 2};
+  int compared = 0;
+  for (int64_t seed = Seeds().start; seed < Seeds().stop; seed += 3) {
+    Dice dice(seed);
+    const ir::Program program = RandomProgram(dice, Reductions::kExactInAnyOrder);
+    const RandomArguments expected(program, dice);
+    if (!RunProgram(program, {.backend = "cuda", .check_reads = true},
+                    RandomArguments(program, dice).values())
+             .ok()) {
+      continue;
+    }
+    ASSERT_OK(RunProgram(program, {.backend = "cuda"}, expected.values()));
+    for (const Setting& setting : {Setting(), unfused}) {
+      const RandomArguments actual(program, dice);
+      ASSERT_OK(RunProgram(program, setting, actual.values()));
+      ASSERT_EQ(actual.Differences(expected), "") << "seed " << seed << ", " << setting;
+    }
+    ++compared;
+  }
+  EXPECT_GE(compared, Seeds().size() / 9);
+}
+
 TEST(RandomPrograms, SurviveTheTextAndTheProtoForms) {
   for (int64_t seed = Seeds().start; seed < Seeds().stop; ++seed) {
     Dice dice(seed);

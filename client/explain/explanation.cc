@@ -58,6 +58,7 @@ class Explainer {
       for (const auto& [dimensions, bytes] : group.moved.per_point) {
         result.moved.per_point[dimensions] += bytes;
       }
+      std::ranges::copy(group.moved.transfers, std::back_inserter(result.moved.transfers));
     }
     return result;
   }
@@ -100,15 +101,11 @@ class Explainer {
                      .reads = NamesOf(summary.loads),
                      .writes = NamesOf(entry.stores()),
                      .fused = summary.fused};
-    // The ranges are unknown if the kernel writes a temporary, because the shifts of its readers
-    // extend them.
-    const bool knows_ranges = std::ranges::none_of(
-        entry.stores(), [&](int id) { return plan_.buffers(id).kind() == Buffer::TEMPORARY; });
     std::vector<DimensionId> loops(entry.loops().begin(), entry.loops().end());
     if (entry.has_sweep()) loops.push_back(entry.sweep());
     for (const DimensionId id : loops) {
       const auto [start, stop] = summary.ranges[id];
-      const bool is_fixed = knows_ranges && start > -kUnbounded && stop < kUnbounded;
+      const bool is_fixed = start > -kUnbounded && stop < kUnbounded;
       kernel.loops.push_back(DimensionName(id) + (is_fixed ? StrCat(" = ", start, ":", stop) : ""));
     }
     for (const v1::CudaCode::Function& function : artifact_.cuda().functions()) {

@@ -23,11 +23,19 @@ using Names = std::vector<std::string>;
 // The size of each dimension, by its name.
 using Sizes = std::map<std::string, int64_t>;
 
+// One buffer that is read or written once.
+struct Transfer {
+  int64_t bytes_per_point = 0;
+  // The most indices that it covers along each dimension, whatever the size.
+  Sizes most;
+};
+
 // An estimate of the bytes that move between memory and the caches.
 struct Traffic {
   // For each list of dimensions, the bytes that move per point of the space that they span. For
   // example, {Cell, K} -> 24 means 24 bytes per cell and level. An empty list means bytes per call.
   std::map<Names, int64_t> per_point;
+  std::vector<Transfer> transfers;
   // The bytes per call. This is set only if sizes were given.
   std::optional<int64_t> total;
 };

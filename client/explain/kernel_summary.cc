@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "base/values/arithmetic.h"
 
 namespace stencild::explain {
 namespace {
@@ -16,7 +15,10 @@ using Buffer = v1::Plan::Buffer;
 class Summarizer {
  public:
   Summarizer(const ir::Program& program, const v1::Plan& plan)
-      : program_(program), plan_(plan), computed_(program.nodes.size()) {}
+      : program_(program),
+        plan_(plan),
+        regions_(KnownRanges(plan, program.signature)),
+        computed_(program.nodes.size()) {}
 
   KernelSummary Summarize(const v1::Plan::Kernel& entry, int statement) {
     KernelSummary kernel = {.entry = &entry, .statement = statement};
@@ -24,45 +26,54 @@ class Summarizer {
     kernel.loads.insert(kernel.loads.end(), entry.other_loads().begin(), entry.other_loads().end());
     std::ranges::sort(kernel.loads);
 
-    kernel.ranges.assign(program_.signature.dimensions.size(), Interval{0, 0});
+    kernel.ranges = RangesOf(entry);
+    for (const int id : kernel.loads) kernel.touched[id] = Loaded(id, kernel);
     for (const int id : entry.stores()) {
       const Buffer& buffer = plan_.buffers(id);
+      kernel.touched[id] = regions_[buffer.region()];
       kernel.reduces |= buffer.reason() == Buffer::PARTIAL;
-      NoteAssignments(buffer, kernel);
+      if (buffer.kind() == Buffer::RESULT) NoteResult(buffer, kernel);
     }
     for (const NodeId id : NodesOf(kernel)) NoteNode(id, kernel.fused);
     return kernel;
   }
 
  private:
-  // Adds the assignments that `buffer` contributes to. A result contributes to its own assignment,
-  // and a temporary to all assignments of its statement.
-  void NoteAssignments(const Buffer& buffer, KernelSummary& kernel) const {
-    const ir::Statement& statement =
-        *std::ranges::upper_bound(program_.statements, buffer.node(), {}, &ir::Statement::end_node);
-    const bool is_result = buffer.kind() == Buffer::RESULT;
-    // In checking mode, a result that is not a parameter holds the worst fault among an
-    // assignment's points, and so is a reduction.
-    const bool is_fault = is_result && !program_.signature.HasParameter(buffer.parameter());
-    kernel.reduces |= is_fault;
-    for (const ir::Assignment& assignment : statement.assignments) {
-      if (is_result && !is_fault) {
-        if (assignment.target != buffer.parameter()) continue;
-        kernel.reduces |= assignment.reduction.has_value();
-        NoteLine(statement.location, kernel.fused);
-      }
-      std::vector<Interval> ranges(kernel.ranges.size());
-      for (const ir::Range& range : assignment.domain) {
-        ranges[range.dimension] =
-            Interval::Clamped(Bound(range.start, -kUnbounded), Bound(range.stop, kUnbounded));
-      }
-      std::ranges::transform(kernel.ranges, ranges, kernel.ranges.begin(), Hull);
-    }
+  Ranges RangesOf(const v1::Plan::Kernel& entry) const {
+    Ranges ranges(program_.signature.dimensions.size());
+    const Ranges& parallel = regions_[entry.reduces() ? entry.sweep_region() : entry.region()];
+    for (const DimensionId id : entry.loops()) ranges[id] = parallel[id];
+    if (entry.has_sweep()) ranges[entry.sweep()] = regions_[entry.sweep_region()][entry.sweep()];
+    return ranges;
   }
 
-  int64_t Bound(NodeId id, int64_t open) const {
-    const ir::Node& node = program_.nodes[id];
-    return node.kind == NodeKind::kConstant ? ToIndex(node.constant()) : open;
+  // The plan says only what a whole statement reads. A kernel is taken to read no more of a
+  // dimension than its own loop covers.
+  Ranges Loaded(int id, const KernelSummary& kernel) const {
+    const Buffer& buffer = plan_.buffers(id);
+    Ranges ranges;
+    if (buffer.kind() == Buffer::TEMPORARY) ranges = regions_[buffer.region()];
+    for (const v1::Plan::Read& read : plan_.statements(kernel.statement).reads()) {
+      if (read.parameter() == id) Widen(ranges, regions_[read.region()]);
+    }
+    ranges.resize(kernel.ranges.size());
+    std::ranges::transform(ranges, kernel.ranges, ranges.begin(), [](Interval read, Interval loop) {
+      return loop.size() < read.size() ? loop : read;
+    });
+    return ranges;
+  }
+
+  void NoteResult(const Buffer& result, KernelSummary& kernel) const {
+    // In checking mode, a result that is not a parameter holds the worst fault among an
+    // assignment's points, and so is a reduction.
+    kernel.reduces |= !program_.signature.HasParameter(result.parameter());
+    const ir::Statement& statement =
+        *std::ranges::upper_bound(program_.statements, result.node(), {}, &ir::Statement::end_node);
+    for (const ir::Assignment& assignment : statement.assignments) {
+      if (assignment.target != result.parameter()) continue;
+      kernel.reduces |= assignment.reduction.has_value();
+      NoteLine(statement.location, kernel.fused);
+    }
   }
 
   // Returns the nodes that the kernel computes. These are all that its stored values depend on, up
@@ -127,6 +138,7 @@ class Summarizer {
 
   const ir::Program& program_;
   const v1::Plan& plan_;
+  const std::vector<Ranges> regions_;
   // For each node, whether a kernel that was summarised earlier computes it.
   std::vector<bool> computed_;
 };

@@ -4,10 +4,11 @@
 #ifndef STENCILD_CLIENT_EXPLAIN_KERNEL_SUMMARY_H_
 #define STENCILD_CLIENT_EXPLAIN_KERNEL_SUMMARY_H_
 
+#include <map>
 #include <vector>
 
 #include "client/explain/explanation.h"
-#include "stencild/base/interval.h"
+#include "client/explain/known_ranges.h"
 #include "stencild/ir/program.h"
 #include "stencild/v1/artifact.pb.h"
 
@@ -19,9 +20,10 @@ struct KernelSummary {
   int statement = 0;
   // The indices of the buffers that the kernel loads, in ascending order.
   std::vector<int> loads;
-  // For each dimension, the smallest interval that covers the domains of the assignments that the
-  // kernel contributes to. A bound that is known only at run time is left unbounded.
-  std::vector<Interval> ranges;
+  // The ranges of the kernel's loops. Those of other dimensions are unbounded.
+  Ranges ranges;
+  // What the kernel touches of each buffer that it loads or stores.
+  std::map<int, Ranges> touched;
   bool reduces = false;
   Fused fused;
 };

@@ -30,8 +30,8 @@ constexpr size_t kLongestQuote = 72;
 constexpr absl::string_view kAssumptions = R"(
 These are estimates. A pass reads and writes each buffer at most once, however often it is shifted
 or gathered, and what covers only a tile stays in the cache. The minimum is one pass without
-temporaries. A buffer counts whole, unless its statement assigns a single level. Both sides of a
-condition count. Halos do not, nor do the reads that a cache makes before it writes.
+temporaries. A buffer counts whole, except where constant bounds limit it. Both sides of a condition
+on data count. The halos of tiles do not, nor do the reads that a cache makes before it writes.
 )";
 
 absl::string_view Why(Buffer::Reason reason) {

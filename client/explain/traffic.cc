@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -18,33 +19,68 @@ using ir::DimensionSet;
 // overflow.
 constexpr int64_t kMostBytesOfAPoint = int64_t{1} << 40;
 
-// Returns the dimensions of `buffer` along which `kernel` touches more than one index.
-DimensionSet Extent(const Buffer& buffer, const KernelSummary& kernel) {
-  DimensionSet extent;
-  for (const DimensionId id : buffer.dimensions()) {
-    if (kernel.ranges[id].size() != 1) extent = extent.With(id);
+// The part of a buffer that some kernels touch.
+struct Extent {
+  // The dimensions along which one of them touches more than one index.
+  DimensionSet dimensions;
+  Ranges hull;
+
+  // Returns what lies outside `written`, or all of this if that is no single range. A bound that is
+  // known only at run time is taken to cover everything.
+  std::optional<Extent> Without(const Extent& written) const {
+    std::vector<DimensionId> longer = dimensions.ids();
+    std::erase_if(longer, [&](DimensionId d) {
+      return written.hull[d].size() > kUnbounded / 2 || written.hull[d].Contains(hull[d]);
+    });
+    if (longer.empty()) return std::nullopt;
+    if (longer.size() > 1) return *this;
+    const DimensionId d = longer[0];
+    Extent rest = *this;
+    rest.hull[d] = Hull(Intersection(hull[d], {.stop = written.hull[d].start}),
+                        Intersection(hull[d], {.start = written.hull[d].stop}));
+    if (rest.hull[d].size() == 1) rest.dimensions = dimensions - DimensionSet().With(d);
+    return rest;
+  }
+
+  void Add(const Extent& other) {
+    dimensions = dimensions | other.dimensions;
+    Widen(hull, other.hull);
+  }
+};
+
+// The slots of a local dimension all count, because they often share their cache lines.
+Extent ExtentOf(int id, const KernelSummary& kernel, const Signature& signature,
+                const v1::Plan& plan) {
+  Extent extent = {.hull = kernel.touched.at(id)};
+  for (const DimensionId d : plan.buffers(id).dimensions()) {
+    if (extent.hull[d].size() != 1 || signature.dimensions[d].size != 0) {
+      extent.dimensions = extent.dimensions.With(d);
+    }
   }
   return extent;
 }
 
 // Adds one transfer of `buffer` over `extent` to `traffic`. The sizes of local dimensions are
 // multiplied into the bytes. The other dimensions form the key, with the horizontal ones first.
-void Count(const Buffer& buffer, DimensionSet extent, const Signature& signature,
+void Count(const Buffer& buffer, const Extent& extent, const Signature& signature,
            Traffic& traffic) {
-  std::vector<DimensionId> ids = extent.ids();
+  std::vector<DimensionId> ids = extent.dimensions.ids();
   std::ranges::sort(ids, {},
                     [&](DimensionId id) { return std::pair(signature.dimensions[id].kind, id); });
   int64_t bytes = SizeOf(static_cast<ScalarType>(buffer.type()));
   Names names;
+  Sizes most;
   for (const DimensionId id : ids) {
     const Dimension& dimension = signature.dimensions[id];
     if (dimension.size == 0) {
       names.push_back(dimension.name);
+      most[dimension.name] = extent.hull[id].size();
     } else {
       bytes = std::min(bytes * dimension.size, kMostBytesOfAPoint);
     }
   }
   traffic.per_point[names] += bytes;
+  traffic.transfers.push_back({bytes, std::move(most)});
 }
 
 }  // namespace
@@ -68,24 +104,23 @@ Traffic TrafficOf(absl::Span<const KernelSummary> kernels, const Signature& sign
                   const v1::Plan& plan, Temporaries temporaries) {
   // The extents that are read and written, by buffer. A result counts towards the buffer of its
   // argument, which has the same index as the parameter.
-  std::map<int, DimensionSet> read;
-  std::map<int, DimensionSet> written;
+  std::map<int, Extent> read;
+  std::map<int, Extent> written;
   // The part of `written` that a load can see. A load sees no result of its own statement.
-  std::map<int, DimensionSet> visible;
+  std::map<int, Extent> visible;
   int statement = kNone;
   for (const KernelSummary& kernel : kernels) {
     if (std::exchange(statement, kernel.statement) != kernel.statement) visible = written;
     for (const int id : kernel.loads) {
-      const DimensionSet extent = Extent(plan.buffers(id), kernel);
-      const auto earlier = visible.find(id);
-      if (earlier != visible.end() && (extent - earlier->second).empty()) continue;
-      read[id] = read[id] | extent;
+      std::optional<Extent> extent = ExtentOf(id, kernel, signature, plan);
+      if (visible.contains(id)) extent = extent->Without(visible[id]);
+      if (extent) read[id].Add(*extent);
     }
     for (const int id : kernel.entry->stores()) {
       const Buffer& buffer = plan.buffers(id);
       const bool is_result = buffer.kind() == Buffer::RESULT;
-      DimensionSet& extent = written[is_result ? buffer.parameter() : id];
-      extent = extent | Extent(buffer, kernel);
+      Extent& extent = written[is_result ? buffer.parameter() : id];
+      extent.Add(ExtentOf(id, kernel, signature, plan));
       if (!is_result) visible[id] = extent;
     }
   }
@@ -106,10 +141,10 @@ absl::Status ComputeTotal(const Sizes& sizes, Traffic& traffic) {
   std::set<std::string> missing;
   int64_t total = 0;
   bool overflows = false;
-  for (auto [dimensions, bytes] : traffic.per_point) {
-    for (const std::string& name : dimensions) {
+  for (auto [bytes, extents] : traffic.transfers) {
+    for (const auto& [name, most] : extents) {
       if (const auto found = sizes.find(name); found != sizes.end()) {
-        overflows |= __builtin_mul_overflow(bytes, found->second, &bytes);
+        overflows |= __builtin_mul_overflow(bytes, std::min(found->second, most), &bytes);
       } else {
         missing.insert(name);
       }

@@ -1,5 +1,5 @@
-// Estimates the bytes that move between memory and the caches. A buffer counts in full, unless the
-// kernel covers only a single index of a dimension, such as one level.
+// Estimates the bytes that move between memory and the caches. A buffer counts in full, unless
+// constant bounds limit what a kernel touches of it.
 
 #ifndef STENCILD_CLIENT_EXPLAIN_TRAFFIC_H_
 #define STENCILD_CLIENT_EXPLAIN_TRAFFIC_H_

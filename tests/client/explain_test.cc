@@ -68,6 +68,22 @@ TEST(Explain, CountsOneLevelForAStatementThatAssignsOne) {
   EXPECT_EQ(explanation.moved.per_point, (Bytes{{{"Cell"}, 16}}));
 }
 
+TEST(Explain, TotalsCoverOnlyTheLevelsThatConstantBoundsAllow) {
+  const Explanation explanation = Unwrap(ExplainText(R"(
+    stencil layers(a: f64[Cell, K], b: f64[Cell, K], x: f64[Cell, K]) {
+      x[K = 0:80] = concat_where(K < 20, a, b);
+    })",
+                                                     {{"Cell", 10}, {"K", 81}}));
+  EXPECT_EQ(explanation.moved.per_point, (Bytes{{{"Cell", "K"}, 24}}));
+  EXPECT_EQ(explanation.moved.total, 8 * 10 * (20 + 60 + 80));
+}
+
+TEST(Explain, CountsAReadOfMoreLevelsThanTheProgramHasWritten) {
+  const Explanation explanation = Unwrap(ExplainText(R"(
+    stencil part(a: f64[Cell, K], x: f64[Cell, K], y: f64[Cell, K]) { x[K = 0:40] = a; y = x; })"));
+  EXPECT_EQ(explanation.minimum.per_point, (Bytes{{{"Cell", "K"}, 4 * 8}}));
+}
+
 TEST(Explain, LeavesOutOfTheMinimumAReadOfWhatTheProgramHasWritten) {
   const Explanation explanation = Unwrap(ExplainText(R"(
     stencil twice(e: f64[Edge], square: f64[Edge], V2E: i32[Vertex, V2E] -> Edge, v: f64[Vertex]) {

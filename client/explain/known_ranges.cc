@@ -1,0 +1,78 @@
+#include "client/explain/known_ranges.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "base/values/arithmetic.h"
+
+namespace stencild::explain {
+namespace {
+
+using Recipe = v1::Plan::Region;
+
+int64_t ConstantOr(const v1::Plan::Formula& formula, int64_t unknown) {
+  if (formula.kind() != v1::Node::CONSTANT) return unknown;
+  return ToIndex(Scalar::FromBits(static_cast<ScalarType>(formula.type()), formula.bits()));
+}
+
+// Applies `recipe` to `ranges`, which cover its operands.
+void Apply(const Recipe& recipe, const v1::Plan& plan, const Signature& signature, Ranges& ranges) {
+  // Returns the recipe's range, with an unknown start taken to be `start`, and a stop `-start`.
+  const auto range = [&](int64_t start) {
+    return Interval::Clamped(ConstantOr(plan.formulas(recipe.start()), start),
+                             ConstantOr(plan.formulas(recipe.stop()), -start));
+  };
+  const DimensionId d = recipe.dimension();
+  switch (recipe.kind()) {
+    case Recipe::INSIDE:
+      ranges[d] = Intersection(ranges[d], range(-kUnbounded));
+      return;
+    case Recipe::OUTSIDE:
+      if (const Interval hole = range(kUnbounded); !hole.empty()) {
+        ranges[d] = Hull(Intersection(ranges[d], {.stop = hole.start}),
+                         Intersection(ranges[d], {.start = hole.stop}));
+      }
+      return;
+    case Recipe::SET:
+      ranges[d] = range(-kUnbounded);
+      return;
+    case Recipe::SHIFT:
+      ranges[recipe.source_dimension()] = ranges[d].Shifted(recipe.offset());
+      return;
+    case Recipe::SCATTER:
+      ranges[recipe.source_dimension()] = Interval();
+      return;
+    case Recipe::GATHER:
+      ranges[signature.parameters[recipe.table()].target] = Interval();
+      return;
+    default:
+      return;
+  }
+}
+
+bool IsEmpty(const Ranges& ranges) { return std::ranges::any_of(ranges, &Interval::empty); }
+
+}  // namespace
+
+void Widen(Ranges& hull, const Ranges& more) {
+  if (hull.empty() || IsEmpty(hull)) {
+    hull = more;
+  } else if (!IsEmpty(more)) {
+    std::ranges::transform(hull, more, hull.begin(), Hull);
+  }
+}
+
+std::vector<Ranges> KnownRanges(const v1::Plan& plan, const Signature& signature) {
+  std::vector<Ranges> all;
+  for (const Recipe& recipe : plan.regions()) {
+    Ranges ranges(signature.dimensions.size(),
+                  recipe.kind() == Recipe::EVERYWHERE ? Interval() : Interval{0, 0});
+    for (const int operand : recipe.operands()) Widen(ranges, all[operand]);
+    if (!IsEmpty(ranges)) Apply(recipe, plan, signature, ranges);
+    all.push_back(std::move(ranges));
+  }
+  return all;
+}
+
+}  // namespace stencild::explain

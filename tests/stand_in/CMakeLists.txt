@@ -47,5 +47,5 @@ function(stand_in_library name suffix)
 endfunction()
 
 stand_in_library(nvrtc .so.13 nvrtc.cc)
-stand_in_library(cuda .so.1 call.cc devices.cc grid.cc memory.cc modules.cc streams.cc)
+stand_in_library(cuda .so.1 call.cc devices.cc grid.cc memory.cc modules.cc streams.cc traffic.cc)
 target_link_libraries(stand_in_cuda PRIVATE stencild::runtime)

@@ -8,14 +8,16 @@
 // only when something waits for it, and a query is no wait. Host code that touches device memory
 // crashes. It reads these variables once, when it is first called:
 //
-//   STAND_IN_DEVICES=2             the number of devices (1); CUDA_VISIBLE_DEVICES chooses among
-//   them STAND_IN_ARCHITECTURE=80,90    of each device; the last one repeats (90)
+//   STAND_IN_DEVICES=2             the number of devices (1); CUDA_VISIBLE_DEVICES picks from them
+//   STAND_IN_ARCHITECTURE=80,90    of each device; the last one repeats (90)
 //   STAND_IN_DRIVER_VERSION=12040  (13990, which is also the stand-in NVRTC's version)
 //   STAND_IN_MEMORY_BYTES=1000000  of each device (16 GiB)
 //   STAND_IN_ALL_MANAGED=1         all host memory is managed memory, and all work is done at once
 //   STAND_IN_FAIL=cuLaunchKernel:700   every call of that function returns that CUresult
 //
-// With STAND_IN_OPTIMIZE=1, kernels take longer to compile and less long to run.
+// The stand-in NVRTC reads two more. With STAND_IN_OPTIMIZE=1, kernels take longer to compile and
+// less long to run. With STAND_IN_COUNT_BYTES=1, they report their traffic, as traffic.h defines
+// it. Neither is part of a cache key.
 
 #ifndef STENCILD_TESTS_STAND_IN_CONTROL_H_
 #define STENCILD_TESTS_STAND_IN_CONTROL_H_
@@ -29,6 +31,7 @@ extern "C" {
 // How many of these there have been: "allocations", "frees", "synchronizations" (calls that may
 // block the host), "launches", "cubins" and "ptxs" (loaded), "calls" (of any function), or the name
 // of a function without its version, such as "cuMemAlloc". "allocated_bytes" is what is held now.
+// "loaded_bytes" and "stored_bytes" are the traffic of the launches that have run.
 int64_t StandInCount(const char* what);
 
 // Makes one call return `result` and do nothing: the next of `function` after `skip` more. Null

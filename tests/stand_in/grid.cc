@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "tests/stand_in/memory.h"
+#include "tests/stand_in/traffic.h"
 
 // These are null unless the program runs under AddressSanitizer.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
@@ -181,7 +182,8 @@ void OnSignal(int signal) {
 Fault RunGrid(const Kernel& launched, Index groups, Index threads, const void* bytes) {
   kernel = &launched;
   parameters = bytes;
-  *kernel->registers = {.threads = threads, .groups = groups, .barrier = Pause};
+  *kernel->registers = {
+      .threads = threads, .groups = groups, .barrier = Pause, .access = NoteAccess};
   const std::vector<Index> order = Shuffled(threads);
 
   struct sigaction handler = {};
@@ -198,6 +200,7 @@ Fault RunGrid(const Kernel& launched, Index groups, Index threads, const void* b
   }
   in_kernel = false;
   RestoreHandlers();
+  FinishCounting();
   return fault;
 }
 

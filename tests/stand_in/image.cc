@@ -44,7 +44,15 @@ absl::StatusOr<bool> RunCompiler(int source, int object, int log) {
       // A GPU refuses a misaligned access, and the host would not.
       "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error", "-fPIC", "-fvisibility=hidden",
       "-shared", "-nostdinc", "-nostdlib", "-s", "-x", "c++", "-", "-l:libm.so.6", "-o",
-      "/proc/self/fd/3", nullptr};
+      "/proc/self/fd/3"};
+  if (std::getenv("STAND_IN_COUNT_BYTES") != nullptr) {
+    words.push_back("-fsanitize=kernel-address");
+#ifdef __clang__
+    words.insert(words.end(), {"-mllvm", "-asan-instrumentation-with-call-threshold=0", "-mllvm",
+                               "-asan-stack=0", "-mllvm", "-asan-globals=0"});
+#endif
+  }
+  words.push_back(nullptr);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, source, STDIN_FILENO);

@@ -14,6 +14,8 @@ struct Index {
 struct Registers {
   Index thread, group, threads, groups;
   void (*barrier)(int line);
+  // A kernel that was compiled to count its traffic calls this before each load and store.
+  void (*access)(unsigned long address, bool is_store);
 };
 
 // A module exports one for each kernel, named stand_in_ and the kernel's name.

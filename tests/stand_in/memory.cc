@@ -156,6 +156,8 @@ bool HasBeenOverrun() {
   });
 }
 
+bool IsDeviceAddress(uint64_t address) { return Holding(address) != nullptr; }
+
 bool IsHostAddress(uint64_t word) {
   // An address may point outside its array, to where the indices would be zero.
   const bool host_has_arrays =

@@ -17,6 +17,9 @@ void CloseMemory();
 // Whether something has written just past the end of an open allocation. Farther out is unmapped.
 bool HasBeenOverrun();
 
+// Whether `address` lies in an allocation, or in a range that StandInManage() was given.
+bool IsDeviceAddress(uint64_t address);
+
 // Whether `word` is surely the address of memory that no GPU can reach.
 bool IsHostAddress(uint64_t word);
 

@@ -7,6 +7,21 @@ static stencild::stand_in::Registers stand_in_registers;
 #define gridDim (stand_in_registers.groups)
 #define __syncthreads() stand_in_registers.barrier(__LINE__)
 
+// With -fsanitize=kernel-address, the host's compiler calls these before each access to memory. An
+// aligned access of at most 16 bytes lies within one sector.
+#define HOOK(name, is_store)                                                                    \
+  extern "C" __attribute__((no_sanitize("kernel-address", "alignment"))) void                   \
+      __asan_##name##_noabort(void* address) {                                                  \
+    stand_in_registers.access(reinterpret_cast<unsigned long>(address), is_store);              \
+  }
+#define HOOKS(bytes) HOOK(load##bytes, false) HOOK(store##bytes, true)
+HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
+#undef HOOKS
+#undef HOOK
+// Wider accesses only copy a kernel's parameters.
+extern "C" void __asan_loadN_noabort(void*, long) {}
+extern "C" void __asan_storeN_noabort(void*, long) {}
+
 #define __global__
 #define __device__
 #define __forceinline__ inline

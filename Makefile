@@ -24,7 +24,7 @@ SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
 .PHONY: sanitize stress test-sycl test-deploy package deb wheel
-.PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-jobs bench-service
+.PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-traffic bench-jobs bench-service
 .PHONY: $(PACKAGE_GROUPS) configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
@@ -86,7 +86,7 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 
-bench: bench-speed bench-compile bench-jobs bench-service ## Run the next four; BENCH_FLAGS=--help lists one's options
+bench: bench-speed bench-compile bench-traffic bench-jobs bench-service ## Run the next five; BENCH_FLAGS=--help lists one's options
 
 bench-speed: bench-tools ## Measure against gtfn and DaCe; bench-{cpu,hit,call,model,cells,nodes} run a part
 	$(VENV)/bin/python -m bench.speed $(BENCH_FLAGS)
@@ -100,6 +100,9 @@ bench-tools: venv $(VENV)/installed-model
 bench-compile: venv ## Measure compilation for a GPU; needs none
 	STENCILD_NVRTC=$${STENCILD_NVRTC:-$$(readlink build/tests/stand_in/real_nvrtc)} \
 	  $(VENV)/bin/python -m bench.gpu_compile $(BENCH_FLAGS)
+
+bench-traffic: venv ## Count the bytes that the kernels would move on a GPU; needs none
+	$(VENV)/bin/python -O -m bench.gpu_traffic $(BENCH_FLAGS)
 
 bench-jobs: venv ## Measure the memory, time and transfers of jobs
 	cmake --build build -j $(JOBS) --target stencild_transfers

@@ -33,8 +33,10 @@ def is_cartesian(program: Any) -> bool:
 class Case:
     """The arguments of one program, on about `cells` columns of `levels` levels."""
 
-    def __init__(self, program: Any, cells: int, levels: int, allocator: Any) -> None:
-        self._grid = Grid(cells, levels)
+    def __init__(
+        self, program: Any, cells: int, levels: int, allocator: Any, realistic_masks: bool = False
+    ) -> None:
+        self._grid = Grid(cells, levels, realistic_masks)
         self._allocator = allocator
         self.offset_provider = {} if is_cartesian(program) else self._connect()
 

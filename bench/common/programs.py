@@ -31,5 +31,7 @@ PROGRAMS = {
 # --peers-on-all.
 EXCLUDED_FROM_MEANS = {"graupel"}
 
-# Arithmetic limits the speed of these programs. Memory bandwidth limits that of the others.
+# Arithmetic limits the speed of these programs, on a CPU and on a GPU. Memory bandwidth limits that
+# of the others.
 COMPUTE_BOUND = {"satad", "graupel"}
+COMPUTE_BOUND_ON_GPU = {"satad"}

@@ -18,12 +18,25 @@ _FLAGS_ON = {"apply_zdiffusion_t", "at_first_substep", "enable_masking"}
 _RANGES = {"te": (230.0, 290.0), "p": (3e4, 1e5), "dz": (100.0, 500.0), "q_in": (0.0, 1e-3)}
 _FLOATS = {"dt": 30.0, "qnc": 100.0}
 
+# With realistic masks, these fields vanish outside a part of the domain: steep terrain for the
+# first two, and clouds for the water. Each part is a share of the columns, and a range of the
+# levels as fractions of the way down.
+_STEEP_TERRAIN = (0.1, 0.75, 1.0)
+_CLOUDS = (0.25, 0.4, 0.9)
+_MASKS = {"zd_diffcoef": _STEEP_TERRAIN, "pg_exdist": _STEEP_TERRAIN, "q_in": _CLOUDS}
+# Air outside the clouds keeps this share of its vapour, which is too little to saturate it.
+_DRY_AIR = {"q_in.v": 1e-3}
+
 
 class Grid:
-    """About `cells` columns of `levels` levels, both as a mesh and as a square with a halo."""
+    """About `cells` columns of `levels` levels, both as a mesh and as a square with a halo.
 
-    def __init__(self, cells: int, levels: int) -> None:
+    Without `realistic_masks`, every point has steep terrain and clouds, which is the most work.
+    """
+
+    def __init__(self, cells: int, levels: int, realistic_masks: bool = False) -> None:
         self.levels = levels
+        self._masks = _MASKS if realistic_masks else {}
         self._random = np.random.default_rng(0)
         self._side = max(3, math.isqrt(cells))
         n = max(3, math.isqrt(cells // 2))
@@ -71,4 +84,10 @@ class Grid:
         else:
             low, high = _RANGES.get(name.split(".")[0], (0.5, 1.5))
             data = self._random.uniform(low, high, shape)
+        if mask := self._masks.get(name.split(".")[0]):
+            columns, top, bottom = mask
+            factors = np.full(shape, _DRY_AIR.get(name, 0.0))
+            levels = slice(round(top * self.levels), round(bottom * self.levels))
+            factors[: round(columns * shape[0]), levels] = 1
+            data *= factors
         return data.astype(dtype, copy=False)

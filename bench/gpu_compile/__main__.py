@@ -15,7 +15,7 @@ from bench.common.verdicts import verdict
 from stencild._options import daemon_for
 
 SECONDS = 3
-GRAUPEL_SECONDS = 15
+GRAUPEL_SECONDS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,9 +46,8 @@ def targets(name: str, figures: Figures) -> Iterator[str]:
     limit = GRAUPEL_SECONDS if name == "graupel" else SECONDS
     target = f"{name} compiles for a GPU in under {limit} s"
     yield verdict(figures.seconds < limit, target, f"{figures.seconds:.2f} s")
-    if name != "graupel":
-        target = f"{name} spills no registers"
-        yield verdict(figures.spill_bytes == 0, target, f"{figures.spill_bytes} bytes")
+    target = f"{name} spills no registers"
+    yield verdict(figures.spill_bytes == 0, target, f"{figures.spill_bytes} bytes")
 
 
 def main() -> None:

@@ -35,7 +35,8 @@ def export(name: str, levels: int, folder: pathlib.Path) -> None:
     description = {
         "levels": levels,
         "horizontal": case.horizontal,
-        "memory_bound": name not in programs.COMPUTE_BOUND,
+        "memory_bound": name not in programs.COMPUTE_BOUND_ON_GPU,
+        "is_physics": name in programs.COMPUTE_BOUND,
         "parameters": [
             {**recipe, "used": parameter in words}
             for recipe, parameter in zip(recipes, lowered.program.parameters, strict=True)

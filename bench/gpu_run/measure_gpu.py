@@ -24,9 +24,9 @@ from bench.common.verdicts import MAX_ERROR, Outputs, relative_error, verdict
 
 # The results are checked on this many cells. They fill several work groups, the last only in part.
 CHECKED_CELLS = 300
-# The reference backend would take minutes for that many columns of the compute-bound programs.
+# The reference backend would take minutes for that many columns of physics.
 CHECKED_CELLS_OF_PHYSICS = 50
-SHARE_OF_COPY = 0.7
+SHARE_OF_COPY = 0.75
 
 
 class Program:
@@ -38,6 +38,7 @@ class Program:
         description = json.loads((folder / f"{name}.json").read_text())
         self.levels: int = description["levels"]
         self.memory_bound: bool = description["memory_bound"]
+        self.is_physics: bool = description["is_physics"]
         self._horizontal: str = description["horizontal"]
         self._parameters: list[dict[str, Any]] = description["parameters"]
 
@@ -82,7 +83,7 @@ def to_gpu(argument: Any) -> Any:
 
 def check(program: Program, stencil: stencild.Stencil) -> float:
     """Return the largest relative difference from the reference backend, on a small grid."""
-    cells = CHECKED_CELLS if program.memory_bound else CHECKED_CELLS_OF_PHYSICS
+    cells = CHECKED_CELLS_OF_PHYSICS if program.is_physics else CHECKED_CELLS
     initial, expected = (list(program.arguments(Grid(cells, program.levels))) for _ in range(2))
     program.compile("reference")(*expected)
     on_gpu = [to_gpu(argument) for argument in initial]

@@ -1,0 +1,124 @@
+"""Count the bytes that each program's CUDA kernels move, on the stand-in for a GPU.
+
+The count is set against the minimum, which moves each field once, and against the estimate of
+`explain`. tests/stand_in/traffic.h says what is counted.
+"""
+
+import argparse
+import contextlib
+import ctypes
+import dataclasses
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.lib.array_utils import byte_bounds
+
+import stencild.gt4py
+from bench.common import cases, programs
+from bench.common.flags import positive
+from bench.common.paths import REPOSITORY
+from bench.common.private_daemon import private_daemon
+from bench.common.verdicts import verdict
+from stencild.gt4py._allocator import CpuAllocator
+
+STAND_INS = REPOSITORY / "build/tests/stand_in"
+DRIVER = STAND_INS / "libcuda.so.1"
+
+# The most bytes that a program may move, as a multiple of the minimum.
+MOST_TRAFFIC = {"graupel": 2.0, "implicit_solver": 1.65, "rho_theta_vn": 1.25}
+MOST_KERNELS = {"graupel": 4, "implicit_solver": 6, "rho_theta_vn": 5}
+ERROR_OF_ESTIMATE = 0.1
+
+
+@dataclasses.dataclass(frozen=True)
+class Figures:
+    kernels: int
+    counted: int
+    estimated: int
+    minimum: int
+
+
+def count_bytes() -> int:
+    count = ctypes.CDLL(DRIVER).StandInCount
+    count.restype = ctypes.c_int64
+    return int(count(b"loaded_bytes") + count(b"stored_bytes"))
+
+
+@contextlib.contextmanager
+def counting(arrays: list[Any]) -> Iterator[None]:
+    """Declare `arrays` to be memory of the GPU, since the stand-in counts no other."""
+    manage = ctypes.CDLL(DRIVER).StandInManage
+    manage.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    bounds = [byte_bounds(array) for array in arrays]
+    for low, high in bounds:
+        manage(low, high - low)
+    yield
+    for low, _ in bounds:
+        manage(low, 0)
+
+
+def measure(name: str, cells: int, levels: int, realistic_masks: bool) -> Figures:
+    backend = dataclasses.replace(stencild.gt4py.gpu, allocator=CpuAllocator("horizontal"))
+    program = cases.load(name)
+    case = cases.Case(program, cells, levels, backend, realistic_masks)
+    compiled = case.compile(program, backend)
+    tables = [table.ndarray for table in case.offset_provider.values()]
+    before = count_bytes()
+    with counting([*case.arrays.values(), *tables]):
+        case.run(compiled)
+    counted = count_bytes() - before
+    report = stencild.gt4py.explain(
+        compiled, **case.arguments, offset_provider=case.offset_provider
+    ).to_dict()
+    return Figures(
+        len(report["kernels"]),
+        counted,
+        report["moved"]["total_bytes"],
+        report["minimum"]["total_bytes"],
+    )
+
+
+def targets(name: str, row: Figures) -> Iterator[tuple[bool, str, str]]:
+    ratio, most = round(row.counted / row.minimum, 2), MOST_TRAFFIC.get(name, 1.0)
+    yield ratio <= most, f"{name} moves at most {most:.2f} times the minimum", f"{ratio:.2f}"
+    kernels = MOST_KERNELS.get(name, 1)
+    yield row.kernels <= kernels, f"{name} has at most {kernels} kernels", f"{row.kernels}"
+    error = row.estimated / row.counted - 1
+    target = f"the estimate for {name} is within {ERROR_OF_ESTIMATE:.0%}"
+    yield abs(error) <= ERROR_OF_ESTIMATE, target, f"{error:+.1%}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.gpu_traffic", description=__doc__)
+    names = list(programs.PROGRAMS)
+    parser.add_argument("--programs", nargs="+", choices=names, default=names)
+    parser.add_argument("--cells", type=positive, default=1568)
+    parser.add_argument("--levels", type=positive, default=80)
+    parser.add_argument("--realistic-masks", action="store_true", help="and judge no targets")
+    args = parser.parse_args()
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    os.environ.update(
+        STENCILD_CUDA_DRIVER=str(DRIVER),
+        STENCILD_NVRTC=str(STAND_INS / "libnvrtc.so.13"),
+        STAND_IN_ALL_MANAGED="1",
+        STAND_IN_COUNT_BYTES="1",
+    )
+
+    verdicts: list[str] = []
+    with private_daemon():
+        print(f"{'':<22}{'kernels':>8}{'counted MB':>12}{'over minimum':>14}{'estimate':>10}")
+        for name in args.programs:
+            row = measure(name, args.cells, args.levels, args.realistic_masks)
+            print(
+                f"  {name:<20}{row.kernels:>8}{row.counted / 1e6:>12.2f}"
+                f"{row.counted / row.minimum:>14.2f}{row.estimated / row.minimum:>10.2f}",
+                flush=True,
+            )
+            verdicts += (verdict(*each) for each in targets(name, row))
+    if not args.realistic_masks:
+        print("", *verdicts, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

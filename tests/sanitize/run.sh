@@ -38,10 +38,11 @@ for kind in "$@"; do
       ;;
     thread)
       build build-tsan Thread thread threaded_tests
-      # Archer tells ThreadSanitizer how OpenMP synchronises its threads.
+      # Archer tells ThreadSanitizer how OpenMP synchronises its threads. One test starts threads
+      # after a fork, which ThreadSanitizer does not support.
       OMP_TOOL_LIBRARIES=$(clang-22 -print-file-name=libarcher.so) \
         ctest --test-dir build-tsan -j "$jobs" --output-on-failure --no-tests=error \
-        -E "$excluded|_NOT_BUILT|/x86-64|Demo" -LE aarch64 || status=1
+        -E "$excluded|_NOT_BUILT|/x86-64|Demo|InTheChildOfAProcess" -LE aarch64 || status=1
       ;;
     *) echo "$kind is neither address nor thread" >&2; exit 2 ;;
   esac

@@ -24,7 +24,8 @@ SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
 .PHONY: sanitize stress test-sycl test-deploy package deb wheel
-.PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-traffic bench-jobs bench-service
+.PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-traffic bench-gpu
+.PHONY: bench-jobs bench-service
 .PHONY: $(PACKAGE_GROUPS) configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
@@ -104,6 +105,9 @@ bench-compile: venv ## Measure compilation for a GPU; needs none
 bench-traffic: venv ## Count the bytes that the kernels would move on a GPU; needs none
 	$(VENV)/bin/python -O -m bench.gpu_traffic $(BENCH_FLAGS)
 
+bench-gpu: venv ## Measure against gtfn and DaCe on a GPU; needs CuPy in .venv
+	PATH=$(VENV)/bin:$$PATH python -O -m bench.gpu_run $(BENCH_FLAGS)
+
 bench-jobs: venv ## Measure the memory, time and transfers of jobs
 	cmake --build build -j $(JOBS) --target stencild_transfers
 	$(VENV)/bin/python -m bench.jobs $(BENCH_FLAGS)
@@ -121,7 +125,7 @@ fuzz: build-packages fuzz-packages ## Fuzz the parser and the decoder, FUZZ_SECO
 conformance: venv $(VENV)/installed-conformance ## Run the tests of GT4PY=DIR and ICON4PY=DIR
 	GT4PY='$(GT4PY)' ICON4PY='$(ICON4PY)' tests/conformance/run.sh $(PYTEST_FLAGS)
 
-gpu-bundle: build-packages $(VENV)/installed-dev configure-cuda ## Pack the tests and benchmark for a GPU host
+gpu-bundle: venv $(VENV)/installed-model ## Pack the tests and benchmark for a GPU host
 	tests/gpu_bundle/pack.sh $(VENV)/bin/python $(JOBS) $(CMAKE_FLAGS)
 
 clean: ## Remove the builds and .venv, but not the peers' builds in build-peers/

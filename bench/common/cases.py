@@ -1,6 +1,7 @@
 """Loads the benchmarks' GT4Py programs, and makes reproducible arguments for each."""
 
 import dataclasses
+import functools
 import pkgutil
 import types
 from typing import Any
@@ -31,12 +32,21 @@ def is_cartesian(program: Any) -> bool:
 
 
 class Case:
-    """The arguments of one program, on about `cells` columns of `levels` levels."""
+    """The arguments of one program, on about `cells` columns of `levels` levels.
+
+    The fields are made on first use, so compiling needs no memory for them.
+    """
 
     def __init__(
-        self, program: Any, cells: int, levels: int, allocator: Any, realistic_masks: bool = False
+        self,
+        program: Any,
+        cells: int,
+        levels: int,
+        allocator: Any,
+        realistic_masks: bool = False,
+        xp: Any = np,
     ) -> None:
-        self._grid = Grid(cells, levels, realistic_masks)
+        self._grid = Grid(cells, levels, realistic_masks, xp)
         self._allocator = allocator
         self.offset_provider = {} if is_cartesian(program) else self._connect()
 
@@ -44,23 +54,46 @@ class Case:
         output = parsed.body[-1].kwargs["out"].type
         while not isinstance(output, ts.FieldType):
             output = output.types[0]
-        self.horizontal: str = output.dims[0].value
+        self._horizontal: str = output.dims[0].value
+        self._declared: dict[str, Any] = parsed.type.definition.pos_or_kw_args
 
-        self.arrays: dict[str, NDArray[Any]] = {}
-        # The kind, name, type and dimensions of each scalar and field, from which it can be made
-        # again. They are in the order of the lowered program's parameters.
-        self.recipes: list[dict[str, Any]] = []
-        declared = parsed.type.definition.pos_or_kw_args
-        self.arguments = {name: self._make(name, type_) for name, type_ in declared.items()}
+    @functools.cached_property
+    def arguments(self) -> dict[str, Any]:
+        return {name: self._make(name, type_) for name, type_ in self._declared.items()}
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The fields among the arguments. A member of a collection is named `argument.member`."""
+        found = {}
+        for name, type_ in self._declared.items():
+            if isinstance(type_, ts.NamedCollectionType):
+                found |= {f"{name}.{key}": getattr(self.arguments[name], key) for key in type_.keys}
+            elif isinstance(type_, ts.FieldType):
+                found[name] = self.arguments[name]
+        return found
+
+    @functools.cached_property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: field.ndarray for name, field in self.fields.items()}
 
     def compile(self, program: Any, backend: Any) -> Any:
         """Compile `program` with its integers and flags as static arguments, as ICON4Py does."""
-        static = {k: [v] for k, v in self.arguments.items() if isinstance(v, bool | np.integer)}
+        scalars = {
+            name: self._make(name, type_)
+            for name, type_ in self._declared.items()
+            if isinstance(type_, ts.ScalarType)
+        }
+        static = {k: [v] for k, v in scalars.items() if isinstance(v, bool | np.integer)}
         compiled = program.with_backend(backend).with_compilation_options(enable_jit=False)
         return compiled.compile(offset_provider=self.offset_provider, **static)
 
     def run(self, compiled: Any) -> None:
         compiled(**self.arguments, offset_provider=self.offset_provider)
+
+    def explain(self, compiled: Any) -> dict[str, Any]:
+        return stencild.gt4py.explain(
+            compiled, **self.arguments, offset_provider=self.offset_provider
+        ).to_dict()
 
     def lower(self, program: Any) -> Lowered:
         """Return the lowered program that `compile` would send to the daemon."""
@@ -93,21 +126,8 @@ class Case:
             collection = pkgutil.resolve_name(type_.original_python_type)
             return collection(**{key: self._make(f"{name}.{key}", t) for key, t in members})
         if isinstance(type_, ts.ScalarType):
-            return self._make_scalar(name, type_translation.as_dtype(type_).scalar_type)
-        return self._make_field(
-            name, type_.dims, type_translation.as_dtype(type_.dtype).scalar_type
-        )
-
-    def _make_scalar(self, name: str, dtype: Any) -> Any:
-        self.recipes.append({"kind": "scalar", "name": name, "type": np.dtype(dtype).name})
-        return self._grid.scalar(name, dtype, self.horizontal)
-
-    def _make_field(self, name: str, dimensions: list[gtx.Dimension], dtype: Any) -> Any:
-        names = [each.value for each in dimensions]
-        self.recipes.append(
-            {"kind": "field", "name": name, "type": np.dtype(dtype).name, "dimensions": names}
-        )
-        data: Any = self._grid.field(name, dtype, names)
-        field = gtx.as_field(dimensions, data, allocator=self._allocator)
-        self.arrays[name] = np.asarray(field.ndarray)
-        return field
+            dtype = type_translation.as_dtype(type_).scalar_type
+            return self._grid.scalar(name, dtype, self._horizontal)
+        dtype = type_translation.as_dtype(type_.dtype).scalar_type
+        data: Any = self._grid.field(name, dtype, [each.value for each in type_.dims])
+        return gtx.as_field(type_.dims, data, allocator=self._allocator)

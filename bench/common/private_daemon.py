@@ -11,8 +11,11 @@ from collections.abc import Iterator
 
 
 def stencilctl(*arguments: str) -> str:
-    command = [str(pathlib.Path(sys.executable).with_name("stencilctl")), *arguments]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    """Run the stencilctl of this virtual environment, or else the one on $PATH."""
+    path = os.pathsep.join([str(pathlib.Path(sys.executable).parent), *os.get_exec_path()])
+    return subprocess.check_output(
+        ["stencilctl", *arguments], env=os.environ | {"PATH": path}, text=True
+    )
 
 
 def count_compilations() -> int:

@@ -1,8 +1,6 @@
-"""Makes reproducible arguments from a parameter's name and type.
+"""Makes reproducible arguments from a parameter's name and type."""
 
-This module needs only NumPy, because the exported GPU benchmark imports it.
-"""
-
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -28,19 +26,28 @@ _MASKS = {"zd_diffcoef": _STEEP_TERRAIN, "pg_exdist": _STEEP_TERRAIN, "q_in": _C
 _DRY_AIR = {"q_in.v": 1e-3}
 
 
+@functools.lru_cache(maxsize=1)
+def _tables(n: int) -> dict[str, NDArray[np.int32]]:
+    return {name: table.astype(np.int32) for name, table in torus_mesh.tables(n).items()}
+
+
 class Grid:
     """About `cells` columns of `levels` levels, both as a mesh and as a square with a halo.
 
     Without `realistic_masks`, every point has steep terrain and clouds, which is the most work.
+    `xp` is NumPy, or CuPy to draw the fields on a GPU, which is far faster for large ones.
     """
 
-    def __init__(self, cells: int, levels: int, realistic_masks: bool = False) -> None:
+    def __init__(
+        self, cells: int, levels: int, realistic_masks: bool = False, xp: Any = np
+    ) -> None:
         self.levels = levels
         self._masks = _MASKS if realistic_masks else {}
-        self._random = np.random.default_rng(0)
+        self._xp = xp
+        self._random = xp.random.default_rng(0)
         self._side = max(3, math.isqrt(cells))
         n = max(3, math.isqrt(cells // 2))
-        self.tables = {name: table.astype(np.int32) for name, table in torus_mesh.tables(n).items()}
+        self.tables = _tables(n)
         # The size of each dimension, by the name that ICON4Py gives it.
         self.sizes = {
             "Vertex": n * n,
@@ -75,18 +82,18 @@ class Grid:
         return dtype(known.get(name, 0 if "start" in name else self.sizes[horizontal]))
 
     def field(self, name: str, dtype: Any, dimensions: Sequence[str]) -> NDArray[Any]:
-        shape = [self.sizes[each] for each in dimensions]
+        shape = tuple(self.sizes[each] for each in dimensions)
         data: NDArray[Any]
         if issubclass(dtype, np.integer):
             # Integer fields are vertical offsets, which must not lead out of the column.
-            k = np.arange(shape[-1])
-            data = np.clip(k + self._random.integers(-1, 2, shape), 0, self.levels - 1) - k
+            k = self._xp.arange(shape[-1])
+            data = (k + self._random.integers(-1, 2, shape)).clip(0, self.levels - 1) - k
         else:
             low, high = _RANGES.get(name.split(".")[0], (0.5, 1.5))
             data = self._random.uniform(low, high, shape)
         if mask := self._masks.get(name.split(".")[0]):
             columns, top, bottom = mask
-            factors = np.full(shape, _DRY_AIR.get(name, 0.0))
+            factors = self._xp.full(shape, _DRY_AIR.get(name, 0.0))
             levels = slice(round(top * self.levels), round(bottom * self.levels))
             factors[: round(columns * shape[0]), levels] = 1
             data *= factors

@@ -1,7 +1,4 @@
-"""Compares results, and prints whether a target was met, in the same way for all benchmarks.
-
-This module needs only NumPy, because the exported GPU benchmark imports it.
-"""
+"""Compares results, and prints whether a target was met, in the same way for all benchmarks."""
 
 import math
 from collections.abc import Mapping

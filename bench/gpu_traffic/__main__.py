@@ -68,9 +68,7 @@ def measure(name: str, cells: int, levels: int, realistic_masks: bool) -> Figure
     with counting([*case.arrays.values(), *tables]):
         case.run(compiled)
     counted = count_bytes() - before
-    report = stencild.gt4py.explain(
-        compiled, **case.arguments, offset_provider=case.offset_provider
-    ).to_dict()
+    report = case.explain(compiled)
     return Figures(
         len(report["kernels"]),
         counted,

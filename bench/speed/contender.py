@@ -4,19 +4,16 @@ Each contender runs in a process of its own, so that none benefits from another'
 """
 
 import dataclasses
-import pkgutil
 import sys
 import time
 from typing import Any
 
 import numpy as np
-from gt4py.next.program_processors.runners import dace, gtfn
-from icon4py.model.common import model_options
+from gt4py.next.program_processors.runners import gtfn
 from numpy.typing import NDArray
 
 import stencild.gt4py
-from bench.common import cartesian_programs, cases
-from bench.common.programs import MUPHYS
+from bench.common import cartesian_programs, cases, peers
 from bench.speed import peer_cache
 from bench.speed.turns import take_turn
 
@@ -66,8 +63,7 @@ class Contender:
 
     def warm_up(self) -> None:
         """Do the one-time work before any timing: start the daemon, or set up a build cache."""
-        # The peers' passes recurse deeply, and ICON4Py raises the limit for them.
-        sys.setrecursionlimit(10_000)
+        sys.setrecursionlimit(peers.RECURSION_LIMIT)
         self._prepare(cartesian_programs.warm_up, cells=9, levels=2)
         self.start()
 
@@ -122,22 +118,7 @@ class Contender:
             if self.layout == "default":
                 return stencild.gt4py.cpu
             return stencild.gt4py.make_backend(stencild.Options(layout="horizontal"))
-        unit_stride = self.layout == "default" and not cases.is_cartesian(program)
-        if self.backend == "gtfn_cpu":
-            factory: Any = gtfn.GTFNBackendFactory
-            return factory(otf_workflow__unstructured_horizontal_has_unit_stride=unit_stride)
-
-        options = model_options.get_dace_options(program.__name__)
-        if program.__name__ == "graupel_run":
-            hooks = pkgutil.resolve_name(f"{MUPHYS}.implementations.graupel_dace_hooks")
-            at = pkgutil.resolve_name(f"{dace.__name__}.transformations:GT4PyAutoOptHook")
-            options["optimization_args"]["optimization_hooks"] = {
-                at.TopLevelDataFlowPre: hooks.remove_self_copy_inside_scan,
-                at.TopLevelDataFlowPost: hooks.rename_intermediate_access_nodes,
-            }
-        return dace.make_dace_backend(
-            gpu=False, unstructured_horizontal_has_unit_stride=unit_stride, **options
-        )
+        return peers.make_backend(self.backend, program, own_layout=self.layout == "default")
 
 
 OURS = Contender("stencild", "default")

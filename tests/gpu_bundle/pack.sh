@@ -10,7 +10,7 @@ shift 2
 build="build-gpu"
 bundle=$build/stencild-gpu-bundle
 archive=dist/stencild-gpu-bundle.tar.xz
-most_bytes=40000000
+most_bytes=60000000
 tests=(cuda_runtime_test backends_test random_test)
 
 # The binaries find the bundled libraries through RPATH. Unlike RUNPATH, it also applies to indirect
@@ -22,18 +22,23 @@ cmake -S . -B $build -G Ninja -DSTENCILD_CPU=OFF -DSTENCILD_NETCDF=OFF -DSTENCIL
 cmake --build $build -j "$jobs" --target stencild_python "${tests[@]}"
 
 rm -rf $bundle
-mkdir -p dist $bundle/{bin,examples,lib/spare,python/stencild,tests/stand_in}
-cp LICENSE tests/gpu_bundle/{run,check_job.py} $bundle
-cp examples/*.stencil $bundle/examples
+mkdir -p dist $bundle/{bin,lib/spare,python,tests/stand_in}
+cp LICENSE pyproject.toml tests/gpu_bundle/{run,check_job.py,check_model.py} $bundle
+tar --exclude=__pycache__ -c bench examples tests/client/python | tar -C $bundle -x
 cp $build/bin/{stencild,stencilctl} $bundle/bin
-tar -C client/python --exclude=gt4py --exclude=__pycache__ -c stencild | tar -C $bundle/python -x
+tar -C client/python --exclude=__pycache__ -c stencild | tar -C $bundle/python -x
 cp $build/python/stencild/*.so $bundle/python/stencild
 ln -s ../../bin/stencild $bundle/python/stencild
 cp "${tests[@]/#/$build/tests/}" $bundle/tests
 cp $build/tests/stand_in/lib*.so.* $bundle/tests/stand_in
-mkdir $bundle/tests/python
-cp tests/client/python/on_gpu/*.py $bundle/tests/python
-PYTHONPATH=$build/python "$python" -O -m bench.gpu_run.export_gpu $bundle/bench
+"$python" tests/gpu_bundle/copy_packages.py $bundle/python
+
+# The bundle has no CPU backend, so it carries the state that the model reaches on this machine.
+model=$bundle/model
+mkdir $model
+"$python" -c "import grid_generator as g; g.generate_grid('R2B2').to_netcdf('$model/grid.nc')"
+GT4PY_BUILD_JOBS_MODE=thread PYTHONPATH=examples \
+  "$python" -O -m bench.speed.model.run_model stencild_cpu $model/grid.nc $model/cpu.npz
 
 binaries=("$bundle"/{bin/*,python/stencild/*.so,tests/*_test,tests/stand_in/*})
 strip --strip-unneeded "${binaries[@]}"
@@ -46,7 +51,7 @@ ldd "${binaries[@]}" | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read 
   esac
 done
 
-tar -C $build --owner=0 --group=0 --sort=name -cJf $archive "$(basename $bundle)"
+XZ_OPT="-T$jobs" tar -C $build --owner=0 --group=0 --sort=name -cJf $archive "$(basename $bundle)"
 bytes=$(stat --format=%s $archive)
 if [ "$bytes" -ge $most_bytes ]; then
   echo "$archive has $bytes bytes, and should have fewer than $most_bytes." >&2

@@ -4,6 +4,7 @@ The touched fields are found by experiment on a small grid. A level of a field i
 program writes it, or if changing its values changes the results.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,21 +22,20 @@ FEW_LEVELS = 3
 def minimum_bytes(name: str, cells: int, levels: int) -> int:
     sizes = Grid(cells, levels).sizes
     return sum(
-        np.dtype(recipe["type"]).itemsize * int(np.prod([sizes[d] for d in recipe["dimensions"]]))
-        for recipe in touched_fields(name, levels)
+        field.ndarray.itemsize * math.prod(sizes[each.value] for each in field.domain.dims)
+        for field in touched_fields(name, levels).values()
     )
 
 
-def touched_fields(name: str, levels: int) -> list[dict[str, Any]]:
-    """Return the entries of `Case.recipes` for the fields that the program touches."""
+def touched_fields(name: str, levels: int) -> dict[str, Any]:
+    """Return the fields that the program touches, by their names, on a small grid."""
     trial = _Trial(cases.load(name), levels)
-    touched = []
-    for recipe in trial.case.recipes:
-        if recipe["kind"] == "field":
-            parts = list(_levels(recipe["dimensions"], levels))
-            few = min(FEW_LEVELS, len(parts) // 2)
-            if sum(trial.touches(recipe["name"], part) for part in parts) > few:
-                touched.append(recipe)
+    touched = {}
+    for key, field in trial.case.fields.items():
+        parts = list(_levels([each.value for each in field.domain.dims], levels))
+        few = min(FEW_LEVELS, len(parts) // 2)
+        if sum(trial.touches(key, part) for part in parts) > few:
+            touched[key] = field
     return touched
 
 

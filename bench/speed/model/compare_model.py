@@ -40,7 +40,7 @@ def measure(args: argparse.Namespace) -> Findings:
     with private_daemon() as scratch:
         script = f"import grid_generator as g; g.generate_grid('{GRID}').to_netcdf('grid.nc')"
         subprocess.run([sys.executable, "-c", script], cwd=scratch, check=True)
-        ours, our_state = _run("stencild", scratch, {})
+        ours, our_state = _run("stencild_cpu", scratch, {})
         daemon_mib, binaries = sum(daemon_peaks_mib()), count_compilations()
         print(f"stencild: first step after {rounded(ours.first_step_seconds)} s", flush=True)
 

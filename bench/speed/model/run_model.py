@@ -34,22 +34,16 @@ def _zero_rounding_noise(wind: NDArray[Any]) -> None:
     wind[np.abs(wind) < 1e-12 * np.abs(wind).max()] = 0
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("backend", help="stencild, or ICON4Py's name for a peer")
-    parser.add_argument("grid", type=pathlib.Path)
-    parser.add_argument("output", type=pathlib.Path, help="a .npz file")
-    args = parser.parse_args()
-
+def run(backend_name: str, grid: pathlib.Path, output: pathlib.Path) -> None:
     # Importing the model parses its stencils, which is part of its start.
     start = time.perf_counter()
     model = importlib.import_module("dynamical_core")
-    if args.backend == "stencild":
-        backend = pkgutil.resolve_name("stencild.gt4py:cpu")
-    else:
-        named = pkgutil.resolve_name("icon4py.model.common.model_backends:BACKENDS")[args.backend]
-        customize = pkgutil.resolve_name("icon4py.model.common.model_options:customize_backend")
-        backend = customize(None, named)
+    if backend_name.startswith("stencild_"):
+        pkgutil.resolve_name("stencild.icon4py:register")()
+    named = pkgutil.resolve_name("icon4py.model.common.model_backends:BACKENDS")[backend_name]
+    customize = pkgutil.resolve_name("icon4py.model.common.model_options:customize_backend")
+    backend = customize(None, named)
+    wait = pkgutil.resolve_name("icon4py.model.common.utils.device_utils:sync")
     logging.disable(logging.INFO)
 
     spans: list[tuple[float, float]] = []
@@ -60,19 +54,29 @@ def main() -> None:
             _zero_rounding_noise(state.vn.ndarray)
         began = time.perf_counter()
         yield
+        wait(backend)
         spans.append((began, time.perf_counter()))
 
     with tempfile.TemporaryDirectory() as scratch:
         setup = model.experiment(LEVELS, STEPS, SECONDS_PER_STEP, pathlib.Path(scratch))
-        state, _ = model.simulate(setup, args.grid, backend, timed)
+        state, _ = model.simulate(setup, grid, backend, timed)
 
     np.savez(
-        args.output,
+        output,
         first_step_seconds=spans[0][1] - start,
         step_seconds=[end - began for began, end in spans[1:]],
         peak_mib=peak_mib(),
         **{name: getattr(state, name).asnumpy() for name in PROGNOSTIC_FIELDS},
     )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backend", help="a name such as stencild_gpu or dace_cpu")
+    parser.add_argument("grid", type=pathlib.Path)
+    parser.add_argument("output", type=pathlib.Path, help="a .npz file")
+    args = parser.parse_args()
+    run(args.backend, args.grid, args.output)
 
 
 if __name__ == "__main__":

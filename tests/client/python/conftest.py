@@ -3,25 +3,22 @@
 import dataclasses
 import json
 import os
-import pathlib
-import subprocess
-import sys
 
 import pytest
 
 import stand_in
+from bench.common.private_daemon import stencilctl
+
+# With this variable set, the tests that are marked `gpu` use this host's GPU and CuPy.
+HAS_GPU = bool(os.environ.get("STENCILD_TEST_GPU"))
 
 # GT4Py reads this variable on import. By default it would spawn a build process for each test.
 os.environ["GT4PY_BUILD_JOBS_MODE"] = "serial"
-os.environ.update(stand_in.ENVIRONMENT)
-os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+if not HAS_GPU:
+    os.environ.update(stand_in.ENVIRONMENT)
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
 
 collect_ignore = ["on_gpu", "with_sycl"]
-
-
-def stencilctl(*arguments):
-    command = [pathlib.Path(sys.executable).with_name("stencilctl"), *arguments]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -65,10 +62,18 @@ def emulated_gpu(monkeypatch):
     return dataclasses.replace(gpu, allocator=_allocator.CpuAllocator("horizontal"))
 
 
-@pytest.fixture(params=["cpu", "reference", "gpu"])
+@pytest.fixture
+def real_gpu(monkeypatch):
+    from stencild.gt4py import gpu
+
+    monkeypatch.setattr("mesh.allocator", gpu)
+    return gpu
+
+
+@pytest.fixture(params=["cpu", "reference", pytest.param("gpu", marks=pytest.mark.gpu)])
 def backend(request):
     import stencild.gt4py
 
     if request.param == "gpu":
-        return request.getfixturevalue("emulated_gpu")
+        return request.getfixturevalue("real_gpu" if HAS_GPU else "emulated_gpu")
     return getattr(stencild.gt4py, request.param)

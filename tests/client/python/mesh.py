@@ -19,17 +19,22 @@ OnEdges = gtx.Field[gtx.Dims[Edge], gtx.float64]
 OnVertices = gtx.Field[gtx.Dims[Vertex], gtx.float64]
 Sparse = gtx.Field[gtx.Dims[Vertex, V2EDim], gtx.float64]
 
+# The fixture `real_gpu` replaces this.
+allocator = np
+
 
 def field(dimensions, values, dtype=np.float64, start=0):
     """A field whose first dimension begins at `start`."""
     origin = {dimensions[0]: -start} if start else None
-    return gtx.as_field(dimensions, np.array(values, dtype), origin=origin, allocator=np)
+    return gtx.as_field(dimensions, np.array(values, dtype), origin=origin, allocator=allocator)
 
 
 def table(offset, rows, skip_value=-1, start=0):
     entries = np.array(rows, np.int32)
     domain = {offset.target[0]: (start, start + len(entries)), offset.target[1]: entries.shape[1]}
-    return gtx.as_connectivity(domain, offset.source, entries, skip_value=skip_value, allocator=np)
+    return gtx.as_connectivity(
+        domain, offset.source, entries, skip_value=skip_value, allocator=allocator
+    )
 
 
 def tables():

@@ -115,7 +115,7 @@ def test_both_sides_get_the_same_horizontal_contiguous_arrays(name, compilations
 
 def test_fields_that_are_unused_or_touched_on_three_levels_move_no_bytes():
     fields = cases.Case(cases.load("implicit_solver"), 18, 32, None).arrays.keys()
-    touched = {recipe["name"] for recipe in memory_traffic.touched_fields("implicit_solver", 32)}
+    touched = memory_traffic.touched_fields("implicit_solver", 32).keys()
     assert fields - touched == {"rho_iau_increment", "exner_iau_increment", "wgtfacq_c"}
     assert memory_traffic.minimum_bytes("laplacian", 100, 7) == 2 * 14 * 14 * 8 * 8
 

@@ -1,5 +1,6 @@
 """GT4Py's GPU backend, the GPU benchmark and the GPU's own tests, on the stand-ins."""
 
+import json
 import os
 import pathlib
 import pickle
@@ -14,7 +15,7 @@ from gt4py.next.instrumentation import metrics
 
 import stand_in
 import stencild
-from bench.gpu_run import export_gpu
+from bench.common.paths import REPOSITORY
 from mesh import Column, K
 from stencild.gt4py import gpu
 
@@ -22,7 +23,7 @@ HERE = pathlib.Path(__file__).parent
 
 
 def run_with_cupy(*arguments, **variables):
-    path = os.pathsep.join([str(HERE / "fake_cupy"), str(HERE)])
+    path = os.pathsep.join([str(HERE / "fake_cupy"), str(HERE), str(REPOSITORY)])
     environment = os.environ | {"PYTHONPATH": path} | variables
     done = subprocess.run(
         [sys.executable, *arguments], env=environment, capture_output=True, text=True, check=False
@@ -65,14 +66,15 @@ def test_only_a_call_that_records_the_compute_metric_waits_for_its_kernels(monke
     assert len(source.metrics[metrics.COMPUTE_METRIC].samples) == 1
 
 
-def test_the_exported_benchmark_checks_and_measures(tmp_path):
-    for name in ("laplacian", "nabla4", "satad"):
-        export_gpu.export(name, 11, tmp_path)
-    export_gpu.copy_scripts(tmp_path)
-    flags = ["--cells=50", "--calls=2", "--copy-mib=1"]
-    *_, results, speed = run_with_cupy(tmp_path / "measure_gpu.py", *flags).stdout.splitlines()
+def test_the_benchmark_checks_and_measures(tmp_path):
+    flags = ["--cells=50", "--levels=11", "--calls=2", "--copy-mib=1", "--peers"]
+    flags += ["--json", tmp_path / "figures.json", "--programs", "laplacian", "nabla4", "satad"]
+    done = run_with_cupy("-m", "bench.gpu_run", *flags)
+    *_, results, speed = done.stdout.splitlines()
     assert results.startswith("met")
     assert speed.endswith("geometric mean of 2")
+    figures = json.loads((tmp_path / "figures.json").read_text())
+    assert figures["programs"]["nabla4"]["seconds"]["stencild"] > 0
 
 
 def test_the_tests_for_a_gpu_pass_as_far_as_the_stand_ins_reach():

@@ -137,7 +137,7 @@ def test_a_table_edited_in_place_is_read_again_after_invalidation(backend):
     compiled, out = total.with_backend(backend), field([Vertex], np.zeros(3))
     provider = {"V2E": table(V2E, np.zeros((3, 3)))}
     compiled(edges(), out=out, offset_provider=provider)
-    provider["V2E"].ndarray[:] = [2, -1, 1]
+    provider["V2E"].ndarray[:] = table(V2E, [[2, -1, 1]] * 3).ndarray
     stencild.invalidate_tables()
     compiled(edges(), out=out, offset_provider=provider)
     assert out.asnumpy().tolist() == [52, 52, 52]

@@ -16,8 +16,9 @@ from random_gt4py import arguments, oracle, source
 from random_gt4py.generator import generate
 from random_gt4py.shrink import shrink
 from random_gt4py.tree import HALO, OFFSETS
-from stencild.gt4py import cpu
+from stencild.gt4py import cpu, gpu
 
+BACKEND = gpu if os.environ.get("STENCILD_TEST_GPU") else cpu
 FIRST = int(os.environ.get("STENCILD_RANDOM_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("STENCILD_RANDOM_PROGRAMS", 60)))
 
@@ -52,7 +53,7 @@ def run(program, module, shapes):
         array = array[tuple(slice(None) if has else 0 for has in has_axes)]
         origin = {module["K"]: -first_level} if type_.has_levels else None
         dimensions = [module[name] for name in type_.dimensions]
-        return gtx.as_field(dimensions, array, origin=origin, allocator=cpu)
+        return gtx.as_field(dimensions, array, origin=origin, allocator=BACKEND)
 
     seed, inputs = program.seed, program.inputs()
     provider = {
@@ -61,6 +62,7 @@ def run(program, module, shapes):
             module[name].source,
             arguments.table(seed, name),
             skip_value=-1 if offset.may_skip else None,
+            allocator=BACKEND if BACKEND is gpu else None,
         )
         for name, offset in OFFSETS.items()
     }
@@ -72,11 +74,13 @@ def run(program, module, shapes):
     static = [
         name for name, t in inputs.items() if not t.dimensions and arguments.is_static(seed, name)
     ]
-    compiled = module["program"].with_backend(cpu).with_compilation_options(static_params=static)
+    compiled = module["program"].with_backend(BACKEND)
+    compiled = compiled.with_compilation_options(static_params=static)
     compiled(*given, *outputs, offset_provider=provider)
     return [out.asnumpy().reshape(shape) for out, shape in zip(outputs, shapes, strict=True)]
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_program_gives_numpys_results(seed, find_fault):
     program = generate(seed)

@@ -15,6 +15,8 @@ import numpy as np
 import stand_in
 
 dtype = np.dtype
+# These make their arrays on the host. The benchmark copies those to its fields.
+arange, full, random = np.arange, np.full, np.random
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,6 +76,12 @@ class ndarray:
 
     def __buffer__(self, flags):
         raise TypeError("the host cannot reach this memory")
+
+    def __array_function__(self, function, types, args, kwargs):
+        return function(*map(asnumpy, args), **kwargs)
+
+    def copy(self, order):
+        return asarray(asnumpy(self), order=order)
 
     def __getitem__(self, index):
         return _wrap(self._on_device()[index])

@@ -9,6 +9,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 NEEDED = ["gt4py", "icon4py-driver", "netcdf4", "pytest", "tqdm", "xarray"]
+# ICON4Py's driver imports these without declaring them.
+NEEDED += ["icon4py-atmosphere-microphysics", "icon4py-atmosphere-tracer-advection"]
 # The host has the first three, and check_model.py does without the last.
 LEFT_OUT = {"cmake", "ninja", "numpy", "serialbox4py"}
 UNUSED_FOLDERS = {"..", "__pycache__", "tests"}

@@ -12,9 +12,9 @@
 #include "compiler/loops/column_groups.h"
 #include "compiler/loops/merge_kernels.h"
 #include "compiler/loops/sink_levels.h"
-#include "compiler/loops/verify.h"
 #include "compiler/lower/lower.h"
 #include "compiler/print.h"
+#include "compiler/verify/verify.h"
 #include "stencild/ir/printer.h"
 
 namespace stencild::compiler {

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "base/abi/plan.h"
 #include "base/values/arithmetic.h"
 
 namespace stencild::runtime {
@@ -15,9 +16,6 @@ using Recipe = v1::Plan::Region;
 // Beyond this many certain boxes, only those that reach farthest are kept. Dropping one can let a
 // bad read through to the kernels, which clamp it, but never refuses a good call.
 constexpr size_t kMostCertainBoxes = 16;
-
-// A region with more parts than this uses its hull as its only part.
-constexpr size_t kMostParts = 8;
 
 bool Contains(const Box& outer, const Box& inner) {
   return std::ranges::equal(outer, inner, [](Interval a, Interval b) { return a.Contains(b); });
@@ -84,7 +82,7 @@ class Evaluator {
     // table, so these recipes keep no parts.
     const auto keeps_parts = [&] {
       return recipe.kind() != Recipe::EVERYWHERE && recipe.kind() != Recipe::SWEEP &&
-             recipe.kind() != Recipe::GATHER && region.parts.size() <= kMostParts;
+             recipe.kind() != Recipe::GATHER && region.parts.size() <= kMostPartsOfARegion;
     };
     for (const int operand : recipe.operands()) {
       const Region& from = regions_[operand];

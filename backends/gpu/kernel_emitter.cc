@@ -13,7 +13,7 @@
 #include "base/abi/gpu.h"
 #include "base/status.h"
 #include "base/values/arithmetic.h"
-#include "compiler/loops/verify.h"
+#include "compiler/verify/verify.h"
 
 namespace stencild::backends::gpu {
 namespace {

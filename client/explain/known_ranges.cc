@@ -29,10 +29,7 @@ void Apply(const Recipe& recipe, const v1::Plan& plan, const Signature& signatur
       ranges[d] = Intersection(ranges[d], range(-kUnbounded));
       return;
     case Recipe::OUTSIDE:
-      if (const Interval hole = range(kUnbounded); !hole.empty()) {
-        ranges[d] = Hull(Intersection(ranges[d], {.stop = hole.start}),
-                         Intersection(ranges[d], {.start = hole.stop}));
-      }
+      ranges[d] = HullWithout(ranges[d], range(kUnbounded));
       return;
     case Recipe::SET:
       ranges[d] = range(-kUnbounded);
@@ -54,6 +51,11 @@ void Apply(const Recipe& recipe, const v1::Plan& plan, const Signature& signatur
 bool IsEmpty(const Ranges& ranges) { return std::ranges::any_of(ranges, &Interval::empty); }
 
 }  // namespace
+
+Interval HullWithout(Interval whole, Interval hole) {
+  if (hole.empty()) return whole;
+  return Hull(Intersection(whole, {.stop = hole.start}), Intersection(whole, {.start = hole.stop}));
+}
 
 void Widen(Ranges& hull, const Ranges& more) {
   if (hull.empty() || IsEmpty(hull)) {

@@ -17,6 +17,9 @@ using Ranges = std::vector<Interval>;
 // Returns, for each region of `plan`, ranges that cover it in every call.
 std::vector<Ranges> KnownRanges(const v1::Plan& plan, const Signature& signature);
 
+// Returns the smallest interval that covers what lies in `whole` and not in `hole`.
+Interval HullWithout(Interval whole, Interval hole);
+
 // Extends `hull` to cover `more`. Ranges with an empty interval, or with none, cover nothing.
 void Widen(Ranges& hull, const Ranges& more);
 

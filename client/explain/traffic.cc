@@ -36,8 +36,7 @@ struct Extent {
     if (longer.size() > 1) return *this;
     const DimensionId d = longer[0];
     Extent rest = *this;
-    rest.hull[d] = Hull(Intersection(hull[d], {.stop = written.hull[d].start}),
-                        Intersection(hull[d], {.start = written.hull[d].stop}));
+    rest.hull[d] = HullWithout(hull[d], written.hull[d]);
     if (rest.hull[d].size() == 1) rest.dimensions = dimensions - DimensionSet().With(d);
     return rest;
   }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/abi/plan.h"
 #include "compiler/graph/interner.h"
 #include "compiler/lower/kernel_builder.h"
 #include "stencild/ir/dimension_set.h"
@@ -18,8 +19,6 @@ using Region = v1::Plan::Region;
 
 // Each level that a value waits takes a carry.
 constexpr int64_t kLongestDelay = 4;
-// The runtime keeps this many boxes of a region apart. With more, it would visit all between them.
-constexpr size_t kMostRegions = 8;
 
 ir::DimensionSet DimensionsOf(const Kernel& kernel) {
   const ir::DimensionSet loops(kernel.loops);
@@ -121,7 +120,7 @@ class Joiner {
     for (const auto& [buffer, member] : writers_) {
       if (IsStored(buffer)) parts.insert(plan_.buffers(buffer).region());
     }
-    if (parts.empty() || parts.size() > kMostRegions) return false;
+    if (parts.empty() || parts.size() > kMostPartsOfARegion) return false;
     joined_.region = Union(parts);
     if (sweep() == nullptr) return true;
     for (int member = 0; member < members_.size(); ++member) {

@@ -1,6 +1,6 @@
 // Each case breaks one rule of a sound program, and the verifier must name that rule.
 
-#include "compiler/loops/verify.h"
+#include "compiler/verify/verify.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,7 +1,7 @@
 // Helpers with which the verifiers state their rules.
 
-#ifndef STENCILD_COMPILER_LOOPS_VERIFY_RULES_H_
-#define STENCILD_COMPILER_LOOPS_VERIFY_RULES_H_
+#ifndef STENCILD_COMPILER_VERIFY_RULES_H_
+#define STENCILD_COMPILER_VERIFY_RULES_H_
 
 #include <algorithm>
 
@@ -28,4 +28,4 @@ inline absl::Status In(absl::string_view part, int id, const absl::Status& statu
 
 }  // namespace stencild::compiler::rules
 
-#endif  // STENCILD_COMPILER_LOOPS_VERIFY_RULES_H_
+#endif  // STENCILD_COMPILER_VERIFY_RULES_H_

@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "compiler/loops/verify.h"
-#include "compiler/loops/verify_rules.h"
+#include "compiler/verify/rules.h"
+#include "compiler/verify/verify.h"
 
 namespace stencild::compiler {
 namespace {

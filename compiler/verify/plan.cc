@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/loops/verify.h"
-#include "compiler/loops/verify_rules.h"
+#include "compiler/verify/rules.h"
+#include "compiler/verify/verify.h"
 
 namespace stencild::compiler {
 namespace {

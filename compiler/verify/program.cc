@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "compiler/loops/verify.h"
-#include "compiler/loops/verify_rules.h"
+#include "compiler/verify/rules.h"
+#include "compiler/verify/verify.h"
 
 namespace stencild::compiler {
 namespace {

@@ -2,8 +2,8 @@
 // each pass and the launch plan at the end, so a faulty pass is named in an error and does not
 // produce a wrong kernel.
 
-#ifndef STENCILD_COMPILER_LOOPS_VERIFY_H_
-#define STENCILD_COMPILER_LOOPS_VERIFY_H_
+#ifndef STENCILD_COMPILER_VERIFY_VERIFY_H_
+#define STENCILD_COMPILER_VERIFY_VERIFY_H_
 
 #include "absl/status/status.h"
 #include "compiler/loops/loops.h"
@@ -25,4 +25,4 @@ absl::Status VerifyPlan(const v1::Plan& plan, const LoopProgram& program);
 
 }  // namespace stencild::compiler
 
-#endif  // STENCILD_COMPILER_LOOPS_VERIFY_H_
+#endif  // STENCILD_COMPILER_VERIFY_VERIFY_H_

@@ -39,7 +39,7 @@ struct Options {
   bool check_reads = false;
   bool fused_multiply_add = false;
   Machine machine = kCpuMachine;
-  Fusion fusion;
+  FusionLimits fusion;
   // The highest register pressure that merging may give a kernel.
   int register_budget = std::numeric_limits<int>::max();
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <map>
 #include <utility>
 
 #include "base/status.h"
@@ -24,6 +24,15 @@ constexpr auto kFusions = std::to_array<compiler::Fusion>({
     {.temporary_cost = 12, .most_assignments = 1},
 });
 
+// Returns the highest register pressure among the kernels of each statement.
+std::map<int, int> PressureOfStatements(const compiler::CompiledProgram& compiled) {
+  std::map<int, int> pressures;
+  for (const compiler::Kernel& kernel : compiled.kernels) {
+    pressures[kernel.statement] = std::max(pressures[kernel.statement], RegisterPressure(kernel));
+  }
+  return pressures;
+}
+
 }  // namespace
 
 int RegisterBudget(const compiler::Machine& machine, int threads) {
@@ -36,25 +45,26 @@ absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
     const compiler::Machine& machine, compiler::Trace trace) {
   compiler::Options options = compiler::OptionsOf(variant, machine);
   options.register_budget = budget;
-  compiler::CompiledProgram best;
-  compiler::Options best_options;
-  int lowest = std::numeric_limits<int>::max();
+  // For each statement, its lowest pressure so far and the limits that gave it.
+  std::map<int, int> lowest;
+  compiler::FusionLimits best;
   for (const compiler::Fusion& fusion : kFusions) {
-    options.fusion = fusion;
+    for (const auto& [statement, pressure] : lowest) {
+      if (pressure > budget) options.fusion[statement] = fusion;
+    }
     ASSIGN_OR_RETURN(compiler::CompiledProgram compiled, compiler::Compile(program, options));
-    int pressure = 0;
-    for (const compiler::Kernel& kernel : compiled.kernels) {
-      pressure = std::max(pressure, RegisterPressure(kernel));
+    bool all_fit = true;
+    for (const auto& [statement, pressure] : PressureOfStatements(compiled)) {
+      all_fit &= pressure <= budget;
+      if (lowest.contains(statement) && lowest[statement] <= pressure) continue;
+      lowest[statement] = pressure;
+      best[statement] = fusion;
     }
-    if (pressure < lowest) {
-      lowest = pressure;
-      best = std::move(compiled);
-      best_options = options;
-    }
-    if (lowest <= budget) break;
+    if (all_fit && !trace.is_on()) return compiled;
+    if (all_fit) break;
   }
-  if (trace.is_on()) return compiler::Compile(program, best_options, trace);
-  return best;
+  options.fusion = std::move(best);
+  return compiler::Compile(program, options, trace);
 }
 
 }  // namespace stencild::backends::gpu

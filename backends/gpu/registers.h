@@ -1,5 +1,6 @@
 // Keeps kernels within a GPU's register file. It estimates the registers that each kernel needs,
-// and compiles the program again with less fusion until they fit.
+// and compiles a statement again with less fusion until they fit. Within that statement,
+// MergeKernels() then joins whatever still fits.
 //
 //   Before:  one kernel that computes 256 results of f64, which takes 512 registers and spills
 //   After:   eight kernels that compute 32 results each
@@ -21,9 +22,9 @@ namespace stencild::backends::gpu {
 // `threads` threads.
 int RegisterBudget(const compiler::Machine& machine, int threads);
 
-// Compiles with as much fusion as keeps the register pressure of each kernel within `budget`. If no
-// amount of fusion does, it returns the attempt that comes closest. `trace` sees only the passes of
-// the attempt that is returned.
+// Compiles with as much fusion as keeps the register pressure of each kernel within `budget`. A
+// statement for which no amount of fusion does gets the amount that comes closest. `trace` sees
+// only the passes of the attempt that is returned.
 absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
     int budget, const ir::Program& program, const v1::Variant& variant,
     const compiler::Machine& machine, compiler::Trace trace);

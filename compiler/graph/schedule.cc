@@ -102,11 +102,10 @@ uint64_t Mix(uint64_t a, uint64_t b) {
 class Scheduler {
  public:
   Scheduler(const ir::Program& program, const Domains& domains, const FusedProducts& products,
-            const Fusion& fusion, const Machine& machine, bool levels_are_contiguous)
+            const Machine& machine, bool levels_are_contiguous)
       : program_(program),
         domains_(domains),
         products_(products),
-        fusion_(fusion),
         has_column_groups_(machine.runs_column_groups),
         stores_scan_inputs_(machine.strided_scan_loads_are_slow && levels_are_contiguous),
         horizontal_(ir::DimensionsOfKind(program.signature, DimensionKind::kHorizontal)),
@@ -116,8 +115,9 @@ class Scheduler {
         fields_(program, domains),
         feeds_scan_(program.nodes.size()) {}
 
-  std::vector<Task> Run(int statement_id) {
+  std::vector<Task> Run(int statement_id, const Fusion& fusion) {
     const ir::Statement& statement = program_.statements[statement_id];
+    fusion_ = fusion;
     pending_.clear();
     open_tasks_.clear();
     for (Task& task : TasksForAssignments(statement, domains_.statements[statement_id])) {
@@ -317,7 +317,6 @@ class Scheduler {
   const ir::Program& program_;
   const Domains& domains_;
   const FusedProducts& products_;
-  const Fusion fusion_;
   const bool has_column_groups_;
   const bool stores_scan_inputs_;
   const DimensionSet horizontal_;
@@ -329,6 +328,7 @@ class Scheduler {
   std::vector<bool> feeds_scan_;
 
   // The remaining members belong to the statement that is being scheduled.
+  Fusion fusion_;
   std::vector<PendingTask> pending_;
   // The tasks that can take more temporaries.
   std::map<Key, int> open_tasks_;
@@ -338,10 +338,12 @@ class Scheduler {
 }  // namespace
 
 Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products,
-              const Fusion& fusion, const Machine& machine, bool levels_are_contiguous) {
-  Scheduler scheduler(program, domains, products, fusion, machine, levels_are_contiguous);
+              const FusionLimits& limits, const Machine& machine, bool levels_are_contiguous) {
+  Scheduler scheduler(program, domains, products, machine, levels_are_contiguous);
   Schedule schedule;
-  for (int i = 0; i < program.statements.size(); ++i) schedule.push_back(scheduler.Run(i));
+  for (int i = 0; i < program.statements.size(); ++i) {
+    schedule.push_back(scheduler.Run(i, limits.contains(i) ? limits.at(i) : Fusion()));
+  }
   return schedule;
 }
 

@@ -19,6 +19,7 @@
 #define STENCILD_COMPILER_GRAPH_SCHEDULE_H_
 
 #include <limits>
+#include <map>
 #include <vector>
 
 #include "compiler/graph/contract.h"
@@ -53,9 +54,12 @@ struct Fusion {
   int most_assignments = std::numeric_limits<int>::max();
 };
 
+// The limits of the statements that do not have the default ones, by their indices.
+using FusionLimits = std::map<int, Fusion>;
+
 // `levels_are_contiguous` says whether most fields are contiguous along a vertical dimension.
 Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products,
-              const Fusion& fusion, const Machine& machine, bool levels_are_contiguous);
+              const FusionLimits& limits, const Machine& machine, bool levels_are_contiguous);
 
 }  // namespace stencild::compiler
 

@@ -108,6 +108,24 @@ TEST(GpuSchedule, RegistersBoundHowManyResultsShareAKernel) {
   EXPECT_EQ(kernels(64, {.work_group = {1024}}), 4);
 }
 
+TEST(GpuSchedule, AStatementThatExceedsTheRegistersLeavesTheOthersFused) {
+  std::string parameters;
+  std::string results;
+  for (int i = 0; i < 64; ++i) {
+    absl::StrAppend(&parameters, ", y", i, ": f64[Cell]");
+    absl::StrAppend(&results, i == 0 ? "" : ", ", "y", i, "[Cell = 0:9] = x * ", i + 2);
+  }
+  const std::string light = R"(
+      let t = exp(x) + log(x);
+      z[Cell = 1:8] = t[Cell - 1] + t[Cell + 1];)";
+  const v1::Plan plan = Emit(absl::StrCat("stencil f(x: f64[Cell], z: f64[Cell]", parameters, ") {",
+                                          results, ";", light, "}"),
+                             {.work_group = {1024}})
+                            .plan;
+  EXPECT_GT(plan.statements(0).kernels_size(), 1);
+  EXPECT_EQ(plan.statements(1).kernels_size(), 1);
+}
+
 TEST(GpuSchedule, EachFormOfEachReductionHasItsOwnName) {
   const Source source = Emit(R"(stencil f(x: f64[Cell], a: f64[], b: f64[]) {
                                   a = sum_over[x](x), b = sum_over[x](x * x); })");

@@ -10,7 +10,7 @@ from bench.common import cases
 from bench.common.programs import MUPHYS
 
 # The peers' passes recurse deeply, and ICON4Py raises Python's limit to this for them.
-RECURSION_LIMIT = 10_000
+RECURSION_LIMIT = 100_000
 
 
 def make_backend(name: str, program: Any, own_layout: bool = True) -> Any:

@@ -64,7 +64,7 @@ class Case:
     @property
     def fields(self) -> dict[str, Any]:
         """The fields among the arguments. A member of a collection is named `argument.member`."""
-        found = {}
+        found: dict[str, Any] = {}
         for name, type_ in self._declared.items():
             if isinstance(type_, ts.NamedCollectionType):
                 found |= {f"{name}.{key}": getattr(self.arguments[name], key) for key in type_.keys}

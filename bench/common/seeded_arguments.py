@@ -97,4 +97,5 @@ class Grid:
             levels = slice(round(top * self.levels), round(bottom * self.levels))
             factors[: round(columns * shape[0]), levels] = 1
             data *= factors
-        return data.astype(dtype, copy=False)
+        converted: NDArray[Any] = data.astype(dtype, copy=False)
+        return converted

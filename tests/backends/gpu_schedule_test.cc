@@ -78,6 +78,16 @@ TEST(GpuSchedule, AScanTakesAThreadForEachColumn) {
   EXPECT_THAT(First(source).grid().threads(), ElementsAre(64, 1, 1));
 }
 
+TEST(GpuSchedule, AScanLoadsItsFirstLevelBeforeItsLoopAndCarriesEachNextOne) {
+  const Source source = Emit(R"(stencil f(a: f64[Cell, K], b: f64[Cell, K], x: f64[Cell, K]) {
+                                  let s = scan forward K (s = 1.0) { yield s / a + b; };
+                                  x = s; })");
+  const std::string loop = After("for (i64 at1", source).back();
+  EXPECT_THAT(After(" = p.address0[", source), SizeIs(2));
+  EXPECT_THAT(After(" = p.address1[", source), SizeIs(2));
+  EXPECT_THAT(loop, HasSubstr("carry2 = "));
+}
+
 TEST(GpuSchedule, CostlyWorkUnderAConditionOnDataLiesInABranch) {
   const Source source = Emit("stencil f(x: f64[K]) { x = where(x > 0, exp(log(x)), x); }");
   const std::string body = After(") return;\n", source).back();

@@ -47,8 +47,11 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
     return Annotate(status, absl::StrCat("a fault in stencild's pass '", pass, "'"));
   };
   RETURN_IF_ERROR(finish("lower"));
-  if (machine.merges_kernels) {
-    loops = MergeKernels(std::move(loops), program.signature, options.register_budget);
+  if (machine.merges_all_kernels ||
+      !(machine.strided_scan_loads_are_slow && order.LevelsAreContiguous())) {
+    const Merging merging =
+        machine.merges_all_kernels ? Merging::kAll : Merging::kScanWithItsConsumer;
+    loops = MergeKernels(std::move(loops), program.signature, merging, options.register_budget);
     RETURN_IF_ERROR(finish("merge"));
   }
   if (machine.gathers_lane_by_lane) {

@@ -19,11 +19,12 @@ struct Machine {
   // The runtime runs several kernels on one tile of columns while it is in the cache. If so,
   // GroupColumns() runs, and Fuse() treats a temporary that stays within a tile as cheap.
   bool runs_column_groups = false;
-  // No cache holds a temporary from one kernel to the next, and a store can be conditional. If so,
-  // MergeKernels() runs.
-  bool merges_kernels = false;
+  // No cache holds a temporary from one kernel to the next. If so, MergeKernels() merges all that
+  // it can. Otherwise it only moves the consumer of a scan into that scan.
+  bool merges_all_kernels = false;
   // A scan's vector lanes are different columns, so where levels are contiguous it loads each lane
-  // separately. If so, Fuse() computes a scan's inputs in an earlier kernel in that layout.
+  // separately. If so, Fuse() computes a scan's inputs in an earlier kernel in that layout, and
+  // its consumer stays in a later one.
   bool strided_scan_loads_are_slow = false;
   // A gather loads each vector lane separately, so it pays to look up a column's neighbours once
   // for several levels. If so, SinkLevels() runs.
@@ -59,7 +60,7 @@ inline constexpr Machine kGpuMachine = {
     .warp_threads = 32,
     .registers_per_thread = 255,
     .registers_per_work_group = 65'536,
-    .merges_kernels = true,
+    .merges_all_kernels = true,
     .reduces_across_threads = true,
 };
 

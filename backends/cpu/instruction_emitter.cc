@@ -89,8 +89,26 @@ void InstructionEmitter::EmitStores() {
       }
       emitted_.values[store.value] = EmitInstruction(store.value);
     }
-    memory_.Store(store, emitted_);
+    store.guard == kNone ? memory_.Store(store, emitted_) : EmitGuardedStore(store);
   }
+}
+
+// A guard usually holds in all lanes or in none, and a masked store is slower than a plain one.
+void InstructionEmitter::EmitGuardedStore(const compiler::Store& store) {
+  const Lanes lanes = emitted_.lanes;
+  LLVMValueRef active = InEveryLane(store.guard);
+  if (lanes.active != nullptr) active = LLVMBuildAnd(builder_, active, lanes.active, "");
+  const auto store_in = [&](LLVMValueRef mask) {
+    emitted_.lanes.active = mask;
+    memory_.Store(store, emitted_);
+  };
+  If(Any(active), [&] {
+    if (lanes.count == 1) return store_in(nullptr);
+    IfElse(
+        Any(LLVMBuildNot(builder_, active, "")), [&] { store_in(active); },
+        [&] { store_in(nullptr); });
+  });
+  emitted_.lanes = lanes;
 }
 
 LLVMValueRef InstructionEmitter::InEveryLane(Value value) {

@@ -46,6 +46,7 @@ class InstructionEmitter : ControlFlow {
                  absl::Span<const compiler::Branch>& branches);
   void EmitPrefetches(compiler::Value value, compiler::Value end,
                       absl::Span<const compiler::Branch> branches);
+  void EmitGuardedStore(const compiler::Store& store);
   LLVMValueRef EmitInstruction(compiler::Value value);
   LLVMValueRef FromBits(LLVMValueRef bits, ScalarType type);
   LLVMValueRef InEveryLane(compiler::Value value);

@@ -290,15 +290,15 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
                              module_.MemoryType(type, lanes.count), "");
 
   if (IsScattered(store.buffer, store.coordinates)) {
-    // An inactive lane writes to the first lane's address. The first lane writes last, and so
-    // overwrites that.
-    LLVMValueRef first = address_of(0);
-    for (int lane = lanes.count - 1; lane >= 0; --lane) {
+    // An inactive lane writes to a variable that nothing reads.
+    LLVMValueRef unread = module_.NewVariable(module_.MemoryType(type, 1));
+    for (int lane = 0; lane < lanes.count; ++lane) {
       LLVMValueRef index = module_.Index(lane);
       LLVMValueRef address = address_of(lane);
       if (lanes.active != nullptr) {
-        address = LLVMBuildSelect(
-            builder, LLVMBuildExtractElement(builder, lanes.active, index, ""), address, first, "");
+        address =
+            LLVMBuildSelect(builder, LLVMBuildExtractElement(builder, lanes.active, index, ""),
+                            address, unread, "");
       }
       write(LLVMBuildExtractElement(builder, value, index, ""), address);
     }

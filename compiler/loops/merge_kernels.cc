@@ -47,11 +47,13 @@ class Merger {
   }
 
   // Appends the merged kernels to `merged`, in an order in which they can run.
-  void Run(std::vector<Kernel>& merged) && {
-    // A merge with a scan gives a cluster a sweep, which can make an earlier attempt possible.
-    MergeWithConsumers();
-    MergeWithConsumers();
-    MergeReadersOfFields();
+  void Run(Merging merging, std::vector<Kernel>& merged) && {
+    MergeWithConsumers(merging);
+    if (merging == Merging::kAll) {
+      // A merge with a scan gives a cluster a sweep, which can make an earlier attempt possible.
+      MergeWithConsumers(merging);
+      MergeReadersOfFields();
+    }
     for (const int cluster : InOrder()) {
       merged.push_back(members_[cluster].size() == 1 ? kernels_[cluster]
                                                      : *Join(members_[cluster]));
@@ -91,12 +93,14 @@ class Merger {
 
   // Works from the results backwards. A kernel then meets its consumers when they are merged
   // already, so its temporaries vanish and take no registers until the stores.
-  void MergeWithConsumers() {
+  void MergeWithConsumers(Merging merging) {
     for (auto index = static_cast<int>(kernels_.size()) - 1; index >= 0; --index) {
       std::set<int> consumers;
       for (const Store& store : kernels_[index].stores) {
         consumers.insert(readers_[store.buffer].begin(), readers_[store.buffer].end());
       }
+      const bool is_lone_pair = kernels_[index].IsScan() && consumers.size() == 1;
+      if (merging != Merging::kAll && !is_lone_pair) continue;
       for (const int consumer : consumers) TryToMerge(index, consumer);
     }
   }
@@ -244,11 +248,13 @@ void DropUnstoredTemporaries(LoopProgram& program) {
 
 }  // namespace
 
-LoopProgram MergeKernels(LoopProgram program, const Signature& signature, int register_budget) {
+LoopProgram MergeKernels(LoopProgram program, const Signature& signature, Merging merging,
+                         int register_budget) {
   const std::vector<Kernel> kernels = std::exchange(program.kernels, {});
   for (int statement = 0; statement < program.plan.statements_size(); ++statement) {
     const auto own = std::ranges::equal_range(kernels, statement, {}, &Kernel::statement);
-    Merger({own.data(), own.size()}, program.plan, signature, register_budget).Run(program.kernels);
+    Merger({own.data(), own.size()}, program.plan, signature, register_budget)
+        .Run(merging, program.kernels);
   }
   for (int index = 0; index < program.kernels.size(); ++index) {
     program.kernels[index].symbol = SymbolOfKernel(index);

@@ -11,6 +11,9 @@
 // with those that load the same fields. It keeps a merge if join_kernels.h can build the kernel, if
 // no third kernel must run between the two, and if the result fits the registers. So each merged
 // kernel grows as far as its own registers allow.
+//
+// A CPU keeps temporaries in its cache, and gains only where a scan takes in its only consumer.
+// That work then fills the time in which the scan waits for its carries.
 
 #ifndef STENCILD_COMPILER_LOOPS_MERGE_KERNELS_H_
 #define STENCILD_COMPILER_LOOPS_MERGE_KERNELS_H_
@@ -20,9 +23,12 @@
 
 namespace stencild::compiler {
 
+enum class Merging { kAll, kScanWithItsConsumer };
+
 // No merged kernel has a RegisterPressure() above `register_budget`. Temporaries that are no longer
 // stored are removed from the plan, which renumbers the buffers.
-LoopProgram MergeKernels(LoopProgram program, const Signature& signature, int register_budget);
+LoopProgram MergeKernels(LoopProgram program, const Signature& signature, Merging merging,
+                         int register_budget);
 
 }  // namespace stencild::compiler
 

@@ -49,12 +49,13 @@ class CpuExecutable final : public Executable {
   }
 
   absl::Status RunPlan(absl::Span<const Argument> arguments) {
-    const std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
+    std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
     ASSIGN_OR_RETURN(const auto launch, launches_.FindOr(arguments, formulas, [&] {
       return PrepareLaunch(
           plan(), signature(), arguments,
           EvaluateRegions(plan(), signature(), arguments, arguments, formulas, tables_));
     }));
+    for (const auto& [id, bound] : launch->region_bounds) formulas[id] = bound;
     ASSIGN_OR_RETURN(char* workspace,
                      Workspace(launch->workspace_bytes + MostThreads() * launch->tile_bytes));
     static uint64_t element_of_empty_buffers = 0;

@@ -1,4 +1,4 @@
-// Which kernels a GPU merges, and that they still give the reference's results.
+// Which kernels are merged, and that they still give the reference's results.
 
 #include <algorithm>
 #include <array>
@@ -29,39 +29,50 @@ class MergedKernels : public EveryBackend {
   static constexpr int64_t kLevels = 12;
   using Fields = std::array<Doubles, 4>;
 
-  // Compares the results of `body` with the reference's, also with `x` in the memory of `a`.
-  static Counts Check(const std::string& body) {
+  // Compares the results of `body` with the reference's, in both layouts, and also with `x` in the
+  // memory of `a`. Returns the counts for `machine`, with the fields contiguous as `counted` says.
+  static Counts Check(const std::string& body,
+                      const compiler::Machine& machine = compiler::kGpuMachine,
+                      Contiguous counted = Contiguous::kHorizontal) {
     const ir::Program program = ParseTest(absl::StrCat(
         "stencil f(a: f64[Cell, K], b: f64[Cell, K], x: f64[Cell, K], y: f64[Cell, K]) {", body,
         "}"));
     for (const bool in_place : {false, true}) {
-      EXPECT_EQ(Results(program, GetParam(), in_place), Results(program, "reference", in_place))
-          << (in_place ? "in place" : "with separate outputs");
+      for (const Contiguous layout : {Contiguous::kVertical, Contiguous::kHorizontal}) {
+        EXPECT_EQ(Results(program, GetParam(), layout, in_place),
+                  Results(program, "reference", layout, in_place))
+            << (in_place ? "in place" : "with separate outputs");
+      }
     }
     const compiler::CompiledProgram compiled = Unwrap(compiler::Compile(
-        program, {.layout = DefaultLayout(program.signature, Contiguous::kHorizontal),
-                  .machine = compiler::kGpuMachine}));
+        program, {.layout = DefaultLayout(program.signature, counted), .machine = machine}));
     return {static_cast<int>(compiled.kernels.size()),
             static_cast<int>(std::ranges::count(
                 compiled.plan.buffers(), v1::Plan::Buffer::TEMPORARY, &v1::Plan::Buffer::kind))};
   }
 
  private:
-  static Fields Results(const ir::Program& program, const std::string& backend, bool in_place) {
+  static Fields Results(const ir::Program& program, const std::string& backend, Contiguous layout,
+                        bool in_place) {
     random::Dice dice(1);
     Fields fields;
     std::vector<Argument> arguments;
     for (Doubles& field : fields) {
       field.resize(kCells * kLevels);
       std::ranges::generate(field, [&] { return dice.Between(-9, 9); });
-      arguments.emplace_back(View(field, {Span(0, kCells), Span(0, kLevels)}));
+      Array array = View(field, {Span(0, kCells), Span(0, kLevels)});
+      if (layout == Contiguous::kHorizontal) {
+        array.axes[0].stride = array.axes[1].stride;
+        array.axes[1].stride *= kCells;
+      }
+      arguments.emplace_back(array);
     }
     if (in_place) arguments[2] = arguments[0];
     EXPECT_OK(RunProgram(program, {.backend = backend}, arguments));
     return fields;
   }
 };
-INSTANTIATE_FOR_BACKENDS(MergedKernels, "cuda");
+INSTANTIATE_FOR_BACKENDS(MergedKernels, "cpu", "cuda");
 
 TEST_P(MergedKernels, AScanStoresStraightToItsOutput) {
   EXPECT_EQ(Check("let s = scan forward K (s = 1.0) { yield s + a * b; }; x = 2 * s - b;"),
@@ -125,6 +136,15 @@ TEST_P(MergedKernels, ScansWhoseResultsAreNeverLoadedStillCompile) {
 
 TEST_P(MergedKernels, AnOutputWithAnEmptyDomainIsLeftAlone) {
   EXPECT_EQ(Check("x[Cell = 0:stop(a, K) - 12] = a + b, y = a * b;"), (Counts{1, 0}));
+}
+
+TEST_P(MergedKernels, ACpuMergesOnlyAScanWithItsOneConsumerAndOnlyAcrossContiguousColumns) {
+  const std::string scan = "let s = scan forward K (s = 0.0) { yield s + a; };";
+  const std::string one = scan + "x[Cell = 3:61, K = 2:] = s[K - 1] * b;";
+  EXPECT_EQ(Check(one, compiler::kCpuMachine), (Counts{1, 0}));
+  EXPECT_EQ(Check(one, compiler::kCpuMachine, Contiguous::kVertical), (Counts{2, 1}));
+  EXPECT_EQ(Check(scan + "x[K = 2:] = s * b, y = s;", compiler::kCpuMachine), (Counts{3, 1}));
+  EXPECT_EQ(Check("x[K = 2:] = a * b, y = a + b;", compiler::kCpuMachine), (Counts{2, 0}));
 }
 
 TEST_P(MergedKernels, AScanInPlaceReadsEarlierLevelsAsTheyWere) {

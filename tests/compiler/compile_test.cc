@@ -121,7 +121,7 @@ TEST(Fusion, KeepsGathersOutOfAScanThatRunsAcrossTheContiguousDimension) {
       "let div = sum_over(e[V2E], V2E); let s = scan forward K (c = 0.0) { yield c + div; }; u = "
       "s;";
   EXPECT_THAT(Loops(body).kernels, SizeIs(3));
-  EXPECT_THAT(Loops(body, Contiguous::kHorizontal).kernels, SizeIs(2));
+  EXPECT_THAT(Loops(body, Contiguous::kHorizontal).kernels, SizeIs(1));
 }
 
 TEST(ColumnGroups, HoldBothSweepsOfASolveAndTheStatementsAroundIt) {
@@ -245,7 +245,7 @@ TEST(Machine, EachFactMakesItsOwnDecision) {
     EXPECT_EQ(LoopsWith(&Machine::runs_column_groups, on, gather).plan.column_groups_size(),
               on ? 1 : 0);
     EXPECT_THAT(LoopsWith(&Machine::strided_scan_loads_are_slow, on, scan).kernels,
-                SizeIs(on ? 3 : 2));
+                SizeIs(on ? 3 : 1));
     EXPECT_EQ(LoopsWith(&Machine::gathers_lane_by_lane, on, gather, Contiguous::kHorizontal)
                   .kernels[0]
                   .sweep.has_value(),

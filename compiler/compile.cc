@@ -1,5 +1,7 @@
 #include "compiler/compile.h"
 
+#include <algorithm>
+
 #include "base/status.h"
 #include "compiler/graph/check_reads.h"
 #include "compiler/graph/contract.h"
@@ -20,14 +22,20 @@
 namespace stencild::compiler {
 namespace {
 
-absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& options,
+// `faults` is a plan with just the fault fields and the faults that the program has so far.
+absl::StatusOr<LoopProgram> ToLoops(ir::Program program, v1::Plan faults, const Options& options,
                                     Trace trace) {
   const Machine& machine = options.machine;
-  // The checking mode adds parameters.
+  // Lower() makes all `while` loops report through the last parameter.
+  if (std::ranges::count(program.nodes, ir::NodeKind::kWhile, &ir::Node::kind) != 0) {
+    RETURN_IF_ERROR(program.signature.Add(FaultField(program.signature, faults.fault_fields())));
+    faults.set_fault_fields(faults.fault_fields() + 1);
+  }
   Layout layout = options.layout;
   layout.resize(program.signature.parameters.size(), kNone);
 
-  const Domains domains = FindStoredRanges(program, InferDomains(program), options.check_reads);
+  Domains domains = FindStoredRanges(program, InferDomains(program), options.check_reads);
+  domains.plan.MergeFrom(faults);
   trace.Note("domains", [&] { return Print(program, domains); });
   FusedProducts products(program.nodes.size());
   if (options.fused_multiply_add) {
@@ -69,11 +77,9 @@ absl::StatusOr<LoopProgram> ToLoops(const ir::Program& program, const Options& o
   return loops;
 }
 
-// Enters the possible faults in the plan, and renumbers the plan's nodes from those of the checked
-// program to those of the original, which is the one that the client has.
-void AddFaultReporting(const CheckedProgram& checked, v1::Plan& plan) {
-  plan.set_fault_fields(checked.fault_fields);
-  plan.mutable_faults()->Add(checked.faults.begin(), checked.faults.end());
+// Renumbers the plan's nodes from those of the checked program to those of the original, which is
+// the one that the client has.
+void RestoreNodes(const CheckedProgram& checked, v1::Plan& plan) {
   const auto restore = [&](auto& entry) { entry.set_node(checked.origins[entry.node()]); };
   for (v1::Plan::Region& region : *plan.mutable_regions()) {
     if (region.has_node()) restore(region);
@@ -83,6 +89,9 @@ void AddFaultReporting(const CheckedProgram& checked, v1::Plan& plan) {
   }
   for (v1::Plan::Buffer& buffer : *plan.mutable_buffers()) {
     if (buffer.kind() != v1::Plan::Buffer::ARGUMENT) restore(buffer);
+  }
+  for (v1::Plan::Fault& fault : *plan.mutable_faults()) {
+    if (fault.endless()) restore(fault);
   }
 }
 
@@ -99,12 +108,15 @@ absl::StatusOr<LoopProgram> RunPasses(const ir::Program& program, const Options&
                                       Trace trace) {
   const ir::Program simplified = DropIdleAssignments(program);
   trace.Note("simplify", [&] { return ir::Print(simplified); });
-  if (!options.check_reads) return ToLoops(simplified, options, trace);
+  if (!options.check_reads) return ToLoops(simplified, {}, options, trace);
 
   ASSIGN_OR_RETURN(const CheckedProgram checked, CheckReads(simplified));
   trace.Note("check", [&] { return ir::Print(checked.program); });
-  ASSIGN_OR_RETURN(LoopProgram loops, ToLoops(checked.program, options, trace));
-  AddFaultReporting(checked, loops.plan);
+  v1::Plan faults;
+  faults.set_fault_fields(checked.fault_fields);
+  faults.mutable_faults()->Add(checked.faults.begin(), checked.faults.end());
+  ASSIGN_OR_RETURN(LoopProgram loops, ToLoops(checked.program, faults, options, trace));
+  RestoreNodes(checked, loops.plan);
   return loops;
 }
 

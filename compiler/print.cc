@@ -85,6 +85,12 @@ std::string Describe(const Instruction& instruction) {
       return StrCat("multiply_add(", operands, ")");
     case InstructionKind::kLoad:
       return StrCat("buffer", instruction.id, "[", operands, "]");
+    case InstructionKind::kState:
+      return StrCat("state(", operands, ")");
+    case InstructionKind::kWhile:
+      return StrCat("while(", operands, ")");
+    case InstructionKind::kFinalState:
+      return StrCat("final_state", instruction.id, "(", operands, ")");
     case InstructionKind::kCarry:
       break;
   }

@@ -1,14 +1,22 @@
 #include "stencild/ir/builder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/status.h"
 #include "base/values/arithmetic.h"
 #include "ir/canonical.h"
+#include "ir/unused_carries.h"
 #include "ir/verifier.h"
 
 namespace stencild::ir {
+namespace {
+
+// The code generators recurse on this depth.
+constexpr int kMostNestedLoops = 16;
+
+}  // namespace
 
 Builder::Builder(std::string name, Signature signature)
     : program_{.name = std::move(name), .signature = std::move(signature)} {}
@@ -31,7 +39,7 @@ void Builder::SetLocation(absl::string_view file, int line, int column) {
 
 absl::StatusOr<NodeId> Builder::Add(Node node) {
   RETURN_IF_ERROR(InferType(program_, node));
-  if (node.kind == NodeKind::kScan) RETURN_IF_ERROR(ClaimCarries(node));
+  if (node.IsLoop()) RETURN_IF_ERROR(ClaimCarries(node));
   ASSIGN_OR_RETURN(const NodeId folded, Fold(node));
   return folded != kNone ? folded : Intern(std::move(node));
 }
@@ -60,6 +68,9 @@ absl::StatusOr<NodeId> Builder::Fold(const Node& node) {
   if (node.kind == NodeKind::kBroadcast && operand(0).dimensions == node.dimensions) {
     return node.operands[0];
   }
+  if (node.kind == NodeKind::kSlice && !node.index && is_constant(node.operands[1])) {
+    return Add(Slice(node.operands[0], node.dimension, ToIndex(operand(1).constant())));
+  }
   if (node.kind != NodeKind::kShift) return kNone;
 
   // Normalise a shift to have either a constant offset or a non-constant distance, never both.
@@ -85,23 +96,58 @@ absl::StatusOr<NodeId> Builder::Intern(Node node) {
   return id;
 }
 
-// Checks that no other scan uses the carries of `scan`, and that `scan` uses no other carries.
-absl::Status Builder::ClaimCarries(const Node& scan) {
-  absl::flat_hash_set<NodeId> seen;
-  for (const NodeId carry : scan.carries()) {
-    if (carries_in_use_.contains(carry) || !seen.insert(carry).second) {
+// Checks that no other loop has the carries of `loop`, and finds out whether it lies within another
+// loop, whose carries it uses. Only a `while` may.
+absl::Status Builder::ClaimCarries(Node& loop) {
+  absl::flat_hash_set<NodeId> own;
+  std::vector<NodeId> initial_values;
+  for (const NodeId carry : loop.carries()) {
+    if (carries_in_use_.contains(carry) || !own.insert(carry).second) {
       return Invalid("a carry belongs to one scan, and only once");
     }
+    initial_values.push_back(node(carry).operands[0]);
   }
-  std::vector<NodeId> pending(scan.updates().begin(), scan.updates().end());
-  while (!pending.empty()) {
-    const NodeId id = pending.back();
-    pending.pop_back();
-    if (!node(id).carried || !seen.insert(id).second) continue;
-    if (node(id).kind == NodeKind::kCarry) return Invalid("a scan can use only its own carries");
-    pending.insert(pending.end(), node(id).operands.begin(), node(id).operands.end());
+  InnerLoop found = {.depth = 1, .dimensions = loop.dimensions};
+  absl::flat_hash_set<NodeId> seen;
+  const auto find_outer_carries = [&](std::vector<NodeId> pending) {
+    while (!pending.empty()) {
+      const NodeId id = pending.back();
+      pending.pop_back();
+      if (!node(id).carried || !seen.insert(id).second) continue;
+      if (node(id).kind == NodeKind::kCarry) {
+        found.outer_carries.push_back(id);
+      } else if (const auto inner = inner_loops_.find(id); inner != inner_loops_.end()) {
+        std::ranges::copy(inner->second.outer_carries, std::back_inserter(pending));
+        found.depth = std::max(found.depth, inner->second.depth + 1);
+        found.dimensions = found.dimensions | inner->second.dimensions;
+        found.sliced = found.sliced | inner->second.sliced;
+      } else {
+        if (node(id).kind == NodeKind::kSlice && node(node(id).operands[0]).carried) {
+          found.sliced = found.sliced.With(node(id).dimension);
+        }
+        std::ranges::copy(node(id).operands, std::back_inserter(pending));
+      }
+    }
+  };
+  find_outer_carries(initial_values);
+  seen.insert(own.begin(), own.end());
+  find_outer_carries({loop.operands.begin(), loop.operands.end()});
+
+  for (const NodeId carry : found.outer_carries) {
+    if (loop.IsScan()) return Invalid("a scan can use only its own carries");
+    if (own.contains(carry) || carries_in_use_.contains(carry)) {
+      return Invalid("a carry of a 'while' is used outside that loop");
+    }
   }
-  carries_in_use_.insert(scan.carries().begin(), scan.carries().end());
+  if (!(found.sliced & found.dimensions).empty()) {
+    return Invalid("a value that depends on a scan's carry can only be used pointwise");
+  }
+  if (found.depth > kMostNestedLoops) {
+    return Invalid("loops may nest at most ", kMostNestedLoops, " deep");
+  }
+  carries_in_use_.insert(own.begin(), own.end());
+  loop.carried = !found.outer_carries.empty();
+  if (loop.carried) inner_loops_[static_cast<NodeId>(program_.nodes.size())] = std::move(found);
   return absl::OkStatus();
 }
 
@@ -164,6 +210,7 @@ absl::Status Builder::Append(Statement statement) {
 
 absl::StatusOr<Program> Builder::Finish() && {
   if (!open_ifs_.empty()) return Invalid("an 'if' has no end");
+  DropUnusedCarries(program_);
   return Canonicalize(program_);
 }
 

@@ -100,7 +100,7 @@ class Encoder {
 NodeId Share(const Node& node, const std::vector<Node>& nodes,
              absl::flat_hash_map<size_t, NodeId>& shared) {
   const auto next = static_cast<NodeId>(nodes.size());
-  if (node.kind == NodeKind::kCarry || node.kind == NodeKind::kScan) return next;
+  if (node.kind == NodeKind::kCarry || node.IsLoop()) return next;
   // On a hash collision, probe the following hash values.
   for (size_t hash = absl::HashOf(node);; ++hash) {
     const NodeId found = shared.try_emplace(hash, next).first->second;

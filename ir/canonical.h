@@ -26,7 +26,7 @@ namespace stencild::ir {
 // nodes.size(), and the caller must append `node`. `shared` is the hash index of the nodes that may
 // be reused, and this function updates it.
 //
-// Carries and scans are never shared. A scan runs over the range that its own consumers demand, so
+// Carries and loops are never shared. A scan runs over the range that its own consumers demand, so
 // two scans that look equal may have different results.
 NodeId Share(const Node& node, const std::vector<Node>& nodes,
              absl::flat_hash_map<size_t, NodeId>& shared);

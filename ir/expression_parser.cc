@@ -216,7 +216,7 @@ absl::StatusOr<Expression> ExpressionParser::ParseNumber() {
   return Expression{.token = token, .literal = *value};
 }
 
-// Parses one item between square brackets: "V2E", "V2E(0)", "K = 3", "K - 1" or "K = KHalf + 1".
+// Parses one item between square brackets: "V2E", "V2E(0)", "K = n", "K - 1" or "K = KHalf + 1".
 absl::StatusOr<Expression> ExpressionParser::ParseAccess(const Expression& base) {
   ASSIGN_OR_RETURN(const NodeId x, ToNode(base, std::nullopt));
   const Token name = tokens_.Peek();
@@ -234,9 +234,10 @@ absl::StatusOr<Expression> ExpressionParser::ParseAccess(const Expression& base)
   }
   DimensionId dimension = source;
   if (tokens_.Accept("=")) {
-    if (tokens_.Peek().kind != TokenKind::kName) {
-      ASSIGN_OR_RETURN(const int64_t index, ParseInteger());
-      return Add(base.token, Slice(x, source, index));
+    if (tokens_.Peek().kind != TokenKind::kName ||
+        builder_.signature().FindDimension(tokens_.Peek().text) == kNone) {
+      ASSIGN_OR_RETURN(const NodeId index, ParseNode());
+      return Add(base.token, SliceAt(x, source, index));
     }
     ASSIGN_OR_RETURN(dimension, ParseDimension());
   }

@@ -53,6 +53,10 @@ Node Slice(NodeId x, DimensionId dimension, int64_t index) {
   return {.kind = kSlice, .operands = {x}, .dimension = dimension, .index = index};
 }
 
+Node SliceAt(NodeId x, DimensionId dimension, NodeId index) {
+  return {.kind = kSlice, .operands = {x, index}, .dimension = dimension};
+}
+
 Node Broadcast(NodeId x, DimensionId dimension) {
   return {.kind = kBroadcast, .operands = {x}, .dimension = dimension};
 }
@@ -79,6 +83,21 @@ Node Scan(DimensionId dimension, bool backward, absl::Span<const NodeId> carries
 
 Node ScanResult(NodeId scan, int index) {
   return {.kind = kScanResult, .operands = {scan}, .index = index};
+}
+
+Node RangedScan(DimensionId dimension, bool backward, absl::Span<const NodeId> carries,
+                absl::Span<const NodeId> updates, NodeId start, NodeId stop) {
+  Node node = Scan(dimension, backward, carries, updates);
+  node.kind = kRangedScan;
+  node.operands.insert(node.operands.end(), {start, stop});
+  return node;
+}
+
+Node While(absl::Span<const NodeId> carries, absl::Span<const NodeId> updates, NodeId condition) {
+  Node node = Scan(kNone, /*backward=*/false, carries, updates);
+  node.kind = kWhile;
+  node.operands.push_back(condition);
+  return node;
 }
 
 }  // namespace stencild::ir

@@ -134,6 +134,8 @@ class Parser {
     std::vector<Expression> values(1);
     if (tokens_.Peek().Is("scan")) {
       ASSIGN_OR_RETURN(values, ParseScan());
+    } else if (tokens_.Peek().text == "while" && tokens_.Peek(1).Is("(")) {
+      ASSIGN_OR_RETURN(values, ParseLoop(tokens_.Next(), {.kind = NodeKind::kWhile}, {}));
     } else {
       ASSIGN_OR_RETURN(values[0], expressions_.Parse());
     }
@@ -146,45 +148,66 @@ class Parser {
     return tokens_.Expect(";");
   }
 
-  // scan forward K (sum = 0.0) { let ...; yield sum + x; }
+  // scan forward K (...) {...}    scan backward [K = 1:n] (...) {...}
   absl::StatusOr<std::vector<Expression>> ParseScan() {
     const Token keyword = tokens_.Next();
-    const bool backward = tokens_.AcceptWord("backward");
-    if (!backward && !tokens_.AcceptWord("forward")) {
+    Node scan = {.kind = NodeKind::kScan, .backward = tokens_.AcceptWord("backward")};
+    if (!scan.backward && !tokens_.AcceptWord("forward")) {
       return tokens_.Expected("'forward' or 'backward'");
     }
-    ASSIGN_OR_RETURN(const DimensionId dimension, expressions_.ParseDimension());
+    const bool has_range = tokens_.Accept("[");
+    ASSIGN_OR_RETURN(scan.dimension, expressions_.ParseDimension());
+    if (!has_range) return ParseLoop(keyword, scan, {});
+
+    scan.kind = NodeKind::kRangedScan;
+    ASSIGN_OR_RETURN(const Range range, expressions_.ParseBounds(scan.dimension));
+    if (range.start == kNone || range.stop == kNone) {
+      return tokens_.Error(keyword, "the range of a scan needs both bounds");
+    }
+    RETURN_IF_ERROR(tokens_.Expect("]"));
+    return ParseLoop(keyword, scan, {range.start, range.stop});
+  }
+
+  // Parses the carries and the body of `loop`, and returns its results.
+  //
+  //   (sum = 0.0) { let ...; yield sum + x; }    (n = 0) { yield n + 1 if x[K + n] > 0; }
+  absl::StatusOr<std::vector<Expression>> ParseLoop(const Token& keyword, Node loop,
+                                                    std::vector<NodeId> controls) {
     RETURN_IF_ERROR(tokens_.Expect("("));
-    std::vector<Expression> named_carries;
+    std::vector<Expression> carries;
     RETURN_IF_ERROR(tokens_.List(")", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const Token name, tokens_.ExpectName("a carry's name"));
       RETURN_IF_ERROR(tokens_.Expect("="));
       ASSIGN_OR_RETURN(const NodeId initial, expressions_.ParseNode());
-      ASSIGN_OR_RETURN(named_carries.emplace_back(), expressions_.Add(name, Carry(initial)));
+      ASSIGN_OR_RETURN(carries.emplace_back(), expressions_.Add(name, Carry(initial)));
+      loop.operands.push_back(carries.back().node);
       return absl::OkStatus();
     }));
-    if (named_carries.empty()) return tokens_.Error(keyword, "a scan needs at least one carry");
+    if (carries.empty()) {
+      return tokens_.Error(keyword, absl::StrCat("a ", keyword.text, " needs at least one carry"));
+    }
 
     RETURN_IF_ERROR(OpenScope());
-    for (const Expression& carry : named_carries) RETURN_IF_ERROR(Bind(carry.token, carry));
+    for (const Expression& carry : carries) RETURN_IF_ERROR(Bind(carry.token, carry));
     while (tokens_.Accept("let")) RETURN_IF_ERROR(ParseLet());
-    std::vector<NodeId> carries;
-    std::vector<NodeId> updates;
-    for (const Expression& carry : named_carries) {
-      RETURN_IF_ERROR(tokens_.Expect(updates.empty() ? "yield" : ","));
-      ASSIGN_OR_RETURN(updates.emplace_back(),
+    for (const Expression& carry : carries) {
+      RETURN_IF_ERROR(tokens_.Expect(&carry == carries.data() ? "yield" : ","));
+      ASSIGN_OR_RETURN(loop.operands.emplace_back(),
                        expressions_.ParseNode(builder_.node(carry.node).type));
-      carries.push_back(carry.node);
+    }
+    if (loop.kind == NodeKind::kWhile) {
+      RETURN_IF_ERROR(tokens_.Expect("if"));
+      ASSIGN_OR_RETURN(controls.emplace_back(), expressions_.ParseNode());
     }
     RETURN_IF_ERROR(tokens_.Expect(";"));
     RETURN_IF_ERROR(tokens_.Expect("}"));
     CloseScope();
 
-    ASSIGN_OR_RETURN(const Expression scan,
-                     expressions_.Add(keyword, Scan(dimension, backward, carries, updates)));
+    loop.operands.insert(loop.operands.end(), controls.begin(), controls.end());
+    ASSIGN_OR_RETURN(const Expression added, expressions_.Add(keyword, std::move(loop)));
     std::vector<Expression> results(carries.size());
     for (int i = 0; i < results.size(); ++i) {
-      ASSIGN_OR_RETURN(results[i], expressions_.Add(keyword, ScanResult(scan.node, i)));
+      ASSIGN_OR_RETURN(results[i], expressions_.Add(keyword, ScanResult(added.node, i)));
     }
     return results;
   }

@@ -61,10 +61,10 @@ class Printer {
  public:
   explicit Printer(const Program& program)
       : program_(program),
-        scans_(EnclosingScans(program)),
+        loops_(EnclosingScans(program)),
         uses_(program.nodes.size()),
         texts_(program.nodes.size()),
-        scan_bodies_(program.nodes.size()) {
+        loop_bodies_(program.nodes.size()) {
     for (const Node& node : program.nodes) {
       for (const NodeId operand : node.operands) ++uses_[operand];
     }
@@ -151,29 +151,47 @@ class Printer {
   // Decides on the text with which later nodes refer to `id`. If that is a name, prints its `let`.
   void Define(NodeId id) {
     const Node& node = program_.nodes[id];
-    if (node.kind == NodeKind::kScan) return PrintScan(id);
+    if (node.IsLoop()) return PrintLoop(id);
     texts_[id] = Expression(id);
     const bool is_leaf = node.operands.empty() || node.kind == NodeKind::kCarry ||
                          node.kind == NodeKind::kScanResult;
     if (is_leaf || (uses_[id] <= 1 && texts_[id].text.size() <= kLongestExpression)) return;
-    StrAppend(node.carried ? &scan_bodies_[scans_[id]] : &out_, indent_, node.carried ? "  " : "",
-              "let ", ValueName(id), " = ", texts_[id].text, ";\n");
+    AddLet(id, ValueName(id), texts_[id].text);
     texts_[id] = {ValueName(id)};
   }
 
-  void PrintScan(NodeId id) {
-    const Node& scan = program_.nodes[id];
+  // Prints a `let` into the body of the loop that the node `id` lies in, if there is one.
+  void AddLet(NodeId id, const std::string& names, const std::string& value) {
+    StrAppend(loops_[id] != kNone ? &loop_bodies_[loops_[id]] : &out_, IndentOf(id), "let ", names,
+              " = ", value, ";\n");
+  }
+
+  std::string IndentOf(NodeId id) const {
+    return loops_[id] == kNone ? indent_ : IndentOf(loops_[id]) + "  ";
+  }
+
+  void PrintLoop(NodeId id) {
+    const Node& loop = program_.nodes[id];
     std::vector<std::string> results;
     std::vector<std::string> carries;
-    for (const NodeId carry : scan.carries()) {
+    for (const NodeId carry : loop.carries()) {
       results.push_back(ResultName(id, std::ssize(results)));
       const NodeId initial = program_.nodes[carry].operands[0];
       carries.push_back(StrCat(ValueName(carry), " = ", texts_[initial].text));
     }
-    StrAppend(&out_, indent_, "let ", absl::StrJoin(results, ", "), " = scan ",
-              scan.backward ? "backward " : "forward ", DimensionName(scan.dimension), " (",
-              absl::StrJoin(carries, ", "), ") {\n", scan_bodies_[id], indent_, "  yield ",
-              List(scan.updates()), ";\n", indent_, "};\n");
+    const std::string condition = loop.IsScan() ? "" : StrCat(" if ", List(loop.controls()));
+    AddLet(id, absl::StrJoin(results, ", "),
+           StrCat(Head(loop), " (", absl::StrJoin(carries, ", "), ") {\n", loop_bodies_[id],
+                  IndentOf(id), "  yield ", List(loop.updates()), condition, ";\n", IndentOf(id),
+                  "}"));
+  }
+
+  std::string Head(const Node& loop) const {
+    if (!loop.IsScan()) return "while";
+    const std::string scan = loop.backward ? "scan backward " : "scan forward ";
+    if (loop.controls().empty()) return scan + DimensionName(loop.dimension);
+    return StrCat(scan, "[", DimensionName(loop.dimension), " = ", texts_[loop.controls()[0]].text,
+                  ":", texts_[loop.controls()[1]].text, "]");
   }
 
   std::string List(absl::Span<const NodeId> ids) const {
@@ -215,7 +233,9 @@ class Printer {
       case NodeKind::kHasNeighbour:
         return {StrCat("has(", neighbour(), ")")};
       case NodeKind::kSlice:
-        return access(dimension, " = ", *node.index);
+        // The parentheses keep a parameter with a dimension's name from making a staggered shift.
+        return access(dimension, " = ",
+                      node.index ? StrCat(*node.index) : operand(1).Within(kPrimary));
       case NodeKind::kBroadcast:
         return {StrCat("broadcast(", operand(0).text, ", ", dimension, ")")};
       case NodeKind::kConcat: {
@@ -232,6 +252,8 @@ class Printer {
         return {ResultName(node.operands[0], *node.index)};
       case NodeKind::kCarry:
       case NodeKind::kScan:
+      case NodeKind::kRangedScan:
+      case NodeKind::kWhile:
         break;
     }
     return {ValueName(id)};
@@ -259,11 +281,11 @@ class Printer {
   }
 
   const Program& program_;
-  const std::vector<NodeId> scans_;
+  const std::vector<NodeId> loops_;
   std::vector<int> uses_;
   std::vector<Text> texts_;
-  // For each scan, the `let`s that belong between its braces.
-  std::vector<std::string> scan_bodies_;
+  // For each loop, the `let`s that belong between its braces.
+  std::vector<std::string> loop_bodies_;
   // The prefix of generated names. No parameter's name starts with it.
   std::string prefix_ = "t";
   std::string indent_ = "  ";

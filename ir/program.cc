@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "ir/loop_nest.h"
+
 namespace stencild::ir {
 
 std::vector<ParameterId> Outputs(const Program& program) {
@@ -13,16 +15,9 @@ std::vector<ParameterId> Outputs(const Program& program) {
 }
 
 std::vector<NodeId> EnclosingScans(const Program& program) {
-  std::vector<NodeId> scans(program.nodes.size(), kNone);
-  for (NodeId id = static_cast<NodeId>(program.nodes.size()) - 1; id >= 0; --id) {
-    const Node& node = program.nodes[id];
-    for (const NodeId operand : node.operands) {
-      if (program.nodes[operand].carried) {
-        scans[operand] = node.kind == NodeKind::kScan ? id : scans[id];
-      }
-    }
-  }
-  return scans;
+  return InnermostLoops(program.nodes, [](const Node& node) {
+    return node.IsLoop() ? node.carries() : absl::Span<const NodeId>();
+  });
 }
 
 }  // namespace stencild::ir

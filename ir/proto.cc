@@ -11,7 +11,7 @@
 namespace stencild::ir {
 namespace {
 
-static_assert(static_cast<int>(NodeKind::kScanResult) == v1::Node::Kind_MAX);
+static_assert(static_cast<int>(NodeKind::kWhile) == v1::Node::Kind_MAX);
 
 void Write(const Node& node, v1::Node& message) {
   message.set_kind(static_cast<v1::Node::Kind>(node.kind));
@@ -72,7 +72,7 @@ absl::StatusOr<Node> Decode(const v1::Node& message, absl::Span<const NodeId> op
   using enum NodeKind;
   const auto kind = static_cast<NodeKind>(message.kind());
   const auto is = [&](auto... kinds) { return ((kind == kinds) || ...); };
-  if (kind < kConstant || kind > kScanResult) return Invalid("its kind is missing or unknown");
+  if (kind < kConstant || kind > kWhile) return Invalid("its kind is missing or unknown");
 
   Node node{.kind = kind, .operands = {operands.begin(), operands.end()}};
   if (is(kApply, kReduce)) {
@@ -84,11 +84,12 @@ absl::StatusOr<Node> Decode(const v1::Node& message, absl::Span<const NodeId> op
   if (is(kParameter, kStart, kStop, kGather, kHasNeighbour, kReduce) && message.has_parameter()) {
     node.parameter = message.parameter();
   }
-  if (is(kIndex, kStart, kStop, kShift, kSlice, kBroadcast, kConcat, kReduce, kScan) &&
+  if (is(kIndex, kStart, kStop, kShift, kSlice, kBroadcast, kConcat, kReduce, kScan, kRangedScan) &&
       message.has_dimension()) {
     node.dimension = message.dimension();
   }
-  if (is(kShift, kScanResult) || (is(kGather, kHasNeighbour, kSlice) && message.has_index())) {
+  const bool may_have_index = is(kGather, kHasNeighbour) || (is(kSlice) && operands.size() == 1);
+  if (is(kShift, kScanResult) || (may_have_index && message.has_index())) {
     node.index = message.index();
   }
   if (is(kShift)) {
@@ -96,7 +97,7 @@ absl::StatusOr<Node> Decode(const v1::Node& message, absl::Span<const NodeId> op
         message.has_source_dimension() ? message.source_dimension() : node.dimension;
   }
   if (is(kConstant)) node.bits = message.bits();
-  if (is(kScan)) node.backward = message.backward();
+  if (is(kScan, kRangedScan)) node.backward = message.backward();
   return node;
 }
 

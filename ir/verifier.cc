@@ -49,13 +49,17 @@ std::pair<size_t, size_t> OperandCount(NodeKind kind) {
     case kApply:
       return {0, kMaxNodes};
     case kShift:
+    case kSlice:
       return {1, 2};
     case kConcat:
       return {4, 4};
     case kScan:
       return {2, kMaxNodes};
+    case kWhile:
+      return {3, kMaxNodes};
+    case kRangedScan:
+      return {4, kMaxNodes};
     case kGather:
-    case kSlice:
     case kBroadcast:
     case kReduce:
     case kCarry:
@@ -95,7 +99,7 @@ class TypeRule {
     node_.uniform = node_.kind == kApply;
     for (int i = 0; i < node_.operands.size(); ++i) {
       RETURN_IF_ERROR(CheckExists(program_, node_.operands[i]));
-      if ((operand(i).kind == kScan) != (node_.kind == kScanResult)) {
+      if (operand(i).IsLoop() != (node_.kind == kScanResult)) {
         return Invalid("a scan is read through its results, and nothing else has results");
       }
       node_.dimensions = node_.dimensions | operand(i).dimensions;
@@ -103,9 +107,10 @@ class TypeRule {
       node_.carried |= operand(i).carried;
       node_.uniform &= operand(i).uniform;
     }
-    const bool pointwise =
-        node_.kind == kApply || node_.kind == kBroadcast || node_.kind == kConcat;
-    if (node_.carried && !pointwise && node_.kind != kScan) {
+    // Of a shift, only the first operand is read at another point. A slice is checked by the
+    // builder, once the loop's dimensions are known.
+    const bool moves = node_.kind == kShift || node_.kind == kGather || node_.kind == kReduce;
+    if (moves && operand(0).carried) {
       return Invalid("a value that depends on a scan's carry can only be used pointwise");
     }
     if (!node_.operands.empty() && node_.kind != kApply) node_.type = operand(0).type;
@@ -129,7 +134,9 @@ class TypeRule {
       case kConcat:       return ConcatRule();
       case kReduce:       return ReduceRule();
       case kCarry:        return CarryRule();
-      case kScan:         return ScanRule();
+      case kScan:
+      case kRangedScan:   return ScanRule();
+      case kWhile:        return WhileRule();
       case kScanResult:   return ScanResultRule();
     }
     // clang-format on
@@ -191,13 +198,19 @@ class TypeRule {
     const bool moves_a_scan = operand(0).scanned.Has(node_.source_dimension);
     if (moves_a_scan) node_.scanned = node_.scanned.With(node_.dimension);
     if (node_.operands.size() == 1) return absl::OkStatus();
-    if (moves_a_scan && operand(1).kind != kConstant) {
-      return Invalid(
-          "a scan is read through a dynamic offset, which leaves it no range to run over; assign "
-          "its result to a field first");
-    }
+    if (moves_a_scan && operand(1).kind != kConstant) return UnboundedLoop();
+    return AddIndexOperand("the distance of a shift");
+  }
+
+  static absl::Status UnboundedLoop() {
+    return Invalid(
+        "a scan is read through a dynamic offset, which leaves it no range to run over; assign its "
+        "result to a field first. The same holds for a 'while'");
+  }
+
+  absl::Status AddIndexOperand(absl::string_view what) {
     if (!IsInteger(operand(1).type)) {
-      return Invalid("the distance of a shift must be an integer, not ", Name(operand(1).type));
+      return Invalid(what, " must be an integer, not ", Name(operand(1).type));
     }
     node_.dimensions = node_.dimensions | operand(1).dimensions;
     node_.scanned = node_.scanned | operand(1).scanned;
@@ -217,7 +230,9 @@ class TypeRule {
 
   absl::Status SliceRule() {
     RETURN_IF_ERROR(RemoveDimension(node_.dimension, "slice"));
-    return CheckIndex(node_.dimension);
+    if (node_.operands.size() == 1) return CheckIndex(node_.dimension);
+    if (operand(0).scanned.Has(node_.dimension) && !operand(1).uniform) return UnboundedLoop();
+    return AddIndexOperand("the index of a slice");
   }
 
   absl::Status ConcatRule() {
@@ -257,20 +272,42 @@ class TypeRule {
     if (axis.kind != DimensionKind::kVertical) {
       return Invalid("a scan runs along a vertical dimension, which ", axis.name, " is not");
     }
-    if (node_.operands.size() % 2 != 0) return Invalid("a scan needs one update for each carry");
+    RETURN_IF_ERROR(CheckCarries("scan", node_.kind == kScan ? 0 : 2));
+    for (const NodeId carry : node_.carries()) {
+      if (program_.nodes[carry].dimensions.Has(node_.dimension)) {
+        return Invalid("the initial value of a carry cannot vary along ", axis.name);
+      }
+    }
+    for (const NodeId bound : node_.controls()) RETURN_IF_ERROR(CheckBound(program_, bound));
+    node_.scanned = node_.dimensions;
+    if (node_.kind == kRangedScan) node_.scanned = node_.scanned.Without(node_.dimension);
+    return absl::OkStatus();
+  }
+
+  absl::Status WhileRule() {
+    RETURN_IF_ERROR(CheckCarries("'while'", 1));
+    if (const ScalarType type = program_.nodes[node_.controls()[0]].type;
+        type != ScalarType::kBool) {
+      return Invalid("the condition of a 'while' must be a bool, not ", Name(type));
+    }
+    node_.scanned = node_.dimensions;
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckCarries(absl::string_view loop, int controls) const {
+    if (node_.operands.size() % 2 != controls % 2) {
+      return Invalid("a ", loop, " needs one update for each carry");
+    }
     const int count = static_cast<int>(node_.carries().size());
     for (int i = 0; i < count; ++i) {
-      if (operand(i).kind != kCarry) return Invalid("operand ", i, " of the scan is not a carry");
-      if (operand(i).dimensions.Has(node_.dimension)) {
-        return Invalid("the initial value of a carry cannot vary along ", axis.name);
+      if (operand(i).kind != kCarry) {
+        return Invalid("operand ", i, " of the ", loop, " is not a carry");
       }
       if (operand(i).type != operand(count + i).type) {
         return Invalid("carry ", i, " starts as ", Name(operand(i).type), " but is updated with ",
                        Name(operand(count + i).type));
       }
     }
-    node_.scanned = node_.dimensions;
-    node_.carried = false;
     return absl::OkStatus();
   }
 
@@ -368,7 +405,7 @@ absl::Status Verify(const Program& program, const Assignment& assignment) {
   RETURN_IF_ERROR(CheckExists(program, assignment.value));
   const Node& value = program.nodes[assignment.value];
   const Parameter& target = program.signature.parameters[assignment.target];
-  if (value.kind == kScan || value.carried) {
+  if (value.IsLoop() || value.carried) {
     return Invalid("only the results of a scan can be assigned, not the scan or its carries");
   }
   if (value.type != target.type) {

@@ -90,6 +90,7 @@ absl::Status Executable::Run(absl::Span<const Argument> arguments, Stream stream
   const auto met = std::ranges::find_if(faults, [](int32_t fault) { return fault > 0; });
   if (met == faults.end()) return absl::OkStatus();
   const v1::Plan::Fault& fault = plan().faults(*met - 1);
+  if (fault.endless()) return Blame(EndlessLoop(), fault.node());
   const auto error = fault.missing_neighbour() ? UsedMissingNeighbour : UsedValueFromOutside;
   return Blame(error(signature_, fault.parameter()), fault.node());
 }
@@ -98,7 +99,8 @@ std::vector<Argument> Executable::ForChecking(absl::Span<const Argument> argumen
                                               int32_t* faults) const {
   std::vector<Argument> extended(arguments.begin(), arguments.end());
   for (Argument& argument : extended) {
-    if (auto* array = std::get_if<Array>(&argument)) array->contents_id = 0;
+    auto* array = std::get_if<Array>(&argument);
+    if (array != nullptr && artifact_.variant().check_reads()) array->contents_id = 0;
   }
   Array field{.type = ScalarType::kI32};
   for (int i = 0; i < plan().fault_fields(); ++i) {

@@ -82,7 +82,8 @@ class Evaluator {
     // table, so these recipes keep no parts.
     const auto keeps_parts = [&] {
       return recipe.kind() != Recipe::EVERYWHERE && recipe.kind() != Recipe::SWEEP &&
-             recipe.kind() != Recipe::GATHER && region.parts.size() <= kMostPartsOfARegion;
+             recipe.kind() != Recipe::HULL && recipe.kind() != Recipe::GATHER &&
+             region.parts.size() <= kMostPartsOfARegion;
     };
     for (const int operand : recipe.operands()) {
       const Region& from = regions_[operand];
@@ -149,6 +150,7 @@ class Evaluator {
         if (formulas_[recipe.condition()].get<bool>()) emit(box);
         return;
       case Recipe::UNCERTAIN:
+      case Recipe::HULL:
         if (!is_certain) emit(box);
         return;
       default:

@@ -96,6 +96,21 @@ class ControlFlow {
     module_.MoveTo(after);
   }
 
+  // Repeats `body` until it leaves. It gets a function that emits "leave if this holds".
+  void Loop(absl::FunctionRef<void(absl::FunctionRef<void(LLVMValueRef)>)> body) {
+    LLVMBasicBlockRef top = module_.NewBlock();
+    LLVMBasicBlockRef after = module_.NewBlock();
+    LLVMBuildBr(builder_, top);
+    module_.MoveTo(top);
+    body([&](LLVMValueRef condition) {
+      LLVMBasicBlockRef next = module_.NewBlock();
+      LLVMBuildCondBr(builder_, condition, after, next);
+      module_.MoveTo(next);
+    });
+    LLVMBuildBr(builder_, top);
+    module_.MoveTo(after);
+  }
+
  private:
   Module& module_;
   LLVMBuilderRef builder_;

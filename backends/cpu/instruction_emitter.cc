@@ -4,7 +4,9 @@
 
 #include "backends/cpu/operators.h"
 #include "backends/cpu/prefetch.h"
+#include "base/values/access_error.h"
 #include "base/values/arithmetic.h"
+#include "compiler/loops/while_loops.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -51,6 +53,7 @@ InstructionEmitter::InstructionEmitter(const Kernel& kernel, const v1::Plan& pla
       kernel_(kernel),
       plan_(plan),
       last_uses_(LastUses(kernel)),
+      whiles_(EnclosingWhiles(kernel)),
       module_(module),
       builder_(module.builder()),
       memory_(memory),
@@ -134,7 +137,7 @@ void InstructionEmitter::EmitBlock(Value value, Value end, absl::Span<const Bran
   EmitPrefetches(value, end, branches);
   while (value < end) {
     if (branches.empty() || branches[0].first != value) {
-      if (emitted_.depths[value] == kernel_.depth()) {
+      if (emitted_.depths[value] == kernel_.depth() && whiles_[value] == kNone) {
         emitted_.values[value] = EmitInstruction(value);
       }
       ++value;
@@ -173,6 +176,66 @@ void InstructionEmitter::EmitPrefetches(Value value, Value end, absl::Span<const
   }
 }
 
+// All lanes make each trip until none needs another. A lane that has finished keeps its states.
+void InstructionEmitter::EmitWhile(Value loop) {
+  const Instruction& instruction = kernel_.instructions[loop];
+  const absl::Span<const Value> states = instruction.states();
+  const compiler::WhileBody body = BodyOf(kernel_, whiles_, loop);
+  for (const Value state : states) {
+    states_[state] = NewVariable(InEveryLane(kernel_.instructions[state].operands[0]));
+  }
+  const Lanes& lanes = emitted_.lanes;
+  LLVMValueRef outer = running_;
+  LLVMValueRef entering = outer;
+  if (entering == nullptr) {
+    entering = lanes.count == 1 ? module_.Constant(true)
+                                : Less(module_.Ramp(lanes.first, lanes.count),
+                                       module_.Splat(lanes.stop, lanes.count));
+  }
+  LLVMValueRef trips = NewVariable(module_.Index(0));
+  Loop([&](absl::FunctionRef<void(LLVMValueRef)> leave_if) {
+    running_ = entering;
+    for (const Value value : body.test) emitted_.values[value] = EmitInstruction(value);
+    running_ = LLVMBuildAnd(builder_, entering, InEveryLane(instruction.operands.back()), "");
+    leave_if(LLVMBuildNot(builder_, Any(running_), ""));
+    leave_if(GivesUp(instruction, Get(trips)));
+    for (const Value value : body.trip) emitted_.values[value] = EmitInstruction(value);
+    for (int i = 0; i < states.size(); ++i) {
+      LLVMValueRef update = InEveryLane(instruction.operands[states.size() + i]);
+      Set(states_[states[i]],
+          LLVMBuildSelect(builder_, running_, update, emitted_.values[states[i]], ""));
+    }
+    Set(trips, Plus(Get(trips), 1));
+  });
+  running_ = outer;
+}
+
+// Reports the fault if the loop has made too many trips, and returns whether it or any other has.
+LLVMValueRef InstructionEmitter::GivesUp(const Instruction& loop, LLVMValueRef trips) {
+  static_assert(kMostTrips % compiler::kTripsBetweenTests == 0);
+  const auto equal = [&](LLVMValueRef a, LLVMValueRef b) {
+    return LLVMBuildICmp(builder_, LLVMIntEQ, a, b, "");
+  };
+  const auto atomic = [](LLVMValueRef access) {
+    LLVMSetOrdering(access, LLVMAtomicOrderingMonotonic);
+    LLVMSetAlignment(access, sizeof(int32_t));
+    return access;
+  };
+  LLVMValueRef field = memory_.buffer(loop.id).data;
+  LLVMValueRef none = module_.Constant(int32_t{0});
+  LLVMValueRef fault = NewVariable(none);
+  LLVMValueRef since_test =
+      LLVMBuildURem(builder_, trips, module_.Index(compiler::kTripsBetweenTests), "");
+  If(LLVMBuildAnd(builder_, equal(since_test, module_.Index(0)), Less(module_.Index(0), trips), ""),
+     [&] {
+       If(equal(trips, module_.Index(kMostTrips)), [&] {
+         atomic(LLVMBuildStore(builder_, module_.Constant(static_cast<int32_t>(loop.bits)), field));
+       });
+       Set(fault, atomic(LLVMBuildLoad2(builder_, LLVMTypeOf(none), field, "")));
+     });
+  return LLVMBuildNot(builder_, equal(Get(fault), none), "");
+}
+
 LLVMValueRef InstructionEmitter::EmitInstruction(Value value) {
   const Instruction& instruction = kernel_.instructions[value];
   switch (instruction.kind) {
@@ -188,6 +251,14 @@ LLVMValueRef InstructionEmitter::EmitInstruction(Value value) {
       return memory_.Load(instruction, emitted_);
     case InstructionKind::kCarry:
       return Get(carries_[instruction.id]);
+    case InstructionKind::kState:
+      return Get(states_.at(value));
+    case InstructionKind::kWhile:
+      EmitWhile(value);
+      return nullptr;
+    case InstructionKind::kFinalState:
+      return Get(
+          states_.at(kernel_.instructions[instruction.operands[0]].states()[instruction.id]));
     case InstructionKind::kMultiplyAdd: {
       const std::vector<LLVMValueRef> operands = Operands(instruction.operands);
       return module_.CallIntrinsic("llvm.fma", {LLVMTypeOf(operands[0])}, operands);

@@ -9,6 +9,7 @@
 #ifndef STENCILD_BACKENDS_CPU_INSTRUCTION_EMITTER_H_
 #define STENCILD_BACKENDS_CPU_INSTRUCTION_EMITTER_H_
 
+#include <map>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -47,6 +48,8 @@ class InstructionEmitter : ControlFlow {
   void EmitPrefetches(compiler::Value value, compiler::Value end,
                       absl::Span<const compiler::Branch> branches);
   void EmitGuardedStore(const compiler::Store& store);
+  void EmitWhile(compiler::Value loop);
+  LLVMValueRef GivesUp(const compiler::Instruction& loop, LLVMValueRef trips);
   LLVMValueRef EmitInstruction(compiler::Value value);
   LLVMValueRef FromBits(LLVMValueRef bits, ScalarType type);
   LLVMValueRef InEveryLane(compiler::Value value);
@@ -55,6 +58,7 @@ class InstructionEmitter : ControlFlow {
   const compiler::Kernel& kernel_;
   const v1::Plan& plan_;
   const std::vector<compiler::Value> last_uses_;
+  const std::vector<compiler::Value> whiles_;
   Module& module_;
   LLVMBuilderRef builder_;
   Memory& memory_;
@@ -65,6 +69,10 @@ class InstructionEmitter : ControlFlow {
   Emitted ahead_;
   // The variable of each carry that is used.
   std::vector<LLVMValueRef> carries_;
+  // The variable of each state of a `while`.
+  std::map<compiler::Value, LLVMValueRef> states_;
+  // Within a `while`, the lanes that are making the current trip.
+  LLVMValueRef running_ = nullptr;
 };
 
 }  // namespace stencild::backends::cpu

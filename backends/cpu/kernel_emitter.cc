@@ -81,7 +81,7 @@ class KernelEmitter : ControlFlow {
   // Emits one iteration of the vector loop, which lies inside `depth` other loops.
   void EmitVector(int depth, LLVMValueRef first, Lanes::Loads loads) {
     LLVMValueRef active = loads == Lanes::Loads::kMasked ? Active(first, ranges_[depth]) : nullptr;
-    point_.set_lanes({lane_count_, first, active, loads,
+    point_.set_lanes({lane_count_, first, ranges_[depth].stop, active, loads,
                       inner_columns_ ? &inner_columns_->distances() : nullptr});
     EmitInside(depth + 1, module_.Ramp(first, lane_count_));
   }

@@ -19,7 +19,9 @@ Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& p
                LLVMValueRef buffers, LLVMValueRef geometry)
     : module_(module), kernel_(kernel), plan_(plan), varies_(VariesAcrossLanes(kernel)) {
   for (const Instruction& instruction : kernel.instructions) {
-    if (instruction.kind == InstructionKind::kLoad) buffers_[instruction.id];
+    if (instruction.kind == InstructionKind::kLoad || instruction.kind == InstructionKind::kWhile) {
+      buffers_[instruction.id];
+    }
   }
   for (const compiler::Store& store : kernel.stores) buffers_[store.buffer];
 

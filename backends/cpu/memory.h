@@ -34,6 +34,8 @@ struct Lanes {
   int count = 1;
   // The coordinate of the first lane.
   LLVMValueRef first = nullptr;
+  // The end of the vector loop's range.
+  LLVMValueRef stop = nullptr;
   // A mask of the lanes that lie in the kernel's range. It is null if all of them do.
   LLVMValueRef active = nullptr;
 

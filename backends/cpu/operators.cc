@@ -57,6 +57,7 @@ LLVMValueRef CallForEachLane(Module& module, const std::string& name, const Oper
 LLVMValueRef CallMath(Module& module, Operator op, ScalarType type, const Operands& operands) {
   const std::string name = absl::StrCat(op == kPower   ? "pow"
                                         : op == kGamma ? "tgamma"
+                                        : op == kRound ? "rint"
                                                        : Name(op),
                                         type == ScalarType::kF32 ? "f" : "");
   if (Module::LanesOf(operands[0]) == 1) return module.CallLibrary(kScalarMath, name, operands);
@@ -127,6 +128,8 @@ LLVMValueRef EmitOperator(Module& module, Operator op, ScalarType operand_type,
     case kCast:     return Convert(module, operand_type, result_type, a);
     case kAbs:      return intrinsic("fabs");
     case kSqrt:     return intrinsic("sqrt");
+    case kRound:    if (module.target().has_rounding) return intrinsic("roundeven");
+                    return CallMath(module, op, operand_type, operands);
     case kFloor:
     case kCeil:
     case kTrunc:    if (module.target().has_rounding) return intrinsic(Name(op));

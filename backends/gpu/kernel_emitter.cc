@@ -12,7 +12,9 @@
 #include "backends/gpu/operators.h"
 #include "base/abi/gpu.h"
 #include "base/status.h"
+#include "base/values/access_error.h"
 #include "base/values/arithmetic.h"
+#include "compiler/loops/while_loops.h"
 #include "compiler/verify/verify.h"
 
 namespace stencild::backends::gpu {
@@ -87,6 +89,7 @@ class KernelEmitter {
         kernel_(kernel),
         varies_(VariesInSweep(kernel_)),
         escapes_(EscapesBranch(kernel_)),
+        whiles_(EnclosingWhiles(kernel_)),
         struct_name_(kernel.symbol + "_parameters") {}
 
   absl::StatusOr<std::string> Emit() {
@@ -157,15 +160,12 @@ class KernelEmitter {
     std::vector<std::pair<const compiler::Branch*, std::string>> open(1);
     auto next = kernel_.branches.begin();
     for (Value value = 0; value < kernel_.instructions.size(); ++value) {
-      if (varies_[value] != varying) continue;
+      if (varies_[value] != varying || whiles_[value] != kNone) continue;
       for (; next != kernel_.branches.end() && next->first == value; ++next) {
         open.emplace_back(&*next, "");
       }
-      const Instruction& instruction = kernel_.instructions[value];
-      const std::string declared = StrCat(Name(instruction.type), " ", NameOf(value));
-      if (escapes_[value]) StrAppend(&open.front().second, declared, " = 1;\n");
-      StrAppend(&open.back().second, escapes_[value] ? NameOf(value) : "const " + declared, " = ",
-                Compute(instruction), ";\n");
+      if (escapes_[value]) StrAppend(&open.front().second, Declared(value), " = 1;\n");
+      open.back().second += Define(value);
       while (open.size() > 1 && open.back().first->end == value + 1) {
         const auto [branch, lines] = std::move(open.back());
         open.pop_back();
@@ -176,7 +176,41 @@ class KernelEmitter {
     return std::move(open.front().second);
   }
 
-  std::string Compute(const Instruction& instruction) {
+  std::string Declared(Value value) const {
+    return StrCat(Name(kernel_.instructions[value].type), " ", NameOf(value));
+  }
+
+  std::string Define(Value value) {
+    if (kernel_.instructions[value].kind == InstructionKind::kWhile) return While(value);
+    return StrCat(escapes_[value] ? NameOf(value) : "const " + Declared(value), " = ",
+                  Compute(value), ";\n");
+  }
+
+  // Between trips, the state `v7` lives in the variable `v7_state`.
+  std::string While(Value loop) {
+    const Instruction& instruction = kernel_.instructions[loop];
+    const compiler::WhileBody body = BodyOf(kernel_, whiles_, loop);
+    std::string trip;
+    for (const Value value : body.test) trip += Define(value);
+    StrAppend(&trip, "if (!", NameOf(instruction.operands.back()), ") break;\n");
+    const std::string fault = StrCat("*(volatile i32*)", parameters_.Address(instruction.id));
+    trip += Block(StrCat("if (trips > 0 && trips % ", compiler::kTripsBetweenTests, " == 0)"),
+                  absl::Substitute("if (trips == $0) $1 = $2;\nif ($1 != 0) break;\n", kMostTrips,
+                                   fault, instruction.bits));
+    for (const Value value : body.trip) trip += Define(value);
+
+    std::string states;
+    for (int i = 0; const Value state : instruction.states()) {
+      const Value update = instruction.operands[instruction.states().size() + i++];
+      StrAppend(&states, Declared(state),
+                "_state = ", NameOf(kernel_.instructions[state].operands[0]), ";\n");
+      StrAppend(&trip, NameOf(state), "_state = ", NameOf(update), ";\n");
+    }
+    return states + Block("for (int trips = 0;; ++trips)", trip);
+  }
+
+  std::string Compute(Value value) {
+    const Instruction& instruction = kernel_.instructions[value];
     std::vector<std::string> operands;
     for (const Value operand : instruction.operands) operands.push_back(NameOf(operand));
     switch (instruction.kind) {
@@ -195,8 +229,14 @@ class KernelEmitter {
                       parameters_.OfBuffer(Entry::LAST, instruction.id), ")]");
       case InstructionKind::kCarry:
         return StrCat("carry", instruction.id);
+      case InstructionKind::kState:
+        return NameOf(value) + "_state";
+      case InstructionKind::kFinalState:
+        return NameOf(kernel_.instructions[instruction.operands[0]].states()[instruction.id]) +
+               "_state";
       case InstructionKind::kMultiplyAdd:
         return MathCall("fma", instruction.type, operands, dialect_.math);
+      case InstructionKind::kWhile:
       case InstructionKind::kApply:
         break;
     }
@@ -313,6 +353,7 @@ class KernelEmitter {
   const compiler::Kernel& kernel_;
   const std::vector<bool> varies_;
   const std::vector<bool> escapes_;
+  const std::vector<Value> whiles_;
   const std::string struct_name_;
 };
 

@@ -91,6 +91,7 @@ std::string Expression(Operator op, ScalarType operand_type, ScalarType result_t
     case kCast:    return Conversion(operand_type, result_type, a);
     case kAbs:     return MathCall("fabs", operand_type, operands, math);
     case kPower:   return MathCall("pow", operand_type, operands, math);
+    case kRound:   return MathCall("rint", operand_type, operands, math);
     case kGamma:   return MathCall("tgamma", operand_type, operands, math);
     default:       return MathCall(Name(op), operand_type, operands, math);
   }

@@ -55,6 +55,8 @@ int CountLoads(const Kernel& kernel) {
 int Cost(const Kernel& kernel) {
   int cost = 0;
   for (const compiler::Instruction& each : kernel.instructions) {
+    // The loops of a thread's points would run one after the other.
+    if (each.kind == compiler::InstructionKind::kWhile) cost += kMostUnrolledCost;
     cost += each.Is(each.op) && IsTranscendental(each.op, each.type) ? kCostOfMath : 1;
   }
   return cost;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 
 #include "base/values/access_error.h"
 
@@ -22,13 +23,16 @@ int64_t WrappingSum(int64_t a, int64_t b) {
 }  // namespace
 
 absl::StatusOr<Scalar> Evaluator::Evaluate(ir::NodeId node, const Point& point) {
-  if (known_.size() > kMostKnownValues) known_.clear();
+  if (known_.size() > kMostKnownValues) {
+    known_.clear();
+    trips_.clear();
+  }
   std::optional<Scalar> value = Need({node, point});
   while (!pending_.empty() && status_.ok()) {
     const Request request = pending_.back();
     value = Compute(request);
     if (!value) continue;
-    known_[KeyOf(request)] = *value;
+    Remember(request, *value);
     pending_.pop_back();
   }
   if (!status_.ok()) return status_;
@@ -36,15 +40,28 @@ absl::StatusOr<Scalar> Evaluator::Evaluate(ir::NodeId node, const Point& point) 
 }
 
 Evaluator::Key Evaluator::KeyOf(const Request& request) const {
-  // A value inside a scan varies along all dimensions of the scan.
-  const ir::NodeId scan = enclosing_scans_[request.node];
+  // A value inside a loop varies along all dimensions of the outermost loop.
+  ir::NodeId outermost = request.node;
+  while (enclosing_loops_[outermost] != kNone) outermost = enclosing_loops_[outermost];
   const ir::DimensionSet varies =
-      call_.program.nodes[scan != kNone ? scan : request.node].dimensions;
+      call_.program.nodes[outermost].dimensions | call_.program.nodes[request.node].dimensions;
   Point point = request.point;
   for (DimensionId d = 0; d < point.size(); ++d) {
     if (!varies.Has(d)) point[d] = 0;
   }
   return {request.node, request.certain, std::move(point)};
+}
+
+void Evaluator::Remember(const Request& request, Scalar value) {
+  known_[KeyOf(request)] = value;
+  const ir::NodeId loop = enclosing_loops_[request.node];
+  if (loop != kNone && call_.program.nodes[loop].kind == kWhile) {
+    TripsOf(loop, request.point).body.push_back(KeyOf(request));
+  }
+}
+
+Evaluator::Trips& Evaluator::TripsOf(ir::NodeId loop, const Point& point) {
+  return trips_[KeyOf({loop, point, /*certain=*/false})];
 }
 
 std::optional<Scalar> Evaluator::Need(Request request) {
@@ -75,18 +92,16 @@ std::optional<Scalar> Evaluator::Compute(const Request& request) {
     case kCarry:
       return ComputeCarry(node, request);
     case kSlice:
-      next.node = node.operands[0];
-      next.point[node.dimension] = *node.index;
-      next.moved_by = request.node;
-      break;
+      return ComputeSlice(node, request);
+    case kScanResult:
+      return ComputeResult(node, request);
+    case kWhile:
+      return ComputeWhile(node, request);
     case kConcat: {
       const Interval inside = call_.Range(node.operands[2], node.operands[3]);
       next.node = node.operands[inside.Contains(request.point[node.dimension]) ? 0 : 1];
       break;
     }
-    case kScanResult:
-      next.node = call_.program.nodes[node.operands[0]].updates()[*node.index];
-      break;
     case kBroadcast:
       next.node = node.operands[0];
       break;
@@ -94,6 +109,7 @@ std::optional<Scalar> Evaluator::Compute(const Request& request) {
     case kStart:
     case kStop:
     case kScan:
+    case kRangedScan:
       // Need() answers for uniform nodes, and a scan is read through its results.
       std::abort();
   }
@@ -161,22 +177,89 @@ std::optional<Scalar> Evaluator::ComputeReduce(const Node& node, const Request& 
   return total;
 }
 
+std::optional<Scalar> Evaluator::ComputeSlice(const Node& node, const Request& request) {
+  Request next = request;
+  std::optional<Scalar> index = node.index;
+  if (!index) {
+    next.node = node.operands[1];
+    index = Need(next);
+    if (!index) return std::nullopt;
+    next.certain &= call_.program.nodes[node.operands[1]].uniform;
+  }
+  next.node = node.operands[0];
+  next.point[node.dimension] = ToIndex(*index);
+  next.moved_by = request.node;
+  return Need(next);
+}
+
 std::optional<Scalar> Evaluator::ComputeCarry(const Node& node, const Request& request) {
-  const ir::NodeId scan_id = enclosing_scans_[request.node];
-  const Node& scan = call_.program.nodes[scan_id];
+  const ir::NodeId loop_id = enclosing_loops_[request.node];
+  const Node& loop = call_.program.nodes[loop_id];
+  const absl::Span<const ir::NodeId> carries = loop.carries();
+  const auto index = std::ranges::find(carries, request.node) - carries.begin();
+  if (loop.kind == kWhile) return TripsOf(loop_id, request.point).carries[index];
+
   Request before = request;
-  int64_t& level = before.point[scan.dimension];
-  level = WrappingSum(level, scan.backward ? 1 : -1);
+  int64_t& level = before.point[loop.dimension];
+  level = WrappingSum(level, loop.backward ? 1 : -1);
   // A scan has no range if no consumer demands it. Only a value that is unspecified anyway can
   // still ask for it.
-  const auto range = scan_ranges_.find(scan_id);
+  const auto range = scan_ranges_.find(loop_id);
   if (range != scan_ranges_.end() && range->second.Contains(level)) {
-    const absl::Span<const ir::NodeId> carries = scan.carries();
-    before.node = scan.updates()[std::ranges::find(carries, request.node) - carries.begin()];
+    before.node = loop.updates()[index];
+    before.certain &= loop.kind == kScan;
   } else {
     before.node = node.operands[0];
   }
   return Need(before);
+}
+
+std::optional<Scalar> Evaluator::ComputeResult(const Node& node, const Request& request) {
+  const Node& loop = call_.program.nodes[node.operands[0]];
+  if (loop.kind == kWhile) {
+    if (!Need({node.operands[0], request.point, /*certain=*/false})) return std::nullopt;
+    return TripsOf(node.operands[0], request.point).carries[*node.index];
+  }
+  if (loop.kind == kRangedScan && !call_.Range(loop.controls()[0], loop.controls()[1])
+                                       .Contains(request.point[loop.dimension])) {
+    return Scalar::FromBits(node.type, 0);
+  }
+  Request next = request;
+  next.node = loop.updates()[*node.index];
+  return Need(next);
+}
+
+std::optional<Scalar> Evaluator::ComputeWhile(const Node& node, const Request& request) {
+  const auto need = [&](ir::NodeId id) { return Need({id, request.point, /*certain=*/false}); };
+  Trips& trips = TripsOf(request.node, request.point);
+  while (trips.carries.size() < node.carries().size()) {
+    const auto initial =
+        need(call_.program.nodes[node.carries()[trips.carries.size()]].operands[0]);
+    if (!initial) return std::nullopt;
+    trips.carries.push_back(*initial);
+  }
+  for (;; ++trips.count) {
+    const std::optional<Scalar> condition = need(node.controls()[0]);
+    if (!condition || !condition->get<bool>()) return condition;
+    if (trips.count == kMostTrips) {
+      status_.Update(Blame(EndlessLoop(), request.node));
+      return condition;
+    }
+    std::vector<Scalar> updates;
+    for (const ir::NodeId id : node.updates()) {
+      const std::optional<Scalar> update = need(id);
+      if (!update) return std::nullopt;
+      updates.push_back(*update);
+    }
+    trips.carries = std::move(updates);
+    // A loop in the body starts afresh on the next trip, so its own body is forgotten too.
+    for (std::vector<Key> stale = std::exchange(trips.body, {}); !stale.empty();) {
+      known_.erase(stale.back());
+      const auto inner = trips_.extract(stale.back());
+      stale.pop_back();
+      if (inner) std::ranges::copy(inner.mapped().body, std::back_inserter(stale));
+    }
+  }
 }
 
 Scalar Evaluator::Read(const Request& request) {

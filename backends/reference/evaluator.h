@@ -18,14 +18,14 @@ namespace stencild::reference {
 // Computes the values of one statement on demand, and memoises them by node and point. Evaluation
 // is lazy: a select evaluates only the chosen operand, so a result depends on every read that is
 // made. A scan's carry is evaluated as the scan's update at the previous level, or as its initial
-// value at the first level.
+// value at the first level. A `while` really iterates, and evaluates all its updates on each trip.
 class Evaluator {
  public:
-  // `enclosing_scans` is from ir::EnclosingScans(), and `scan_ranges` from ScanRanges().
-  Evaluator(const Call& call, const std::vector<ir::NodeId>& enclosing_scans,
+  // `enclosing_loops` is from ir::EnclosingScans(), and `scan_ranges` from ScanRanges().
+  Evaluator(const Call& call, const std::vector<ir::NodeId>& enclosing_loops,
             std::map<ir::NodeId, Interval> scan_ranges, bool check_reads)
       : call_(call),
-        enclosing_scans_(enclosing_scans),
+        enclosing_loops_(enclosing_loops),
         scan_ranges_(std::move(scan_ranges)),
         check_reads_(check_reads) {}
 
@@ -43,7 +43,17 @@ class Evaluator {
   };
   using Key = std::tuple<ir::NodeId, bool, Point>;
 
+  // The state of a `while` at one point.
+  struct Trips {
+    std::vector<Scalar> carries;
+    int count = 0;
+    // The values in `known_` that hold only for the current trip.
+    std::vector<Key> body;
+  };
+
   Key KeyOf(const Request& request) const;
+  void Remember(const Request& request, Scalar value);
+  Trips& TripsOf(ir::NodeId loop, const Point& point);
 
   // These return nullopt if they need a value that is not yet known. That value is then on top of
   // `pending_`, and Evaluate() computes it before it retries.
@@ -53,19 +63,24 @@ class Evaluator {
   std::optional<Scalar> ComputeShift(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeGather(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeReduce(const ir::Node& node, const Request& request);
+  std::optional<Scalar> ComputeSlice(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeCarry(const ir::Node& node, const Request& request);
+  std::optional<Scalar> ComputeResult(const ir::Node& node, const Request& request);
+  // Runs the loop to its end. The value that this returns has no meaning.
+  std::optional<Scalar> ComputeWhile(const ir::Node& node, const Request& request);
 
   Scalar Read(const Request& request);
   // Returns the entry of the node's table at the point, or nullopt if that neighbour is missing.
   std::optional<int64_t> Neighbour(Request request);
 
   const Call& call_;
-  const std::vector<ir::NodeId>& enclosing_scans_;
+  const std::vector<ir::NodeId>& enclosing_loops_;
   const std::map<ir::NodeId, Interval> scan_ranges_;
   const bool check_reads_;
   // An explicit stack, because recursion would overflow the call stack on a long chain of values.
   std::vector<Request> pending_;
   absl::flat_hash_map<Key, Scalar> known_;
+  std::map<Key, Trips> trips_;
   absl::Status status_;
 };
 

@@ -46,7 +46,7 @@ class Interpreter {
  public:
   Interpreter(const ir::Program& program, absl::Span<const Argument> arguments, bool check_reads)
       : call_{program, arguments, Uniforms(program, arguments)},
-        enclosing_scans_(ir::EnclosingScans(program)),
+        enclosing_loops_(ir::EnclosingScans(program)),
         check_reads_(check_reads) {}
 
   absl::Status Run() {
@@ -79,7 +79,7 @@ class Interpreter {
         box[range.dimension] = call_.Range(range.start, range.stop);
       }
     }
-    Evaluator evaluator(call_, enclosing_scans_, ScanRanges(call_, statement, domains),
+    Evaluator evaluator(call_, enclosing_loops_, ScanRanges(call_, statement, domains),
                         check_reads_);
 
     std::vector<Write> writes;
@@ -162,7 +162,7 @@ class Interpreter {
   }
 
   const Call call_;
-  const std::vector<ir::NodeId> enclosing_scans_;
+  const std::vector<ir::NodeId> enclosing_loops_;
   const bool check_reads_;
   std::vector<Write> overwritten_;
 };

@@ -32,6 +32,14 @@ Interval Neighbours(const Call& call, const ir::Node& gather, const Box& box) {
   return neighbours;
 }
 
+// Returns the indices that `slice` may read.
+Interval SlicedRange(const Call& call, const ir::Node& slice) {
+  if (slice.index) return Interval::At(*slice.index);
+  if (!call.program.nodes[slice.operands[1]].uniform) return {};
+  return Interval::At(
+      std::clamp(ToIndex(call.uniforms[slice.operands[1]]), -kUnbounded, kUnbounded - 1));
+}
+
 }  // namespace
 
 std::map<ir::NodeId, Interval> ScanRanges(const Call& call, const ir::Statement& statement,
@@ -61,7 +69,12 @@ std::map<ir::NodeId, Interval> ScanRanges(const Call& call, const ir::Statement&
       demand(operands[0],
              With(box, call.parameter(node.parameter).target, Neighbours(call, node, box)));
     } else if (node.kind == kSlice) {
-      demand(operands[0], With(box, d, Interval::At(*node.index)));
+      demand(operands[0], With(box, d, SlicedRange(call, node)));
+      if (!node.index) demand(operands[1], box);
+    } else if (node.kind == kRangedScan) {
+      const Interval range = ranges[id] = call.Range(node.controls()[0], node.controls()[1]);
+      if (Intersection(box[d], range).empty()) continue;
+      for (const ir::NodeId operand : operands) demand(operand, With(box, d, range));
     } else if (node.kind == kReduce) {
       demand(operands[0], With(box, d, {0, call.program.signature.dimensions[d].size}));
     } else if (node.kind == kConcat) {

@@ -47,6 +47,11 @@ absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table)
                                             signature.parameters[table].name, "'"));
 }
 
+absl::Status EndlessLoop() {
+  return absl::OutOfRangeError(
+      absl::StrCat("a 'while' has not ended after ", kMostTrips, " trips at some point"));
+}
+
 absl::Status Blame(absl::Status status, int node) {
   status.SetPayload(kNodePayload, absl::Cord(absl::AlphaNum(node).Piece()));
   return status;

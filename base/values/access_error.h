@@ -1,5 +1,5 @@
-// The errors for out-of-bounds accesses. They are defined here so that all backends word them
-// alike.
+// The errors for out-of-bounds accesses and endless loops. They are defined here so that all
+// backends word them alike.
 
 #ifndef STENCILD_BASE_VALUES_ACCESS_ERROR_H_
 #define STENCILD_BASE_VALUES_ACCESS_ERROR_H_
@@ -23,6 +23,11 @@ absl::Status WriteOutside(const Signature& signature, ParameterId parameter, Dim
 // a missing neighbour.
 absl::Status UsedValueFromOutside(const Signature& signature, ParameterId parameter);
 absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table);
+
+// A `while` that has made this many trips at some point, and would make another, fails the call.
+inline constexpr int kMostTrips = 1'000'000;
+// Returns the OUT_OF_RANGE for that.
+absl::Status EndlessLoop();
 
 // The part of a program that caused an error. Artifacts hold no source locations, so an error
 // carries the id of an IR node, and the client looks up its location.

@@ -123,6 +123,10 @@ Scalar Compute(Operator op, T a, T b) {
     case kAsinh:       return std::asinh(a);
     case kAcosh:       return std::acosh(a);
     case kAtanh:       return std::atanh(a);
+    case kRound:       return std::rint(a);
+    case kLog10:       return std::log10(a);
+    case kErf:         return std::erf(a);
+    case kErfc:        return std::erfc(a);
     default:           std::abort();
   }
 }

@@ -67,6 +67,10 @@ constexpr std::array<Entry, static_cast<int>(kLastOperator)> kTable = {{
     {"asinh", 1, Accepts::kFloats},
     {"acosh", 1, Accepts::kFloats},
     {"atanh", 1, Accepts::kFloats},
+    {"round", 1, Accepts::kFloats},
+    {"log10", 1, Accepts::kFloats},
+    {"erf", 1, Accepts::kFloats},
+    {"erfc", 1, Accepts::kFloats},
 }};
 
 const Entry& EntryOf(Operator op) { return kTable[static_cast<int>(op) - 1]; }
@@ -93,7 +97,8 @@ std::optional<Operator> OperatorNamed(absl::string_view name) {
 int Arity(Operator op) { return EntryOf(op).arity; }
 
 bool IsTranscendental(Operator op, ScalarType type) {
-  return op >= Operator::kCbrt || (op == Operator::kPower && IsFloat(type));
+  return (op >= Operator::kCbrt && op != Operator::kRound) ||
+         (op == Operator::kPower && IsFloat(type));
 }
 
 absl::StatusOr<ScalarType> ResultType(Operator op, absl::Span<const ScalarType> operands,

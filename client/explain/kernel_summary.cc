@@ -102,6 +102,7 @@ class Summarizer {
       case NodeKind::kApply:
       case NodeKind::kConcat:
       case NodeKind::kReduce:
+      case NodeKind::kWhile:
         ++fused.operations;
         if (computed_[id]) ++fused.repeated;
         computed_[id] = true;
@@ -113,6 +114,7 @@ class Summarizer {
         fused.gathers.insert(signature.parameters[node.parameter].name);
         break;
       case NodeKind::kScan:
+      case NodeKind::kRangedScan:
         fused.scans.push_back({signature.dimensions[node.dimension].name, node.backward});
         break;
       case NodeKind::kConstant:

@@ -16,6 +16,13 @@ int64_t ConstantOr(const v1::Plan::Formula& formula, int64_t unknown) {
   return ToIndex(Scalar::FromBits(static_cast<ScalarType>(formula.type()), formula.bits()));
 }
 
+// Whether the recipe's stop is computed as its start plus one.
+bool HasOneIndex(const Recipe& recipe, const v1::Plan& plan) {
+  const v1::Plan::Formula& stop = plan.formulas(recipe.stop());
+  return stop.kind() == v1::Node::APPLY && stop.op() == v1::OPERATOR_ADD &&
+         stop.operands(0) == recipe.start() && ConstantOr(plan.formulas(stop.operands(1)), 0) == 1;
+}
+
 // Applies `recipe` to `ranges`, which cover its operands.
 void Apply(const Recipe& recipe, const v1::Plan& plan, const Signature& signature, Ranges& ranges) {
   // Returns the recipe's range, with an unknown start taken to be `start`, and a stop `-start`.
@@ -26,13 +33,16 @@ void Apply(const Recipe& recipe, const v1::Plan& plan, const Signature& signatur
   const DimensionId d = recipe.dimension();
   switch (recipe.kind()) {
     case Recipe::INSIDE:
+      // Where a single index is computed, any one can stand for it.
+      if (HasOneIndex(recipe, plan))
+        ranges[d] = Interval::At(std::max<int64_t>(ranges[d].start, 0));
       ranges[d] = Intersection(ranges[d], range(-kUnbounded));
       return;
     case Recipe::OUTSIDE:
       ranges[d] = HullWithout(ranges[d], range(kUnbounded));
       return;
     case Recipe::SET:
-      ranges[d] = range(-kUnbounded);
+      ranges[d] = HasOneIndex(recipe, plan) ? Interval::At(0) : range(-kUnbounded);
       return;
     case Recipe::SHIFT:
       ranges[recipe.source_dimension()] = ranges[d].Shifted(recipe.offset());

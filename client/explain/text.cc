@@ -47,6 +47,8 @@ absl::string_view Why(Buffer::Reason reason) {
       return "that a scan reads, and that are cheaper to compute outside its loop";
     case Buffer::SCAN_RESULT:
       return "that hold the results of scans";
+    case Buffer::WHILE_RESULT:
+      return "that hold the results of 'while' loops";
     case Buffer::PARTIAL:
       return "that hold a reduction over the domain, with some dimensions still to go";
     case Buffer::MANY_FIELDS:

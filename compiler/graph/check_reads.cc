@@ -1,5 +1,6 @@
 #include "compiler/graph/check_reads.h"
 
+#include <map>
 #include <string>
 #include <utility>
 
@@ -16,7 +17,9 @@ using ir::NodeId;
 class Checker {
  public:
   explicit Checker(const ir::Program& program)
-      : program_(program), builder_(program.name, program.signature) {}
+      : program_(program),
+        loops_(ir::EnclosingScans(program)),
+        builder_(program.name, program.signature) {}
 
   absl::StatusOr<CheckedProgram> Run() && {
     for (const ir::Statement& statement : program_.statements) {
@@ -88,15 +91,39 @@ class Checker {
       shadows.push_back(shadows_[operand]);
       operand = copies_[operand];
     }
-    if (copy.kind == kScan) {
-      // The shadows of the carries are carries too.
-      const auto half = std::ssize(copy.carries());
-      copy.operands.insert(copy.operands.end(), shadows.begin() + half, shadows.end());
-      copy.operands.insert(copy.operands.begin() + half, shadows.begin(), shadows.begin() + half);
-    }
+    if (copy.IsScan()) AddShadowCarries(copy, shadows);
+    if (copy.kind == kWhile) AddStopAtFault(copy, shadows);
     copies_.push_back(Add(copy));
-    shadows_.push_back(original.uniform || copy.kind == kScan ? Clean()
-                                                              : Shadow(id, copy, shadows));
+    shadows_.push_back(original.uniform || copy.IsLoop() ? Clean() : Shadow(id, copy, shadows));
+  }
+
+  // The shadows of a scan's carries are carries too.
+  static void AddShadowCarries(Node& scan, const std::vector<NodeId>& shadows) {
+    const auto count = std::ssize(scan.carries());
+    const auto updates = shadows.begin() + count;
+    scan.operands.insert(scan.operands.begin() + 2 * count, updates, updates + count);
+    scan.operands.insert(scan.operands.begin() + count, shadows.begin(), updates);
+  }
+
+  // A `while` gets one more carry, which is the shadow of all its results. It stops at the first
+  // bad read, since it might not end otherwise.
+  void AddStopAtFault(Node& loop, const std::vector<NodeId>& shadows) {
+    const auto count = std::ssize(loop.carries());
+    NodeId initial = Clean();
+    NodeId update = shadows.back();
+    for (int i = 0; i < count; ++i) {
+      initial = Worse(initial, initial_shadows_.at(loop.carries()[i]));
+      update = Worse(update, shadows[count + i]);
+    }
+    const NodeId fault = Add(ir::Carry(initial));
+    const auto apply = [&](Operator op, NodeId a, NodeId b) { return Add(ir::Apply(op, {a, b})); };
+    // A condition that depends on a bad read takes one more trip, which records the fault.
+    NodeId& condition = loop.operands.back();
+    condition =
+        apply(Operator::kOr, condition, apply(Operator::kNotEqual, shadows.back(), Clean()));
+    condition = apply(Operator::kAnd, apply(Operator::kEqual, fault, Clean()), condition);
+    loop.operands.insert(loop.operands.begin() + 2 * count, update);
+    loop.operands.insert(loop.operands.begin() + count, fault);
   }
 
   // Returns the shadow of the node `id`. `node` is its copy, and `shadows` are those of its
@@ -121,7 +148,7 @@ class Checker {
       case kHasNeighbour:
         return WithinTable(id, Clean());
       case kSlice:
-        return follow(node.dimension);
+        return Worse(follow(node.dimension), shadows.size() == 2 ? shadows[1] : Clean());
       case kReduce:
         node.op = Operator::kMaximum;
         return WithinTable(id, follow(node.dimension));
@@ -130,10 +157,14 @@ class Checker {
         node.operands[1] = shadows[1];
         return Add(node);
       case kCarry:
-        return Add(ir::Carry(shadows[0]));
-      case kScanResult:
-        *node.index += std::ssize(program_.nodes[program_.nodes[id].operands[0]].carries());
+        if (program_.nodes[loops_[id]].IsScan()) return Add(ir::Carry(shadows[0]));
+        initial_shadows_[copies_[id]] = shadows[0];
+        return Clean();
+      case kScanResult: {
+        const Node& loop = program_.nodes[program_.nodes[id].operands[0]];
+        node.index = std::ssize(loop.carries()) + (loop.IsScan() ? *node.index : 0);
         return Add(node);
+      }
       case kConstant:
       case kIndex:
       case kStart:
@@ -141,6 +172,8 @@ class Checker {
       case kApply:
       case kBroadcast:
       case kScan:
+      case kRangedScan:
+      case kWhile:
         break;
     }
     if (node.Is(Operator::kSelect)) {
@@ -167,7 +200,8 @@ class Checker {
         range = {range.dimension, copies_[range.start], copies_[range.stop]};
       }
       ir::Assignment& check = checks.emplace_back(copy);
-      ASSIGN_OR_RETURN(check.target, AddFaultField());
+      ASSIGN_OR_RETURN(check.target, builder_.AddParameter(
+                                         FaultField(builder_.signature(), result_.fault_fields++)));
       check.value = shadows_[copy.value];
       if (!check.domain.empty()) check.reduction = Operator::kMaximum;
       copy.value = copies_[copy.value];
@@ -176,22 +210,25 @@ class Checker {
     return builder_.Assign(std::move(checks));
   }
 
-  absl::StatusOr<ParameterId> AddFaultField() {
-    std::string name = absl::StrCat("fault ", result_.fault_fields++);
-    while (builder_.signature().FindParameter(name) != kNone) name += '_';
-    return builder_.AddParameter({.name = name, .type = ScalarType::kI32});
-  }
-
   const ir::Program& program_;
+  const std::vector<NodeId> loops_;
   ir::Builder builder_;
   absl::Status status_;
   // These are indexed by the nodes of the original program.
   std::vector<NodeId> copies_;
   std::vector<NodeId> shadows_;
+  // For each carry of a `while` in the new program, the shadow of its initial value.
+  std::map<NodeId, NodeId> initial_shadows_;
   CheckedProgram result_;
 };
 
 }  // namespace
+
+Parameter FaultField(const Signature& signature, int number) {
+  std::string name = absl::StrCat("fault ", number);
+  while (signature.FindParameter(name) != kNone) name += '_';
+  return {.name = name, .type = ScalarType::kI32};
+}
 
 absl::StatusOr<CheckedProgram> CheckReads(const ir::Program& program) {
   absl::StatusOr<CheckedProgram> checked = Checker(program).Run();

@@ -30,6 +30,9 @@ struct CheckedProgram {
   std::vector<v1::Plan::Fault> faults;
 };
 
+// Returns a parameter that can be added to `signature`, through which kernels report a fault.
+Parameter FaultField(const Signature& signature, int number);
+
 // Returns the program with its shadows. The new fields come after the original parameters.
 absl::StatusOr<CheckedProgram> CheckReads(const ir::Program& program);
 

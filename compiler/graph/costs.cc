@@ -33,7 +33,7 @@ std::vector<int64_t> Costs(const ir::Program& program, int gather_cost) {
     int64_t cost = OwnCost(node, gather_cost);
     for (const NodeId operand : node.operands) cost += costs[operand];
     if (node.kind == NodeKind::kReduce) cost *= program.signature.dimensions[node.dimension].size;
-    if (node.uniform || node.kind == NodeKind::kScan) cost = 0;
+    if (node.uniform || node.IsLoop()) cost = 0;
     costs.push_back(std::min(cost, kHighestCost));
   }
   return costs;

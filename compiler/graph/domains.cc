@@ -97,6 +97,30 @@ class Inference {
     return formulas_.Add(std::move(formula));
   }
 
+  // Returns the formulas of the range that holds only the index `id`.
+  std::pair<FormulaId, FormulaId> RangeAt(NodeId id) {
+    const auto apply = [&](v1::Operator op, std::initializer_list<FormulaId> operands) {
+      Formula formula;
+      formula.set_kind(v1::Node::APPLY);
+      formula.set_type(v1::SCALAR_TYPE_I64);
+      formula.set_op(op);
+      formula.mutable_operands()->Assign(operands.begin(), operands.end());
+      return formulas_.Add(std::move(formula));
+    };
+    FormulaId index = apply(v1::OPERATOR_CAST, {FormulaOf(id)});
+    index = apply(v1::OPERATOR_MAXIMUM, {index, Number(-kUnbounded)});
+    index = apply(v1::OPERATOR_MINIMUM, {index, Number(kUnbounded - 1)});
+    return {index, apply(v1::OPERATOR_ADD, {index, Number(1)})};
+  }
+
+  // Returns the whole range of `scan`, in the columns where `needed` has a level of that range.
+  RegionId Swept(const Node& scan, RegionId needed) {
+    const FormulaId start = FormulaOf(scan.controls()[0]);
+    const FormulaId stop = FormulaOf(scan.controls()[1]);
+    needed = regions_.Add(Ranged(Region::INSIDE, needed, scan.dimension, start, stop));
+    return regions_.Add(Ranged(Region::SET, needed, scan.dimension, start, stop));
+  }
+
   RegionId When(RegionId from, FormulaId condition) {
     Region region = Derived(Region::WHEN, from);
     region.set_condition(condition);
@@ -205,9 +229,21 @@ class Inference {
         demand_moved(moved, unbounded.Without(table.target));
         break;
       }
-      case ir::NodeKind::kSlice:
-        demand_moved(Fixed(here, node.dimension, node.index), unbounded);
+      case ir::NodeKind::kSlice: {
+        if (!node.index && !program_.nodes[node.operands[1]].uniform) {
+          Region moved = Derived(Region::SCATTER, here);
+          moved.set_source_dimension(node.dimension);
+          demand_moved(moved, unbounded.With(node.dimension));
+          demand(1, here);
+          break;
+        }
+        const auto [start, stop] = node.index
+                                       ? std::pair(Number(*node.index), Number(*node.index + 1))
+                                       : RangeAt(node.operands[1]);
+        domains_.slices[id] = {start, stop};
+        demand_moved(Ranged(Region::SET, here, node.dimension, start, stop), unbounded);
         break;
+      }
       case ir::NodeKind::kReduce: {
         const RegionId slots = regions_.Add(Fixed(here, node.dimension, std::nullopt));
         if (node.parameter != kNone) NoteRead(id, slots);
@@ -229,6 +265,22 @@ class Inference {
         for (int i = 0; i < node.operands.size(); ++i) demand(i, swept);
         break;
       }
+      case ir::NodeKind::kRangedScan:
+      case ir::NodeKind::kWhile: {
+        // A loop must not run on values that were never computed, because it might not end. So
+        // its inputs are needed on every point that its kernel may visit.
+        const RegionId box = domains_.nodes[id].region =
+            regions_.Add(Derived(Region::HULL, node.IsScan() ? Swept(node, here) : here));
+        for (const NodeId operand : node.operands) Demand(operand, box, {});
+        break;
+      }
+      case ir::NodeKind::kScanResult:
+        demand(0, here);
+        if (const Node& loop = program_.nodes[node.operands[0]];
+            loop.kind == ir::NodeKind::kRangedScan) {
+          Demand(loop.updates()[*node.index], Swept(loop, here), {});
+        }
+        break;
       case ir::NodeKind::kConstant:
       case ir::NodeKind::kIndex:
       case ir::NodeKind::kStart:
@@ -236,7 +288,6 @@ class Inference {
       case ir::NodeKind::kApply:
       case ir::NodeKind::kBroadcast:
       case ir::NodeKind::kCarry:
-      case ir::NodeKind::kScanResult:
         for (int i = 0; i < node.operands.size(); ++i) {
           demand(i, node.Is(Operator::kSelect) && i > 0 ? Branch(node, here, i == 1) : here);
         }

@@ -13,6 +13,8 @@
 #ifndef STENCILD_COMPILER_GRAPH_DOMAINS_H_
 #define STENCILD_COMPILER_GRAPH_DOMAINS_H_
 
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "compiler/loops/loops.h"
@@ -60,6 +62,8 @@ struct Domains {
   v1::Plan plan;
   std::vector<OfNode> nodes;
   std::vector<OfStatement> statements;
+  // For each slice with a uniform index, the start and the stop of the range that it reads.
+  std::map<ir::NodeId, std::pair<FormulaId, FormulaId>> slices;
 };
 
 Domains InferDomains(const ir::Program& program);

@@ -15,13 +15,14 @@ FieldSets::FieldSets(const ir::Program& program, const Domains& domains) {
   if (program.signature.parameters.size() + scan_results <= kMostFields) return;
 
   const auto saving = [&](NodeId id) -> size_t {
-    const bool can_cut = !program.nodes[id].carried && domains.nodes[id].IsBounded() && !IsCut(id);
+    const bool can_cut = !program.nodes[id].carried && !program.nodes[id].IsLoop() &&
+                         domains.nodes[id].IsBounded() && !IsCut(id);
     return can_cut ? sets_[id]->size() : 0;
   };
   for (NodeId id = 0; id < program.nodes.size(); ++id) {
     const ir::Node& node = program.nodes[id];
-    const bool is_load =
-        !node.uniform && (node.kind == NodeKind::kParameter || node.kind == NodeKind::kScanResult);
+    const bool is_load = !node.uniform && !node.carried &&
+                         (node.kind == NodeKind::kParameter || node.kind == NodeKind::kScanResult);
     Shared fields = is_load ? std::make_shared<const Fields>(1, id) : OfOperands(node);
     while (fields->size() > kMostFields) {
       const NodeId widest = std::ranges::max(node.operands, {}, saving);

@@ -198,7 +198,8 @@ class Scheduler {
   // Returns why the node should be stored, or nothing if it should be computed at each use.
   std::optional<Buffer::Reason> ReasonToStore(NodeId id, const std::set<Use>& uses) const {
     const Node& node = program_.nodes[id];
-    if (node.kind == NodeKind::kScan) return Buffer::SCAN_RESULT;
+    if (node.IsScan()) return Buffer::SCAN_RESULT;
+    if (node.IsLoop() && !node.carried) return Buffer::WHILE_RESULT;
     const Domains::OfNode& domain = domains_.nodes[id];
     // A value that depends on a carry exists only inside its scan, a fused product exists only
     // inside its sum, and an unbounded value fits no buffer.
@@ -237,8 +238,8 @@ class Scheduler {
     for (const Use& use : uses) {
       // A task that stores other values can store one more that it has in a register.
       const auto open = open_tasks_.find({node.dimensions, use.rank, serves});
-      const bool in_register = node.kind != NodeKind::kScan && open != open_tasks_.end() &&
-                               use == Use{use.rank, open->second};
+      const bool in_register =
+          !node.IsLoop() && open != open_tasks_.end() && use == Use{use.rank, open->second};
       rank = std::max(rank, LeavesTile(id, use) ? Rank{use.rank.phase + 1, 0}
                             : in_register       ? use.rank
                                                 : Rank{use.rank.phase, use.rank.depth + 1});
@@ -253,11 +254,10 @@ class Scheduler {
     for (const Use& use : uses) key.serves |= pending_[use.task].key.serves;
     key.rank = RankFor(temporary.node, uses, key.serves);
     Use own{key.rank, static_cast<int>(pending_.size())};
-    if (node.kind != NodeKind::kScan)
-      own.task = open_tasks_.try_emplace(key, own.task).first->second;
+    if (!node.IsLoop()) own.task = open_tasks_.try_emplace(key, own.task).first->second;
     if (own.task == pending_.size()) pending_.push_back({{}, key});
     pending_[own.task].task.temporaries.push_back(temporary);
-    if (node.kind != NodeKind::kScan && !fields_.AddTo(pending_[own.task].fields, temporary.node)) {
+    if (!node.IsLoop() && !fields_.AddTo(pending_[own.task].fields, temporary.node)) {
       open_tasks_.erase(key);
     }
     return own;
@@ -279,7 +279,7 @@ class Scheduler {
   // Passes one use of the node on to its operands. Only the first operand can be at another point.
   void VisitOperands(NodeId id, const Use& use) {
     const Node& node = program_.nodes[id];
-    if (node.carried || node.kind == NodeKind::kScan) {
+    if (node.carried || node.IsScan()) {
       for (const NodeId operand : node.operands) feeds_scan_[operand] = true;
     }
     for (int i = 1; i < node.operands.size(); ++i) Visit(node.operands[i], use);
@@ -308,6 +308,8 @@ class Scheduler {
       path_along(node.dimension) += Mix(node.operands[1], horizontal + use.vertical);
     } else if (node.kind == NodeKind::kShift) {
       path_along(node.dimension, true) += *node.index * Mix(node.dimension, 0);
+    } else if (node.kind == NodeKind::kSlice && !node.index) {
+      path_along(node.dimension) += Mix(node.operands[1], horizontal + use.vertical);
     } else if (node.kind == NodeKind::kSlice && (horizontal_ | vertical_).Has(node.dimension)) {
       path_along(node.dimension) += Mix(node.dimension, *node.index);
     }

@@ -2,7 +2,8 @@
 //
 // By default a value is not stored. It is computed in registers wherever it is used, so a value
 // that is read at two points is computed twice. It is stored if that repeated work would cost more
-// than a trip through memory. The results of a scan are always stored.
+// than a trip through memory. The results of a loop are always stored, unless it lies within
+// another loop.
 //
 // The result is a list of tasks for each statement. A task is the work of one kernel. On a CPU:
 //
@@ -36,7 +37,7 @@ struct Temporary {
 
 // The work of one kernel. It has either temporaries or assignments.
 struct Task {
-  // Either one scan, or values with the same dimensions that are to be stored.
+  // Either one loop, or values with the same dimensions that are to be stored.
   std::vector<Temporary> temporaries;
   // Indices into the statement's assignments. They all have the same domain.
   std::vector<int> assignments;

@@ -87,6 +87,8 @@ class RangeFinder {
       case NodeKind::kReduce:
         return OfNeighbours(node, dimension);
       case NodeKind::kSlice:
+        if (node.index) return operand(0);
+        return node.dimension == dimension ? operand(1) : OfBoth(operand(0), operand(1));
       case NodeKind::kBroadcast:
         return operand(0);
       case NodeKind::kConcat: {
@@ -104,6 +106,8 @@ class RangeFinder {
       case NodeKind::kCarry:
       case NodeKind::kScan:
       case NodeKind::kScanResult:
+      case NodeKind::kRangedScan:
+      case NodeKind::kWhile:
         break;
     }
     return kVarying;

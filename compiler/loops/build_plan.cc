@@ -8,6 +8,8 @@ namespace {
 void ListLoads(const Kernel& kernel, const v1::Plan& plan, v1::Plan::Kernel& entry) {
   std::map<BufferId, bool> all_pointwise;
   for (const Instruction& load : kernel.instructions) {
+    // A `while` uses the field through which it reports its fault.
+    if (load.kind == InstructionKind::kWhile) all_pointwise[load.id] = false;
     if (load.kind != InstructionKind::kLoad) continue;
     all_pointwise.try_emplace(load.id, true).first->second &= PrecedesStores(kernel, plan, load);
   }

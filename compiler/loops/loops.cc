@@ -113,7 +113,7 @@ std::vector<bool> VariesAcrossLanes(const Kernel& kernel) {
   if (kernel.loops.empty()) return varies;
   for (Value value = 0; value < varies.size(); ++value) {
     const Instruction& instruction = kernel.instructions[value];
-    varies[value] = instruction.kind == InstructionKind::kCarry ||
+    varies[value] = instruction.IsCarried() ||
                     (instruction.kind == InstructionKind::kCoordinate &&
                      instruction.id == kernel.loops.back()) ||
                     std::ranges::any_of(instruction.operands,
@@ -123,10 +123,9 @@ std::vector<bool> VariesAcrossLanes(const Kernel& kernel) {
 }
 
 std::vector<int> Depths(const Kernel& kernel) {
-  const int sweep_depth = static_cast<int>(kernel.loops.size()) + 1;
   std::vector<int> depths;
   for (const Instruction& instruction : kernel.instructions) {
-    int depth = instruction.kind == InstructionKind::kCarry ? sweep_depth : 0;
+    int depth = instruction.IsCarried() ? kernel.depth() : 0;
     if (instruction.kind == InstructionKind::kCoordinate) {
       const auto loop = std::ranges::find(kernel.loops, instruction.id);
       depth = static_cast<int>(loop - kernel.loops.begin()) + 1;
@@ -142,7 +141,7 @@ std::vector<bool> VariesInSweep(const Kernel& kernel) {
   for (const Instruction& instruction : kernel.instructions) {
     const bool is_level = instruction.kind == InstructionKind::kCoordinate && kernel.sweep &&
                           instruction.id == kernel.sweep->dimension;
-    varies.push_back(is_level || instruction.kind == InstructionKind::kCarry ||
+    varies.push_back(is_level || (instruction.IsCarried() && kernel.sweep) ||
                      std::ranges::any_of(instruction.operands, [&](Value x) { return varies[x]; }));
   }
   return varies;

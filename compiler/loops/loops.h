@@ -60,6 +60,15 @@ enum class InstructionKind {
   // The operand at the first level of the sweep. At each later level, it is the value that
   // Sweep::updates[id] had at the level before.
   kCarry,
+  // The operand on the first trip of a kWhile, and on each later trip its update from the one
+  // before.
+  kState,
+  // Takes n states, their n updates and a condition, and has no value. The instructions that depend
+  // on those states are its body, which while_loops.h finds. After kMostTrips, it gives up and
+  // writes `bits` to the i32 in the buffer `id`. It also gives up if that is no longer zero.
+  kWhile,
+  // The state with the index `id` of the operand, which is a kWhile, after the last trip.
+  kFinalState,
 };
 
 struct Instruction {
@@ -72,6 +81,14 @@ struct Instruction {
 
   bool Is(Operator other) const { return kind == InstructionKind::kApply && op == other; }
   Scalar constant() const { return Scalar::FromBits(type, bits); }
+  // The states of a kWhile. Other instructions have none.
+  absl::Span<const Value> states() const {
+    return {operands.data(), kind == InstructionKind::kWhile ? operands.size() / 2 : 0};
+  }
+  // Whether the value changes with each level or trip, whatever its operand does.
+  bool IsCarried() const {
+    return kind == InstructionKind::kCarry || kind == InstructionKind::kState;
+  }
 
   bool operator==(const Instruction&) const = default;
 
@@ -86,7 +103,7 @@ struct Store {
   // These are always the kernel's own point. The buffer is sure to hold it if the guard is true.
   std::vector<Value> coordinates;
   Value value = kNone;
-  // If this is not kNone, the store happens only where it is true. Only merged kernels have guards.
+  // If this is not kNone, the store happens only where it is true.
   Value guard = kNone;
 };
 

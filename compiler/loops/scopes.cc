@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "compiler/loops/while_loops.h"
 
 namespace stencild::compiler {
 namespace {
@@ -43,17 +44,21 @@ class ScopeTree {
 
 Scopes FindScopes(const Kernel& kernel) {
   const std::vector<int> depths = Depths(kernel);
+  const std::vector<Value> whiles = EnclosingWhiles(kernel);
   ScopeTree tree;
   std::vector<int> scope_of(depths.size(), kNone);
   for (const Value* root : Roots(kernel)) scope_of[*root] = 0;
   for (auto value = static_cast<Value>(depths.size()) - 1; value >= 0; --value) {
     const Instruction& instruction = kernel.instructions[value];
-    if (depths[value] != kernel.depth() || instruction.kind == InstructionKind::kCoordinate) {
+    // A `while` might not end if one of its inputs were skipped.
+    const bool is_loop = whiles[value] != kNone || instruction.kind == InstructionKind::kWhile;
+    if (depths[value] != kernel.depth() || instruction.kind == InstructionKind::kCoordinate ||
+        is_loop) {
       scope_of[value] = 0;
     }
     for (int i = 0; i < instruction.operands.size(); ++i) {
       int use = scope_of[value];
-      if (instruction.Is(Operator::kSelect) && i > 0) {
+      if (instruction.Is(Operator::kSelect) && i > 0 && !is_loop) {
         use = tree.Inside(use, instruction.operands[0], i == 1);
       }
       int& scope = scope_of[instruction.operands[i]];
@@ -67,8 +72,7 @@ std::vector<bool> DependsOnData(const Kernel& kernel) {
   const std::vector<int> depths = Depths(kernel);
   std::vector<bool> depends;
   for (const Instruction& instruction : kernel.instructions) {
-    const bool is_data =
-        instruction.kind == InstructionKind::kLoad || instruction.kind == InstructionKind::kCarry;
+    const bool is_data = instruction.kind == InstructionKind::kLoad || instruction.IsCarried();
     depends.push_back(
         (is_data && depths[depends.size()] == kernel.depth()) ||
         std::ranges::any_of(instruction.operands, [&](Value x) { return depends[x]; }));

@@ -17,6 +17,8 @@ constexpr int kHighestPowerAsProduct = 8;
 }  // namespace
 
 Value KernelBuilder::Intern(Instruction instruction) {
+  // Two loops may start from the same value, so a state is never reused.
+  if (instruction.kind == InstructionKind::kState) values_.erase(instruction);
   const auto [entry, added] = values_.try_emplace(instruction, size());
   if (added) instructions_.push_back(std::move(instruction));
   return entry->second;
@@ -45,6 +47,25 @@ Value KernelBuilder::Carry(int index, Value initial) {
   return Intern({.kind = InstructionKind::kCarry,
                  .type = TypeOf(initial),
                  .operands = {initial},
+                 .id = index});
+}
+
+Value KernelBuilder::State(Value initial) {
+  return Intern({.kind = InstructionKind::kState, .type = TypeOf(initial), .operands = {initial}});
+}
+
+Value KernelBuilder::While(absl::Span<const Value> operands, BufferId fault_field, int fault) {
+  return Intern({.kind = InstructionKind::kWhile,
+                 .type = ScalarType::kBool,
+                 .operands = {operands.begin(), operands.end()},
+                 .id = fault_field,
+                 .bits = static_cast<uint64_t>(fault)});
+}
+
+Value KernelBuilder::FinalState(Value loop, int index) {
+  return Intern({.kind = InstructionKind::kFinalState,
+                 .type = TypeOf(instructions_[loop].states()[index]),
+                 .operands = {loop},
                  .id = index});
 }
 

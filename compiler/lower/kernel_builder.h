@@ -21,6 +21,10 @@ class KernelBuilder {
   Value Coordinate(DimensionId dimension);
   Value Load(BufferId buffer, ScalarType type, absl::Span<const Value> coordinates);
   Value Carry(int index, Value initial);
+  // Every call of State() gives a new value. The operands of While() are those of a kWhile.
+  Value State(Value initial);
+  Value While(absl::Span<const Value> operands, BufferId fault_field, int fault);
+  Value FinalState(Value loop, int index);
 
   // Requires: the operands' types suit `op`, which is not a cast.
   Value Apply(Operator op, absl::Span<const Value> operands);

@@ -25,20 +25,17 @@ class Lowering {
            const Layout& layout, const Machine& machine)
       : program_(program),
         domains_(domains),
-        products_(products),
         layout_(layout),
         machine_(machine),
         order_(program.signature, layout),
-        result_{.plan = domains.plan} {}
+        result_{.plan = domains.plan},
+        context_{program, domains, products, machine, result_.plan} {}
 
   absl::StatusOr<LoopProgram> Run(const Schedule& schedule) && {
     for (ParameterId id = 0; id < program_.signature.parameters.size(); ++id) {
       AddArgumentBuffer(Buffer::ARGUMENT, id);
     }
-    for (NodeId id = 0; id < program_.nodes.size(); ++id) {
-      const ir::Node& node = program_.nodes[id];
-      if (node.kind == ir::NodeKind::kScanResult) scan_results_[node.operands[0]].push_back(id);
-    }
+    FindReadersOfLoops();
     for (int i = 0; i < schedule.size(); ++i) {
       if (schedule[i].empty()) continue;
       RETURN_IF_ERROR(LowerStatement(program_.statements[i], domains_.statements[i], schedule[i]));
@@ -50,14 +47,32 @@ class Lowering {
  private:
   // A kernel while it is being written.
   struct PendingKernel {
-    explicit PendingKernel(Lowering& lowering)
-        : values(lowering.program_, lowering.domains_, lowering.products_, lowering.temporaries_,
-                 lowering.result_.plan, lowering.machine_, builder) {}
+    explicit PendingKernel(Lowering& lowering) : values(lowering.context_, builder) {}
 
     KernelBuilder builder;
     ValueLowering values;
     Kernel kernel;
   };
+
+  void FindReadersOfLoops() {
+    for (NodeId id = 0; id < program_.nodes.size(); ++id) {
+      const ir::Node& node = program_.nodes[id];
+      if (node.kind == ir::NodeKind::kScanResult) results_[node.operands[0]].push_back(id);
+      for (const NodeId operand : node.operands) {
+        const ir::Node& result = program_.nodes[operand];
+        if (result.kind != ir::NodeKind::kScanResult) continue;
+        if (domains_.slices.contains(id) &&
+            node.dimension == program_.nodes[result.operands[0]].dimension) {
+          slices_[operand].push_back(id);
+        } else {
+          read_whole_.insert(operand);
+        }
+      }
+    }
+    for (const ir::Statement& statement : program_.statements) {
+      for (const ir::Assignment& each : statement.assignments) read_whole_.insert(each.value);
+    }
+  }
 
   absl::Status LowerStatement(const ir::Statement& statement, const Domains::OfStatement& domains,
                               const std::vector<Task>& tasks) {
@@ -74,7 +89,9 @@ class Lowering {
       if (!task.temporaries.empty()) {
         const auto [first, reason] = task.temporaries[0];
         RETURN_IF_ERROR(reason == Buffer::SCAN_RESULT ? LowerScan(first)
-                                                      : LowerTemporaries(task.temporaries));
+                        : reason == Buffer::WHILE_RESULT
+                            ? LowerWhile(first)
+                            : LowerTemporaries(task.temporaries, RegionOfAll(task.temporaries)));
       } else if (const int i = task.assignments[0]; statement.assignments[i].reduction) {
         RETURN_IF_ERROR(LowerReduction(statement.assignments[i], domains.assignments[i],
                                        statement_->results(i)));
@@ -96,24 +113,30 @@ class Lowering {
     return absl::OkStatus();
   }
 
-  // The kernel computes all the temporaries on the union of their regions. The extra points do no
-  // harm, because a load is safe at any coordinates.
-  absl::Status LowerTemporaries(const std::vector<Temporary>& members) {
+  absl::Status LowerWhile(NodeId id) {
+    std::vector<Temporary> members;
+    for (const NodeId result : results_[id]) members.push_back({result, Buffer::WHILE_RESULT});
+    return LowerTemporaries(members, domains_.nodes[id].region);
+  }
+
+  absl::Status LowerTemporaries(const std::vector<Temporary>& members, RegionId region) {
     const DimensionSet dimensions = program_.nodes[members[0].node].dimensions;
-    const RegionId region = RegionOfAll(members);
     PendingKernel pending(*this);
+    pending.values.set_dimensions(dimensions);
     for (const Temporary& member : members) {
       ASSIGN_OR_RETURN(const Value value, pending.values.Lower(member.node));
       AddStore(pending, AddTemporary(member, dimensions, region), value);
     }
     // The buffers are registered only now, because a kernel must not load what it stores itself.
     for (int i = 0; i < members.size(); ++i) {
-      temporaries_[members[i].node] = pending.kernel.stores[i].buffer;
+      context_.temporaries[members[i].node] = pending.kernel.stores[i].buffer;
     }
     Emit(pending, dimensions, region);
     return absl::OkStatus();
   }
 
+  // A kernel computes all its temporaries on the union of their regions. The extra points do no
+  // harm, because a load is safe at any coordinates.
   RegionId RegionOfAll(const std::vector<Temporary>& members) {
     std::set<RegionId> parts;
     for (const Temporary& member : members) parts.insert(RegionToStore(member.node));
@@ -127,20 +150,27 @@ class Lowering {
   RegionId RegionToStore(NodeId id) {
     RegionId region = domains_.nodes[id].region;
     for (const StoredRange& range : domains_.nodes[id].stored_ranges) {
-      v1::Plan::Region& bounded = *result_.plan.add_regions();
-      bounded.set_kind(v1::Plan::Region::SET);
-      bounded.add_operands(std::exchange(region, result_.plan.regions_size() - 1));
-      bounded.set_dimension(range.dimension);
-      bounded.set_start(range.start);
-      bounded.set_stop(range.stop);
+      region = AddRegion(v1::Plan::Region::SET, region, range.dimension, {range.start, range.stop});
     }
     return region;
+  }
+
+  RegionId AddRegion(v1::Plan::Region::Kind kind, RegionId from, DimensionId dimension,
+                     std::pair<FormulaId, FormulaId> range) {
+    v1::Plan::Region& region = *result_.plan.add_regions();
+    region.set_kind(kind);
+    region.add_operands(from);
+    region.set_dimension(dimension);
+    region.set_start(range.first);
+    region.set_stop(range.second);
+    return result_.plan.regions_size() - 1;
   }
 
   absl::Status LowerScan(NodeId id) {
     const ir::Node& scan = program_.nodes[id];
     const RegionId region = domains_.nodes[id].region;
     PendingKernel pending(*this);
+    pending.values.set_dimensions(scan.dimensions);
     Sweep& sweep = pending.kernel.sweep.emplace(Sweep{scan.dimension, scan.backward});
     for (int i = 0; i < scan.carries().size(); ++i) {
       const NodeId carry = scan.carries()[i];
@@ -151,13 +181,31 @@ class Lowering {
     for (const NodeId update : scan.updates()) {
       ASSIGN_OR_RETURN(sweep.updates.emplace_back(), pending.values.Lower(update));
     }
-    for (const NodeId result : scan_results_[id]) {
-      const ir::Node& node = program_.nodes[result];
-      temporaries_[result] = AddTemporary({result, Buffer::SCAN_RESULT}, scan.dimensions, region);
-      AddStore(pending, temporaries_[result], sweep.updates[*node.index]);
+    for (const NodeId result : results_[id]) {
+      const Value value = sweep.updates[*program_.nodes[result].index];
+      if (read_whole_.contains(result)) {
+        context_.temporaries[result] =
+            AddTemporary({result, Buffer::SCAN_RESULT}, scan.dimensions, region);
+        AddStore(pending, context_.temporaries[result], value);
+      }
+      for (const NodeId slice : slices_[result]) StoreLevel(pending, slice, value, region);
     }
     Emit(pending, scan.dimensions.Without(scan.dimension), region, region);
     return absl::OkStatus();
+  }
+
+  // Stores the one level of a scan's result that `slice` reads, so that the others need no memory.
+  void StoreLevel(PendingKernel& pending, NodeId slice, Value value, RegionId swept) {
+    const ir::Node& node = program_.nodes[slice];
+    const std::pair<FormulaId, FormulaId> level = domains_.slices.at(slice);
+    context_.levels[slice] =
+        AddTemporary({slice, Buffer::SCAN_RESULT}, node.dimensions.With(node.dimension),
+                     AddRegion(v1::Plan::Region::INSIDE, swept, node.dimension, level));
+    AddStore(pending, context_.levels[slice], value);
+    KernelBuilder& builder = pending.builder;
+    pending.kernel.stores.back().guard = builder.Apply(
+        Operator::kEqual,
+        {builder.Coordinate(node.dimension), builder.Formula(level.first, ScalarType::kI64)});
   }
 
   absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
@@ -315,14 +363,17 @@ class Lowering {
 
   const ir::Program& program_;
   const Domains& domains_;
-  const FusedProducts& products_;
   const Layout& layout_;
   const Machine& machine_;
   const LoopOrder order_;
   LoopProgram result_;
+  LoweringContext context_;
   v1::Plan::Statement* statement_ = nullptr;
-  absl::flat_hash_map<NodeId, std::vector<NodeId>> scan_results_;
-  absl::flat_hash_map<NodeId, BufferId> temporaries_;
+  // The results of each loop, the slices that read one level of each result, and the results that
+  // are read otherwise.
+  absl::flat_hash_map<NodeId, std::vector<NodeId>> results_;
+  absl::flat_hash_map<NodeId, std::vector<NodeId>> slices_;
+  std::set<NodeId> read_whole_;
 };
 
 }  // namespace

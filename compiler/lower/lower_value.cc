@@ -70,7 +70,9 @@ ValueLowering::Evaluation ValueLowering::Start(NodeId node, Point point) const {
 std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluation& evaluation) {
   const auto& [id, point, inputs] = evaluation;
   const Node& node = program_.nodes[id];
-  if (node.uniform || node.kind == kCarry || temporaries_.contains(id)) return std::nullopt;
+  if (node.uniform || carries_.contains(id) || temporaries_.contains(id) || levels_.contains(id)) {
+    return std::nullopt;
+  }
   const int next = static_cast<int>(inputs.size());
   const int count = node.kind == kReduce ? program_.signature.dimensions[node.dimension].size
                                          : static_cast<int>(node.operands.size());
@@ -89,7 +91,9 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
       return operand_at(
           point.With(program_.signature.parameters[node.parameter].target, Neighbour(node, point)));
     case kSlice:
-      return operand_at(point.With(node.dimension, builder_.Constant(*node.index)));
+      // The index, if it is an operand, comes first.
+      if (next + 1 < count) return Start(node.operands[1], point);
+      return operand_at(point.With(node.dimension, SlicedCoordinate(node, evaluation)));
     case kReduce:
       return operand_at(AtSlot(node, point, next));
     case kConstant:
@@ -104,6 +108,8 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
     case kCarry:
     case kScan:
     case kScanResult:
+    case kRangedScan:
+    case kWhile:
       break;
   }
   return Start(node.operands[next], point);
@@ -112,10 +118,14 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
 Value ValueLowering::Complete(const Evaluation& evaluation) {
   const auto& [id, point, inputs] = evaluation;
   const Node& node = program_.nodes[id];
-  if (node.kind == kConstant) return builder_.Constant(node.constant());
-  if (node.uniform) return builder_.Formula(domains_.nodes[id].formula, node.type);
+  if (node.uniform) return Uniform(id);
   if (const auto found = temporaries_.find(id); found != temporaries_.end()) {
-    return Load(found->second, WithinStoredRanges(id, point));
+    return node.kind == kScanResult ? LoadResult(id, found->second, point)
+                                    : Load(found->second, WithinStoredRanges(id, point));
+  }
+  if (const auto found = levels_.find(id); found != levels_.end()) {
+    return LoadResult(node.operands[0], found->second,
+                      point.With(node.dimension, SlicedCoordinate(node, evaluation)));
   }
   switch (node.kind) {
     case kParameter:
@@ -132,11 +142,16 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
       return builder_.Select(present, inputs[0], builder_.Constant(Scalar::FromBits(node.type, 0)));
     }
     case kConcat:
-      return builder_.Select(IsInside(node, evaluation), inputs[0], inputs[1]);
+      return builder_.Select(IsInside(point.coordinates[node.dimension], inputs[2], inputs[3]),
+                             inputs[0], inputs[1]);
     case kReduce:
       return Reduce(evaluation);
     case kCarry:
-      return carries_.at(id);
+      return inputs.empty() ? carries_.at(id) : builder_.State(inputs[0]);
+    case kWhile:
+      return While(evaluation);
+    case kScanResult:
+      return builder_.FinalState(inputs[0], static_cast<int>(*node.index));
     case kShift:
     case kSlice:
     case kBroadcast:
@@ -145,7 +160,7 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
     case kStart:
     case kStop:
     case kScan:
-    case kScanResult:
+    case kRangedScan:
       // The first three are uniform, and the results of a scan are always stored.
       break;
   }
@@ -250,10 +265,56 @@ ValueLowering::Point ValueLowering::AtSlot(const Node& reduce, const Point& poin
   return moved;
 }
 
-Value ValueLowering::IsInside(const Node& concat, const Evaluation& evaluation) {
-  const Value at = evaluation.point.coordinates[concat.dimension];
-  const Value start = builder_.Cast(evaluation.inputs[2], ScalarType::kI64);
-  const Value stop = builder_.Cast(evaluation.inputs[3], ScalarType::kI64);
+Value ValueLowering::SlicedCoordinate(const Node& slice, const Evaluation& evaluation) {
+  if (slice.index) return builder_.Constant(*slice.index);
+  const NodeId index = slice.operands[1];
+  return builder_.Cast(program_.nodes[index].uniform ? Uniform(index) : evaluation.inputs[0],
+                       ScalarType::kI64);
+}
+
+Value ValueLowering::LoadResult(NodeId result, BufferId buffer, const Point& point) {
+  const Node& loop = program_.nodes[program_.nodes[result].operands[0]];
+  const Value loaded = Load(buffer, point);
+  if (loop.kind != kRangedScan) return loaded;
+  const Value start = Uniform(loop.controls()[0]);
+  const Value stop = Uniform(loop.controls()[1]);
+  return builder_.Select(IsInside(point.coordinates[loop.dimension], start, stop), loaded,
+                         builder_.Constant(Scalar::FromBits(builder_.TypeOf(loaded), 0)));
+}
+
+// A kernel may visit points outside the loop's region. The inputs have no meaning there, so the
+// loop makes no trip.
+Value ValueLowering::While(const Evaluation& evaluation) {
+  std::vector<Value> operands = evaluation.inputs;
+  const auto bound = [&](v1::Node::Kind side, DimensionId dimension) {
+    *plan_.add_formulas() = BoundOfRegion(side, domains_.nodes[evaluation.node].region, dimension);
+    return builder_.Formula(plan_.formulas_size() - 1, ScalarType::kI64);
+  };
+  Value is_needed = builder_.Constant(true);
+  for (const DimensionId dimension : dimensions_.ids()) {
+    const Value start = bound(v1::Node::START, dimension);
+    const Value stop = bound(v1::Node::STOP, dimension);
+    is_needed = builder_.Apply(Operator::kAnd,
+                               {is_needed, IsInside(builder_.Coordinate(dimension), start, stop)});
+  }
+  operands.back() = builder_.Apply(Operator::kAnd, {is_needed, operands.back()});
+
+  v1::Plan::Fault& fault = *plan_.add_faults();
+  fault.set_node(evaluation.node);
+  fault.set_endless(true);
+  const auto last_parameter = static_cast<BufferId>(program_.signature.parameters.size()) - 1;
+  return builder_.While(operands, last_parameter, plan_.faults_size());
+}
+
+Value ValueLowering::Uniform(NodeId id) {
+  const Node& node = program_.nodes[id];
+  if (node.kind == kConstant) return builder_.Constant(node.constant());
+  return builder_.Formula(domains_.nodes[id].formula, node.type);
+}
+
+Value ValueLowering::IsInside(Value at, Value start, Value stop) {
+  start = builder_.Cast(start, ScalarType::kI64);
+  stop = builder_.Cast(stop, ScalarType::kI64);
   const Value from_start = builder_.Apply(Operator::kGreaterEqual, {at, start});
   const Value before_stop = builder_.Apply(Operator::kLess, {at, stop});
   if (start == builder_.Constant(-kUnbounded)) return before_stop;

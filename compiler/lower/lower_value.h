@@ -22,18 +22,30 @@
 
 namespace stencild::compiler {
 
+// What the kernels of a program share while they are written.
+struct LoweringContext {
+  const ir::Program& program;
+  const Domains& domains;
+  const FusedProducts& products;
+  const Machine& machine;
+  // A `while` adds its formulas and its fault to the plan.
+  v1::Plan& plan;
+  // The buffer of each node that an earlier kernel has stored.
+  absl::flat_hash_map<ir::NodeId, BufferId> temporaries;
+  // For each slice of a scan's result at a uniform level, the buffer that holds just that level.
+  absl::flat_hash_map<ir::NodeId, BufferId> levels;
+};
+
 class ValueLowering {
  public:
-  // `temporaries` gives the buffer of each node that an earlier kernel has stored.
-  ValueLowering(const ir::Program& program, const Domains& domains, const FusedProducts& products,
-                const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries, const v1::Plan& plan,
-                const Machine& machine, KernelBuilder& builder)
-      : program_(program),
-        domains_(domains),
-        products_(products),
-        temporaries_(temporaries),
-        plan_(plan),
-        machine_(machine),
+  ValueLowering(const LoweringContext& context, KernelBuilder& builder)
+      : program_(context.program),
+        domains_(context.domains),
+        products_(context.products),
+        temporaries_(context.temporaries),
+        levels_(context.levels),
+        plan_(context.plan),
+        machine_(context.machine),
         builder_(builder) {}
 
   // Returns the value of `node` at the kernel's own point. Fails if the kernel grows too large.
@@ -41,6 +53,9 @@ class ValueLowering {
 
   // Makes `value` stand for the carry `node`.
   void BindCarry(ir::NodeId node, Value value) { carries_[node] = value; }
+
+  // Names the kernel's dimensions. Call it before lowering a value that has a `while`.
+  void set_dimensions(ir::DimensionSet dimensions) { dimensions_ = dimensions; }
 
  private:
   struct Point {
@@ -81,15 +96,21 @@ class ValueLowering {
   Value Neighbour(const ir::Node& gather, const Point& point);
   Value IsPresent(const ir::Node& node, const Point& point);
   Point AtSlot(const ir::Node& reduce, const Point& point, int slot);
-  Value IsInside(const ir::Node& concat, const Evaluation& evaluation);
+  Value SlicedCoordinate(const ir::Node& slice, const Evaluation& evaluation);
+  Value LoadResult(ir::NodeId result, BufferId buffer, const Point& point);
+  Value While(const Evaluation& evaluation);
+  Value Uniform(ir::NodeId id);
+  Value IsInside(Value at, Value start, Value stop);
 
   const ir::Program& program_;
   const Domains& domains_;
   const FusedProducts& products_;
   const absl::flat_hash_map<ir::NodeId, BufferId>& temporaries_;
-  const v1::Plan& plan_;
+  const absl::flat_hash_map<ir::NodeId, BufferId>& levels_;
+  v1::Plan& plan_;
   const Machine& machine_;
   KernelBuilder& builder_;
+  ir::DimensionSet dimensions_;
   absl::flat_hash_map<ir::NodeId, Value> carries_;
   absl::flat_hash_map<std::pair<ir::NodeId, Point>, Value> known_;
 };

@@ -77,6 +77,24 @@ absl::Status VerifyInstruction(const Kernel& kernel, const v1::Plan& plan, Value
                   kernel.instructions[kernel.sweep->updates[x.id]].type == x.type,
               "a carry must start and be updated with its own type");
       break;
+    case InstructionKind::kState:
+      REQUIRE(types.size() == 1 && keeps_type, "a state must start with its own type");
+      break;
+    case InstructionKind::kWhile:
+      REQUIRE(types.size() % 2 == 1 && types.back() == ScalarType::kBool,
+              "a while needs a condition");
+      REQUIRE(IsBelow(x.id, plan.buffers_size()), "its fault's field must exist");
+      for (int i = 0; i < x.states().size(); ++i) {
+        REQUIRE(kernel.instructions[x.states()[i]].kind == InstructionKind::kState &&
+                    types[i] == types[x.states().size() + i],
+                "a while needs states, and an update of the same type for each");
+      }
+      break;
+    case InstructionKind::kFinalState:
+      REQUIRE(
+          types.size() == 1 && IsBelow(x.id, kernel.instructions[x.operands[0]].states().size()),
+          "its operand must be a while with that state");
+      break;
   }
   return absl::OkStatus();
 }

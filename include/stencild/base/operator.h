@@ -25,9 +25,11 @@ enum class Operator {
   kFloor, kCeil, kTrunc, kSqrt,
   kCbrt, kExp, kLog, kGamma, kSin, kCos, kTan, kAsin, kAcos, kAtan,
   kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
+  kRound,
+  kLog10, kErf, kErfc,
 };
 // clang-format on
-inline constexpr Operator kLastOperator = Operator::kAtanh;
+inline constexpr Operator kLastOperator = Operator::kErfc;
 
 // Returns the name of `op` as a function in the text form, such as "add", "where" or "exp".
 absl::string_view Name(Operator op);

@@ -44,7 +44,7 @@ class Builder {
   void SetLocation(absl::string_view file, int line, int column);
 
   // Returns the id of a node with the value of `node`. That may be a simpler node that it folds to,
-  // or an equal node that was added since the last statement. Carries and scans are never shared.
+  // or an equal node that was added since the last statement. Carries and loops are never shared.
   absl::StatusOr<NodeId> Add(Node node);
 
   // Appends one statement. All its assignments read before any of them writes.
@@ -63,7 +63,7 @@ class Builder {
  private:
   absl::StatusOr<NodeId> Fold(const Node& node);
   absl::StatusOr<NodeId> Intern(Node node);
-  absl::Status ClaimCarries(const Node& scan);
+  absl::Status ClaimCarries(Node& loop);
   absl::Status CompleteDomain(Assignment& assignment);
   absl::Status Append(Statement statement);
 
@@ -73,6 +73,15 @@ class Builder {
   // The nodes that were added since the last statement, by hash.
   absl::flat_hash_map<size_t, NodeId> shared_;
   absl::flat_hash_set<NodeId> carries_in_use_;
+  // What is known of a `while` within another loop. Each member includes the loops within it.
+  struct InnerLoop {
+    std::vector<NodeId> outer_carries;
+    int depth = 0;
+    DimensionSet dimensions;
+    // The dimensions along which values that depend on a carry are sliced.
+    DimensionSet sliced;
+  };
+  absl::flat_hash_map<NodeId, InnerLoop> inner_loops_;
   // For each open `if`, whether Else() has been called.
   std::vector<bool> open_ifs_;
   int num_assignments_ = 0;

@@ -28,7 +28,7 @@ enum class NodeKind {
   kShift, kGather, kHasNeighbour, kSlice, kBroadcast,
   kConcat,
   kReduce,
-  kCarry, kScan, kScanResult,
+  kCarry, kScan, kScanResult, kRangedScan, kWhile,
 };
 // clang-format on
 
@@ -55,15 +55,26 @@ struct Node {
   // Whether the value depends only on scalar arguments and the bounds of buffers. If so, it is
   // known before any field is read.
   bool uniform = false;
-  // Whether the value depends on a carry. If so, it exists only within that carry's scan.
+  // Whether the value depends on a carry. If so, it exists only within that carry's loop.
   bool carried = false;
 
   Scalar constant() const { return Scalar::FromBits(type, bits); }
   bool Is(Operator other) const { return kind == NodeKind::kApply && op == other; }
 
-  // For a kScan, these return the two halves of its operands: the carries, and their next values.
-  absl::Span<const NodeId> carries() const { return {operands.data(), operands.size() / 2}; }
-  absl::Span<const NodeId> updates() const { return {carries().end(), operands.size() / 2}; }
+  bool IsScan() const { return kind == NodeKind::kScan || kind == NodeKind::kRangedScan; }
+  // Whether the node has carries, and is read through its results.
+  bool IsLoop() const { return IsScan() || kind == NodeKind::kWhile; }
+
+  // For a loop, these return the first of its operands: the carries, and their next values.
+  absl::Span<const NodeId> carries() const {
+    return {operands.data(), operands.size() / 2 - (kind == NodeKind::kRangedScan ? 1 : 0)};
+  }
+  absl::Span<const NodeId> updates() const { return {carries().end(), carries().size()}; }
+  // These are the operands after them: the start and the stop of a kRangedScan, or the condition of
+  // a kWhile.
+  absl::Span<const NodeId> controls() const {
+    return absl::MakeConstSpan(operands).subspan(2 * carries().size());
+  }
 
   bool operator==(const Node&) const = default;
 
@@ -94,6 +105,8 @@ Node Shift(NodeId x, DimensionId dimension, DimensionId source_dimension, int64_
 Node Gather(NodeId x, ParameterId table, std::optional<int64_t> slot = std::nullopt);
 Node HasNeighbour(ParameterId table, std::optional<int64_t> slot = std::nullopt);
 Node Slice(NodeId x, DimensionId dimension, int64_t index);
+// Like Slice(), but `index` is an integer node.
+Node SliceAt(NodeId x, DimensionId dimension, NodeId index);
 Node Broadcast(NodeId x, DimensionId dimension);
 
 // The result is `inside` on [start, stop) and `outside` elsewhere. A constant of ±kUnbounded leaves
@@ -110,6 +123,12 @@ Node Carry(NodeId initial);
 Node Scan(DimensionId dimension, bool backward, absl::Span<const NodeId> carries,
           absl::Span<const NodeId> updates);
 Node ScanResult(NodeId scan, int index);
+
+// These two are built and read like a scan. The first runs over [start, stop). The second replaces
+// the carries by their updates for as long as `condition` holds.
+Node RangedScan(DimensionId dimension, bool backward, absl::Span<const NodeId> carries,
+                absl::Span<const NodeId> updates, NodeId start, NodeId stop);
+Node While(absl::Span<const NodeId> carries, absl::Span<const NodeId> updates, NodeId condition);
 
 }  // namespace stencild::ir
 

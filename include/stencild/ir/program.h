@@ -82,7 +82,8 @@ struct Program {
 // Returns the parameters that `program` may write, in ascending order.
 std::vector<ParameterId> Outputs(const Program& program);
 
-// Returns an entry for each node: the scan on whose carries the node depends, or kNone.
+// Returns an entry for each node: the innermost scan or `while` on whose carries the node depends,
+// or kNone.
 std::vector<NodeId> EnclosingScans(const Program& program);
 
 }  // namespace stencild::ir

@@ -29,14 +29,14 @@ constexpr int64_t kSeriesValueBytes = sizeof(uint64_t);
 struct Program {
   Signature signature;
   std::vector<ParameterId> outputs;
-  bool checks_reads = false;
+  bool can_fail_late = false;
   std::unique_ptr<runtime::Executable> executable;
 };
 
 absl::StatusOr<Program> LoadProgram(const std::string& bytes) {
   ASSIGN_OR_RETURN(v1::Artifact artifact, runtime::ParseArtifact(bytes));
   Program program = {.outputs = {artifact.outputs().begin(), artifact.outputs().end()},
-                     .checks_reads = artifact.variant().check_reads()};
+                     .can_fail_late = artifact.plan().fault_fields() > 0};
   ASSIGN_OR_RETURN(program.signature, FromProto(artifact.signature()));
   ASSIGN_OR_RETURN(program.executable, runtime::Executable::Load(std::move(artifact)));
   return program;
@@ -174,10 +174,10 @@ class Stepper {
 
   void NoteFailure(int failed, const absl::Status& status) {
     *progress_.mutable_error() = ToJobError(status, failed);
-    // A call that is refused writes nothing. But the checking mode finds its faults afterwards, and
-    // a GPU may run out of memory between two kernels.
+    // A call that is refused writes nothing. But the checking mode and a `while` find their faults
+    // as they run, and a GPU may run out of memory between two kernels.
     const bool was_refused = absl::IsOutOfRange(status)
-                                 ? !programs_[run_.calls(failed).artifact()].checks_reads
+                                 ? !programs_[run_.calls(failed).artifact()].can_fail_late
                                  : absl::IsInvalidArgument(status) || memory_.is_host();
     for (int index = 0; index < failed + (was_refused ? 0 : 1); ++index) {
       const wire::Run::Call& call = run_.calls(index);

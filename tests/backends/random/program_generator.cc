@@ -212,6 +212,8 @@ class Generator {
     }
     if (!reusable.empty() && dice_.Percent(depth == 0 ? 45 : 20)) return dice_.Pick(reusable);
     NodeId value = depth == 0 ? Leaf(type, allowed) : kNone;
+    if (value == kNone && dice_.Percent(4)) value = While(type, allowed, depth - 1);
+    if (value == kNone && dice_.Percent(4)) value = Lookup(type, allowed, depth - 1);
     if (value == kNone && dice_.Percent(50)) {
       // Whatever these move about cannot depend on a carry.
       const bool was_sealed = std::exchange(sealed_, true);
@@ -245,9 +247,10 @@ class Generator {
       return Apply(dice_.Pick({kAdd, kSubtract}), terms);
     }
     while (true) {
-      const auto op = dice_.Percent(40)
-                          ? dice_.Pick({kAdd, kSubtract, kMultiply, kSelect, kCast})
-                          : static_cast<Operator>(dice_.Between(1, static_cast<int>(kSqrt)));
+      const auto op =
+          dice_.Percent(40)
+              ? dice_.Pick({kAdd, kSubtract, kMultiply, kSelect, kCast})
+              : static_cast<Operator>(dice_.Between(1, static_cast<int>(kLastOperator)));
       std::vector<ScalarType> types(Arity(op), op == kCast || type == kBool ? AnyType() : type);
       if (op == kSelect) types[0] = kBool;
       const absl::StatusOr<ScalarType> result = ResultType(op, types, type);
@@ -273,7 +276,7 @@ class Generator {
         return Reduce(dice_.Pick(tables_), type, allowed, depth);
       case 6:
         if (allowed.size() >= kMostDimensions) return kNone;
-        return Add(ir::Slice(Along(d, type, allowed, depth), d, 0));
+        return Slice(Along(d, type, allowed, depth), d);
       case 7:
         return Costly(type, allowed, depth);
       case 8:
@@ -281,6 +284,52 @@ class Generator {
       default:
         return Scan(type, allowed, depth);
     }
+  }
+
+  NodeId Slice(NodeId x, DimensionId d) {
+    if (dice_.Percent(50)) return Add(ir::Slice(x, d, 0));
+    const NodeId last = Apply(kSubtract, {Bound(d, true, -1, 0), Add(ir::Constant(1))});
+    return Add(ir::SliceAt(
+        x, d, d >= kSpatialDimensions || dice_.Percent(50) ? last : Bound(d, false, 0, 1)));
+  }
+
+  // A read at a place that is computed, perhaps from a carry.
+  NodeId Lookup(ScalarType type, DimensionSet allowed, int depth) {
+    if (allowed.size() >= kMostDimensions) return kNone;
+    const DimensionId d = dice_.Between(0, kC2C);
+    NodeId index = Apply(kFmod, {Value(kI32, allowed, depth), Add(ir::Constant(2))});
+    if (builder_.node(index).kind == ir::NodeKind::kConstant) return kNone;
+    const bool was_sealed = std::exchange(sealed_, true);
+    const bool was_under_offset = std::exchange(under_offset_, true);
+    const NodeId x = Along(d, type, allowed, depth);
+    sealed_ = was_sealed;
+    under_offset_ = was_under_offset;
+    if (allowed.Has(d) && d < kSpatialDimensions && dice_.Percent(50)) {
+      return Add(ir::Shift(x, d, d, 0, index));
+    }
+    return Add(ir::SliceAt(x, d, Apply(kAbs, {index})));
+  }
+
+  // A loop that makes at most three trips, and may lie in another loop.
+  NodeId While(ScalarType type, DimensionSet allowed, int depth) {
+    if (under_offset_) return kNone;
+    const std::array carries = {Add(ir::Carry(Value(type, allowed, depth))),
+                                Add(ir::Carry(Add(ir::Constant(0))))};
+    const std::vector<NodeId> outer = made_;
+    const bool was_sealed = std::exchange(sealed_, false);
+    if (was_sealed) std::erase_if(made_, [&](NodeId id) { return builder_.node(id).carried; });
+    made_.insert(made_.end(), carries.begin(), carries.end());
+    const std::array updates = {
+        Apply(type == kBool ? kXor : kAdd, {carries[0], Value(type, allowed, depth)}),
+        Apply(kAdd, {carries[1], Add(ir::Constant(1))})};
+    const NodeId condition = Apply(
+        kLess, {carries[1], Apply(kModulo, {Value(kI32, allowed, depth), Add(ir::Constant(4))})});
+    made_ = outer;
+    sealed_ = was_sealed;
+    const NodeId loop = Add(ir::While(carries, updates, condition));
+    first_scan_ = std::min(first_scan_, loop);
+    made_.push_back(Add(ir::ScanResult(loop, 1)));
+    return Add(ir::ScanResult(loop, 0));
   }
 
   NodeId Shift(DimensionId d, ScalarType type, DimensionSet allowed, int depth) {
@@ -386,7 +435,13 @@ class Generator {
           Apply(types[i] == kBool ? kXor : kAdd, {carries[i], Value(types[i], allowed, depth)}));
     }
     made_ = outer;
-    const NodeId scan = Add(ir::Scan(d, dice_.Percent(50), carries, updates));
+    const bool backward = dice_.Percent(50);
+    ir::Node node = ir::Scan(d, backward, carries, updates);
+    if (dice_.Percent(50)) {
+      const std::array bounds = {Bound(d, false, -1, 2), Bound(d, true, -2, 1)};
+      node = ir::RangedScan(d, backward, carries, updates, bounds[0], bounds[1]);
+    }
+    const NodeId scan = Add(node);
     first_scan_ = std::min(first_scan_, scan);
     made_.push_back(Add(ir::ScanResult(scan, static_cast<int>(types.size()) - 1)));
     return Add(ir::ScanResult(scan, 0));

@@ -40,8 +40,7 @@ Interval Seeds() {
 // with fewer.
 bool MayDemandMoreThanItUses(const ir::Program& program) {
   return std::ranges::any_of(program.nodes, [](const ir::Node& node) {
-    return node.kind == ir::NodeKind::kScan ||
-           (node.kind == ir::NodeKind::kReduce && node.parameter != kNone);
+    return node.IsScan() || (node.kind == ir::NodeKind::kReduce && node.parameter != kNone);
   });
 }
 
@@ -141,30 +140,34 @@ TEST(RandomPrograms, GiveTheResultsOfTheReferenceWithSycl) {
   CompareAll(Reductions::kExactInAnyOrder, [](Dice& dice) { return RandomLaunch("sycl", dice); });
 }
 
-// Here every product is rounded, so a multiply-add that only one schedule fused would show.
-TEST(RandomPrograms, GiveTheSameBitsWithAnySchedule) {
-  // The work group is so large that its registers allow almost no fusion.
-  const Setting unfused = {.backend = "cuda", .work_group = {2048}, .simd_width = 2};
+// Compares `other` with the CUDA backend's default schedule. Every product is rounded here, so a
+// multiply-add that only one schedule fused would show.
+void CompareBits(const Setting& other) {
   int compared = 0;
   for (int64_t seed = Seeds().start; seed < Seeds().stop; seed += 3) {
     Dice dice(seed);
     const ir::Program program = RandomProgram(dice, Reductions::kExactInAnyOrder);
-    const RandomArguments expected(program, dice);
-    if (!RunProgram(program, {.backend = "cuda", .check_reads = true},
+    if (!RunProgram(program, {.backend = "reference", .check_reads = true},
                     RandomArguments(program, dice).values())
              .ok()) {
       continue;
     }
-    ASSERT_OK(RunProgram(program, {.backend = "cuda"}, expected.values()));
-    for (const Setting& setting : {Setting(), unfused}) {
-      const RandomArguments actual(program, dice);
-      ASSERT_OK(RunProgram(program, setting, actual.values()));
-      ASSERT_EQ(actual.Differences(expected), "") << "seed " << seed << ", " << setting;
-    }
-    ++compared;
+    const RandomArguments expected(program, dice);
+    const RandomArguments actual(program, dice);
+    const absl::Status status = RunProgram(program, {.backend = "cuda"}, expected.values());
+    ASSERT_EQ(RunProgram(program, other, actual.values()), status);
+    ASSERT_EQ(actual.Differences(expected), "") << "seed " << seed;
+    compared += status.ok() ? 1 : 0;
   }
   EXPECT_GE(compared, Seeds().size() / 9);
 }
+
+// The work group is so large that its registers allow almost no fusion.
+TEST(RandomPrograms, GiveTheSameBitsWithAnyCudaSchedule) {
+  CompareBits({.backend = "cuda", .work_group = {2048}, .simd_width = 2});
+}
+
+TEST(RandomPrograms, GiveTheSameBitsOnTheCpuAsOnAGpu) { CompareBits({}); }
 
 TEST(RandomPrograms, SurviveTheTextAndTheProtoForms) {
   for (int64_t seed = Seeds().start; seed < Seeds().stop; ++seed) {

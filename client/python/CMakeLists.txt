@@ -7,8 +7,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   native/arguments.cc native/builder.cc native/call.cc native/daemon.cc native/errors.cc
-  native/gil.cc native/gpu_arrays.cc native/hidden_state.cc native/jobs.cc native/module.cc
-  native/scalars.cc native/table_ids.cc)
+  native/gil.cc native/gpu_arrays.cc native/grid_call.cc native/hidden_state.cc native/jobs.cc
+  native/module.cc native/scalars.cc native/table_ids.cc)
 target_link_libraries(_native PRIVATE stencild::client stencild::explain)
 # Another extension in the process may have its own build of these static libraries.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
@@ -19,7 +19,8 @@ install(TARGETS _native LIBRARY DESTINATION stencild COMPONENT python)
 set(package ${PROJECT_BINARY_DIR}/python/stencild)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS stencild/*.py* stencild/py.typed stencild/gt4py stencild/jobs)
+file(GLOB sources CONFIGURE_DEPENDS
+  stencild/*.py* stencild/py.typed stencild/cartesian stencild/gt4py stencild/jobs)
 foreach(source IN LISTS sources)
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)

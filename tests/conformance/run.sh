@@ -8,7 +8,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 bin=$here/../../.venv/bin
 stand_ins=$here/../../build/tests/stand_in
 export BACKEND=${BACKEND:-cpu}
-suites=${SUITES:-gt4py stencils programs}
+suites=${SUITES:-gt4py cartesian stencils programs}
 
 if [ -z "${GT4PY:-}${ICON4PY:-}" ]; then
   echo "Name a checkout or two: make conformance GT4PY=DIR ICON4PY=DIR" >&2
@@ -21,9 +21,9 @@ require GT4PY "${GT4PY:-}" tests/next_tests/integration_tests
 require ICON4PY "${ICON4PY:-}" model/testing
 
 case $BACKEND in
-  cpu) backend=stencild.gt4py:cpu ;;
+  cpu) backend=stencild.gt4py:cpu cartesian_backend=stencild:cpu ;;
   cuda)
-    backend=emulated:gpu
+    backend=emulated:gpu cartesian_backend=stencild:emulated
     unset CUDA_VISIBLE_DEVICES
     export STENCILD_CUDA_DRIVER=$stand_ins/libcuda.so.1 STENCILD_NVRTC=$stand_ins/libnvrtc.so.13
     export STAND_IN_ALL_MANAGED=1
@@ -32,8 +32,8 @@ case $BACKEND in
 esac
 for suite in $suites; do
   case $suite in
-    gt4py | stencils | programs) ;;
-    *) echo "SUITES names $suite, which is none of gt4py, stencils and programs" >&2; exit 2 ;;
+    gt4py | cartesian | stencils | programs) ;;
+    *) echo "SUITES names $suite, which is none of gt4py, cartesian, stencils and programs" >&2; exit 2 ;;
   esac
 done
 
@@ -49,6 +49,14 @@ gt4py() (
   PYTHONPATH=$here:$PWD/src "$bin/pytest" -q -p no:cacheprovider -p gt4py_plugin \
     --stencild-backend "$backend" tests/next_tests/integration_tests \
     --ignore tests/next_tests/integration_tests/feature_tests/dace_tests "$@"
+)
+
+cartesian() (
+  [ -n "${GT4PY:-}" ] || exit 0
+  cd "$GT4PY" || exit
+  PYTHONPATH=$here:$PWD/src GT_CACHE_ROOT=$STENCILD_CACHE_DIR "$bin/pytest" -q -p no:cacheprovider \
+    -p cartesian_plugin --stencild-backend "$cartesian_backend" \
+    tests/cartesian_tests/integration_tests "$@"
 )
 
 enter_icon4py() {

@@ -55,6 +55,7 @@ class Arguments {
   void NoteWrites(absl::Span<const ParameterId> outputs, const nanobind::tuple& objects) const;
 
   absl::Span<const Argument> get() const { return arguments_; }
+  Array& array(int index) { return std::get<Array>(arguments_[index]); }
   Stream stream() const { return stream_.value_or(Stream{}); }
   // The streams besides stream() on which the arrays' libraries work.
   absl::Span<const Stream> other_streams() const { return other_streams_; }

@@ -71,6 +71,7 @@ void BindNodes(nb::class_<Builder>& builder) {
       .def("gather", Adds(ir::Gather))
       .def("has_neighbour", Adds(ir::HasNeighbour))
       .def("slice", Adds(ir::Slice))
+      .def("slice_at", Adds(ir::SliceAt))
       .def("broadcast", Adds(ir::Broadcast))
       .def("concat", Adds(ir::Concat))
       .def("carry", Adds(ir::Carry))
@@ -93,10 +94,34 @@ void BindNodes(nb::class_<Builder>& builder) {
            [](Builder& self, const char* op, NodeId x, DimensionId local, ParameterId table) {
              return Add(self, ir::Reduce(OperatorOf(op), x, local, table));
            })
+      .def("ranged_scan",
+           [](Builder& self, DimensionId dimension, bool backward, const Nodes& carries,
+              const Nodes& updates, NodeId start, NodeId stop) {
+             return Add(self, ir::RangedScan(dimension, backward, carries, updates, start, stop));
+           })
+      .def("while_loop",
+           [](Builder& self, const Nodes& carries, const Nodes& updates, NodeId condition) {
+             return Add(self, ir::While(carries, updates, condition));
+           })
       .def("scan", [](Builder& self, DimensionId dimension, bool backward, const Nodes& carries,
                       const Nodes& updates) {
         return Add(self, ir::Scan(dimension, backward, carries, updates));
       });
+}
+
+// Returns the carries that the node `id` depends on.
+Nodes CarriesUnder(const Builder& builder, NodeId id) {
+  Nodes carries;
+  absl::flat_hash_set<NodeId> seen;
+  for (Nodes pending = {id}; !pending.empty();) {
+    const NodeId next = pending.back();
+    pending.pop_back();
+    const ir::Node& node = builder.node(next);
+    if (!node.carried || !seen.insert(next).second) continue;
+    if (node.kind == ir::NodeKind::kCarry) carries.push_back(next);
+    pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+  }
+  return carries;
 }
 
 // Each requires a node that this builder returned.
@@ -107,6 +132,8 @@ void BindQueries(nb::class_<Builder>& builder) {
       .def("dimensions_of",
            [](const Builder& self, NodeId id) { return self.node(id).dimensions.ids(); })
       .def("is_uniform", [](const Builder& self, NodeId id) { return self.node(id).uniform; })
+      .def("is_carried", [](const Builder& self, NodeId id) { return self.node(id).carried; })
+      .def("carries_under", CarriesUnder)
       .def("value_of", [](const Builder& self, NodeId id) -> nb::object {
         const ir::Node& node = self.node(id);
         if (node.kind != ir::NodeKind::kConstant) return nb::none();

@@ -24,9 +24,8 @@ absl::StatusOr<const Device*> DeviceOf(const Stencil& stencil, const Arguments& 
   return runtime::cuda::DeviceOf(stencil.program().signature, arguments.get());
 }
 
-// Runs the stencil in order with every array's stream. Its kernels follow the work that the arrays'
-// libraries have queued so far, and precede their later work, which may reuse memory that has been
-// freed in the meantime.
+}  // namespace
+
 absl::Status RunInOrder(Stencil& stencil, const Arguments& arguments) {
   const Stream stream = arguments.stream();
   if (arguments.other_streams().empty()) return stencil.Run(arguments.get(), stream);
@@ -56,6 +55,8 @@ void Convert(const Loaded& loaded, const nb::tuple& objects, std::optional<uintp
     arguments.NoteWrites(loaded.outputs, objects);
   });
 }
+
+namespace {
 
 void Run(const Loaded& loaded, const nb::tuple& objects, std::optional<uintptr_t> stream) {
   Arguments arguments;

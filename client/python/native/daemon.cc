@@ -1,5 +1,6 @@
 #include "client/python/native/daemon.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "client/explain/forms.h"
 #include "client/explain/request.h"
+#include "client/locations.h"
 #include "client/python/native/call.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
@@ -74,6 +76,7 @@ CompileOptions ToCompileOptions(nb::handle options) {
 void BindDaemon(nb::module_& module) {
   module.def("takes_cuda_arrays", TakesCudaArrays);
   module.def("default_layout", NameOfDefaultLayout);
+  module.def("user_cache_folder", [] { return Unwrap(UserCacheFolder()); });
   nb::class_<CompileReceipt>(module, "Receipt")
       .def_ro("key", &CompileReceipt::key)
       .def_ro("digest", &CompileReceipt::digest)

@@ -13,6 +13,7 @@
 #include "client/python/native/daemon.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
+#include "client/python/native/grid_call.h"
 #include "client/python/native/jobs.h"
 #include "ir/lexer.h"
 #include "ir/proto.h"
@@ -72,5 +73,6 @@ NB_MODULE(_native, module) {
   stencild::python::BindBuilder(module);
   stencild::python::BindDaemon(module);
   stencild::python::BindCall(module);
+  stencild::python::BindGridCall(module);
   stencild::python::BindJobs(module);
 }

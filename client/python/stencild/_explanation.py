@@ -10,7 +10,7 @@ from stencild._options import Options, daemon_for
 
 
 class Explanation:
-    """From `Stencil.explain` or `stencild.gt4py.explain`. Print it to read the report."""
+    """From `Stencil.explain` or the `explain` of an adapter. Print it to read the report."""
 
     def __init__(
         self, program: _native.Program, options: Options, sizes: Mapping[str, int]

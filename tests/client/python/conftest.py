@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 
+import numpy as np
 import pytest
 
 import stand_in
@@ -77,3 +78,53 @@ def backend(request):
     if request.param == "gpu":
         return request.getfixturevalue("real_gpu" if HAS_GPU else "emulated_gpu")
     return getattr(stencild.gt4py, request.param)
+
+
+@pytest.fixture
+def cartesian_gpu(monkeypatch):
+    """The name of a backend that runs stencild:gpu on NumPy arrays."""
+    from gt4py.cartesian import backend
+
+    from stencild.cartesian import _backend, _calls
+
+    call = _calls.Caller.__call__
+
+    def call_on_gpu(self, domain, origins, given):
+        arrays = {id(each): each for each in given.values() if isinstance(each, np.ndarray)}
+        if self.options.backend != "cuda":
+            call(self, domain, origins, given)
+        elif HAS_GPU:
+            import cupy
+
+            copies = {key: cupy.array(array, order="K") for key, array in arrays.items()}
+            call(self, domain, origins, {n: copies.get(id(v), v) for n, v in given.items()})
+            for key, array in arrays.items():
+                array[...] = copies[key].get()
+        else:
+            with stand_in.managing(arrays.values()):
+                call(self, domain, origins, given)
+
+    class GpuWithNumPy(_backend.Gpu):
+        name = "stencild:gpu_with_numpy"
+        storage_info = _backend.Gpu.storage_info | {"device": "cpu"}
+
+    monkeypatch.setattr(_calls.Caller, "__call__", call_on_gpu)
+    monkeypatch.setitem(backend.REGISTRY, GpuWithNumPy.name, GpuWithNumPy)
+    return GpuWithNumPy.name
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def compiled_cartesian(request):
+    import stencild.cartesian  # noqa: F401
+
+    return request.getfixturevalue("cartesian_gpu") if request.param == "gpu" else "stencild:cpu"
+
+
+@pytest.fixture(params=["cpu", "reference", pytest.param("gpu", marks=pytest.mark.gpu)])
+def cartesian(request):
+    """The name of each Cartesian backend."""
+    import stencild.cartesian  # noqa: F401
+
+    if request.param == "gpu":
+        return request.getfixturevalue("cartesian_gpu")
+    return f"stencild:{request.param}"

@@ -34,7 +34,7 @@ from mesh import (
     table,
     tables,
 )
-from stencild.gt4py import _versions
+from stencild import _gt4py_versions
 
 V2VDim = gtx.Dimension("V2V", gtx.DimensionKind.LOCAL)
 V2V = gtx.FieldOffset("V2V", source=Vertex, target=(Vertex, V2VDim))
@@ -261,9 +261,9 @@ def test_an_untested_gt4py_is_warned_of(version):
     with pytest.warns(
         RuntimeWarning, match=f"tested with GT4Py 1.2.1 to .* this is GT4Py {version}"
     ):
-        _versions.warn_if_untested(version)
+        _gt4py_versions.warn_if_untested(version)
 
 
 def test_a_tested_gt4py_is_not_warned_of(recwarn):
-    _versions.warn_if_untested("1.2.3.post5+abc")
+    _gt4py_versions.warn_if_untested("1.2.3.post5+abc")
     assert not recwarn

@@ -5,7 +5,7 @@ program.with_backend(cpu)(...)
 """
 
 # This comes first, so that its warning precedes any failure to import GT4Py's private names.
-from stencild.gt4py import _versions  # noqa: F401
+from stencild import _gt4py_versions  # noqa: F401
 
 # isort: split
 from typing import Any

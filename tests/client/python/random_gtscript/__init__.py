@@ -1,0 +1,1 @@
+"""Random GTScript stencils, and a plain NumPy evaluation of them."""

@@ -25,7 +25,7 @@ SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
 .PHONY: sanitize stress test-sycl test-deploy package deb wheel
 .PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-traffic bench-gpu
-.PHONY: bench-jobs bench-service
+.PHONY: bench-cartesian bench-jobs bench-service
 .PHONY: $(PACKAGE_GROUPS) configure-python configure-cuda
 
 build: build/build.ninja ## Build the daemon, stencilctl and the C++ tests in build/
@@ -87,7 +87,7 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
 
-bench: bench-speed bench-compile bench-traffic bench-jobs bench-service ## Run the next five; BENCH_FLAGS=--help lists one's options
+bench: bench-speed bench-cartesian bench-compile bench-traffic bench-jobs bench-service ## Run the next six; BENCH_FLAGS=--help lists one's options
 
 bench-speed: bench-tools ## Measure against gtfn and DaCe; bench-{cpu,hit,call,model,cells,nodes} run a part
 	$(VENV)/bin/python -m bench.speed $(BENCH_FLAGS)
@@ -97,6 +97,9 @@ $(SPEED_PARTS): bench-%: bench-tools
 
 bench-tools: venv $(VENV)/installed-model
 	cmake --build build -j $(JOBS) --target stencild_triad
+
+bench-cartesian: venv ## Measure GTScript stencils against GT4Py's Cartesian backends
+	PATH=$(VENV)/bin:$$PATH python -m bench.cartesian $(BENCH_FLAGS)
 
 bench-compile: venv ## Measure compilation for a GPU; needs none
 	STENCILD_NVRTC=$${STENCILD_NVRTC:-$$(readlink build/tests/stand_in/real_nvrtc)} \

@@ -5,25 +5,15 @@ The count is set against the minimum, which moves each field once, and against t
 """
 
 import argparse
-import contextlib
-import ctypes
 import dataclasses
-import os
 from collections.abc import Iterator
-from typing import Any
-
-from numpy.lib.array_utils import byte_bounds
 
 import stencild.gt4py
-from bench.common import cases, programs
+from bench.common import cases, programs, stand_ins
 from bench.common.flags import positive
-from bench.common.paths import REPOSITORY
 from bench.common.private_daemon import private_daemon
 from bench.common.verdicts import verdict
 from stencild.gt4py._allocator import CpuAllocator
-
-STAND_INS = REPOSITORY / "build/tests/stand_in"
-DRIVER = STAND_INS / "libcuda.so.1"
 
 # The most bytes that a program may move, as a multiple of the minimum.
 MOST_TRAFFIC = {"graupel": 2.0, "implicit_solver": 1.65, "rho_theta_vn": 1.25}
@@ -39,35 +29,13 @@ class Figures:
     minimum: int
 
 
-def count_bytes() -> int:
-    count = ctypes.CDLL(DRIVER).StandInCount
-    count.restype = ctypes.c_int64
-    return int(count(b"loaded_bytes") + count(b"stored_bytes"))
-
-
-@contextlib.contextmanager
-def counting(arrays: list[Any]) -> Iterator[None]:
-    """Declare `arrays` to be memory of the GPU, since the stand-in counts no other."""
-    manage = ctypes.CDLL(DRIVER).StandInManage
-    manage.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
-    bounds = [byte_bounds(array) for array in arrays]
-    for low, high in bounds:
-        manage(low, high - low)
-    yield
-    for low, _ in bounds:
-        manage(low, 0)
-
-
 def measure(name: str, cells: int, levels: int, realistic_masks: bool) -> Figures:
     backend = dataclasses.replace(stencild.gt4py.gpu, allocator=CpuAllocator("horizontal"))
     program = cases.load(name)
     case = cases.Case(program, cells, levels, backend, realistic_masks)
     compiled = case.compile(program, backend)
     tables = [table.ndarray for table in case.offset_provider.values()]
-    before = count_bytes()
-    with counting([*case.arrays.values(), *tables]):
-        case.run(compiled)
-    counted = count_bytes() - before
+    counted = stand_ins.count_bytes(lambda: case.run(compiled), [*case.arrays.values(), *tables])
     report = case.explain(compiled)
     return Figures(
         len(report["kernels"]),
@@ -95,13 +63,7 @@ def main() -> None:
     parser.add_argument("--levels", type=positive, default=80)
     parser.add_argument("--realistic-masks", action="store_true", help="and judge no targets")
     args = parser.parse_args()
-    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
-    os.environ.update(
-        STENCILD_CUDA_DRIVER=str(DRIVER),
-        STENCILD_NVRTC=str(STAND_INS / "libnvrtc.so.13"),
-        STAND_IN_ALL_MANAGED="1",
-        STAND_IN_COUNT_BYTES="1",
-    )
+    stand_ins.use()
 
     verdicts: list[str] = []
     with private_daemon():

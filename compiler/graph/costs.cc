@@ -11,6 +11,8 @@ using ir::NodeKind;
 
 constexpr int64_t kHighestCost = 1'000'000;
 
+}  // namespace
+
 int64_t OwnCost(const Node& node, int gather_cost) {
   if (node.kind == NodeKind::kGather) return gather_cost;
   if (node.kind == NodeKind::kShift || node.kind == NodeKind::kSlice ||
@@ -24,8 +26,6 @@ int64_t OwnCost(const Node& node, int gather_cost) {
                        node.op == kFmod || node.op == kSqrt;
   return divides ? 8 : 1;
 }
-
-}  // namespace
 
 std::vector<int64_t> Costs(const ir::Program& program, int gather_cost) {
   std::vector<int64_t> costs;

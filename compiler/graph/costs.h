@@ -10,6 +10,9 @@
 
 namespace stencild::compiler {
 
+// Returns the number of simple instructions that compute `node` from its operands.
+int64_t OwnCost(const ir::Node& node, int gather_cost);
+
 // Returns, for each node, the number of simple instructions that compute it from the arguments and
 // the results of scans. An operand that is reached along two paths counts twice, because it is in
 // fact computed twice when a shift or a gather lies on one of the paths.

@@ -37,6 +37,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "compiler/graph/costs.h"
 #include "compiler/graph/field_sets.h"
 
@@ -63,6 +64,9 @@ constexpr int kCostOfEveryColumn = 8;
 
 // A node keeps at most this many uses, since more would change no decision.
 constexpr size_t kMostUses = 2 * size_t{Fusion().temporary_cost};
+
+// RepeatsCostAtMost() gives up after this many, which keeps the scheduler's time linear.
+constexpr size_t kMostCountedUses = 512;
 
 // A task of higher rank runs earlier. The assignments have the lowest rank.
 struct Rank {
@@ -226,8 +230,37 @@ class Scheduler {
     // Storing saves all computations but one. It costs the store, and a load for each use.
     const int64_t count = std::ssize(uses);
     if ((count - 1) * costs_[id] <= cost_of_storing + count) return std::nullopt;
+    // That overstates the repeats, which matters only if every temporary goes through memory.
+    if (!has_column_groups_ && RepeatsCostAtMost(id, uses, cost_of_storing + count)) {
+      return std::nullopt;
+    }
     if (any([](const Use& use) { return use.indirect != 0; })) return Buffer::GATHERED;
     return is_shifted ? Buffer::SHIFTED : Buffer::SHARED;
+  }
+
+  // Counts the cost of the node's uses after the first, without the work that they share with each
+  // other. Of a concat_where, it counts only the costlier side, since a point needs just one.
+  bool RepeatsCostAtMost(NodeId id, const std::set<Use>& uses, int64_t limit) const {
+    std::set<std::pair<NodeId, Use>> seen;
+    for (const Use& own : uses) {
+      for (std::vector pending = {std::pair(id, own)}; !pending.empty();) {
+        const auto [next, use] = pending.back();
+        pending.pop_back();
+        const Node& node = program_.nodes[next];
+        if (costs_[next] == 0 || !seen.emplace(next, Normalised(node, use)).second) continue;
+        if (own != *uses.begin()) limit -= OwnCost(node, 1);
+        if (limit < 0 || seen.size() > kMostCountedUses || node.kind == NodeKind::kReduce) {
+          return false;
+        }
+        if (node.kind == NodeKind::kConcat) {
+          const bool is_outside = costs_[node.operands[1]] > costs_[node.operands[0]];
+          pending.emplace_back(node.operands[is_outside ? 1 : 0], use);
+        } else {
+          ForEachOperand(node, use, [&](NodeId x, Use at) { pending.emplace_back(x, at); });
+        }
+      }
+    }
+    return true;
   }
 
   // Returns the lowest rank at which the node is stored in time for all of `uses`.
@@ -263,26 +296,35 @@ class Scheduler {
     return own;
   }
 
+  // A move along a dimension that the value lacks does not make it another value.
+  Use Normalised(const Node& node, Use use) const {
+    if ((node.dimensions & vertical_).empty()) use.vertical = 0;
+    if ((node.dimensions - vertical_).empty()) use.indirect = use.shifted = 0;
+    return use;
+  }
+
   // Records one use of the node.
   void Visit(NodeId id, Use use) {
     const Node& node = program_.nodes[id];
     if (node.uniform) return;
-    // A move along a dimension that the value lacks does not make it another value.
-    if ((node.dimensions & vertical_).empty()) use.vertical = 0;
-    if ((node.dimensions - vertical_).empty()) use.indirect = use.shifted = 0;
     std::set<Use>& uses = uses_[id];
-    uses.insert(use);
+    uses.insert(Normalised(node, use));
     // This drops the use of lowest rank, so that a scan still comes before all its consumers.
     if (uses.size() > kMostUses) uses.erase(uses.begin());
   }
 
-  // Passes one use of the node on to its operands. Only the first operand can be at another point.
   void VisitOperands(NodeId id, const Use& use) {
     const Node& node = program_.nodes[id];
     if (node.carried || node.IsScan()) {
       for (const NodeId operand : node.operands) feeds_scan_[operand] = true;
     }
-    for (int i = 1; i < node.operands.size(); ++i) Visit(node.operands[i], use);
+    ForEachOperand(node, use, [&](NodeId operand, Use at) { Visit(operand, at); });
+  }
+
+  // Passes one use of the node on to its operands. Only the first operand can be at another point.
+  void ForEachOperand(const Node& node, const Use& use,
+                      absl::FunctionRef<void(NodeId, Use)> visit) const {
+    for (int i = 1; i < node.operands.size(); ++i) visit(node.operands[i], use);
     if (node.operands.empty()) return;
 
     Use moved = use;
@@ -300,7 +342,7 @@ class Scheduler {
         if (node.index.value_or(slot) != slot) continue;
         path_along(table.target) =
             Mix(horizontal + use.vertical * is_vertical, Mix(node.parameter, slot));
-        Visit(node.operands[0], moved);
+        visit(node.operands[0], moved);
       }
       return;
     }
@@ -313,7 +355,7 @@ class Scheduler {
     } else if (node.kind == NodeKind::kSlice && (horizontal_ | vertical_).Has(node.dimension)) {
       path_along(node.dimension) += Mix(node.dimension, *node.index);
     }
-    Visit(node.operands[0], moved);
+    visit(node.operands[0], moved);
   }
 
   const ir::Program& program_;

@@ -110,11 +110,17 @@ class Merger {
       std::vector<int> earlier;
       for (const int reader : all) {
         for (const int other : earlier | std::views::reverse | std::views::take(kNearestReaders)) {
-          TryToMerge(other, reader);
+          if (!WouldSlowDown(other, reader)) TryToMerge(other, reader);
         }
         earlier.push_back(reader);
       }
     }
+  }
+
+  // Work in a scan has only one thread for each column. A kernel pays that price only for the loads
+  // of a scan that runs over the same points, since any other may be far shorter.
+  bool WouldSlowDown(int a, int b) const {
+    return kernels_[a].IsScan() != kernels_[b].IsScan() && kernels_[a].region != kernels_[b].region;
   }
 
   void TryToMerge(int one_kernel, int another) {

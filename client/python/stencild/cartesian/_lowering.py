@@ -75,6 +75,13 @@ class _Lowering:
         # These are written in an interval whose bound is a field, and so on all levels that it may
         # reach. Their arrays need not have all of those.
         self._clipped: set[str] = set()
+        # The other arguments get an empty array if their regions are switched off.
+        self._written_outside_regions = {
+            self._fields.name_of(statement.target)
+            for computation in stencil.computations
+            for statement, region in tree.walk(computation.body)
+            if isinstance(statement, tree.Assign) and region is None
+        }
 
     def run(self) -> Lowered:
         for computation in self._stencil.computations:
@@ -137,16 +144,19 @@ class _Lowering:
     ) -> _Assignment:
         graph = self._graph
         domain = [(I, box[0], box[1]), (J, box[2], box[3])]
+        if element.name not in self._written_outside_regions:
+            domain[0] = self._clip(element.name, *domain[0])
         if levels:
-            start, stop = map(graph.node_of, levels)
+            domain.append((K, graph.node_of(levels.start), graph.node_of(levels.stop)))
             if element.name in self._clipped:
-                first, end = map(graph.node_of, self._fields.held(element.name))
-                start, stop = (
-                    graph.apply("maximum", start, first),
-                    graph.apply("minimum", stop, end),
-                )
-            domain.append((K, start, stop))
+                domain[2] = self._clip(element.name, *domain[2])
         for number, index in enumerate(element.indices):
             ends = graph.integer(index), graph.integer(index + 1)
             domain.append((graph.data_dimension(number), *ends))
         return self._fields.parameters[element.name], value, domain
+
+    def _clip(self, name: str, axis: int, start: int, stop: int) -> tuple[int, int, int]:
+        """Return the part of a range that the array of the argument `name` has."""
+        graph, parameter = self._graph, self._fields.parameters[name]
+        start = graph.apply("maximum", start, graph.builder.start(parameter, axis))
+        return axis, start, graph.apply("minimum", stop, graph.builder.stop(parameter, axis))

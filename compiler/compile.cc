@@ -42,7 +42,7 @@ absl::StatusOr<LoopProgram> ToLoops(ir::Program program, v1::Plan faults, const 
     products = ContractProducts(program, domains);
     trace.Note("contract", [&] { return Print(products); });
   }
-  const LoopOrder order(program.signature, layout);
+  const LoopOrder order(program.signature, layout, machine);
   const Schedule schedule =
       Fuse(program, domains, products, options.fusion, machine, order.LevelsAreContiguous());
   trace.Note("fuse", [&] { return Print(program, schedule); });

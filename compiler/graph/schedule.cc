@@ -230,8 +230,9 @@ class Scheduler {
     // Storing saves all computations but one. It costs the store, and a load for each use.
     const int64_t count = std::ssize(uses);
     if ((count - 1) * costs_[id] <= cost_of_storing + count) return std::nullopt;
-    // That overstates the repeats, which matters only if every temporary goes through memory.
-    if (!has_column_groups_ && RepeatsCostAtMost(id, uses, cost_of_storing + count)) {
+    // That overstates the repeats. The costs of a CPU's gathers are tuned to the overstatement.
+    if (!(has_column_groups_ && leaves_tile) &&
+        RepeatsCostAtMost(id, uses, cost_of_storing + count)) {
       return std::nullopt;
     }
     if (any([](const Use& use) { return use.indirect != 0; })) return Buffer::GATHERED;
@@ -248,7 +249,7 @@ class Scheduler {
         pending.pop_back();
         const Node& node = program_.nodes[next];
         if (costs_[next] == 0 || !seen.emplace(next, Normalised(node, use)).second) continue;
-        if (own != *uses.begin()) limit -= OwnCost(node, 1);
+        if (own != *uses.begin()) limit -= OwnCost(node, has_column_groups_ ? kCostOfAGather : 1);
         if (limit < 0 || seen.size() > kMostCountedUses || node.kind == NodeKind::kReduce) {
           return false;
         }

@@ -88,6 +88,8 @@ class ColumnGroupBuilder {
     std::vector<DimensionId> dimensions;
     int kernels = 0;
     bool has_halo = false;
+    // Whether there is a halo along any dimension but the last.
+    bool has_halo_of_rows = false;
     bool reads_other_rows = false;
     Loads loads;
     std::set<BufferId> stores;
@@ -156,6 +158,7 @@ class ColumnGroupBuilder {
   void Join(Kernel& kernel, const Halo& halo) {
     ++open_.kernels;
     open_.has_halo |= !IsZero(halo);
+    open_.has_halo_of_rows |= halo.size() > 2 && !IsZero({halo.begin(), halo.end() - 2});
     for (size_t i = 0; i < open_.dimensions.size(); ++i) {
       kernel.halo_before.push_back(static_cast<int>(halo[2 * i]));
       kernel.halo_after.push_back(static_cast<int>(halo[2 * i + 1]));
@@ -185,7 +188,7 @@ class ColumnGroupBuilder {
 
   void ChooseTile(ColumnGroup& closed) const {
     const bool by_levels = order_.LevelsAreContiguous();
-    closed.tile.assign(closed.dimensions.size(), open_.has_halo ? kRowsWithHalo : 1);
+    closed.tile.assign(closed.dimensions.size(), open_.has_halo_of_rows ? kRowsWithHalo : 1);
     closed.tile.back() = by_levels ? kTileColumns : kContiguousTileColumns;
     if (by_levels && open_.reads_other_rows && !open_.has_halo) {
       closed.tile.front() = kRowsWithShifts;

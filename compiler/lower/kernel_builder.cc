@@ -225,7 +225,11 @@ Value KernelBuilder::Power(Value base, Value exponent) {
     for (int n = 0; n <= kHighestPowerAsProduct; ++n) {
       if (exponent == Like(base, n)) return PowerBySquaring(base, Constant(static_cast<int8_t>(n)));
     }
-    return Primitive(kPower, {base, exponent});
+    if (exponent != Like(base, 0.5)) return Primitive(kPower, {base, exponent});
+    // pow() differs from sqrt() only at -0 and at minus infinity, where it is positive.
+    const Value is_lowest =
+        Primitive(kEqual, {base, Like(base, -std::numeric_limits<double>::infinity())});
+    return Primitive(kAbs, {Select(is_lowest, base, Primitive(kSqrt, {base}))});
   }
   const Value vanishes =
       Primitive(kAnd, {Primitive(kLess, {exponent, Like(exponent, 0)}),

@@ -5,8 +5,10 @@
 
 namespace stencild::compiler {
 
-LoopOrder::LoopOrder(const Signature& signature, const Layout& layout)
-    : signature_(signature), votes_(signature.dimensions.size()) {
+LoopOrder::LoopOrder(const Signature& signature, const Layout& layout, const Machine& machine)
+    : signature_(signature),
+      has_tiles_(machine.runs_column_groups),
+      votes_(signature.dimensions.size()) {
   const auto is_spatial = [&](DimensionId id) {
     return signature.dimensions[id].kind != DimensionKind::kLocal;
   };
@@ -35,7 +37,7 @@ std::vector<DimensionId> LoopOrder::operator()(ir::DimensionSet dimensions) cons
         std::ranges::find_if(order, [&](int id) { return kind(id) != DimensionKind::kHorizontal; });
     const auto horizontals = std::min(others, order.end() - 1);
     std::reverse(order.begin(), horizontals);
-    std::rotate(order.begin(), horizontals, order.end() - 1);
+    if (!has_tiles_) std::rotate(order.begin(), horizontals, order.end() - 1);
   }
   return order;
 }

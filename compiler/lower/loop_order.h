@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/values/layout.h"
+#include "compiler/machine.h"
 #include "stencild/base/signature.h"
 #include "stencild/ir/dimension_set.h"
 
@@ -14,14 +15,16 @@ namespace stencild::compiler {
 // innermost. So one argument with an unusual layout does not slow down the accesses to the others.
 //
 //   Most fields are contiguous along K:  for I: for J: for K
-//   Most fields are contiguous along I:  for K: for J: for I
+//   Most fields are contiguous along I:  for K: for J: for I, or in a tile of columns for J: for K:
+//   for I
 class LoopOrder {
  public:
-  LoopOrder(const Signature& signature, const Layout& layout);
+  LoopOrder(const Signature& signature, const Layout& layout, const Machine& machine);
 
   // Sorts `dimensions` from the outermost: horizontal, local, vertical, and last the one with the
   // most votes. If that one is horizontal, the order is Fortran's instead: local, vertical, and
-  // then the horizontal dimensions in reverse.
+  // then the horizontal dimensions in reverse. A tile has few rows and all levels, so a machine
+  // that runs column groups keeps the rows outermost, and then has a long loop to prefetch along.
   std::vector<DimensionId> operator()(ir::DimensionSet dimensions) const;
 
   // Whether a vertical dimension has won the vote.
@@ -29,6 +32,7 @@ class LoopOrder {
 
  private:
   const Signature& signature_;
+  const bool has_tiles_;
   std::vector<int> votes_;
 };
 

@@ -27,7 +27,7 @@ class Lowering {
         domains_(domains),
         layout_(layout),
         machine_(machine),
-        order_(program.signature, layout),
+        order_(program.signature, layout, machine),
         result_{.plan = domains.plan},
         context_{program, domains, products, machine, result_.plan} {}
 

@@ -88,6 +88,24 @@ TEST(GpuSchedule, AScanLoadsItsFirstLevelBeforeItsLoopAndCarriesEachNextOne) {
   EXPECT_THAT(loop, HasSubstr("carry2 = "));
 }
 
+TEST(GpuSchedule, AScanThatIsReadAtOneLevelStoresOnlyThat) {
+  const Source source = Emit(R"(stencil f(x: f64[Cell, K], n: i32, total: f64[Cell]) {
+                                  let s = scan forward [K = 0:n] (s = 0.0) { yield s + x; };
+                                  total = s[K = n - 1]; })");
+  EXPECT_TRUE(First(source).guards_stores());
+  const v1::Plan::Buffer& level = source.plan.buffers(First(source).stores(0));
+  EXPECT_EQ(source.plan.regions(level.region()).kind(), v1::Plan::Region::INSIDE);
+}
+
+// Counted as a tree, each of the three values would cost 128 operations.
+TEST(GpuSchedule, AValueThatIsCheapToRepeatIsNotStored) {
+  std::string doubled;
+  for (int i = 0; i < 7; ++i) doubled += "let a = a + a;";
+  const Source source = Emit("stencil f(x: f64[I, K], y: f64[I, K]) { let a = x;" + doubled +
+                             "y = a[I - 1] + a + a[I + 1]; }");
+  EXPECT_THAT(source.plan.statements(0).kernels(), SizeIs(1));
+}
+
 TEST(GpuSchedule, CostlyWorkUnderAConditionOnDataLiesInABranch) {
   const Source source = Emit("stencil f(x: f64[K]) { x = where(x > 0, exp(log(x)), x); }");
   const std::string body = After(") return;\n", source).back();

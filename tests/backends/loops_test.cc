@@ -35,7 +35,8 @@ TEST_P(Loops, ARangedScanGivesItsLastValueThroughASlice) {
   EXPECT_EQ(total, 24);
   ASSERT_OK(Run(text, {View(x), Scalar(4), DenseArray(&total, {})}));
   EXPECT_EQ(total, 0);
-  EXPECT_THAT(Run(text, {View(x), Scalar(-1), DenseArray(&total, {})}), IsOutOfRange("[-1, 4)"));
+  EXPECT_THAT(Run(text, {View(x), Scalar(-1), DenseArray(&total, {})}),
+              IsOutOfRange("'x' is read on K in [-1,"));
 }
 
 TEST_P(Loops, ARangedScanCanBeReadThroughAnOffsetField) {

@@ -147,6 +147,11 @@ TEST_P(MergedKernels, ACpuMergesOnlyAScanWithItsOneConsumerAndOnlyAcrossContiguo
   EXPECT_EQ(Check("x[K = 2:] = a * b, y = a + b;", compiler::kCpuMachine), (Counts{2, 0}));
 }
 
+TEST_P(MergedKernels, WorkStaysOutOfAShorterScanThatOnlyReadsTheSameField) {
+  EXPECT_EQ(Check("let s = scan forward K (s = 0.0) { yield s + b; }; x[K = 0:1] = s, y = b * b;"),
+            (Counts{2, 0}));
+}
+
 TEST_P(MergedKernels, AScanInPlaceReadsEarlierLevelsAsTheyWere) {
   EXPECT_EQ(Check("let s = scan forward K (s = 0.0) { yield s + a[K - 1]; }; x[K = 1:] = s;"),
             (Counts{1, 0}));

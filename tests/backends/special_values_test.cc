@@ -73,6 +73,20 @@ TEST_P(SpecialValues, AZeroModuloHasTheSignOfTheDivisor) {
   EXPECT_EQ(Texts(a), Texts({0, -0.0, 0, -0.0, 0.5, -0.5, INFINITY}));
 }
 
+TEST_P(SpecialValues, RoundTakesTiesToTheEvenNumber) {
+  Doubles x = {-2.5, -0.5, 0.5, 1.5, 2.5000000000000004};
+  ASSERT_OK(Run("stencil f(x: f64[K]) { x = round(x); }", {View(x)}));
+  EXPECT_THAT(x, ElementsAre(-2, 0, 0, 2, 3));
+  EXPECT_TRUE(std::signbit(x[1]));
+}
+
+TEST_P(SpecialValues, APowerOfOneHalfIsPositiveWhereASquareRootIsNot) {
+  Doubles x = {-0.0, -INFINITY, 6.25, -1};
+  ASSERT_OK(Run("stencil f(x: f64[K]) { x = x ** 0.5; }", {View(x)}));
+  EXPECT_THAT(x, ElementsAre(0, INFINITY, 2.5, IsNan()));
+  EXPECT_FALSE(std::signbit(x[0]));
+}
+
 TEST_P(SpecialValues, MinimumAndMaximumOfTwoZerosGiveTheFirst) {
   Doubles x = {-0.0};
   Doubles y = {0};

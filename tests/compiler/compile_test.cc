@@ -214,7 +214,7 @@ TEST(Lowering, PutsTheContiguousDimensionInnermost) {
   EXPECT_THAT(loops(DefaultLayout(program.signature, Contiguous::kVertical)),
               ElementsAre(kI, kJ, kK));
   EXPECT_THAT(loops(DefaultLayout(program.signature, Contiguous::kHorizontal)),
-              ElementsAre(kK, kJ, kI));
+              ElementsAre(kJ, kK, kI));
 }
 
 TEST(Lowering, AsksForNoStrideThatItDoesNotUse) {

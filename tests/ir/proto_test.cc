@@ -72,6 +72,29 @@ TEST(FromProto, RefusesAProgramBeyondTheLimits) {
   EXPECT_THAT(FromProto(large), IsError(kInvalid, "at most 1000000 nodes"));
 }
 
+TEST(FromProto, RefusesACarryThatLeavesItsWhile) {
+  v1::Program message = ToProto(ParseTest(R"(stencil f(x: f64[K]) {
+    let a = while (a = x) { yield a / 2 if a > 1; };
+    let b = while (b = a) { yield b * 2 if b < 9; };
+    x = b; })"));
+  const auto find = [&](v1::Node::Kind kind) {
+    return std::ranges::find(*message.mutable_nodes(), kind, &v1::Node::kind);
+  };
+  const auto first_carry = static_cast<int>(find(v1::Node::CARRY) - message.nodes().begin());
+  for (v1::Node& node : *message.mutable_nodes()) {
+    if (node.op() == v1::OPERATOR_MULTIPLY) node.set_operands(1, first_carry);
+  }
+  EXPECT_THAT(FromProto(message).status().message(), testing::HasSubstr("used outside that loop"));
+}
+
+TEST(FromProto, DropsTheCarriesOfAWhileThatNothingNeeds) {
+  const auto with = [](const std::string& loop) {
+    return ToProto(ParseTest("stencil f(x: f64[K]) { " + loop + " x = a; }")).nodes_size();
+  };
+  EXPECT_EQ(with("let n, a = while (n = 0, a = x) { yield n + 1, a / 2 if a > 1; };"),
+            with("let a = while (a = x) { yield a / 2 if a > 1; };"));
+}
+
 TEST(FromProto, IgnoresDeadNodesAndFieldsThatAKindDoesNotUse) {
   v1::Program message = Example();
   message.clear_locations();

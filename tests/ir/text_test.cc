@@ -108,6 +108,15 @@ TEST(Parser, NamesTheCauseOfEachMistake) {
       {"let x = 1; y = x;", "'x' is a parameter"},
       {"let old = x; x = y; y = old;", "'old' reads 'x', which has been assigned since"},
       {"let c = scan forward K (c = 0.0) { yield c[K - 1]; }; y = c;", "only be used pointwise"},
+      {"let c = scan forward K (c = 0.0) { yield (c + x)[K = 0]; }; y = c;",
+       "only be used pointwise"},
+      {"let c = scan forward [K = 1:] (c = 0.0) { yield c; }; y = c;", "needs both bounds"},
+      {"let c = while (c = x) { yield c / 2; }; y = c;", "expected 'if'"},
+      {"let c = while (c = x) { yield c / 2 if c; }; y = c;", "must be a bool"},
+      {"let c = while (c = x) { let d = scan forward K (d = 0.0) { yield c; }; yield d if c > 1; "
+       "}; y = c;",
+       "only its own carries"},
+      {"y = x[K = x];", "must be an integer"},
       {"let c = scan forward Edge (c = 0.0) { yield c; }; y = c;", "vertical"},
       {"let c = scan forward K (c = x) { yield c; }; y = c;", "cannot vary along K"},
       {"let c = scan forward K (a = 0.0) { let d = scan forward K (b = 0.0) { yield a; }; yield d; "

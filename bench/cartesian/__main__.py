@@ -18,8 +18,9 @@ from bench.common.verdicts import MAX_ERROR, relative_error, verdict
 
 OURS = "stencild:cpu"
 PEERS = ["gt:cpu_ifirst", "gt:cpu_kfirst", "dace:cpu"]
-# The most bytes that each stencil may move on a GPU, as a multiple of the minimum.
-MOST_TRAFFIC = {"diffusion": 1.0, "advection": 2.0, "flux": 1.0, "remap": 2.0, "physics": 2.0}
+# Limits on the bytes that each stencil moves on a GPU, as a multiple of the minimum. Whole sectors
+# are counted, so a stencil that moves each point of a halo once is still slightly above 1.
+MOST_TRAFFIC = {"diffusion": 1.05, "advection": 2.0, "flux": 1.05, "remap": 2.0, "physics": 2.0}
 RUN_SPEEDUP = 2.5
 COLD_SPEEDUP = 30
 TINY_DOMAIN = (4, 4, 4)
@@ -126,8 +127,8 @@ def main() -> int:
         report_times(times, args.peers)
         for name in args.stencils:
             ratio, most = traffic.over_minimum(name, COUNTED_DOMAIN), MOST_TRAFFIC[name]
-            target = f"{name} moves at most {most} times the minimum on a GPU"
-            print(verdict(round(ratio, 1) <= most, target, f"{ratio:.2f}"))
+            target = f"{name} moves under {most} times the minimum on a GPU"
+            print(verdict(ratio < most, target, f"{ratio:.2f}"))
     agree = max(errors.values()) <= MAX_ERROR
     print(verdict(agree, "the results agree", f"to {max(errors.values()):.0e}"))
     # Only a wrong result fails the run, because a slow one may be the machine's fault.

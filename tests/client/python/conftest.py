@@ -84,6 +84,7 @@ def backend(request):
 def cartesian_gpu(monkeypatch):
     """The name of a backend that runs stencild:gpu on NumPy arrays."""
     from gt4py.cartesian import backend
+    from gt4py.storage.cartesian import layout_registry
 
     from stencild.cartesian import _backend, _calls
 
@@ -110,6 +111,7 @@ def cartesian_gpu(monkeypatch):
 
     monkeypatch.setattr(_calls.Caller, "__call__", call_on_gpu)
     monkeypatch.setitem(backend.REGISTRY, GpuWithNumPy.name, GpuWithNumPy)
+    monkeypatch.setitem(layout_registry.REGISTRY, GpuWithNumPy.name, GpuWithNumPy.storage_info)
     return GpuWithNumPy.name
 
 

@@ -81,8 +81,8 @@ def find_fault(definition, computations, seed, backend):
 def without_a_statement(body):
     for index, statement in enumerate(body):
         before, after = body[:index], body[index + 1 :]
-        is_a_count = statement[0] == "assign" and statement[1][1] in tree.COUNTERS
-        if len(body) > 1 and not is_a_count:
+        is_needed = statement[0] == "assign" and statement[1][1] in tree.COUNTERS | tree.LOCAL
+        if len(body) > 1 and not is_needed:
             yield before + after
         for position, part in enumerate(statement):
             for smaller in without_a_statement(part) if isinstance(part, list) else ():

@@ -25,6 +25,11 @@ def test_each_program_stays_near_its_minimum_and_explain_agrees():
     assert sum(line.startswith("met") for line in lines) == 3 * len(PROGRAMS), "\n".join(lines)
 
 
+def test_each_gtscript_stencil_stays_near_its_minimum():
+    lines = run("bench.cartesian", "--peers", "--domain", "4", "4", "4", "--rounds", "1")
+    assert sum(line.startswith("met") and "on a GPU" in line for line in lines) == 5, lines
+
+
 def test_a_mask_spares_the_loads_beneath_it():
     _, row = run("bench.gpu_traffic", "--realistic-masks", "--programs", "diffusion_theta")
     _, _, _, ratio, _ = row.split()

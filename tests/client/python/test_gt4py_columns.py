@@ -264,6 +264,6 @@ def test_the_order_in_memory_is_free(backend, order):
         return x(I + 1) - x(K + 1)
 
     values = np.random.default_rng(0).random((4, 6))
-    x = gtx.common._field(np.array(values, order=order), domain={I: 4, K: 6})
     out = field([I, K], np.zeros((3, 5)))
+    x = gtx.common._field(out.array_ns.array(values, order=order), domain={I: 4, K: 6})
     assert run(slope, backend, x, out=out) == (values[1:, :-1] - values[:-1, 1:]).tolist()

@@ -2,15 +2,16 @@
 
 import random
 
-from random_gtscript.tree import FIELDS, INPUTS, NARROW, OUTPUTS, WIDE
+from random_gtscript.tree import FIELDS, INPUTS, LOCAL, NARROW, OUTPUTS, WIDE
 
 INTERVALS = [(0, None), (0, None), (1, None), (0, -1), (1, -1), (0, 1), (-1, None), (1, 3)]
 INTERVALS += [(0, "m"), ("m", None), ("top", None), (0, "top")]
+NEIGHBOURS = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1)]
 
 
 def generate(seed):
     generator = Generator(random.Random(seed))
-    return [generator.computation() for _ in range(generator.dice.randint(1, 4))]
+    return [generator.computation(local) for local in list(LOCAL)[: generator.dice.randint(1, 4)]]
 
 
 def number(value):
@@ -24,51 +25,52 @@ def here(name):
 class Generator:
     def __init__(self, dice):
         self.dice = dice
-        self.target = None
         self.in_region = False
 
     def chance(self, percent):
         return self.dice.randrange(100) < percent
 
-    def computation(self):
+    def computation(self, local):
         order = self.dice.choice(["PARALLEL", "FORWARD", "BACKWARD"])
         self.is_sweep = order != "PARALLEL"
         names = [n for n in OUTPUTS | WIDE | NARROW if self.is_sweep or "K" in FIELDS[n][1]]
         self.written = self.dice.sample(names, self.dice.randint(1, 4))
         body = []
+        self.local = None
         for _ in range(self.dice.randint(1, 4)):
+            if not self.local and self.chance(40):
+                self.is_wide = True
+                body.append(("assign", here(local), ("call", "float64", self.value(1))))
+                self.local = local
             # A statement that is computed beyond the domain can write no argument.
             self.is_wide = self.dice.choice(self.written) in WIDE
-            body += self.statement(depth=0, in_loop=False)
+            body += self.statement(depth=0)
         return ("computation", order, self.dice.choice(INTERVALS), body)
 
-    def block(self, depth, in_loop):
-        return [s for _ in range(self.dice.randint(1, 2)) for s in self.statement(depth, in_loop)]
+    def block(self, depth):
+        return [s for _ in range(self.dice.randint(1, 2)) for s in self.statement(depth)]
 
-    def statement(self, depth, in_loop):
-        self.in_loop = in_loop
+    def statement(self, depth):
         kind = self.dice.randrange(100) if depth < 3 else 100
         if kind < 18:
             condition = self.condition(1)
-            otherwise = self.block(depth + 1, in_loop) if self.chance(50) else []
-            return [("if", condition, self.block(depth + 1, in_loop), otherwise)]
+            otherwise = self.block(depth + 1) if self.chance(50) else []
+            return [("if", condition, self.block(depth + 1), otherwise)]
         if kind < 26:
             # Statements of the two widths have separate counters.
             counter = here(f"i{depth if not self.is_wide else min(depth, 1) + 3}")
             if self.is_wide and depth > 1:
-                return self.statement(3, in_loop)
-            self.in_loop = True
+                return self.statement(3)
             condition = ("infix", "<", counter, ("infix", "+", self.small(), number(1)))
             step = ("assign", counter, ("infix", "+", counter, number(1)))
-            loop = ("while", condition, [*self.block(depth + 1, True), step])
+            loop = ("while", condition, [*self.block(depth + 1), step])
             return [("assign", counter, number(0)), loop]
         if kind < 36 and depth == 0:
             self.in_region = True
-            body = self.block(depth + 1, in_loop)
+            body = self.block(depth + 1)
             self.in_region = False
             return [("region", (*self.range(), *self.range()), body)]
         name = self.dice.choice([n for n in self.written if (n in WIDE) == self.is_wide])
-        self.target = name
         k = 0
         if self.is_sweep and name in OUTPUTS and self.chance(12):
             k = self.dice.choice([-1, 1, 1, self.small()])
@@ -76,7 +78,6 @@ class Generator:
         value = self.value(2)
         if FIELDS[name][0].__name__.startswith("int"):
             value = ("call", "max", ("call", "min", value, number(50)), number(-50))
-        self.target = None
         return [("assign", target, value)]
 
     def range(self):
@@ -130,13 +131,14 @@ class Generator:
 
     def read(self):
         readable = INPUTS | WIDE if self.is_wide else INPUTS | WIDE | OUTPUTS | NARROW
+        if self.local and self.chance(25):
+            return ("field", self.local, *self.dice.choice(NEIGHBOURS), 0, None)
         written = [name for name in self.written if name in readable]
         name = self.dice.choice(written if written and self.chance(45) else list(readable))
         axes, is_written = FIELDS[name][1], name in self.written
         i = j = k = 0
-        may_move = "I" in axes and name in INPUTS | WIDE and name != self.target
-        if may_move and not (self.in_loop and is_written) and self.chance(40):
-            i, j = self.dice.choice([(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1)])
+        if "I" in axes and name in INPUTS | WIDE and not is_written and self.chance(40):
+            i, j = self.dice.choice(NEIGHBOURS)
         if "K" in axes and (self.is_sweep or not is_written) and self.chance(45):
             k = self.dice.choice([-1, -1, -1, 1, 1, -2, 2])
             if i == j == 0 and self.chance(8 if is_written else 25):

@@ -26,7 +26,10 @@ OUTPUTS = {
 WIDE = {"g": (np.float64, "IJK", ()), "h": (np.float64, "IJK", ())}
 NARROW = {"t": (np.float64, "IJK", ()), "u": (np.int32, "IJK", ()), "r": (np.float64, "IJ", ())}
 COUNTERS = {f"i{depth}": (np.int64, "IJK", ()) for depth in range(5)}
-TEMPORARIES = WIDE | NARROW | COUNTERS
+DECLARED = WIDE | NARROW | COUNTERS
+# Only the computation that first assigns a temporary may write it and read it at such an offset.
+LOCAL = {f"local{number}": (np.float64, "IJK", ()) for number in range(4)}
+TEMPORARIES = DECLARED | LOCAL
 FIELDS = INPUTS | OUTPUTS | TEMPORARIES
 SCALARS = {"c": np.float64, "m": np.int32}
 
@@ -101,7 +104,7 @@ def to_source(computations):
     parameters = [f"{name}: {annotation(name)}" for name in INPUTS | OUTPUTS]
     parameters += [f"{name}: np.{dtype.__name__}" for name, dtype in SCALARS.items()]
     start = ["with computation(FORWARD), interval(...):"]
-    for name, (dtype, axes, _) in TEMPORARIES.items():
+    for name, (dtype, axes, _) in DECLARED.items():
         start.append(f"    {name}: {dtype.__name__ if 'K' in axes else annotation(name)} = 0")
     body = "".join(f"    {line}\n" for line in (*start, *lines(computations)))
     return f"def stencil({', '.join(parameters)}):\n{body}"

@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-import stencild
+import stencild.cartesian
+from bench.cartesian import case
+from bench.common.verdicts import relative_error
 from conftest import stencilctl
 from stencild import jobs
 from stencild.gt4py import sycl
@@ -31,6 +33,16 @@ def device():
 @pytest.mark.parametrize("name", ["nabla4", "implicit_solver"])
 def test_icon4py_agrees_with_the_reference(name):
     assert_agrees_with_the_reference(name, sycl)
+
+
+@pytest.mark.parametrize("name", ["advection", "flux", "remap"])
+def test_gtscript_agrees_with_the_reference(name):
+    ours, reference = (
+        case.Case(case.build(name, f"stencild:{each}"), (9, 7, 8)) for each in ("sycl", "reference")
+    )
+    ours.run()
+    reference.run()
+    assert relative_error(ours.outputs, reference.outputs) < 1e-13
 
 
 def test_two_artifacts_with_the_same_symbols_run_in_one_process():

@@ -1,6 +1,6 @@
-"""Follows the README and the tutorial as a reader would, and checks the manual's links.
+"""Follows some pages of the manual as a reader would, and checks the links of all.
 
-A code block on those two pages is one of three things:
+A code block on the followed pages is one of three things:
 
 - `console`: commands after `$ `, each followed by its output. A line of `...` stands for any lines.
 - `sh`: `make` commands. They would rebuild the project, so only their targets are checked.
@@ -81,7 +81,7 @@ def save_file(terminal, block):
     assert terminal.run(f"cat > {name[1]}", block).returncode == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/guides/cartesian.md"])
 def test_the_commands_print_what_the_page_shows(page, terminal):
     blocks = CODE_BLOCK.findall((wire.ROOT / page).read_text())
     assert "console" in dict(blocks)

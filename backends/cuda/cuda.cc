@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "backends/cuda/nvrtc.h"
+#include "backends/cuda/power.h"
 #include "backends/gpu/source.h"
 #include "backends/gpu/tiling.h"
 #include "base/status.h"
@@ -25,10 +26,11 @@ static __device__ __forceinline__ f32 FromBits(u32 bits) { return __int_as_float
 static __device__ __forceinline__ f64 FromBits(u64 bits) { return __longlong_as_double(bits); }
 static __device__ __forceinline__ u32 Opaque(u32 bits) { asm("" : "+r"(bits)); return bits; }
 )",
+    .math_source = kPowerSource,
     .function = "static __device__ __forceinline__",
-    .kernel = R"(extern "C" __global__ void __launch_bounds__($3) $0(const $1 $2))",
+    .kernel = R"(extern "C" __global__ void __launch_bounds__($3, $4) $0(const $1 $2))",
     .shared_array = "__shared__ $0 shared[$1];",
-    .math = {.prefix = "", .single_suffix = "f"},
+    .math = {.prefix = "", .single_suffix = "f", .double_power = "Power"},
     .most_parameter_bytes = 4096,
     .always_has_f64 = true,
     .machine = compiler::kGpuMachine,

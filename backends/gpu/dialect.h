@@ -6,11 +6,13 @@
 
 namespace stencild::backends::gpu {
 
-// The prefix and suffix that a language adds to the name of one of C's math functions.
+// How a language names C's math functions.
 struct MathNames {
   absl::string_view prefix;
   // The suffix of the function for f32, such as the "f" of "expf".
   absl::string_view single_suffix;
+  // The name, without the prefix, of the function for a power of f64.
+  absl::string_view double_power = "pow";
 };
 
 // The parts of the generated text that differ between GPU languages. All the rest is plain C++17.
@@ -24,9 +26,12 @@ struct Dialect {
   //   f32 FromBits(u32), f64 FromBits(u64)  reinterpret bits as a float
   //   u32 Opaque(u32)                       returns its argument, hidden from the optimiser
   absl::string_view preamble;
+  // This follows the preamble, and defines the math functions that are the dialect's own.
+  absl::string_view math_source;
   // The qualifiers of a function that kernels call.
   absl::string_view function;
   // The head of the kernel $0, which takes the struct $1 as `$2`, with $3 threads in a work group.
+  // If $4 is not zero, its registers should leave room for that many work groups at once.
   absl::string_view kernel;
   // Declares the array `shared` of $1 elements of the type $0, for the whole work group.
   absl::string_view shared_array;

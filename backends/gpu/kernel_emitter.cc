@@ -123,9 +123,9 @@ class KernelEmitter {
     const std::string taken = StrCat(struct_name_, by_address ? "_address" : "");
     functions_.push_back({symbol, taken, tiling_.Threads(), Role()});
     const auto [x, y, z] = tiling_.Threads();
-    return Block(
-        absl::Substitute(dialect_.kernel, symbol, taken, by_address ? "address" : "p", x * y * z),
-        by_address ? StrCat("const ", struct_name_, "& p = *address.p;\n", body) : body);
+    return Block(absl::Substitute(dialect_.kernel, symbol, taken, by_address ? "address" : "p",
+                                  x * y * z, tiling_.resident_groups),
+                 by_address ? StrCat("const ", struct_name_, "& p = *address.p;\n", body) : body);
   }
 
   // Emits the code that finds the thread's first point from the number `tile`. A thread that has no

@@ -81,6 +81,7 @@ std::string Expression(Operator op, ScalarType operand_type, ScalarType result_t
     return Wrapping(operand_type, a, op, b);
   }
   if (!Infix(op).empty()) return StrCat(a, Infix(op), b);
+  const absl::string_view pow = operand_type == ScalarType::kF64 ? math.double_power : "pow";
   // clang-format off
   switch (op) {
     case kNegate:  return wraps ? Wrapping(operand_type, "0", kSubtract, a) : StrCat("-", a);
@@ -90,7 +91,7 @@ std::string Expression(Operator op, ScalarType operand_type, ScalarType result_t
     case kMaximum: return StrCat(b, " > ", a, " ? ", b, " : ", a);
     case kCast:    return Conversion(operand_type, result_type, a);
     case kAbs:     return MathCall("fabs", operand_type, operands, math);
-    case kPower:   return MathCall("pow", operand_type, operands, math);
+    case kPower:   return MathCall(pow, operand_type, operands, math);
     case kRound:   return MathCall("rint", operand_type, operands, math);
     case kGamma:   return MathCall("tgamma", operand_type, operands, math);
     default:       return MathCall(Name(op), operand_type, operands, math);

@@ -83,7 +83,7 @@ std::string FixedKernel(absl::string_view text, const char* symbol, const char* 
                         int array_size, const Dialect& dialect, std::vector<Function>& functions) {
   functions.push_back({symbol, parameters, {abi::kFixedThreads, 1, 1}});
   return absl::Substitute(
-      text, absl::Substitute(dialect.kernel, symbol, parameters, "p", abi::kFixedThreads),
+      text, absl::Substitute(dialect.kernel, symbol, parameters, "p", abi::kFixedThreads, 0),
       array_size, abi::kFixedThreads);
 }
 
@@ -97,7 +97,7 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
   std::vector<Function> functions;
   std::string text = absl::StrCat(
       absl::Substitute(kTypes, variant.wide_offsets() ? "u64" : "u32"), dialect.preamble,
-      absl::Substitute(kFunctions, dialect.function),
+      dialect.math_source, absl::Substitute(kFunctions, dialect.function),
       FixedKernel(kCopy, abi::kCopySymbol, "CopyParameters", kMaxRank, dialect, functions));
 
   bool needs_write = false;

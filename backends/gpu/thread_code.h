@@ -3,7 +3,7 @@
 //
 //   Unroll           computes all the thread's points
 //   RedirectLoads    keeps loads that coordinates rule out from fetching memory
-//   PrefetchLevels   loads a scan's next level early, if the registers allow it
+//   PrefetchLevels   loads a scan's next level early, if it waits for memory and has registers
 //   FindBranches     skips costly work that the thread does not need
 
 #ifndef STENCILD_BACKENDS_GPU_THREAD_CODE_H_

@@ -20,6 +20,10 @@ constexpr int kMostThreads = 1024;
 constexpr int kMostThirdExtent = 64;
 constexpr int kMostWidth = 16;
 
+// The threads of the default work group. A multiprocessor holds only whole work groups, so smaller
+// ones leave fewer of its registers unused.
+constexpr int kDefaultThreads = 128;
+
 // The width of the default work group along the innermost loop. A column has too few levels to fill
 // more than one warp well. Along a horizontal dimension, two warps make longer memory bursts.
 constexpr int kWarpsAlongLevels = 1;
@@ -36,6 +40,11 @@ constexpr int kMostUnrolledLoads = 80;
 constexpr int kMostUnrolledCost = 400;
 constexpr int kMostUnrolledPressure = 96;
 constexpr int kCostOfMath = 30;
+
+// Above this cost for each load, a kernel waits for its own arithmetic. Only other warps can fill
+// those waits, so a multiprocessor must have room for this many threads, even if some values spill.
+constexpr int kArithmeticBoundCost = 40;
+constexpr int kResidentThreads = 384;
 
 int Width(const v1::Variant& variant) { return std::max(variant.simd_width(), 1); }
 
@@ -88,7 +97,12 @@ class Tiler {
     inner.spacing = inner.threads;
     // A scan has only one thread for each column, so giving a thread several would leave too few.
     if (unrolled_loop != kNone && !kernel_.sweep) AddPointsPerThread(unrolled_loop);
-    OrderTiles();
+    OrderTiles(unrolled_loop);
+    tiling_.is_arithmetic_bound = Cost(kernel_) > kArithmeticBoundCost * CountLoads(kernel_);
+    // A caller who chooses the work group has also chosen the registers.
+    if (tiling_.is_arithmetic_bound && kernel_.sweep && options_.work_group().empty()) {
+      tiling_.resident_groups = kResidentThreads / inner.threads;
+    }
     return std::move(tiling_);
   }
 
@@ -119,11 +133,12 @@ class Tiler {
   }
 
   void PlaceDefaultWorkGroup(int unrolled_loop) {
-    int threads = kernel_.sweep ? machine_.warp_threads * kWarpsOfAScan : kFixedThreads;
+    const int all = kernel_.reduction ? kFixedThreads : kDefaultThreads;
+    int threads = kernel_.sweep ? machine_.warp_threads * kWarpsOfAScan : all;
     if (unrolled_loop != kNone && !kernel_.sweep) {
       threads = machine_.warp_threads *
                 (Is(DimensionKind::kVertical, inner_) ? kWarpsAlongLevels : kWarpsAlongColumns);
-      tiling_.loops[unrolled_loop] = {.axis = 1, .threads = kFixedThreads / threads};
+      tiling_.loops[unrolled_loop] = {.axis = 1, .threads = all / threads};
     }
     tiling_.loops[inner_] = {.axis = 0, .threads = threads};
   }
@@ -151,10 +166,11 @@ class Tiler {
 
   // The tiles of one column run together and find its neighbours and weights in the cache. Memory
   // is otherwise walked in order.
-  void OrderTiles() {
+  void OrderTiles(int unrolled_loop) {
     for (int loop = inner_; loop >= 0; --loop) tiling_.order.push_back(loop);
     const auto levels = std::ranges::find_if(tiling_.order, [&](int loop) {
-      return Is(DimensionKind::kVertical, loop) && tiling_.loops[loop].tile() > 1;
+      return Is(DimensionKind::kVertical, loop) &&
+             (loop == unrolled_loop || tiling_.loops[loop].tile() > 1);
     });
     if (levels != tiling_.order.end()) std::rotate(tiling_.order.begin(), levels, levels + 1);
   }

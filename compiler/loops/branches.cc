@@ -11,9 +11,10 @@ namespace {
 // The least cost, in simple instructions, that is worth a jump.
 constexpr int kWorthAPredictedJump = 8;
 constexpr int kWorthAJump = 56;
+constexpr int kCostOfALoad = 3;
 
 int Cost(const Instruction& instruction) {
-  if (instruction.kind == InstructionKind::kLoad) return 3;
+  if (instruction.kind == InstructionKind::kLoad) return kCostOfALoad;
   if (instruction.kind != InstructionKind::kApply) return 1;
   if (IsTranscendental(instruction.op, instruction.type)) return kWorthAJump;
   return instruction.Is(Operator::kDivide) || instruction.Is(Operator::kSqrt) ? 8 : 1;
@@ -25,6 +26,7 @@ struct Block {
   std::vector<Value> values;
   std::vector<Branch> branches;
   int cost = 0;
+  int loads = 0;
 };
 
 class BranchFinder {
@@ -46,11 +48,19 @@ class BranchFinder {
       Block& block = pending_[scopes_.of[value]];
       block.values.push_back(value);
       block.cost += Cost(instruction);
+      block.loads += instruction.kind == InstructionKind::kLoad ? 1 : 0;
     }
     return std::move(pending_[0]);
   }
 
  private:
+  bool IsWorthAJump(const Block& block, bool is_on_data) const {
+    if (is_on_data) return block.cost >= kWorthAJump;
+    if (machine_.predicts_branches) return block.cost >= kWorthAPredictedJump;
+    // RedirectLoads() has made the loads cheap, and a jump would only delay them.
+    return block.cost - kCostOfALoad * block.loads >= kWorthAJump;
+  }
+
   // Moves the pending instructions of the scope `id` to its parent, and makes them a branch if they
   // cost enough.
   void Close(int id) {
@@ -60,8 +70,8 @@ class BranchFinder {
     const auto first = static_cast<Value>(parent.values.size());
     parent.values.insert(parent.values.end(), block.values.begin(), block.values.end());
     parent.cost += block.cost;
-    const bool is_predicted = machine_.predicts_branches && !depends_on_data_[scope.condition];
-    if (block.cost >= (is_predicted ? kWorthAPredictedJump : kWorthAJump)) {
+    parent.loads += block.loads;
+    if (IsWorthAJump(block, depends_on_data_[scope.condition])) {
       parent.branches.push_back(
           {first, static_cast<Value>(parent.values.size()), scope.condition, scope.holds});
     }

@@ -10,7 +10,7 @@
 // within its range, without a second copy of the loop. A branch is made only if the work costs more
 // than the test. A CPU predicts a branch on coordinates well, so that kind is added around cheaper
 // code too. On a GPU each thread takes a branch by itself, and the loads inside cannot overlap with
-// those outside.
+// those outside. There, a branch on coordinates must be worth it for its arithmetic alone.
 
 #ifndef STENCILD_COMPILER_LOOPS_BRANCHES_H_
 #define STENCILD_COMPILER_LOOPS_BRANCHES_H_

@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "backends/cuda/cuda.h"
@@ -65,7 +66,7 @@ TEST(GpuSchedule, AThreadsPointsLieAlongTheDimensionInWhichTheyShareLoads) {
   const Source source = Emit(R"(stencil f(x: f64[I, J, K], y: f64[I, J, K]) {
                                   y = x[I + 1] + x[I - 1] + x[J + 1] + x[J - 1] - 4 * x; })");
   EXPECT_THAT(First(source).loops(), ElementsAre(kK, kJ, kI));
-  EXPECT_THAT(First(source).grid().tile(), ElementsAre(1, 16, 64));
+  EXPECT_THAT(First(source).grid().tile(), ElementsAre(1, 8, 64));
   EXPECT_THAT(After(" = p.address0[", source), SizeIs(3 * 4 + 2));
 }
 
@@ -86,6 +87,15 @@ TEST(GpuSchedule, AScanLoadsItsFirstLevelBeforeItsLoopAndCarriesEachNextOne) {
   EXPECT_THAT(After(" = p.address0[", source), SizeIs(2));
   EXPECT_THAT(After(" = p.address1[", source), SizeIs(2));
   EXPECT_THAT(loop, HasSubstr("carry2 = "));
+}
+
+TEST(GpuSchedule, AScanOfMuchArithmeticSpendsItsRegistersOnMoreThreads) {
+  const Source source = Emit(R"(stencil f(a: f64[Cell, K], x: f64[Cell, K]) {
+                                  let s = scan forward K (s = 1.0) { yield exp(s) ** a; };
+                                  x = s; })");
+  EXPECT_THAT(After(" = p.address0[", source), SizeIs(1));
+  EXPECT_THAT(source.text, HasSubstr("__launch_bounds__(64, 6) stencild_kernel_0"));
+  EXPECT_THAT(source.text, HasSubstr(" = Power("));
 }
 
 TEST(GpuSchedule, AScanThatIsReadAtOneLevelStoresOnlyThat) {
@@ -110,6 +120,17 @@ TEST(GpuSchedule, CostlyWorkUnderAConditionOnDataLiesInABranch) {
   const Source source = Emit("stencil f(x: f64[K]) { x = where(x > 0, exp(log(x)), x); }");
   const std::string body = After(") return;\n", source).back();
   EXPECT_LT(body.find("if ("), body.find("log(")) << body;
+}
+
+TEST(GpuSchedule, LoadsLieInABranchOnlyUnderAConditionOnData) {
+  std::string sum = "x";
+  for (int i = 1; i < 16; ++i) absl::StrAppend(&sum, " + x[K + ", i, "]");
+  const auto has_branch = [&](const std::string& choice) {
+    const Source source = Emit("stencil f(x: f64[K], y: f64[K]) { y = " + choice + sum + ", 0); }");
+    return absl::StrContains(After(") return;\n", source).back(), "if (");
+  };
+  EXPECT_TRUE(has_branch("where(y > 0, "));
+  EXPECT_FALSE(has_branch("concat_where(K > 3, "));
 }
 
 TEST(GpuSchedule, TheWidthSharesTheFastestExtentAmongFewerThreads) {
@@ -158,7 +179,7 @@ TEST(GpuSchedule, EachFormOfEachReductionHasItsOwnName) {
   const Source source = Emit(R"(stencil f(x: f64[Cell], a: f64[], b: f64[]) {
                                   a = sum_over[x](x), b = sum_over[x](x * x); })");
   std::set<std::string> names;
-  for (const std::string& head : After("__launch_bounds__(256) stencild_kernel_", source)) {
+  for (const std::string& head : After("__launch_bounds__(256, 0) stencild_kernel_", source)) {
     names.insert(head.substr(0, head.find('(')));
   }
   EXPECT_THAT(names, ElementsAre("0_combine", "0_many_groups", "0_one_group", "1_combine",

@@ -1,6 +1,7 @@
 // How the compiled backends round.
 
 #include <cmath>
+#include <random>
 
 #include "absl/strings/str_cat.h"
 #include "base/values/arithmetic.h"
@@ -36,6 +37,32 @@ TEST_P(Rounding, LetsEqualProductsCancel) {
   Doubles y = x;
   ASSERT_OK(Run("stencil f(x: f64[K], y: f64[K]) { y = x * y - y * x; }", {View(x), View(y)}));
   EXPECT_THAT(y, Each(0));
+}
+
+TEST_P(Rounding, APowerIsWithinOneUnitInTheLastPlace) {
+  std::mt19937 engine(0);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  Doubles x;
+  Doubles y;
+  for (const double binades : {1e-3, 1.0, 40.0, 127.0}) {
+    for (int i = 0; i < 20'000; ++i) {
+      x.push_back(std::exp2(binades * uniform(engine)));
+      y.push_back(7.9 * uniform(engine));
+    }
+  }
+  Doubles powers = x;
+  ASSERT_OK(Run("stencil f(x: f64[K], y: f64[K]) { x = x ** y; }", {View(powers), View(y)}));
+  for (size_t i = 0; i < x.size(); ++i) {
+    ASSERT_TRUE(random::Agree(powers[i], std::pow(x[i], y[i]), 1)) << x[i] << " ** " << y[i];
+  }
+}
+
+TEST_P(Rounding, APowerIsExactIfItCanBeAndHasTheSpecialCasesOfC) {
+  Doubles x = {10, 4, 49, 7, 1, 1, -2, -2, 0, 0x1p-1060, 0x1p200, 0x1p-133, 2, INFINITY, NAN};
+  Doubles y = {2, 1.5, 2.5, 0, 3.3, NAN, 3, 0.25, -1, 0.25, 6, 8, 100, -0.3, 0};
+  ASSERT_OK(Run("stencil f(x: f64[K], y: f64[K]) { x = x ** y; }", {View(x), View(y)}));
+  EXPECT_THAT(x, testing::ElementsAre(100, 8, 16807, 1, 1, 1, -8, testing::IsNan(), INFINITY,
+                                      0x1p-265, INFINITY, 0x1p-1064, 0x1p100, 0, 1));
 }
 
 template <typename T>

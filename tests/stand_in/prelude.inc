@@ -24,7 +24,9 @@ extern "C" void __asan_storeN_noabort(void*, long) {}
 
 #define __global__
 #define __device__
+#define __constant__ const
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 
 // Groups run one at a time, so they can all have the same variables. The linker marks the ends of
@@ -35,6 +37,10 @@ extern "C" char __start_stand_in_shared[], __stop_stand_in_shared[];
 
 #define __longlong_as_double(x) __builtin_bit_cast(double, static_cast<long long>(x))
 #define __double_as_longlong(x) __builtin_bit_cast(long long, static_cast<double>(x))
+#define __double2hiint(x) static_cast<int>(__double_as_longlong(x) >> 32)
+#define __double2loint(x) static_cast<int>(__double_as_longlong(x))
+#define __hiloint2double(high, low) \
+  __longlong_as_double(static_cast<unsigned long long>(high) << 32 | static_cast<unsigned>(low))
 #define __int_as_float(x) __builtin_bit_cast(float, static_cast<int>(x))
 #define __float_as_int(x) __builtin_bit_cast(int, static_cast<float>(x))
 

@@ -34,8 +34,6 @@ static __device__ __forceinline__ f64 TimesPowerOfTwo(f64 x, int n) {
   return __hiloint2double(u32(__double2hiint(x)) + (u32(n) << 20), __double2loint(x));
 }
 
-static __device__ __noinline__ f64 UnusualPower(f64 x, f64 y) { return pow(x, y); }
-
 static __device__ __forceinline__ f64 Power(f64 x, f64 y) {
   // The first part of log(2) has so few digits that its products with exponents are exact.
   const f64 log2 = 0x1.62e42fefa38p-1, log2_low = 0x1.ef35793c7673p-45;
@@ -66,7 +64,7 @@ static __device__ __forceinline__ f64 Power(f64 x, f64 y) {
   const f64 first = 1 + r, first_low = (1 - first) + r;
   const f64 exp_r = first + fma(Polynomial(kOfExp, r), r * r, fma(r_low, first, first_low));
   const bool is_usual = top - 0x00100000 < 0x7fe00000 && fabs(y) <= 8 && u32(n) + 1020 <= 2040;
-  return is_usual ? TimesPowerOfTwo(exp_r, n) : UnusualPower(x, y);
+  return is_usual ? TimesPowerOfTwo(exp_r, n) : pow(x, y);
 }
 )";
 

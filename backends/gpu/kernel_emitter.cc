@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "backends/gpu/operators.h"
+#include "backends/gpu/registers.h"
 #include "base/abi/gpu.h"
 #include "base/status.h"
 #include "base/values/access_error.h"
@@ -123,8 +124,11 @@ class KernelEmitter {
     const std::string taken = StrCat(struct_name_, by_address ? "_address" : "");
     functions_.push_back({symbol, taken, tiling_.Threads(), Role()});
     const auto [x, y, z] = tiling_.Threads();
+    // The estimate of the registers is too high for a scan that carries its next level's loads.
+    const bool is_estimated = !kernel_.sweep || tiling_.is_arithmetic_bound;
+    const int groups = is_estimated ? ResidentGroups(kernel_, dialect_.machine, x * y * z) : 0;
     return Block(absl::Substitute(dialect_.kernel, symbol, taken, by_address ? "address" : "p",
-                                  x * y * z, tiling_.resident_groups),
+                                  x * y * z, groups),
                  by_address ? StrCat("const ", struct_name_, "& p = *address.p;\n", body) : body);
   }
 

@@ -16,6 +16,11 @@ namespace {
 // functions.
 constexpr int kReservedRegisters = 32;
 
+// A thread gets at least this many, which leaves room for enough threads to keep memory busy.
+constexpr int kFewestRegisters = 80;
+// No GPU refuses this many work groups on a multiprocessor.
+constexpr int kMostResidentGroups = 16;
+
 // The limits to try, from the most fusion to the least.
 constexpr auto kFusions = std::to_array<compiler::Fusion>({
     {},
@@ -38,6 +43,12 @@ std::map<int, int> PressureOfStatements(const compiler::CompiledProgram& compile
 int RegisterBudget(const compiler::Machine& machine, int threads) {
   return std::min(machine.registers_per_thread, machine.registers_per_work_group / threads) -
          kReservedRegisters;
+}
+
+int ResidentGroups(const compiler::Kernel& code, const compiler::Machine& machine, int threads) {
+  const int registers = std::clamp(RegisterPressure(code) + kReservedRegisters, kFewestRegisters,
+                                   machine.registers_per_thread);
+  return std::clamp(machine.registers_per_work_group / registers / threads, 1, kMostResidentGroups);
 }
 
 absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(

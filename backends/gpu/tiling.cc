@@ -20,18 +20,10 @@ constexpr int kMostThreads = 1024;
 constexpr int kMostThirdExtent = 64;
 constexpr int kMostWidth = 16;
 
-// The threads of the default work group. A multiprocessor holds only whole work groups, so smaller
-// ones leave fewer of its registers unused.
-constexpr int kDefaultThreads = 128;
-
-// The width of the default work group along the innermost loop. A column has too few levels to fill
-// more than one warp well. Along a horizontal dimension, two warps make longer memory bursts.
-constexpr int kWarpsAlongLevels = 1;
-constexpr int kWarpsAlongColumns = 2;
-
-// A scan has only one thread for each column. Small work groups spread those few threads over all
-// of a GPU's multiprocessors.
-constexpr int kWarpsOfAScan = 2;
+// The warps of the default work group. A multiprocessor holds only whole work groups, so small ones
+// leave few of its registers unused. They also spread a scan's few threads over all
+// multiprocessors.
+constexpr int kWarps = 2;
 
 // A thread takes further points while its kernel stays this small. A larger kernel has enough loads
 // in flight without them, and their registers would leave room for fewer threads.
@@ -41,10 +33,8 @@ constexpr int kMostUnrolledCost = 400;
 constexpr int kMostUnrolledPressure = 96;
 constexpr int kCostOfMath = 30;
 
-// Above this cost for each load, a kernel waits for its own arithmetic. Only other warps can fill
-// those waits, so a multiprocessor must have room for this many threads, even if some values spill.
+// Above this cost for each load, a kernel waits for its own arithmetic more than for memory.
 constexpr int kArithmeticBoundCost = 40;
-constexpr int kResidentThreads = 384;
 
 int Width(const v1::Variant& variant) { return std::max(variant.simd_width(), 1); }
 
@@ -99,10 +89,6 @@ class Tiler {
     if (unrolled_loop != kNone && !kernel_.sweep) AddPointsPerThread(unrolled_loop);
     OrderTiles(unrolled_loop);
     tiling_.is_arithmetic_bound = Cost(kernel_) > kArithmeticBoundCost * CountLoads(kernel_);
-    // A caller who chooses the work group has also chosen the registers.
-    if (tiling_.is_arithmetic_bound && kernel_.sweep && options_.work_group().empty()) {
-      tiling_.resident_groups = kResidentThreads / inner.threads;
-    }
     return std::move(tiling_);
   }
 
@@ -133,14 +119,15 @@ class Tiler {
   }
 
   void PlaceDefaultWorkGroup(int unrolled_loop) {
-    const int all = kernel_.reduction ? kFixedThreads : kDefaultThreads;
-    int threads = kernel_.sweep ? machine_.warp_threads * kWarpsOfAScan : all;
-    if (unrolled_loop != kNone && !kernel_.sweep) {
-      threads = machine_.warp_threads *
-                (Is(DimensionKind::kVertical, inner_) ? kWarpsAlongLevels : kWarpsAlongColumns);
-      tiling_.loops[unrolled_loop] = {.axis = 1, .threads = all / threads};
-    }
-    tiling_.loops[inner_] = {.axis = 0, .threads = threads};
+    const bool has_two_extents = unrolled_loop != kNone && !kernel_.sweep;
+    // A lone loop gives a thread so little to do that starting small work groups would take longer.
+    const bool is_large = kernel_.reduction || (unrolled_loop == kNone && !kernel_.sweep);
+    const int all = is_large ? kFixedThreads : machine_.warp_threads * kWarps;
+    // A column has too few levels to fill more than one warp well.
+    const int warps = Is(DimensionKind::kVertical, inner_) ? 1 : kWarps;
+    const int width = has_two_extents ? machine_.warp_threads * warps : all;
+    if (has_two_extents) tiling_.loops[unrolled_loop] = {.axis = 1, .threads = all / width};
+    tiling_.loops[inner_] = {.axis = 0, .threads = width};
   }
 
   // If the work group has more extents than the kernel has loops, the last extents are ignored.

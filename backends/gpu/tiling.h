@@ -6,7 +6,7 @@
 // them.
 //
 //   Before:  for k: for cell: out[cell, k] = a[table[cell], k]
-//   After:   a work group of 64 x 2 threads covers 64 cells and 8 levels,
+//   After:   a work group of 64 threads covers 64 cells and 4 levels,
 //            and each thread computes 4 levels of one cell
 
 #ifndef STENCILD_BACKENDS_GPU_TILING_H_
@@ -61,9 +61,6 @@ struct Tiling {
   std::vector<int> order;
   // Whether the kernel's time goes into arithmetic, and not into waiting for memory.
   bool is_arithmetic_bound = false;
-  // The work groups that one multiprocessor should have registers for. Zero leaves that to the
-  // vendor's compiler.
-  int resident_groups = 0;
 };
 
 // Requires: CheckWorkGroup() passes.

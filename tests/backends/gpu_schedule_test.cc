@@ -66,7 +66,7 @@ TEST(GpuSchedule, AThreadsPointsLieAlongTheDimensionInWhichTheyShareLoads) {
   const Source source = Emit(R"(stencil f(x: f64[I, J, K], y: f64[I, J, K]) {
                                   y = x[I + 1] + x[I - 1] + x[J + 1] + x[J - 1] - 4 * x; })");
   EXPECT_THAT(First(source).loops(), ElementsAre(kK, kJ, kI));
-  EXPECT_THAT(First(source).grid().tile(), ElementsAre(1, 8, 64));
+  EXPECT_THAT(First(source).grid().tile(), ElementsAre(1, 4, 64));
   EXPECT_THAT(After(" = p.address0[", source), SizeIs(3 * 4 + 2));
 }
 
@@ -94,7 +94,7 @@ TEST(GpuSchedule, AScanOfMuchArithmeticSpendsItsRegistersOnMoreThreads) {
                                   let s = scan forward K (s = 1.0) { yield exp(s) ** a; };
                                   x = s; })");
   EXPECT_THAT(After(" = p.address0[", source), SizeIs(1));
-  EXPECT_THAT(source.text, HasSubstr("__launch_bounds__(64, 6) stencild_kernel_0"));
+  EXPECT_THAT(source.text, HasSubstr("__launch_bounds__(64, 12) stencild_kernel_0"));
   EXPECT_THAT(source.text, HasSubstr(" = Power("));
 }
 
@@ -179,7 +179,7 @@ TEST(GpuSchedule, EachFormOfEachReductionHasItsOwnName) {
   const Source source = Emit(R"(stencil f(x: f64[Cell], a: f64[], b: f64[]) {
                                   a = sum_over[x](x), b = sum_over[x](x * x); })");
   std::set<std::string> names;
-  for (const std::string& head : After("__launch_bounds__(256, 0) stencild_kernel_", source)) {
+  for (const std::string& head : After("__launch_bounds__(256, 3) stencild_kernel_", source)) {
     names.insert(head.substr(0, head.find('(')));
   }
   EXPECT_THAT(names, ElementsAre("0_combine", "0_many_groups", "0_one_group", "1_combine",

@@ -26,7 +26,6 @@ extern "C" void __asan_storeN_noabort(void*, long) {}
 #define __device__
 #define __constant__ const
 #define __forceinline__ inline
-#define __noinline__
 #define __launch_bounds__(...)
 
 // Groups run one at a time, so they can all have the same variables. The linker marks the ends of

@@ -140,7 +140,7 @@ absl::Status Builder::ClaimCarries(Node& loop) {
     }
   }
   if (!(found.sliced & found.dimensions).empty()) {
-    return Invalid("a value that depends on a scan's carry can only be used pointwise");
+    return Invalid("a value that depends on a loop's carry can only be used pointwise");
   }
   if (found.depth > kMostNestedLoops) {
     return Invalid("loops may nest at most ", kMostNestedLoops, " deep");

@@ -111,7 +111,7 @@ class TypeRule {
     // builder, once the loop's dimensions are known.
     const bool moves = node_.kind == kShift || node_.kind == kGather || node_.kind == kReduce;
     if (moves && operand(0).carried) {
-      return Invalid("a value that depends on a scan's carry can only be used pointwise");
+      return Invalid("a value that depends on a loop's carry can only be used pointwise");
     }
     if (!node_.operands.empty() && node_.kind != kApply) node_.type = operand(0).type;
     return absl::OkStatus();
@@ -204,8 +204,9 @@ class TypeRule {
 
   static absl::Status UnboundedLoop() {
     return Invalid(
-        "a scan is read through a dynamic offset, which leaves it no range to run over; assign its "
-        "result to a field first. The same holds for a 'while'");
+        "a 'while' or a scan is read through a dynamic offset or at a computed index, which leaves "
+        "it "
+        "no range to run over; assign its result to a field first");
   }
 
   absl::Status AddIndexOperand(absl::string_view what) {

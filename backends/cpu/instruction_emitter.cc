@@ -1,6 +1,7 @@
 #include "backends/cpu/instruction_emitter.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "backends/cpu/operators.h"
 #include "backends/cpu/prefetch.h"
@@ -43,6 +44,13 @@ std::vector<Value> LastUses(Kernel kernel) {
   }
   for (const Value* root : Roots(kernel)) last[*root] = end;
   return last;
+}
+
+// Makes a load or a store of a fault field atomic, since all threads share that.
+LLVMValueRef Atomic(LLVMValueRef access) {
+  LLVMSetOrdering(access, LLVMAtomicOrderingMonotonic);
+  LLVMSetAlignment(access, sizeof(int32_t));
+  return access;
 }
 
 }  // namespace
@@ -192,12 +200,19 @@ void InstructionEmitter::EmitWhile(Value loop) {
                                 : Less(module_.Ramp(lanes.first, lanes.count),
                                        module_.Splat(lanes.stop, lanes.count));
   }
+  const auto is_inner_loop = [&](Value value) {
+    return whiles_[value] == loop && kernel_.instructions[value].kind == InstructionKind::kWhile;
+  };
+  if (outer == nullptr && std::ranges::any_of(std::views::iota(Value{0}, loop), is_inner_loop)) {
+    nest_ = {&instruction, NewVariable(module_.Splat(module_.Index(0), lanes.count))};
+  }
   LLVMValueRef trips = NewVariable(module_.Index(0));
   Loop([&](absl::FunctionRef<void(LLVMValueRef)> leave_if) {
     running_ = entering;
     for (const Value value : body.test) emitted_.values[value] = EmitInstruction(value);
     running_ = LLVMBuildAnd(builder_, entering, InEveryLane(instruction.operands.back()), "");
     leave_if(LLVMBuildNot(builder_, Any(running_), ""));
+    if (nest_.outermost != nullptr) leave_if(CountTripOfNest());
     leave_if(GivesUp(instruction, Get(trips)));
     for (const Value value : body.trip) emitted_.values[value] = EmitInstruction(value);
     for (int i = 0; i < states.size(); ++i) {
@@ -208,6 +223,24 @@ void InstructionEmitter::EmitWhile(Value loop) {
     Set(trips, Plus(Get(trips), 1));
   });
   running_ = outer;
+  if (outer == nullptr) nest_ = {};
+}
+
+// Adds a trip to each running lane. If one then has too many, this reports the fault and is true.
+LLVMValueRef InstructionEmitter::CountTripOfNest() {
+  LLVMValueRef before = Get(nest_.trips);
+  LLVMValueRef after =
+      LLVMBuildAdd(builder_, before, LLVMBuildZExt(builder_, running_, LLVMTypeOf(before), ""), "");
+  Set(nest_.trips, after);
+  LLVMValueRef is_over =
+      Any(Less(module_.Splat(module_.Index(kMostTrips), emitted_.lanes.count), after));
+  If(is_over, [&] { ReportEndless(*nest_.outermost); });
+  return is_over;
+}
+
+void InstructionEmitter::ReportEndless(const Instruction& loop) {
+  Atomic(LLVMBuildStore(builder_, module_.Constant(static_cast<int32_t>(loop.bits)),
+                        memory_.buffer(loop.id).data));
 }
 
 // Reports the fault if the loop has made too many trips, and returns whether it or any other has.
@@ -216,11 +249,6 @@ LLVMValueRef InstructionEmitter::GivesUp(const Instruction& loop, LLVMValueRef t
   const auto equal = [&](LLVMValueRef a, LLVMValueRef b) {
     return LLVMBuildICmp(builder_, LLVMIntEQ, a, b, "");
   };
-  const auto atomic = [](LLVMValueRef access) {
-    LLVMSetOrdering(access, LLVMAtomicOrderingMonotonic);
-    LLVMSetAlignment(access, sizeof(int32_t));
-    return access;
-  };
   LLVMValueRef field = memory_.buffer(loop.id).data;
   LLVMValueRef none = module_.Constant(int32_t{0});
   LLVMValueRef fault = NewVariable(none);
@@ -228,10 +256,8 @@ LLVMValueRef InstructionEmitter::GivesUp(const Instruction& loop, LLVMValueRef t
       LLVMBuildURem(builder_, trips, module_.Index(compiler::kTripsBetweenTests), "");
   If(LLVMBuildAnd(builder_, equal(since_test, module_.Index(0)), Less(module_.Index(0), trips), ""),
      [&] {
-       If(equal(trips, module_.Index(kMostTrips)), [&] {
-         atomic(LLVMBuildStore(builder_, module_.Constant(static_cast<int32_t>(loop.bits)), field));
-       });
-       Set(fault, atomic(LLVMBuildLoad2(builder_, LLVMTypeOf(none), field, "")));
+       If(equal(trips, module_.Index(kMostTrips)), [&] { ReportEndless(loop); });
+       Set(fault, Atomic(LLVMBuildLoad2(builder_, LLVMTypeOf(none), field, "")));
      });
   return LLVMBuildNot(builder_, equal(Get(fault), none), "");
 }

@@ -49,6 +49,8 @@ class InstructionEmitter : ControlFlow {
                       absl::Span<const compiler::Branch> branches);
   void EmitGuardedStore(const compiler::Store& store);
   void EmitWhile(compiler::Value loop);
+  LLVMValueRef CountTripOfNest();
+  void ReportEndless(const compiler::Instruction& loop);
   LLVMValueRef GivesUp(const compiler::Instruction& loop, LLVMValueRef trips);
   LLVMValueRef EmitInstruction(compiler::Value value);
   LLVMValueRef FromBits(LLVMValueRef bits, ScalarType type);
@@ -71,6 +73,11 @@ class InstructionEmitter : ControlFlow {
   std::vector<LLVMValueRef> carries_;
   // The variable of each state of a `while`.
   std::map<compiler::Value, LLVMValueRef> states_;
+  // Within loops that nest, the outermost one, and the variable with each lane's trips in all.
+  struct {
+    const compiler::Instruction* outermost = nullptr;
+    LLVMValueRef trips = nullptr;
+  } nest_;
   // Within a `while`, the lanes that are making the current trip.
   LLVMValueRef running_ = nullptr;
 };

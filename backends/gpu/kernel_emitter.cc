@@ -190,17 +190,21 @@ class KernelEmitter {
                   Compute(value), ";\n");
   }
 
-  // Between trips, the state `v7` lives in the variable `v7_state`.
+  // Between trips, the state `v7` lives in the variable `v7_state`. All loops of a nest count their
+  // trips in one variable. A loop that gives up leaves it unchanged, so the others give up too.
   std::string While(Value loop) {
     const Instruction& instruction = kernel_.instructions[loop];
     const compiler::WhileBody body = BodyOf(kernel_, whiles_, loop);
     std::string trip;
     for (const Value value : body.test) trip += Define(value);
     StrAppend(&trip, "if (!", NameOf(instruction.operands.back()), ") break;\n");
+    Value outermost = loop;
+    while (whiles_[outermost] != kNone) outermost = whiles_[outermost];
     const std::string fault = StrCat("*(volatile i32*)", parameters_.Address(instruction.id));
     trip += Block(StrCat("if (trips > 0 && trips % ", compiler::kTripsBetweenTests, " == 0)"),
                   absl::Substitute("if (trips == $0) $1 = $2;\nif ($1 != 0) break;\n", kMostTrips,
-                                   fault, instruction.bits));
+                                   fault, kernel_.instructions[outermost].bits));
+    trip += "++trips;\n";
     for (const Value value : body.trip) trip += Define(value);
 
     std::string states;
@@ -210,7 +214,7 @@ class KernelEmitter {
                 "_state = ", NameOf(kernel_.instructions[state].operands[0]), ";\n");
       StrAppend(&trip, NameOf(state), "_state = ", NameOf(update), ";\n");
     }
-    return states + Block("for (int trips = 0;; ++trips)", trip);
+    return states + Block(loop == outermost ? "for (int trips = 0;;)" : "for (;;)", trip);
   }
 
   std::string Compute(Value value) {

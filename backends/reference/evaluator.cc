@@ -238,18 +238,23 @@ std::optional<Scalar> Evaluator::ComputeWhile(const Node& node, const Request& r
     if (!initial) return std::nullopt;
     trips.carries.push_back(*initial);
   }
-  for (;; ++trips.count) {
+  ir::NodeId outermost = request.node;
+  while (enclosing_loops_[outermost] != kNone &&
+         call_.program.nodes[enclosing_loops_[outermost]].kind == kWhile) {
+    outermost = enclosing_loops_[outermost];
+  }
+  while (true) {
     const std::optional<Scalar> condition = need(node.controls()[0]);
     if (!condition || !condition->get<bool>()) return condition;
-    if (trips.count == kMostTrips) {
-      status_.Update(Blame(EndlessLoop(), request.node));
-      return condition;
-    }
     std::vector<Scalar> updates;
     for (const ir::NodeId id : node.updates()) {
       const std::optional<Scalar> update = need(id);
       if (!update) return std::nullopt;
       updates.push_back(*update);
+    }
+    if (++TripsOf(outermost, request.point).count > kMostTrips) {
+      status_.Update(Blame(EndlessLoop(), outermost));
+      return condition;
     }
     trips.carries = std::move(updates);
     // A loop in the body starts afresh on the next trip, so its own body is forgotten too.

@@ -46,6 +46,7 @@ class Evaluator {
   // The state of a `while` at one point.
   struct Trips {
     std::vector<Scalar> carries;
+    // Only the outermost loop has a count, which includes the trips of those within it.
     int count = 0;
     // The values in `known_` that hold only for the current trip.
     std::vector<Key> body;

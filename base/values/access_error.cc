@@ -49,7 +49,8 @@ absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table)
 
 absl::Status EndlessLoop() {
   return absl::OutOfRangeError(
-      absl::StrCat("a 'while' has not ended after ", kMostTrips, " trips at some point"));
+      absl::StrCat("a 'while' has not ended after ", kMostTrips,
+                   " trips at some point, counting those of the loops within it"));
 }
 
 absl::Status Blame(absl::Status status, int node) {

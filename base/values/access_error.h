@@ -25,6 +25,7 @@ absl::Status UsedValueFromOutside(const Signature& signature, ParameterId parame
 absl::Status UsedMissingNeighbour(const Signature& signature, ParameterId table);
 
 // A `while` that has made this many trips at some point, and would make another, fails the call.
+// The trips of the loops within it count too.
 inline constexpr int kMostTrips = 1'000'000;
 // Returns the OUT_OF_RANGE for that.
 absl::Status EndlessLoop();

@@ -151,6 +151,23 @@ TEST_P(Loops, AWhileThatDoesNotEndFailsTheCall) {
   EXPECT_OK(Run(kCountDown, {View(n)}));
 }
 
+// Each point makes n trips of the inner loop, during just one of the outer loop's two.
+TEST_P(Loops, NestedLoopsShareTheTripsOfEachPoint) {
+  const std::string text = R"(stencil f(n: i32[Cell]) {
+                                let i, total = while (i = i32(0), total = i32(0)) {
+                                  let j = while (j = total) {
+                                    yield j + 1 if j < n and i == index(Cell) % 2;
+                                  };
+                                  yield i + 1, j if i < 2;
+                                };
+                                n = total; })";
+  Ints n = {999'998, 5'000, 3};
+  ASSERT_OK(Run(text, {View(n)}));
+  EXPECT_THAT(n, ElementsAre(999'998, 5'000, 3));
+  n = {999'999, 1, 1};
+  EXPECT_THAT(Run(text, {View(n)}), IsOutOfRange("has not ended after 1000000 trips"));
+}
+
 TEST_P(Loops, CheckingModeStopsAWhileThatSearchesBeyondItsField) {
   Doubles x = {1, 1, 1};
   EXPECT_THAT(RunChecked(R"(stencil f(x: f64[K]) {

@@ -247,3 +247,60 @@ print(from_name(names["st:stencild:gpu:KJI"]).name, BackendFramework("stencild")
 """
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert output.split() == ["stencild:gpu", "GRIDTOOLS"]
+
+
+def gathers_in_place(a: Real, n: Field[np.int64]):
+    with computation(FORWARD), interval(...):
+        a = a[0, 0, n] + 1
+
+
+def picks_from_what_it_writes(a: Field[(np.float64, (2,))], n: Field[np.int64]):
+    with computation(PARALLEL), interval(...):
+        a[0, 0, 0][0] = a[0, 0, 0][n] + 1
+
+
+@pytest.mark.parametrize(
+    ("definition", "shape"), [(gathers_in_place, ()), (picks_from_what_it_writes, (2,))]
+)
+def test_checking_mode_reports_a_read_outside_a_field_that_is_written(cartesian, definition, shape):
+    stencil = gtscript.stencil(cartesian, definition, check_reads=True)
+    a, n = np.zeros((1, 1, 3, *shape)), np.zeros((1, 1, 3), np.int64)
+    stencil(a, n)
+    assert a.sum() == 3
+    with pytest.raises(stencild.ArgumentError, match=rf"^{definition.__name__}: .*outside 'a'"):
+        stencil(a, n + 100)
+
+
+def test_a_constant_that_is_too_large_is_infinite_or_refused_at_its_line():
+    def clamp(a: Real):
+        from __externals__ import HUGE
+
+        with computation(PARALLEL), interval(...):
+            a = max(a, HUGE)
+
+    assert result_of(clamp, externals={"HUGE": 1e40}, literal_float_precision=32) == np.inf
+    with pytest.raises(stencild.ProgramError, match=r"calls\.py:\d+:13: i32 cannot hold"):
+        result_of(clamp, externals={"HUGE": 2**31}, literal_int_precision=32)
+
+
+def test_the_types_and_sizes_of_fields_are_part_of_what_is_remembered(parses):
+    def define(dtype, size):
+        def first(a: Field[(dtype, (size,))]):
+            with computation(PARALLEL), interval(...):
+                a[0, 0, 0][0] = 1
+
+        return gtscript.stencil(CPU, first, dtypes={"vector": (dtype, (size,))})
+
+    for dtype, size in [(np.float64, 2), (np.float64, 3), (np.float32, 2), (np.float64, 2)]:
+        field = define(dtype, size).field_info["a"]
+        assert (field.dtype, field.data_dims) == (dtype, (size,))
+    assert len(parses) == 3
+
+
+def test_a_frozen_stencil_is_explained_on_a_domain_of_three_sizes():
+    frozen = gtscript.stencil(CPU, two_steps).freeze(
+        origin=dict.fromkeys("abc", (0, 0, 0)), domain=(2, 2, 2)
+    )
+    assert "two_steps" in str(stencild.cartesian.explain(frozen, (2, 2, 2)))
+    with pytest.raises(stencild.ArgumentError, match="three sizes"):
+        stencild.cartesian.explain(frozen, (2, 2))

@@ -28,6 +28,11 @@ DTYPES |= {f"{t[0]}{8 * int(t[1])}": np.dtype(t) for t in ("i1", "i2", "i4", "i8
 _MOST_PREPARED = 256
 
 
+def check_domain(domain: Sequence[int]) -> None:
+    if len(domain) != 3 or min(domain) < 0:
+        raise ArgumentError(f"{tuple(domain)} is not a domain, which has three sizes")
+
+
 def _getter(names: Sequence[str]) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
     if len(names) > 1:
         return operator.itemgetter(*names)
@@ -110,13 +115,16 @@ class Caller:
             key = (tuple(domain), *map(tuple, self._origins_of(origins)))
         except KeyError as name:
             raise ArgumentError(f"{self._stencil.name}: {name} has no value or no origin") from None
-        for call in self._prepared.get(key, {}).values():
-            if call.try_to_run(arguments):
-                return
-        if len(domain) != 3 or min(domain) < 0:
-            raise ArgumentError(f"{self._stencil.name}: {tuple(domain)} is not a domain")
-        if min(domain) > 0:
-            self._prepare(key, [int(size) for size in domain], origins, given).run(arguments)
+        try:
+            for call in self._prepared.get(key, {}).values():
+                if call.try_to_run(arguments):
+                    return
+            check_domain(domain)
+            if min(domain) > 0:
+                self._prepare(key, [int(size) for size in domain], origins, given).run(arguments)
+        except ArgumentError as error:
+            message = str(error).replace("with concat_where", "with a region or an interval")
+            raise ArgumentError(f"{self._stencil.name}: {message}") from None
 
     def _prepare(
         self,
@@ -158,9 +166,9 @@ class Caller:
         wanted = f"{variable.axes}{variable.data_dimensions or ''}"
         if view.ndim < axes or list(view.shape[axes:]) != variable.data_dimensions:
             found = "None" if array is None else f"an array of the shape {view.shape}"
-            raise self._error(f"'{variable.name}' has the axes {wanted}, but is {found}")
+            raise ArgumentError(f"'{variable.name}' has the axes {wanted}, but is {found}")
         if len(origin) not in (axes, view.ndim) or any(origin[axes:]):
-            raise self._error(f"'{variable.name}' has the axes {wanted}, but the origin {origin}")
+            raise ArgumentError(f"'{variable.name}' has the axes {wanted}, but the origin {origin}")
         return _Field(variable.name, view, (*map(int, origin[:axes]), *[0] * (view.ndim - axes)))
 
     def _check_ranges(
@@ -177,7 +185,7 @@ class Caller:
         for axis, held in zip(variable.axes or "", field.held, strict=False):
             wanted = ranges[axis]
             if wanted and (wanted.start < held.start or wanted.stop > held.stop):
-                raise self._error(
+                raise ArgumentError(
                     f"'{variable.name}' is needed on {axis} in [{wanted.start}, {wanted.stop}) but "
                     f"holds [{held.start}, {held.stop}), counted from its origin {field.origin}\n"
                     "  narrow the domain, move the origin, or pass a larger array"
@@ -208,7 +216,7 @@ class Caller:
                 first, *others = [name for name in same if fields[name].is_same_as(fields[a])]
                 aliases |= dict.fromkeys(others, first)
             elif np.shares_memory(used(a), used(b)):
-                raise self._error(
+                raise ArgumentError(
                     f"'{a}' and '{b}' overlap, and one is used after the other is written\n"
                     "  pass separate arrays, or the same array with the same origin"
                 )
@@ -224,6 +232,3 @@ class Caller:
             )
             self._loaded[variant] = daemon_for(options).load(self.lowered(variant).program, options)
         return self._loaded[variant]
-
-    def _error(self, message: str) -> ArgumentError:
-        return ArgumentError(f"{self._stencil.name}: {message}")

@@ -83,7 +83,8 @@ class Parallel(Statements):
         else:
             self.run_if(self.mask, self.body, [])
 
-    def lower(self) -> None:
+    def lower(self, boxes: Mapping[tree.Statement, list[int]]) -> None:
+        self.boxes |= boxes
         self.run_level()
         for (element, _), value in self.branches[0].cells.items():
             if self.fields.has_levels(element.name):
@@ -199,7 +200,8 @@ class Sweep(Parallel):
                 updates[Cell(element, place)] = self.get(Cell(element, place + slides))
         return updates
 
-    def lower(self) -> None:
+    def lower(self, boxes: Mapping[tree.Statement, list[int]]) -> None:
+        self.boxes |= boxes
         self.run_level()
         while self._unknown:
             self._scan_first_stage()

@@ -68,8 +68,11 @@ class _Describer:
             return self._functions[function]
         self._functions[function] = len(self._functions)
         facts = function._gtscript_
-        imported = sorted({*facts["imported"], *(n for e in facts["imported"].values() for n in e)})
-        used = [name for name in imported if not facts["imported"].get(name, {}).keys() - {name}]
+        # GT4Py lists the dotted names that are used under each imported external, such as `c.G`
+        # under `c`. An external that has some is only a namespace, so they stand for it.
+        imported = facts["imported"]
+        used = sorted({*imported, *(name for names in imported.values() for name in names)})
+        used = [name for name in used if imported.get(name, {}).keys() <= {name}]
         return (
             meta.get_source(function),
             inspect.getfile(function),
@@ -96,6 +99,8 @@ class _Describer:
             return type(value).__name__, repr(value)
         if isinstance(value, type) and issubclass(value, _PLAIN):
             return repr(value)
+        if isinstance(value, tuple):
+            return [self._value(each) for each in value]
         if hasattr(value, "_gtscript_"):
             return self.function(value)
         raise _UnknownValueError

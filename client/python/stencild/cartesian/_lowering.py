@@ -51,12 +51,14 @@ def lower(stencil: tree.Stencil, footprint: Footprint, variant: Variant) -> Lowe
 class _RegionalParallel(_computations.Parallel):
     """Also notes what each outermost region assigns."""
 
-    assigned: list[tuple[Element, Sequence[int], int]]
+    def __init__(self, graph: Graph, fields: Fields, computation: tree.Computation) -> None:
+        super().__init__(graph, fields, computation)
+        self.by_region: list[tuple[Element, Sequence[int], int]] = []
 
     def run_region(self, region: tree.Region) -> dict[Cell, int]:
         cells = super().run_region(region)
         if len(self.branches) == 1:
-            self.assigned += [(cell.element, self.boxes[region], cells[cell]) for cell in cells]
+            self.by_region += [(cell.element, self.boxes[region], cells[cell]) for cell in cells]
         return cells
 
 
@@ -99,15 +101,13 @@ class _Lowering:
             lowering = _computations.Sweep(graph, fields, computation, columns)
         else:
             lowering = _RegionalParallel(graph, fields, computation)
-            lowering.assigned = []
-        lowering.boxes = dict(self._boxes(computation))
-        lowering.lower()
+        lowering.lower(dict(self._boxes(computation)))
 
         body = computation.body
         if lowering.mask is not None:
             self._clipped |= lowering.written
         elif isinstance(lowering, _RegionalParallel):
-            self._by_region += [(e, box, lowering.levels, v) for e, box, v in lowering.assigned]
+            self._by_region += [(e, box, lowering.levels, v) for e, box, v in lowering.by_region]
             body = [each for each in body if not isinstance(each, tree.Region)]
         self._regional -= {fields.name_of(target) for target in tree.targets(body)}
 

@@ -222,8 +222,7 @@ class Statements(abc.ABC):
     def _read(self, access: tree.Access) -> int:
         name = self.fields.name_of(access)
         if name not in self.fields.assigned:
-            node = self._read_column(Column(self.graph, self.fields.initial(name)), access)
-            return self.graph.at_index(node, [self.evaluate(each) for each in access.index])
+            return self._read_initial(access)
 
         def read(cell: Cell) -> int:
             if not self.places(access):
@@ -232,11 +231,19 @@ class Statements(abc.ABC):
                 return self.get(cell)
             return self.at_offset(self.get_everywhere(cell), access.i, access.j)
 
-        value = self.graph.zero(access.type)
-        for cell, condition in self._choices(access):
+        choices = self._choices(access)
+        # If no cell is chosen, the read is outside the array, which checking mode must notice.
+        is_certain = any(condition is None for _, condition in choices)
+        value = self.graph.zero(access.type) if is_certain else self._read_initial(access)
+        for cell, condition in choices:
             inside = read(cell)
             value = inside if condition is None else self.graph.select(condition, inside, value)
         return value
+
+    def _read_initial(self, access: tree.Access) -> int:
+        initial = self.fields.initial(self.fields.name_of(access))
+        node = self._read_column(Column(self.graph, initial), access)
+        return self.graph.at_index(node, [self.evaluate(each) for each in access.index])
 
     def _read_column(self, column: Column, access: tree.Access) -> int:
         graph = self.graph

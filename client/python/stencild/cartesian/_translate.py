@@ -157,10 +157,7 @@ class _Translator:
             case gtir.FieldAccess() | common.FieldAccess():
                 return self._access(node)
             case gtir.Literal():
-                type_ = _TYPES[node.dtype]
-                if type_ == "bool":
-                    return tree.Constant(node.value.lower() == "true", type_)
-                return tree.Constant((float if type_[0] == "f" else int)(node.value), type_)
+                return self._literal(node.value, _TYPES[node.dtype])
             case common.ScalarAccess():
                 return tree.Scalar(str(node.name), self._types[node.name])
             case gtir.IteratorAccess() if node.name == "K":
@@ -178,6 +175,17 @@ class _Translator:
             case gtir.NativeFuncCall():
                 return self._apply(node.func.value, node.args)
         raise self._refusal(f"GTScript's {type(node).__name__} is not supported")
+
+    def _literal(self, text: str, type_: str) -> tree.Expression:
+        if type_ == "bool":
+            return tree.Constant(text.lower() == "true", type_)
+        if type_[0] == "f":
+            # The cast makes a number that is too large for an f32 infinite.
+            return _cast(tree.Constant(float(text), "f64"), type_)
+        limit = 2 ** (int(type_[1:]) - 1)
+        if not -limit <= int(text) < limit:
+            raise self._refusal(f"{type_} cannot hold {text}")
+        return tree.Constant(int(text), type_)
 
     def _access(self, node: Any) -> tree.Access:
         if node.name not in self._types:

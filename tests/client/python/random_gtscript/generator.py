@@ -131,13 +131,15 @@ class Generator:
 
     def read(self):
         readable = INPUTS | WIDE if self.is_wide else INPUTS | WIDE | OUTPUTS | NARROW
-        if self.local and self.chance(25):
+        # GT4Py refuses a region that reads a written field at an offset.
+        if self.local and not self.in_region and self.chance(25):
             return ("field", self.local, *self.dice.choice(NEIGHBOURS), 0, None)
         written = [name for name in self.written if name in readable]
         name = self.dice.choice(written if written and self.chance(45) else list(readable))
         axes, is_written = FIELDS[name][1], name in self.written
         i = j = k = 0
-        if "I" in axes and name in INPUTS | WIDE and not is_written and self.chance(40):
+        shiftable = INPUTS if self.in_region else INPUTS | WIDE
+        if "I" in axes and name in shiftable and not is_written and self.chance(40):
             i, j = self.dice.choice(NEIGHBOURS)
         if "K" in axes and (self.is_sweep or not is_written) and self.chance(45):
             k = self.dice.choice([-1, -1, -1, 1, 1, -2, 2])

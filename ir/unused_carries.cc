@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "ir/verifier.h"
+
 namespace stencild::ir {
 namespace {
 
@@ -38,6 +40,23 @@ std::vector<bool> FindUsedNodes(const Program& program) {
   return used;
 }
 
+// A loop has the dimensions of all its operands, and its consumers rely on them. This broadcasts an
+// update along those that only the dropped operands had.
+void RestoreDimensions(NodeId loop, Program& program) {
+  DimensionSet kept;
+  if (program.nodes[loop].IsScan()) kept = kept.With(program.nodes[loop].dimension);
+  for (const NodeId id : program.nodes[loop].operands) kept = kept | program.nodes[id].dimensions;
+  const size_t first_update = program.nodes[loop].carries().size();
+  for (const DimensionId id : (program.nodes[loop].dimensions - kept).ids()) {
+    Node broadcast = Broadcast(program.nodes[loop].operands[first_update], id);
+    // This cannot fail, since the loop itself has as many dimensions.
+    InferType(program, broadcast).IgnoreError();
+    program.nodes[loop].operands[first_update] = static_cast<NodeId>(program.nodes.size());
+    program.nodes.push_back(std::move(broadcast));
+    program.locations.push_back(program.locations[loop]);
+  }
+}
+
 }  // namespace
 
 void DropUnusedCarries(Program& program) {
@@ -56,6 +75,7 @@ void DropUnusedCarries(Program& program) {
         if (i >= 2 * count || used[node.carries()[i % count]]) kept.push_back(node.operands[i]);
       }
       node.operands = std::move(kept);
+      RestoreDimensions(static_cast<NodeId>(id), program);
     }
   }
 }

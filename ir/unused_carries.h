@@ -13,7 +13,8 @@
 
 namespace stencild::ir {
 
-// Unused nodes stay in the program, and may no longer be valid. Canonicalize() drops them.
+// Unused nodes stay in the program and may no longer be valid, and new nodes may follow their
+// users. Canonicalize() puts both right.
 void DropUnusedCarries(Program& program);
 
 }  // namespace stencild::ir

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "ir/canonical.h"
+#include "stencild/ir/printer.h"
 #include "tests/in_process.h"
 #include "tests/status_matchers.h"
 
@@ -93,6 +94,15 @@ TEST(FromProto, DropsTheCarriesOfAWhileThatNothingNeeds) {
   };
   EXPECT_EQ(with("let n, a = while (n = 0, a = x) { yield n + 1, a / 2 if a > 1; };"),
             with("let a = while (a = x) { yield a / 2 if a > 1; };"));
+}
+
+TEST(FromProto, AcceptsALoopWhoseDroppedCarryGaveItADimension) {
+  for (const std::string loop : {"while (n = x, a = 1.0) { yield n, a * 2 if a < 9; }",
+                                 "scan forward [K = 0:3] (n = 0.0, a = 1.0) { yield x, a * 2; }"}) {
+    const ir::Program program =
+        ParseTest("stencil f(x: f64[I, K]) { let n, a = " + loop + "; x = a[I + 1]; }");
+    EXPECT_EQ(Print(Unwrap(FromProto(ToProto(program)))), Print(program));
+  }
 }
 
 TEST(FromProto, IgnoresDeadNodesAndFieldsThatAKindDoesNotUse) {

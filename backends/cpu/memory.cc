@@ -15,6 +15,9 @@ using compiler::Instruction;
 using compiler::InstructionKind;
 using compiler::Value;
 
+// The first lane's row, and one on each side of it.
+constexpr int kNearbyRows = 3;
+
 Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan,
                LLVMValueRef buffers, LLVMValueRef geometry)
     : module_(module), kernel_(kernel), plan_(plan), varies_(VariesAcrossLanes(kernel)) {
@@ -225,9 +228,69 @@ LLVMValueRef Memory::ReadLanes(const Instruction& load, const Emitted& emitted) 
   return value;
 }
 
+// The lanes are neighbouring columns, and each has computed its own index along the axis
+// `computed`, as in a vertical remap. Those are usually within one of the first lane's, and then
+// three vector loads hold all the lanes.
+LLVMValueRef Memory::ReadNearbyRows(const Instruction& load, const Emitted& emitted, Run run,
+                                    int computed) {
+  LLVMBuilderRef builder = module_.builder();
+  ControlFlow flow(module_);
+  const Buffer& buffer = buffers_.at(load.id);
+  const int lanes = emitted.lanes.count;
+  LLVMTypeRef type = module_.MemoryType(buffer.type, lanes);
+  LLVMValueRef lowest = flow.Plus(InLane(load.operands[computed], emitted, 0), -1);
+  LLVMValueRef rows = LLVMBuildSub(builder, emitted.values[load.operands[computed]],
+                                   module_.Splat(lowest, lanes), "");
+  const auto is_at_least = [&](int row) {
+    return LLVMBuildICmp(builder, LLVMIntUGE, rows, module_.Splat(module_.Index(row), lanes), "");
+  };
+  const auto read_row = [&](int row) {
+    LLVMValueRef address = buffer.data;
+    for (int i = 0; i < load.operands.size(); ++i) {
+      const Axis& axis = buffer.axes[i];
+      LLVMValueRef at =
+          i == computed ? flow.Plus(lowest, row) : InLane(load.operands[i], emitted, 0);
+      LLVMValueRef index = LLVMBuildSub(builder, at, axis.start, "");
+      if (i != run.axis) {
+        index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, axis.last});
+        index = LLVMBuildMul(builder, index, axis.stride, "");
+      }
+      address = Advance(buffer, address, index);
+    }
+    return ReadMasked(type, address, buffer.axes[run.axis], run.offset, emitted.lanes);
+  };
+
+  LLVMValueRef result = module_.NewVariable(type);
+  flow.IfElse(
+      flow.Any(is_at_least(kNearbyRows)), [&] { flow.Set(result, ReadLanes(load, emitted)); },
+      [&] {
+        LLVMValueRef value = read_row(0);
+        for (int row = 1; row < kNearbyRows; ++row) {
+          value = LLVMBuildSelect(builder, is_at_least(row), read_row(row), value, "");
+        }
+        flow.Set(result, value);
+      });
+  return flow.Get(result);
+}
+
 LLVMValueRef Memory::ReadScattered(const Instruction& load, const Emitted& emitted) {
   const ScalarType type = buffers_.at(load.id).type;
   const int lanes = emitted.lanes.count;
+  const v1::Plan::Buffer& buffer = plan_.buffers(load.id);
+  std::optional<Run> run;
+  std::vector<int> computed;
+  for (int i = 0; i < load.operands.size(); ++i) {
+    const auto offset = compiler::OffsetAlong(kernel_, load.operands[i], kernel_.loops.back());
+    if (offset && buffer.has_contiguous() && buffer.contiguous() == buffer.dimensions(i)) {
+      run = Run{i, *offset};
+    } else if (varies_[load.operands[i]]) {
+      computed.push_back(i);
+    }
+  }
+  // Outside a sweep, such an index is usually read from a table or a field of unrelated offsets.
+  if (lanes > 1 && kernel_.sweep && run && computed.size() == 1) {
+    return ReadNearbyRows(load, emitted, *run, computed[0]);
+  }
   const auto displaced = InnerDisplacedOf(load.id, load.operands, emitted);
   if (!displaced || WindowMargin(module_.target(), type, lanes) == 0) {
     return ReadLanes(load, emitted);

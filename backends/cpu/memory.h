@@ -126,6 +126,8 @@ class Memory {
   LLVMValueRef InLane(compiler::Value coordinate, const Emitted& emitted, int lane);
   LLVMValueRef Read(const Buffer& buffer, LLVMValueRef address, int lanes);
   LLVMValueRef ReadLanes(const compiler::Instruction& load, const Emitted& emitted);
+  LLVMValueRef ReadNearbyRows(const compiler::Instruction& load, const Emitted& emitted, Run run,
+                              int computed);
   LLVMValueRef ReadScattered(const compiler::Instruction& load, const Emitted& emitted);
   LLVMValueRef ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Axis& axis, int64_t offset,
                           const Lanes& lanes);

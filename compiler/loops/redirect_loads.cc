@@ -9,8 +9,11 @@
 namespace stencild::compiler {
 namespace {
 
+// A sweep often needs a field only at both its ends, so there a load may have several tests.
+constexpr size_t kScopesInASweep = 4;
+
 // Returns, for each instruction, whether a scope's condition that needs no data depends on it.
-std::vector<bool> FeedsEarlyCondition(const Kernel& kernel, const Scopes& scopes) {
+std::vector<bool> FeedsEarlyCondition(const Kernel& kernel, const Uses& scopes) {
   const std::vector<bool> depends_on_data = DependsOnData(kernel);
   std::vector<bool> feeds(kernel.instructions.size());
   for (const Scope& scope : scopes.all) {
@@ -26,7 +29,7 @@ std::vector<bool> FeedsEarlyCondition(const Kernel& kernel, const Scopes& scopes
 
 // Returns, for each scope, a value that is true throughout it and needs no data, or kNone.
 // `copies` has those conditions, and kNone for the others.
-std::vector<Value> EarlyTests(const Scopes& scopes, const std::vector<Value>& copies,
+std::vector<Value> EarlyTests(const Uses& scopes, const std::vector<Value>& copies,
                               KernelBuilder& builder) {
   std::vector<Value> tests = {kNone};
   for (const Scope& scope : absl::MakeSpan(scopes.all).subspan(1)) {
@@ -42,10 +45,22 @@ std::vector<Value> EarlyTests(const Scopes& scopes, const std::vector<Value>& co
   return tests;
 }
 
+// Returns a value that is true throughout all of `scopes` and needs no data, or kNone.
+Value AnyOf(const std::vector<int>& scopes, const std::vector<Value>& tests,
+            KernelBuilder& builder) {
+  Value any = kNone;
+  for (const int scope : scopes) {
+    const Value test = tests[scope];
+    if (test == kNone) return kNone;
+    any = any == kNone || any == test ? test : builder.Apply(Operator::kOr, {any, test});
+  }
+  return any;
+}
+
 }  // namespace
 
 Kernel RedirectLoads(Kernel kernel) {
-  const Scopes scopes = FindScopes(kernel);
+  const Uses scopes = FindUses(kernel, kernel.sweep ? kScopesInASweep : 1);
   const std::vector<bool> is_early = FeedsEarlyCondition(kernel, scopes);
   const std::vector<bool> varies = VariesAcrossLanes(kernel);
   const std::vector<Instruction> instructions = std::exchange(kernel.instructions, {});
@@ -59,8 +74,9 @@ Kernel RedirectLoads(Kernel kernel) {
   for (Value value = 0; value < instructions.size(); ++value) {
     if (is_early[value]) continue;
     const Instruction& instruction = instructions[value];
-    const Value test = tests[scopes.of[value]];
-    if (instruction.kind != InstructionKind::kLoad || test == kNone || !varies[value]) {
+    const bool can_move = instruction.kind == InstructionKind::kLoad && varies[value];
+    const Value test = can_move ? AnyOf(scopes.of[value], tests, builder) : kNone;
+    if (test == kNone) {
       copies[value] = builder.Copy(instruction, copies);
       continue;
     }

@@ -33,6 +33,23 @@ class ScopeTree {
     return a;
   }
 
+  // Adds `scope` to the union of `scopes`. If that would take more than `most`, one replaces all.
+  void Unite(std::vector<int>& scopes, int scope, size_t most) const {
+    for (const int other : scopes) {
+      const int around = Around(scope, other);
+      if (around == other) return;
+      const bool is_other_side = scopes_[scope].parent == around &&
+                                 scopes_[other].parent == around &&
+                                 scopes_[scope].condition == scopes_[other].condition;
+      if (is_other_side) scope = around;
+    }
+    std::erase_if(scopes, [&](int other) { return Around(scope, other) == scope; });
+    if (scopes.size() == most) {
+      for (const int other : std::exchange(scopes, {})) scope = Around(scope, other);
+    }
+    scopes.push_back(scope);
+  }
+
   std::vector<Scope> Take() && { return std::move(scopes_); }
 
  private:
@@ -42,30 +59,37 @@ class ScopeTree {
 
 }  // namespace
 
-Scopes FindScopes(const Kernel& kernel) {
+Uses FindUses(const Kernel& kernel, size_t most) {
   const std::vector<int> depths = Depths(kernel);
   const std::vector<Value> whiles = EnclosingWhiles(kernel);
   ScopeTree tree;
-  std::vector<int> scope_of(depths.size(), kNone);
-  for (const Value* root : Roots(kernel)) scope_of[*root] = 0;
+  std::vector<std::vector<int>> scopes_of(depths.size());
+  for (const Value* root : Roots(kernel)) scopes_of[*root] = {0};
   for (auto value = static_cast<Value>(depths.size()) - 1; value >= 0; --value) {
     const Instruction& instruction = kernel.instructions[value];
     // A `while` might not end if one of its inputs were skipped.
     const bool is_loop = whiles[value] != kNone || instruction.kind == InstructionKind::kWhile;
     if (depths[value] != kernel.depth() || instruction.kind == InstructionKind::kCoordinate ||
         is_loop) {
-      scope_of[value] = 0;
+      scopes_of[value] = {0};
     }
     for (int i = 0; i < instruction.operands.size(); ++i) {
-      int use = scope_of[value];
-      if (instruction.Is(Operator::kSelect) && i > 0 && !is_loop) {
-        use = tree.Inside(use, instruction.operands[0], i == 1);
+      for (int use : scopes_of[value]) {
+        if (instruction.Is(Operator::kSelect) && i > 0 && !is_loop) {
+          use = tree.Inside(use, instruction.operands[0], i == 1);
+        }
+        tree.Unite(scopes_of[instruction.operands[i]], use, most);
       }
-      int& scope = scope_of[instruction.operands[i]];
-      scope = scope == kNone ? use : tree.Around(scope, use);
     }
   }
-  return {std::move(tree).Take(), std::move(scope_of)};
+  return {std::move(tree).Take(), std::move(scopes_of)};
+}
+
+Scopes FindScopes(const Kernel& kernel) {
+  Uses uses = FindUses(kernel, 1);
+  Scopes scopes = {.all = std::move(uses.all)};
+  for (const std::vector<int>& one : uses.of) scopes.of.push_back(one.empty() ? kNone : one[0]);
+  return scopes;
 }
 
 std::vector<bool> DependsOnData(const Kernel& kernel) {

@@ -6,6 +6,7 @@
 #ifndef STENCILD_COMPILER_LOOPS_SCOPES_H_
 #define STENCILD_COMPILER_LOOPS_SCOPES_H_
 
+#include <cstddef>
 #include <vector>
 
 #include "compiler/loops/loops.h"
@@ -28,6 +29,17 @@ struct Scopes {
 };
 
 Scopes FindScopes(const Kernel& kernel);
+
+// A finer answer than that of FindScopes(). A value that only the first and the last level use has
+// two small scopes here, and the whole kernel there.
+struct Uses {
+  std::vector<Scope> all;
+  // For each instruction, a few scopes that together contain all its uses.
+  std::vector<std::vector<int>> of;
+};
+
+// Gives each instruction at most `most` scopes.
+Uses FindUses(const Kernel& kernel, size_t most);
 
 // Returns, for each instruction, whether it depends on a load or a carry of the innermost loop. The
 // others are known before that loop's data has arrived.

@@ -1,6 +1,7 @@
 // Ranged scans, `while` loops, and reads at computed indices.
 
 #include <cstdint>
+#include <numeric>
 #include <string>
 
 #include "gmock/gmock.h"
@@ -109,6 +110,29 @@ TEST_P(Loops, AWhileInAScanSearchesFromWhereItLastStopped) {
                             x = f64(found); })",
                        {View(edges), View(x)}));
   EXPECT_THAT(x, ElementsAre(0, 2, 2, 4));
+}
+
+// On a CPU, the first half of the columns are near enough to each other to be read as whole rows.
+TEST_P(Loops, EachColumnOfAScanReadsItsOwnLevel) {
+  constexpr int kColumns = 67;
+  constexpr int kLevels = 9;
+  Doubles x(size_t{kColumns} * kLevels);
+  std::iota(x.begin(), x.end(), 0);
+  Ints level(kColumns);
+  Doubles expected;
+  for (int i = 0; i < kColumns; ++i) {
+    level[i] = i < 32 ? (i + 1) % 3 : i * 5 % (kLevels - 1);
+    expected.push_back(x[(level[i] * kColumns) + i] + x[((level[i] + 1) * kColumns) + i]);
+  }
+  Doubles y(kColumns);
+  Array columns = View(x, {Span(0, kColumns), Span(0, kLevels)});
+  columns.axes[0].stride = 1;
+  columns.axes[1].stride = kColumns;
+  ASSERT_OK(Run(R"(stencil f(x: f64[Cell, K], level: i32[Cell], y: f64[Cell]) {
+                     let s = scan forward [K = 0:2] (s = 0.0) { yield s + x[K + level]; };
+                     y = s[K = 1]; })",
+                {columns, View(level), View(y)}));
+  EXPECT_EQ(y, expected);
 }
 
 TEST_P(Loops, AScanLooksUpATableAtTwoIndicesThatItCarries) {

@@ -88,7 +88,7 @@ def cartesian_gpu(monkeypatch):
 
     from stencild.cartesian import _backend, _calls
 
-    call = _calls.Caller.__call__
+    call = _calls.Caller.run
 
     def call_on_gpu(self, domain, origins, given):
         arrays = {id(each): each for each in given.values() if isinstance(each, np.ndarray)}
@@ -109,7 +109,7 @@ def cartesian_gpu(monkeypatch):
         name = "stencild:gpu_with_numpy"
         storage_info = _backend.Gpu.storage_info | {"device": "cpu"}
 
-    monkeypatch.setattr(_calls.Caller, "__call__", call_on_gpu)
+    monkeypatch.setattr(_calls.Caller, "run", call_on_gpu)
     monkeypatch.setitem(backend.REGISTRY, GpuWithNumPy.name, GpuWithNumPy)
     monkeypatch.setitem(layout_registry.REGISTRY, GpuWithNumPy.name, GpuWithNumPy.storage_info)
     return GpuWithNumPy.name

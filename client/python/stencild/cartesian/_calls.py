@@ -33,6 +33,11 @@ def check_domain(domain: Sequence[int]) -> None:
         raise ArgumentError(f"{tuple(domain)} is not a domain, which has three sizes")
 
 
+def _as_tuple(indices: Sequence[int]) -> tuple[int, ...]:
+    """Unlike `tuple`, this keeps an instance of a subclass, such as GT4Py's Shape."""
+    return indices if isinstance(indices, tuple) else tuple(indices)
+
+
 def _getter(names: Sequence[str]) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
     if len(names) > 1:
         return operator.itemgetter(*names)
@@ -94,6 +99,7 @@ class Caller:
         self._lowered: dict[Variant, Lowered] = {}
         self._loaded: dict[Variant, _native.Stencil] = {}
         self._prepared: dict[Any, dict[Variant, _native.GridCall]] = {}
+        self._last: tuple[Any, dict[Variant, _native.GridCall]] = (None, None), {}
 
     def lowered(self, variant: Variant) -> Lowered:
         if variant not in self._lowered:
@@ -105,18 +111,24 @@ class Caller:
         names = _lowering.fields_with_computed_levels(self._stencil, {})
         return Variant(columns=tuple((name, range(levels)) for name in names))
 
-    def __call__(
+    def run(
         self, domain: Sequence[int], origins: Mapping[str, Sequence[int]], given: dict[str, Any]
     ) -> None:
         if self._placeholders:
             given |= self._placeholders
         try:
             arguments = self._arguments_of(given)
-            key = (tuple(domain), *map(tuple, self._origins_of(origins)))
+            key = (domain, self._origins_of(origins))
+            # A frozen stencil passes the same tuples every time, and hashing them takes longer.
+            last_key, calls = self._last
+            if domain is not last_key[0] or not all(map(operator.is_, key[1], last_key[1])):
+                key = (_as_tuple(domain), tuple(map(_as_tuple, key[1])))
+                calls = self._prepared.get(key, {})
+                self._last = key, calls
         except KeyError as name:
             raise ArgumentError(f"{self._stencil.name}: {name} has no value or no origin") from None
         try:
-            for call in self._prepared.get(key, {}).values():
+            for call in calls.values():
                 if call.try_to_run(arguments):
                     return
             check_domain(domain)
@@ -158,7 +170,8 @@ class Caller:
             if a in fields and b in fields:
                 call.add_pair(position[a], position[b], aliases.get(a, a) == aliases.get(b, b))
         # The dictionary is replaced, because another thread may be going through it.
-        self._prepared[key] = self._prepared.get(key, {}) | {variant: call}
+        self._prepared[key] = calls = self._prepared.get(key, {}) | {variant: call}
+        self._last = key, calls
         return call
 
     def _field(self, variable: tree.Variable, array: Any, origin: Sequence[int]) -> _Field:

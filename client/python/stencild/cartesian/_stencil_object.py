@@ -57,12 +57,12 @@ class CartesianStencil(StencilObject):
 
     def run(self, _domain_: Any, _origin_: Any, exec_info: Any = None, **arguments: Any) -> None:
         if exec_info is None:
-            self._caller(_domain_, _origin_, arguments)
+            self._caller.run(_domain_, _origin_, arguments)
             return
         exec_info["domain"], exec_info["origin"] = _domain_, _origin_
         exec_info["run_start_time"] = perf_counter()
         exec_info["run_cpp_start_time"] = perf_counter()
-        self._caller(_domain_, _origin_, arguments)
+        self._caller.run(_domain_, _origin_, arguments)
         exec_info["run_cpp_end_time"] = perf_counter()
         exec_info["run_end_time"] = perf_counter()
 

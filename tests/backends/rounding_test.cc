@@ -40,7 +40,7 @@ TEST_P(Rounding, LetsEqualProductsCancel) {
 }
 
 TEST_P(Rounding, APowerIsWithinOneUnitInTheLastPlace) {
-  std::mt19937 engine(0);
+  std::mt19937 engine(::testing::UnitTest::GetInstance()->random_seed());
   std::uniform_real_distribution<double> uniform(-1, 1);
   Doubles x;
   Doubles y;

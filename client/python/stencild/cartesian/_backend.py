@@ -68,6 +68,8 @@ class CartesianBackend(backend.Backend):
 
     def generate(self) -> type[StencilObject]:
         builder = self.builder
+        # This comes first, because the front end of GT4Py 1.2.6 adds to the builder's dtypes.
+        key = fingerprint(builder)
         gtir = builder.frontend.generate(
             builder.definition, builder.externals, builder.dtypes, builder.options, self.name
         )
@@ -77,7 +79,7 @@ class CartesianBackend(backend.Backend):
         # This refuses what is not supported now, and not in the middle of a run.
         caller.lowered(caller.usual_variant(levels=2))
         start = self._note_time("codegen_time", start)
-        if key := fingerprint(builder):
+        if key:
             _records.remember(key, stencil)
         start = self._note_time("build_time", start)
         generated = make_class(builder, stencil, caller)

@@ -17,11 +17,11 @@ from typing import Any
 import gt4py
 import numpy as np
 from gt4py.cartesian import gtscript
-from gt4py.cartesian.frontend import gtscript_frontend
+from gt4py.cartesian.frontend import gtscript_frontend, nodes
 from gt4py.cartesian.utils import meta
 
 # The repr() of each of these says all about it.
-_PLAIN = (types.NoneType, bool, int, float, str, np.generic, np.dtype)
+_PLAIN = (types.NoneType, bool, int, float, str, np.generic, np.dtype, nodes.DataType)
 _PLAIN_IN_GTSCRIPT = (gtscript.Axis, gtscript.AxisIndex, gtscript._FieldDescriptor)
 
 

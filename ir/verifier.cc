@@ -205,8 +205,7 @@ class TypeRule {
   static absl::Status UnboundedLoop() {
     return Invalid(
         "a 'while' or a scan is read through a dynamic offset or at a computed index, which leaves "
-        "it "
-        "no range to run over; assign its result to a field first");
+        "it no range to run over; assign its result to a field first");
   }
 
   absl::Status AddIndexOperand(absl::string_view what) {

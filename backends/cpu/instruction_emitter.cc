@@ -226,7 +226,7 @@ void InstructionEmitter::EmitWhile(Value loop) {
   if (outer == nullptr) nest_ = {};
 }
 
-// Adds a trip to each running lane. If one then has too many, this reports the fault and is true.
+// Adds a trip to each running lane. Returns whether one then has too many, and reports that fault.
 LLVMValueRef InstructionEmitter::CountTripOfNest() {
   LLVMValueRef before = Get(nest_.trips);
   LLVMValueRef after =

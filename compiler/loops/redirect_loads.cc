@@ -9,7 +9,7 @@
 namespace stencild::compiler {
 namespace {
 
-// A sweep often needs a field only at both its ends, so there a load may have several tests.
+// A sweep often needs a field only at its first and last levels, which are separate scopes.
 constexpr size_t kScopesInASweep = 4;
 
 // Returns, for each instruction, whether a scope's condition that needs no data depends on it.

@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "backends/cuda/division.h"
 #include "backends/cuda/nvrtc.h"
 #include "backends/cuda/power.h"
 #include "backends/gpu/source.h"
@@ -25,8 +26,15 @@ static __device__ __forceinline__ void Barrier() { __syncthreads(); }
 static __device__ __forceinline__ f32 FromBits(u32 bits) { return __int_as_float(bits); }
 static __device__ __forceinline__ f64 FromBits(u64 bits) { return __longlong_as_double(bits); }
 static __device__ __forceinline__ u32 Opaque(u32 bits) { asm("" : "+r"(bits)); return bits; }
+// This has about 20 correct bits, and takes subnormal numbers for zeros.
+static __device__ __forceinline__ f64 RoughInverse(f64 x) {
+  asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+  return x;
+}
 )",
-    .math_source = kPowerSource,
+    .power_source = kPowerSource,
+    .division_source = kDivisionSource,
+    .parked_variable = "__shared__ $0 $1_of[$2];\nvolatile $0& $1 = $1_of[Thread0()];\n$1",
     .function = "static __device__ __forceinline__",
     .kernel = R"(extern "C" __global__ void __launch_bounds__($3, $4) $0(const $1 $2))",
     .shared_array = "__shared__ $0 shared[$1];",

@@ -1,10 +1,10 @@
 // The source of the function that CUDA kernels call for a power of f64.
 //
 // Microphysics spends most of its time in powers. CUDA's pow() is a subroutine that is exact enough
-// for any exponent, and handles every special case on the way. This one is inlined, and takes only
-// the common case: a positive, normal base, an exponent of at most 8, and a normal result. It
-// leaves the others to pow(). Its error is below one unit in the last place, so a power that is
-// representable comes out exactly.
+// for any exponent, and branches for every special case. This one is inlined, and has no branch at
+// all if the exponent is a constant of at most 8 that is no integer. It leaves larger exponents to
+// pow(), and integer ones unless the base is positive and finite. Its error is below one unit in
+// the last place, so a power that is representable comes out exactly.
 
 #ifndef STENCILD_BACKENDS_CUDA_POWER_H_
 #define STENCILD_BACKENDS_CUDA_POWER_H_
@@ -15,12 +15,15 @@ namespace stencild::backends::cuda {
 
 // A name that ends in `_low` holds what rounding has dropped from the value of the same name.
 inline constexpr absl::string_view kPowerSource = R"(
-// Taylor's coefficients, from the highest. An instruction can read these directly.
-static __constant__ f64 kOfLog[] = {2. / 21, 2. / 19, 2. / 17, 2. / 15, 2. / 13,
-                                    2. / 11, 2. / 9,  2. / 7,  2. / 5,  2. / 3};
-static __constant__ f64 kOfExp[] = {1. / 6227020800, 1. / 479001600, 1. / 39916800, 1. / 3628800,
-                                    1. / 362880,     1. / 40320,     1. / 5040,     1. / 720,
-                                    1. / 120,        1. / 24,        1. / 6,        1. / 2};
+// Chebyshev interpolants of (2 atanh(f) - 2 f) / f^3 as a function of f^2, and of
+// (exp(r) - 1 - r) / r^2. The highest coefficient comes first.
+static __constant__ f64 kOfLog[] = {
+    0.14616562422104645, 0.15331712479381301, 0.1818288939967772, 0.2222221113102852,
+    0.2857142862599856,  0.39999999999899455, 0.666666666666667};
+static __constant__ f64 kOfExp[] = {
+    2.0914707069612355e-9, 2.510524515390137e-8,   2.7557273594799413e-7, 2.755725533255441e-6,
+    2.480158732558584e-5,  1.9841269874873975e-4,  1.3888888888883737e-3, 8.33333333332612e-3,
+    0.04166666666666667,   0.1666666666666667,     0.5};
 
 template <int kCount>
 static __device__ __forceinline__ f64 Polynomial(const f64 (&coefficients)[kCount], f64 x) {
@@ -30,24 +33,30 @@ static __device__ __forceinline__ f64 Polynomial(const f64 (&coefficients)[kCoun
   return sum;
 }
 
+// Both `x` and the result must be normal.
 static __device__ __forceinline__ f64 TimesPowerOfTwo(f64 x, int n) {
   return __hiloint2double(u32(__double2hiint(x)) + (u32(n) << 20), __double2loint(x));
 }
 
-static __device__ __forceinline__ f64 Power(f64 x, f64 y) {
+// The same for an `x` near 1, where the result may underflow or overflow.
+static __device__ __forceinline__ f64 TimesAnyPowerOfTwo(f64 x, int n) {
+  n = n < -2000 ? -2000 : n > 2000 ? 2000 : n;
+  return TimesPowerOfTwo(x, n >> 1) * TimesPowerOfTwo(1, n - (n >> 1));
+}
+
+// The result has a meaning only if `x` is positive and finite, and |y| <= 8.
+static __device__ __forceinline__ f64 OrdinaryPower(f64 x, f64 y) {
   // The first part of log(2) has so few digits that its products with exponents are exact.
   const f64 log2 = 0x1.62e42fefa38p-1, log2_low = 0x1.ef35793c7673p-45;
 
   // x = 2^e * (1 + f) / (1 - f), where |f| < 0.172. Then log(x) = e log(2) + 2 f + 2 f^3 / 3 + ...
-  const u32 top = __double2hiint(x);
-  const int e = i32(top - 0x3fe6a09e) >> 20;
-  const f64 u = TimesPowerOfTwo(x, -e) - 1, divisor = u + 2;
-  // A parabola gives the first 8 bits of the divisor's inverse, and each step triples them.
-  f64 inverse = fma(fma(divisor, 0.1159, -0.7163), divisor, 1.4693);
-  for (int step = 0; step < 2; ++step) {
-    const f64 error = fma(-divisor, inverse, 1.0);
-    inverse = fma(fma(error, error, error), inverse, inverse);
-  }
+  const bool is_subnormal = __double2hiint(x) < 0x00100000;
+  if (is_subnormal) x *= 0x1p54;
+  const int binade = i32(u32(__double2hiint(x)) - 0x3fe6a09e) >> 20;
+  const int e = is_subnormal ? binade - 54 : binade;
+  const f64 u = TimesPowerOfTwo(x, -binade) - 1, divisor = u + 2;
+  const f64 rough = RoughInverse(divisor), error = fma(-divisor, rough, 1.0);
+  const f64 inverse = fma(fma(error, error, error), rough, rough);
   const f64 f = u * inverse, f_low = inverse * fma(-f, u, fma(-2.0, f, u));
   const f64 square = f * f, head = fma(2.0, f, e * log2);
   f64 tail = fma(f64(e), log2_low, fma(2.0, f, e * log2 - head));
@@ -63,8 +72,16 @@ static __device__ __forceinline__ f64 Power(f64 x, f64 y) {
 
   const f64 first = 1 + r, first_low = (1 - first) + r;
   const f64 exp_r = first + fma(Polynomial(kOfExp, r), r * r, fma(r_low, first, first_low));
-  const bool is_usual = top - 0x00100000 < 0x7fe00000 && fabs(y) <= 8 && u32(n) + 1020 <= 2040;
-  return is_usual ? TimesPowerOfTwo(exp_r, n) : pow(x, y);
+  return fabs(y) < 0.94 ? TimesPowerOfTwo(exp_r, n) : TimesAnyPowerOfTwo(exp_r, n);
+}
+
+static __device__ __forceinline__ f64 Power(f64 x, f64 y) {
+  const f64 infinity = FromBits(u64(0x7ff) << 52), nan = FromBits(u64(0xfff) << 51);
+  const bool is_ordinary = x > 0 & x < infinity;
+  const f64 ordinary = OrdinaryPower(x, y);
+  if (!(fabs(y) <= 8 && (is_ordinary || y != rint(y)))) return pow(x, y);
+  const f64 limit = (x == 0) == (y < 0) ? infinity : 0;
+  return is_ordinary ? ordinary : x == 0 | fabs(x) == infinity ? limit : nan;
 }
 )";
 

@@ -26,8 +26,15 @@ struct Dialect {
   //   f32 FromBits(u32), f64 FromBits(u64)  reinterpret bits as a float
   //   u32 Opaque(u32)                       returns its argument, hidden from the optimiser
   absl::string_view preamble;
-  // This follows the preamble, and defines the math functions that are the dialect's own.
-  absl::string_view math_source;
+  // If `math.double_power` is the dialect's own function, this defines it.
+  absl::string_view power_source;
+  // If the dialect has a quicker division of f64 than its operator, this defines:
+  //   f64 Divide(f64, f64, Doubt&)          divides, and notes it if the result may be wrong
+  //   bool Doubt::Any()                     tells whether there is such a note
+  absl::string_view division_source;
+  // Such a dialect also declares with this the variable $1 of the type $0 in shared memory, once
+  // for each of $2 threads. It leaves the last statement open for an assignment.
+  absl::string_view parked_variable;
   // The qualifiers of a function that kernels call.
   absl::string_view function;
   // The head of the kernel $0, which takes the struct $1 as `$2`, with $3 threads in a work group.

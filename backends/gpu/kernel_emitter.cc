@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
+#include "backends/gpu/attempt.h"
 #include "backends/gpu/operators.h"
 #include "backends/gpu/registers.h"
 #include "base/abi/gpu.h"
@@ -91,6 +92,7 @@ class KernelEmitter {
         varies_(VariesInSweep(kernel_)),
         escapes_(EscapesBranch(kernel_)),
         whiles_(EnclosingWhiles(kernel_)),
+        attempt_(PlanAttempt(kernel, tiling, dialect)),
         struct_name_(kernel.symbol + "_parameters") {}
 
   absl::StatusOr<std::string> Emit() {
@@ -101,8 +103,7 @@ class KernelEmitter {
       body = StrCat("Offset tile = ", parameters_.Count(Entry::FIRST_GROUP), " + GroupIndex();\n",
                     FindFirstPoint("return"));
     }
-    body += Instructions(false);
-    body += kernel_.sweep ? Scan() : Stores();
+    body += kernel_.sweep ? Scan() : Step(Stores(), "return");
     return Struct() + EntryPoint(kernel_.symbol, body);
   }
 
@@ -126,7 +127,9 @@ class KernelEmitter {
     const auto [x, y, z] = tiling_.Threads();
     // The estimate of the registers is too high for a scan that carries its next level's loads.
     const bool is_estimated = !kernel_.sweep || tiling_.is_arithmetic_bound;
-    const int groups = is_estimated ? ResidentGroups(kernel_, dialect_.machine, x * y * z) : 0;
+    const int groups = is_estimated ? ResidentGroups(kernel_, dialect_.machine, x * y * z,
+                                                     tiling_.is_arithmetic_bound)
+                                    : 0;
     return Block(absl::Substitute(dialect_.kernel, symbol, taken, by_address ? "address" : "p",
                                   x * y * z, groups),
                  by_address ? StrCat("const ", struct_name_, "& p = *address.p;\n", body) : body);
@@ -155,6 +158,19 @@ class KernelEmitter {
     }
     if (outside.empty()) return text;
     return StrCat(text, "if (", absl::StrJoin(outside, " || "), ") ", leave, ";\n");
+  }
+
+  // Emits the work of a thread, or of one level of its sweep, and then `results`. If there is a
+  // first attempt with quick divisions, it executes `leave` where it succeeds.
+  std::string Step(const std::string& results, absl::string_view leave) {
+    const bool varying = kernel_.sweep.has_value();
+    const std::string sure = Instructions(varying) + results;
+    if (!attempt_.is_made) return sure;
+    divides_quickly_ = true;
+    const std::string attempt =
+        StrCat(Instructions(varying), Block("if (!doubt.Any())", StrCat(results, leave, ";\n")));
+    divides_quickly_ = false;
+    return Block("if (Doubt doubt; true)", attempt) + sure;
   }
 
   // Emits the instructions that vary in the sweep if `varying` is set, and otherwise all the
@@ -248,6 +264,9 @@ class KernelEmitter {
       case InstructionKind::kApply:
         break;
     }
+    if (divides_quickly_ && HasQuickForm(instruction)) {
+      return StrCat("Divide(", operands[0], ", ", operands[1], ", doubt)");
+    }
     return Expression(instruction.op, kernel_.instructions[instruction.operands[0]].type,
                       instruction.type, operands, dialect_.math);
   }
@@ -289,19 +308,21 @@ class KernelEmitter {
   }
 
   std::string Scan() {
-    std::string carries;
-    std::string level = Instructions(true) + Stores();
+    std::string start = Instructions(false);
+    std::string results = Stores();
     for (const Instruction& carry : kernel_.instructions) {
       if (carry.kind != InstructionKind::kCarry) continue;
-      StrAppend(&carries, Name(carry.type), " carry", carry.id, " = ", NameOf(carry.operands[0]),
-                ";\n");
-      StrAppend(&level, "carry", carry.id, " = ", NameOf(kernel_.sweep->updates[carry.id]), ";\n");
+      const std::string name = StrCat("carry", carry.id);
+      start += absl::Substitute(attempt_.parks_carries ? dialect_.parked_variable : "$0 $1",
+                                Name(carry.type), name, tiling_.Threads()[0]);
+      StrAppend(&start, " = ", NameOf(carry.operands[0]), ";\n");
+      StrAppend(&results, name, " = ", NameOf(kernel_.sweep->updates[carry.id]), ";\n");
     }
     const auto loop = static_cast<int>(kernel_.loops.size());
     const char* head = kernel_.sweep->backward ? "for (i64 at$0 = $1 - 1; at$0 >= 0; --at$0)"
                                                : "for (i64 at$0 = 0; at$0 < $1; ++at$0)";
-    return carries +
-           Block(absl::Substitute(head, loop, parameters_.Count(Entry::SIZE, loop)), level);
+    return start + Block(absl::Substitute(head, loop, parameters_.Count(Entry::SIZE, loop)),
+                         Step(results, "continue"));
   }
 
   std::string Reduction() {
@@ -362,7 +383,9 @@ class KernelEmitter {
   const std::vector<bool> varies_;
   const std::vector<bool> escapes_;
   const std::vector<Value> whiles_;
+  const Attempt attempt_;
   const std::string struct_name_;
+  bool divides_quickly_ = false;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace {
 // functions.
 constexpr int kReservedRegisters = 32;
 
-// A thread gets at least this many, which leaves room for enough threads to keep memory busy.
+// A thread that waits for memory gets at least this many, so that it can issue its loads together.
 constexpr int kFewestRegisters = 80;
 // No GPU refuses this many work groups on a multiprocessor.
 constexpr int kMostResidentGroups = 16;
@@ -45,9 +45,11 @@ int RegisterBudget(const compiler::Machine& machine, int threads) {
          kReservedRegisters;
 }
 
-int ResidentGroups(const compiler::Kernel& code, const compiler::Machine& machine, int threads) {
-  const int registers = std::clamp(RegisterPressure(code) + kReservedRegisters, kFewestRegisters,
-                                   machine.registers_per_thread);
+int ResidentGroups(const compiler::Kernel& code, const compiler::Machine& machine, int threads,
+                   bool is_arithmetic_bound) {
+  const int registers =
+      std::clamp(RegisterPressure(code) + kReservedRegisters,
+                 is_arithmetic_bound ? 0 : kFewestRegisters, machine.registers_per_thread);
   return std::clamp(machine.registers_per_work_group / registers / threads, 1, kMostResidentGroups);
 }
 

@@ -26,7 +26,8 @@ int RegisterBudget(const compiler::Machine& machine, int threads);
 // thread runs `code`. That tells the vendor's compiler how many registers to use. Left to itself,
 // it takes too few to have a small kernel's loads in flight together, and so many for a large one
 // that no other warps can fill its waits.
-int ResidentGroups(const compiler::Kernel& code, const compiler::Machine& machine, int threads);
+int ResidentGroups(const compiler::Kernel& code, const compiler::Machine& machine, int threads,
+                   bool is_arithmetic_bound);
 
 // Compiles with as much fusion as keeps the register pressure of each kernel within `budget`. A
 // statement for which no amount of fusion does gets the amount that comes closest. `trace` sees

@@ -94,8 +94,18 @@ TEST(GpuSchedule, AScanOfMuchArithmeticSpendsItsRegistersOnMoreThreads) {
                                   let s = scan forward K (s = 1.0) { yield exp(s) ** a; };
                                   x = s; })");
   EXPECT_THAT(After(" = p.address0[", source), SizeIs(1));
-  EXPECT_THAT(source.text, HasSubstr("__launch_bounds__(64, 12) stencild_kernel_0"));
+  EXPECT_THAT(source.text, HasSubstr("__launch_bounds__(64, 16) stencild_kernel_0"));
   EXPECT_THAT(source.text, HasSubstr(" = Power("));
+}
+
+TEST(GpuSchedule, MuchArithmeticWithManyDivisionsIsFirstAttemptedWithQuickOnes) {
+  std::string value = "a";
+  for (int divisions = 1; divisions <= 8; ++divisions) {
+    value = absl::StrCat("exp(", value, " / a)");
+    const Source source = Emit(absl::StrCat("stencil f(a: f64[K], x: f64[K]) { x = ", value, ";}"));
+    EXPECT_THAT(After(" = Divide(", source), SizeIs(divisions < 8 ? 0 : 8));
+    EXPECT_THAT(After(" / v", source), SizeIs(divisions));
+  }
 }
 
 TEST(GpuSchedule, AScanThatIsReadAtOneLevelStoresOnlyThat) {

@@ -1,5 +1,6 @@
 // How the compiled backends round.
 
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -63,6 +64,66 @@ TEST_P(Rounding, APowerIsExactIfItCanBeAndHasTheSpecialCasesOfC) {
   ASSERT_OK(Run("stencil f(x: f64[K], y: f64[K]) { x = x ** y; }", {View(x), View(y)}));
   EXPECT_THAT(x, testing::ElementsAre(100, 8, 16807, 1, 1, 1, -8, testing::IsNan(), INFINITY,
                                       0x1p-265, INFINITY, 0x1p-1064, 0x1p100, 0, 1));
+}
+
+// Numbers at which division and powers change their ways, with both signs.
+Doubles EdgeCases() {
+  Doubles cases = {NAN, std::bit_cast<double>(0x7ff0'0000'0000'0001)};
+  for (const double size :
+       Doubles{0, 0x1p-1074, 0x1.8p-1050, 0x1.fp-1023, 0x1p-1022, 0x1.3p-970, 0x1.fp-501,
+               0x1.1p-500, 1e-15, 1, 3, 0x1.fffffffffffffp0, 0x1.ep499, 0x1.1p500, 0x1.7p1018,
+               0x1.fffffffffffffp1023, INFINITY}) {
+    cases.insert(cases.end(), {size, -size});
+  }
+  return cases;
+}
+
+TEST_P(Rounding, APowerWithAConstantExponentIsRightForEveryKindOfBase) {
+  for (const double y : {0.16, -0.93, 0.97, -3.5, 7.75, 10.5, -2.0}) {
+    const Doubles x = EdgeCases();
+    Doubles powers = x;
+    ASSERT_OK(Run(absl::StrCat("stencil f(x: f64[K]) { x = x ** (", y, "); }"), {View(powers)}));
+    for (size_t i = 0; i < x.size(); ++i) {
+      EXPECT_TRUE(random::Agree(powers[i], std::pow(x[i], y), 1))
+          << x[i] << " ** " << y << " is " << powers[i];
+    }
+  }
+}
+
+// A GPU has a quicker way for kernels with much arithmetic and many divisions. These programs get
+// theirs from a factor that is exactly 1.
+TEST_P(Rounding, EachOfManyDivisionsIsRoundedCorrectly) {
+  Doubles a;
+  Doubles b;
+  for (const double first : EdgeCases()) {
+    for (const double second : EdgeCases()) a.push_back(first), b.push_back(second);
+  }
+  std::mt19937 engine(::testing::UnitTest::GetInstance()->random_seed());
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  for (const double binades : {1.0, 490.0, 1023.0}) {
+    for (int i = 0; i < 5'000; ++i) {
+      for (Doubles* each : {&a, &b}) {
+        each->push_back(uniform(engine) * std::exp2(binades * uniform(engine)));
+      }
+    }
+  }
+  a.resize(a.size() / 5 * 5);
+  b.resize(a.size());
+  std::string one = "one";
+  for (int i = 0; i < 8; ++i) one = absl::StrCat("exp(", one, " / one - one)");
+  for (const std::string quotient :
+       {"a / b", "scan forward K (last = 0.0) { yield where(last == 12345.0, last, a / b); }"}) {
+    Doubles out = a;
+    const absl::InlinedVector<Axis, 4> shape = {Span(0, std::ssize(a) / 5), Span(0, 5)};
+    Doubles ones(a.size(), 1);
+    ASSERT_OK(Run(absl::StrCat("stencil f(a: f64[Cell, K], b: f64[Cell, K], one: f64[Cell, K]) {",
+                               "let quotient = ", quotient, "; a = quotient * ", one, "; }"),
+                  {View(out, shape), View(b, shape), View(ones, shape)}));
+    for (size_t i = 0; i < a.size(); ++i) {
+      ASSERT_TRUE(random::Agree(out[i], a[i] / b[i], 0))
+          << std::hexfloat << a[i] << " / " << b[i] << " is " << out[i];
+    }
+  }
 }
 
 template <typename T>

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/os/file.h"
 #include "base/status.h"
@@ -93,8 +94,10 @@ std::optional<Image> Decode(const char* bytes) {
 }
 
 absl::StatusOr<std::string> CompileForHost(const std::string& source) {
+  const std::string without_ptx = absl::StrReplaceAll(
+      source, {{R"(asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x)))", "x = StandInRoughInverse(x)"}});
   ASSIGN_OR_RETURN(const FileDescriptor text,
-                   MemoryFile(absl::StrCat(kPrelude, "#line 1 \"kernels.cu\"\n", source, "\n",
+                   MemoryFile(absl::StrCat(kPrelude, "#line 1 \"kernels.cu\"\n", without_ptx, "\n",
                                            Exports(source))));
   ASSIGN_OR_RETURN(const FileDescriptor object, MemoryFile(""));
   ASSIGN_OR_RETURN(const FileDescriptor log, MemoryFile(""));

@@ -43,6 +43,15 @@ extern "C" char __start_stand_in_shared[], __stop_stand_in_shared[];
 #define __int_as_float(x) __builtin_bit_cast(float, static_cast<int>(x))
 #define __float_as_int(x) __builtin_bit_cast(int, static_cast<float>(x))
 
+// The instruction rcp.approx.ftz.f64, which reads and writes only the upper half of a double.
+static double StandInRoughInverse(double x) {
+  const auto cut = [](double y) {
+    const int top = __double2hiint(y);
+    return __hiloint2double((top & 0x7ff00000) == 0 ? top & 0x80000000 : top, 0);
+  };
+  return cut(1 / cut(x));
+}
+
 #define UNARY(name) double name(double); float name##f(float);
 #define BINARY(name) double name(double, double); float name##f(float, float);
 extern "C" {

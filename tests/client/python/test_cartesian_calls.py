@@ -81,6 +81,19 @@ def test_a_frozen_stencil_refuses_a_read_outside_an_array_even_under_a_condition
     assert not out.any()
 
 
+def test_a_frozen_stencil_gives_its_times_and_names_a_missing_argument():
+    origin = {"a": (0, 1, 0), "out": (0, 0, 0)}
+    frozen = gtscript.stencil(CPU, difference).freeze(origin=origin, domain=(3, 2, 2))
+    plain, timed, times = np.zeros((3, 2, 2)), np.zeros((3, 2, 2)), {}
+    frozen(a=ramp(4, 3, 2), out=plain, scale=1.0)
+    frozen(a=ramp(4, 3, 2), out=timed, scale=1.0, exec_info=times)
+    assert plain.any()
+    assert np.array_equal(plain, timed)
+    assert times["call_run_start_time"] <= times["run_start_time"] <= times["call_run_end_time"]
+    with pytest.raises(stencild.ArgumentError, match="'scale' has no value"):
+        frozen(a=ramp(4, 3, 2), out=plain)
+
+
 def test_arguments_are_bound_as_python_does():
     stencil, a = gtscript.stencil(CPU, difference), ramp(2, 2, 1)
     for args, kwargs in [((a,), {}), ((a, a, 1.0, 2), {}), ((a, a), {"a": a}), ((a, a), {"b": 1})]:

@@ -9,11 +9,22 @@ from typing import Any, ClassVar
 
 from gt4py.cartesian.definitions import AccessKind, DomainInfo, FieldInfo, ParameterInfo
 from gt4py.cartesian.gtc.definitions import Boundary
-from gt4py.cartesian.stencil_object import StencilObject
+from gt4py.cartesian.stencil_object import FrozenStencil, StencilObject
 
 from stencild.cartesian import _tree as tree
 from stencild.cartesian._calls import DTYPES, Caller
 from stencild.cartesian._footprint import Usage
+
+
+class _Frozen(FrozenStencil):
+    """GT4Py's own class sorts and copies its arguments twice, which is a third of a tiny call."""
+
+    def __call__(self, **kwargs: Any) -> None:
+        if "exec_info" in kwargs or "origin" in kwargs or "domain" in kwargs:
+            super().__call__(**kwargs)
+        else:
+            stencil: Any = self.stencil_object
+            stencil._caller.run(self.domain, self.origin, kwargs)
 
 
 class CartesianStencil(StencilObject):
@@ -54,6 +65,11 @@ class CartesianStencil(StencilObject):
             exec_info["call_end_time"] = perf_counter()
             if exec_info.setdefault("__aggregate_data", False):
                 _add_to_totals(exec_info, exec_info.setdefault(type(self).__name__, {}))
+
+    def freeze(
+        self, *, origin: dict[str, tuple[int, ...]], domain: tuple[int, ...]
+    ) -> FrozenStencil:
+        return _Frozen(self, origin, domain)
 
     def run(self, _domain_: Any, _origin_: Any, exec_info: Any = None, **arguments: Any) -> None:
         if exec_info is None:

@@ -20,7 +20,12 @@ Value KernelBuilder::Intern(Instruction instruction) {
   // Two loops may start from the same value, so a state is never reused.
   if (instruction.kind == InstructionKind::kState) values_.erase(instruction);
   const auto [entry, added] = values_.try_emplace(instruction, size());
-  if (added) instructions_.push_back(std::move(instruction));
+  if (!added) return entry->second;
+  const bool is_data = instruction.kind == InstructionKind::kLoad || instruction.IsCarried();
+  depends_on_data_.push_back(
+      is_data || std::ranges::any_of(instruction.operands,
+                                     [&](Value x) -> bool { return depends_on_data_[x]; }));
+  instructions_.push_back(std::move(instruction));
   return entry->second;
 }
 
@@ -113,7 +118,35 @@ Value KernelBuilder::Cast(Value x, ScalarType type) {
 
 Value KernelBuilder::Select(Value condition, Value if_true, Value if_false) {
   if (const auto known = ConstantOf(condition)) return known->get<bool>() ? if_true : if_false;
-  return if_true == if_false ? if_true : Primitive(kSelect, {condition, if_true, if_false});
+  if (if_true == if_false) return if_true;
+  const std::optional<Value> merged = MergeRegions(condition, if_true, if_false);
+  return merged ? *merged : Primitive(kSelect, {condition, if_true, if_false});
+}
+
+// Makes one select of several that choose between the same two values, if no condition depends on
+// data. They come from a region with several dimensions, or from several regions with one value. A
+// branch can then skip that value with one test.
+std::optional<Value> KernelBuilder::MergeRegions(Value condition, Value if_true, Value if_false) {
+  struct Region {
+    Value condition, inside, outside;
+  };
+  const auto region_of = [&](Value x) -> std::optional<Region> {
+    const Instruction& select = instructions_[x];
+    if (!select.Is(kSelect) || depends_on_data_[select.operands[0]]) return std::nullopt;
+    return Region{select.operands[0], select.operands[1], select.operands[2]};
+  };
+  if (depends_on_data_[condition]) return std::nullopt;
+  const std::optional<Region> a = region_of(if_true);
+  const std::optional<Region> b = region_of(if_false);
+  const auto choose = [&](Value merged, const Region& like) {
+    return Primitive(kSelect, {merged, like.inside, like.outside});
+  };
+  if (a && a->outside == if_false) return choose(Primitive(kAnd, {condition, a->condition}), *a);
+  if (b && b->inside == if_true) return choose(Primitive(kOr, {condition, b->condition}), *b);
+  if (a && b && a->inside == b->inside && a->outside == b->outside) {
+    return choose(Primitive(kSelect, {condition, a->condition, b->condition}), *a);
+  }
+  return std::nullopt;
 }
 
 Value KernelBuilder::Accumulate(Operator op, Value total, Value term) {

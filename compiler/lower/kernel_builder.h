@@ -57,6 +57,7 @@ class KernelBuilder {
   Value Primitive(Operator op, absl::Span<const Value> operands, ScalarType cast_to = {});
   Value Intern(Instruction instruction);
 
+  std::optional<Value> MergeRegions(Value condition, Value if_true, Value if_false);
   Value Quotient(Value a, Value b);
   Value Remainder(Value a, Value b);
   Value Modulo(Value a, Value b);
@@ -65,6 +66,8 @@ class KernelBuilder {
   Value PowerBySquaring(Value base, Value exponent);
 
   std::vector<Instruction> instructions_;
+  // For each instruction, whether it depends on a load, a carry or a state.
+  std::vector<bool> depends_on_data_;
   absl::flat_hash_map<Instruction, Value> values_;
 };
 

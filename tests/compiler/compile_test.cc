@@ -184,6 +184,13 @@ TEST(Branches, AreWorthLessWorkInARegionThanBehindATestOfData) {
   EXPECT_THAT(Branches("g = where(g > 0, 1 / f, 0);"), IsEmpty());
 }
 
+TEST(Branches, HoldAValueThatSeveralRegionsShare) {
+  EXPECT_THAT(Branches(R"(let edge = exp(f);
+                          let west = concat_where(J = 0:4, concat_where(I = 0:1, edge, f), f);
+                          g = concat_where(J = 1:5, concat_where(I = 7:8, edge, west), west);)"),
+              ElementsAre(testing::Contains(Operator::kExp)));
+}
+
 TEST(SinkLevels, LooksUpNeighboursOnceForSeveralLevelsOfContiguousColumns) {
   const Kernel gather = Loops("u = sum_over(e[V2E], V2E);", Contiguous::kHorizontal).kernels[0];
   EXPECT_THAT(gather.loops, ElementsAre(kVertex));

@@ -34,8 +34,15 @@ Array ArrayWith(const Buffer& buffer, const Geometry& geometry) {
   return array;
 }
 
-// Returns a dense array, without an address, for the points of `buffer` in `box`.
-absl::StatusOr<Array> DenseShape(const Buffer& buffer, const Box& box) {
+// A vector that lies across two cache lines is slower to store. A short row is not worth padding.
+int64_t WithWholeLines(int64_t elements, ScalarType type) {
+  const int64_t line = kCacheLine / SizeOf(type);
+  return elements < 4 * line ? elements : (elements + line - 1) / line * line;
+}
+
+// Returns an array, without an address, for the points of `buffer` in `box`. It is dense, except
+// that `pads_rows` makes each row start a cache line.
+absl::StatusOr<Array> ShapeOf(const Buffer& buffer, const Box& box, bool pads_rows) {
   Array array{.type = static_cast<ScalarType>(buffer.type())};
   std::vector<int> innermost_first;
   for (const DimensionId dimension : buffer.dimensions()) {
@@ -54,6 +61,7 @@ absl::StatusOr<Array> DenseShape(const Buffer& buffer, const Box& box) {
     }
     array.axes[axis].stride = stride;
     stride *= array.axes[axis].size;
+    if (pads_rows && axis == innermost_first[0]) stride = WithWholeLines(stride, array.type);
   }
   return array;
 }
@@ -243,9 +251,10 @@ class LaunchBuilder {
       const Cut& cut = group.cuts[i];
       box[cut.dimension] = {-writer.halo_before(i), cut.size + writer.halo_after(i)};
     }
-    ASSIGN_OR_RETURN(const Array array, DenseShape(buffer, box));
-    int64_t bytes = SizeOf(array.type);
-    for (const Axis& axis : array.axes) bytes *= axis.size;
+    ASSIGN_OR_RETURN(const Array array, ShapeOf(buffer, box, in_tile));
+    int64_t elements = 1;
+    for (const Axis& axis : array.axes) elements = std::max(elements, axis.size * axis.stride);
+    const int64_t bytes = elements * SizeOf(array.type);
     launch_.geometry[id] = GeometryOf(array);
     launch_.places[id] = {};
     if (in_tile) {

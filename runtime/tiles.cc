@@ -40,6 +40,18 @@ Extents Measure(absl::Span<const v1::Plan::Kernel* const> kernels, absl::Span<co
   return extents;
 }
 
+// A staggered grid is often one column wider than a few tiles. That column would cost nearly as
+// much as a whole tile, so the tiles grow to share it. They grow by whole vectors.
+void AbsorbSliver(Cut& cut) {
+  constexpr int64_t kMostTiles = 8;
+  constexpr int64_t kColumnsOfAVector = 16;
+  const int64_t whole = cut.range.size() / cut.size;
+  const int64_t sliver = cut.range.size() % cut.size;
+  if (whole > kMostTiles || 4 * sliver >= cut.size) return;
+  const int64_t vectors = (sliver + whole * kColumnsOfAVector - 1) / (whole * kColumnsOfAVector);
+  cut.size = std::min(cut.size + vectors * kColumnsOfAVector, cut.range.size());
+}
+
 }  // namespace
 
 Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
@@ -67,6 +79,7 @@ Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
     cut.size = grown;
   }
 
+  if (cuts.size() > 1) AbsorbSliver(cuts.back());
   const bool is_one = std::ranges::all_of(cuts, [](const Cut& cut) { return cut.count() == 1; });
   if (is_one || spanned > std::min(2 * extents.columns, kMostColumns)) return {};
   return cuts;

@@ -58,11 +58,11 @@ TEST(Bind, NamesTheArgumentThatDoesNotFit) {
               IsError(kInvalid, "aligned"));
 }
 
-Launch Plan(const std::string& text, absl::Span<const Argument> arguments) {
+Launch Plan(const std::string& text, absl::Span<const Argument> arguments,
+            Contiguous contiguous = Contiguous::kVertical) {
   const ir::Program program = ParseTest(text);
   const v1::Plan plan =
-      Unwrap(compiler::Compile(program, {DefaultLayout(program.signature, Contiguous::kVertical)}))
-          .plan;
+      Unwrap(compiler::Compile(program, {DefaultLayout(program.signature, contiguous)})).plan;
   TableRanges tables;
   return Unwrap(PrepareLaunch(plan, program.signature, arguments,
                               EvaluateRegions(plan, program.signature, arguments, arguments,
@@ -118,6 +118,27 @@ TEST(Launch, NeedsNoMoreMemoryForMoreColumnsOfAScan) {
   EXPECT_EQ(large.workspace_bytes, 0);
   EXPECT_GT(large.tile_bytes, 0);
   EXPECT_EQ(large.tile_bytes, small.tile_bytes);
+}
+
+TEST(Launch, LeavesNoTileOfOneColumnAtTheEndOfEachRowOfAGrid) {
+  const auto widths = [](int64_t columns) {
+    Doubles x(columns * 4 * 80);
+    Doubles y = x;
+    const absl::InlinedVector<Axis, 4> axes = {{.size = columns, .stride = 1},
+                                               {.size = 4, .stride = 80 * columns},
+                                               {.size = 80, .stride = columns}};
+    const Launch launch =
+        Plan(R"(stencil f(x: f64[I, J, K], y: f64[I, J, K]) {
+                                    let s = scan forward K (c = 0.0) { yield c + x; };
+                                    let t = scan backward K (c = 0.0) { yield c + s; };
+                                    y = t; })",
+             {Array{.data = x.data(), .axes = axes}, Array{.data = y.data(), .axes = axes}},
+             Contiguous::kHorizontal);
+    return launch.column_groups[0].cuts.back().size;
+  };
+  EXPECT_EQ(widths(129), 129);
+  EXPECT_EQ(widths(256), 128);
+  EXPECT_EQ(widths(257), 144);
 }
 
 TEST(Launch, DoesWithoutTilesIfOneCouldOverwriteAnother) {

@@ -32,7 +32,7 @@ static __device__ __forceinline__ f64 RoughInverse(f64 x) {
   return x;
 }
 )",
-    .power_source = kPowerSource,
+    .power_source = PowerSource,
     .division_source = kDivisionSource,
     .parked_variable = "__shared__ $0 $1_of[$2];\nvolatile $0& $1 = $1_of[Thread0()];\n$1",
     .function = "static __device__ __forceinline__",

@@ -9,81 +9,11 @@
 #ifndef STENCILD_BACKENDS_CUDA_POWER_H_
 #define STENCILD_BACKENDS_CUDA_POWER_H_
 
-#include "absl/strings/string_view.h"
+#include <string>
 
 namespace stencild::backends::cuda {
 
-// A name that ends in `_low` holds what rounding has dropped from the value of the same name.
-inline constexpr absl::string_view kPowerSource = R"(
-// Chebyshev interpolants of (2 atanh(f) - 2 f) / f^3 as a function of f^2, and of
-// (exp(r) - 1 - r) / r^2. The highest coefficient comes first.
-static __constant__ f64 kOfLog[] = {
-    0.14616562422104645, 0.15331712479381301, 0.1818288939967772, 0.2222221113102852,
-    0.2857142862599856,  0.39999999999899455, 0.666666666666667};
-static __constant__ f64 kOfExp[] = {
-    2.0914707069612355e-9, 2.510524515390137e-8,   2.7557273594799413e-7, 2.755725533255441e-6,
-    2.480158732558584e-5,  1.9841269874873975e-4,  1.3888888888883737e-3, 8.33333333332612e-3,
-    0.04166666666666667,   0.1666666666666667,     0.5};
-
-template <int kCount>
-static __device__ __forceinline__ f64 Polynomial(const f64 (&coefficients)[kCount], f64 x) {
-  f64 sum = coefficients[0];
-#pragma unroll
-  for (int i = 1; i < kCount; ++i) sum = fma(sum, x, coefficients[i]);
-  return sum;
-}
-
-// Both `x` and the result must be normal.
-static __device__ __forceinline__ f64 TimesPowerOfTwo(f64 x, int n) {
-  return __hiloint2double(u32(__double2hiint(x)) + (u32(n) << 20), __double2loint(x));
-}
-
-// The same for an `x` near 1, where the result may underflow or overflow.
-static __device__ __forceinline__ f64 TimesAnyPowerOfTwo(f64 x, int n) {
-  n = n < -2000 ? -2000 : n > 2000 ? 2000 : n;
-  return TimesPowerOfTwo(x, n >> 1) * TimesPowerOfTwo(1, n - (n >> 1));
-}
-
-// The result has a meaning only if `x` is positive and finite, and |y| <= 8.
-static __device__ __forceinline__ f64 OrdinaryPower(f64 x, f64 y) {
-  // The first part of log(2) has so few digits that its products with exponents are exact.
-  const f64 log2 = 0x1.62e42fefa38p-1, log2_low = 0x1.ef35793c7673p-45;
-
-  // x = 2^e * (1 + f) / (1 - f), where |f| < 0.172. Then log(x) = e log(2) + 2 f + 2 f^3 / 3 + ...
-  const bool is_subnormal = __double2hiint(x) < 0x00100000;
-  if (is_subnormal) x *= 0x1p54;
-  const int binade = i32(u32(__double2hiint(x)) - 0x3fe6a09e) >> 20;
-  const int e = is_subnormal ? binade - 54 : binade;
-  const f64 u = TimesPowerOfTwo(x, -binade) - 1, divisor = u + 2;
-  const f64 rough = RoughInverse(divisor), error = fma(-divisor, rough, 1.0);
-  const f64 inverse = fma(fma(error, error, error), rough, rough);
-  const f64 f = u * inverse, f_low = inverse * fma(-f, u, fma(-2.0, f, u));
-  const f64 square = f * f, head = fma(2.0, f, e * log2);
-  f64 tail = fma(f64(e), log2_low, fma(2.0, f, e * log2 - head));
-  tail = fma(fma(2.0, square, 2.0), f_low, tail);
-  tail = fma(Polynomial(kOfLog, square), square * f, tail);
-
-  // y log(x) = n log(2) + r, where |r| < 0.347. Adding `shift` rounds to an integer.
-  const f64 product = y * head, rest = fma(y, tail, fma(y, head, -product));
-  const f64 shift = 0x1.8p52, shifted = fma(product + rest, 0x1.71547652b82fep0, shift);
-  const int n = __double2loint(shifted);
-  const f64 a = fma(shift - shifted, log2, product), b = fma(shift - shifted, log2_low, rest);
-  const f64 r = a + b, r_low = (a - r) + b;
-
-  const f64 first = 1 + r, first_low = (1 - first) + r;
-  const f64 exp_r = first + fma(Polynomial(kOfExp, r), r * r, fma(r_low, first, first_low));
-  return fabs(y) < 0.94 ? TimesPowerOfTwo(exp_r, n) : TimesAnyPowerOfTwo(exp_r, n);
-}
-
-static __device__ __forceinline__ f64 Power(f64 x, f64 y) {
-  const f64 infinity = FromBits(u64(0x7ff) << 52), nan = FromBits(u64(0xfff) << 51);
-  const bool is_ordinary = x > 0 & x < infinity;
-  const f64 ordinary = OrdinaryPower(x, y);
-  if (!(fabs(y) <= 8 && (is_ordinary || y != rint(y)))) return pow(x, y);
-  const f64 limit = (x == 0) == (y < 0) ? infinity : 0;
-  return is_ordinary ? ordinary : x == 0 | fabs(x) == infinity ? limit : nan;
-}
-)";
+std::string PowerSource();
 
 }  // namespace stencild::backends::cuda
 

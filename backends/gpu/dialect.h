@@ -1,6 +1,8 @@
 #ifndef STENCILD_BACKENDS_GPU_DIALECT_H_
 #define STENCILD_BACKENDS_GPU_DIALECT_H_
 
+#include <string>
+
 #include "absl/strings/string_view.h"
 #include "compiler/machine.h"
 
@@ -26,8 +28,8 @@ struct Dialect {
   //   f32 FromBits(u32), f64 FromBits(u64)  reinterpret bits as a float
   //   u32 Opaque(u32)                       returns its argument, hidden from the optimiser
   absl::string_view preamble;
-  // If `math.double_power` is the dialect's own function, this defines it.
-  absl::string_view power_source;
+  // If `math.double_power` is the dialect's own function, this returns its definition.
+  std::string (*power_source)() = [] { return std::string(); };
   // If the dialect has a quicker division of f64 than its operator, this defines:
   //   f64 Divide(f64, f64, Doubt&)          divides, and notes it if the result may be wrong
   //   bool Doubt::Any()                     tells whether there is such a note

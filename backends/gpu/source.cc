@@ -97,7 +97,8 @@ absl::StatusOr<Source> EmitSource(const ir::Program& program, const v1::Variant&
   std::vector<Function> functions;
   std::string text = absl::StrCat(
       absl::Substitute(kTypes, variant.wide_offsets() ? "u64" : "u32"), dialect.preamble,
-      dialect.power_source, dialect.division_source, absl::Substitute(kFunctions, dialect.function),
+      dialect.power_source(), dialect.division_source,
+      absl::Substitute(kFunctions, dialect.function),
       FixedKernel(kCopy, abi::kCopySymbol, "CopyParameters", kMaxRank, dialect, functions));
 
   bool needs_write = false;

@@ -263,6 +263,7 @@ LLVMValueRef InstructionEmitter::GivesUp(const Instruction& loop, LLVMValueRef t
 }
 
 LLVMValueRef InstructionEmitter::EmitInstruction(Value value) {
+  if (unmet_.contains(value)) return module_.Splat(module_.Constant(false), emitted_.lanes.count);
   const Instruction& instruction = kernel_.instructions[value];
   switch (instruction.kind) {
     case InstructionKind::kConstant:

@@ -10,6 +10,7 @@
 #define STENCILD_BACKENDS_CPU_INSTRUCTION_EMITTER_H_
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -28,6 +29,8 @@ class InstructionEmitter : ControlFlow {
 
   const Emitted& emitted() const { return emitted_; }
   void set_lanes(const Lanes& lanes) { ahead_.lanes = emitted_.lanes = lanes; }
+  // Declares that these conditions of the innermost loop hold in no lane.
+  void set_unmet(const std::set<compiler::Value>& conditions) { unmet_ = conditions; }
 
   // Emits the instructions that have `depth` loops around them. `coordinate` is the index of the
   // innermost of those loops.
@@ -39,6 +42,8 @@ class InstructionEmitter : ControlFlow {
   // Call the first of these before a sweep, and the second at the end of each of its levels.
   void StartCarries(const compiler::Sweep& sweep);
   void UpdateCarries(const compiler::Sweep& sweep);
+  // The variable of each carry since StartCarries(), or null for one that is not used.
+  const std::vector<LLVMValueRef>& carries() const { return carries_; }
 
   void EmitStores();
 
@@ -69,6 +74,7 @@ class InstructionEmitter : ControlFlow {
   // The values that `emitted_` will have kColumnsAhead iterations later in the loop that encloses
   // the vector loop.
   Emitted ahead_;
+  std::set<compiler::Value> unmet_;
   // The variable of each carry that is used.
   std::vector<LLVMValueRef> carries_;
   // The variable of each state of a `while`.

@@ -1,13 +1,17 @@
 #include "backends/cpu/kernel_emitter.h"
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "backends/cpu/control_flow.h"
+#include "backends/cpu/edges.h"
 #include "backends/cpu/instruction_emitter.h"
 #include "backends/cpu/interior.h"
 #include "backends/cpu/lanes.h"
 #include "backends/cpu/memory.h"
+#include "backends/cpu/rows.h"
+#include "backends/cpu/streaming.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -23,11 +27,14 @@ class KernelEmitter : ControlFlow {
       : ControlFlow(module),
         kernel_(kernel),
         lane_count_(LaneCount(kernel, plan, module.target().machine())),
+        vectors_in_a_row_(VectorsInARow(kernel, plan, lane_count_)),
+        edges_(FindEdges(kernel)),
         module_(module),
         builder_(module.builder()),
         function_(module.BeginFunction(kernel.symbol, kArity)),
+        streaming_(module, kernel, plan, lane_count_, LLVMGetParam(function_, kFormulas)),
         memory_(module, kernel, plan, LLVMGetParam(function_, kBuffers),
-                LLVMGetParam(function_, kGeometry)),
+                LLVMGetParam(function_, kGeometry), streaming_),
         point_(kernel, plan, module, memory_, LLVMGetParam(function_, kFormulas)) {}
 
   void Emit() {
@@ -42,6 +49,7 @@ class KernelEmitter : ControlFlow {
           WholeVectors(module_, kernel_, memory_, ranges_[kernel_.loops.size() - 1], lane_count_);
     }
     EmitInside(0, nullptr);
+    streaming_.Finish();
     LLVMBuildRetVoid(builder_);
   }
 
@@ -62,8 +70,14 @@ class KernelEmitter : ControlFlow {
     if (loops_left > 1) {
       Repeat(NewVariable(ranges_[depth].start), 1, ranges_[depth].stop,
              [&](LLVMValueRef index) { EmitInside(depth + 1, index); });
+    } else if (loops_left == 1 && inner_columns_) {
+      EmitColumn(depth, *inner_columns_);
+    } else if (loops_left == 1 && vectors_in_a_row_) {
+      EmitRows(depth, *kernel_.sweep, *vectors_in_a_row_);
     } else if (loops_left == 1) {
-      inner_columns_ ? EmitColumn(depth, *inner_columns_) : EmitVectorLoop(depth);
+      ForEachVector(ranges_[depth], interior_, [&](LLVMValueRef first, Lanes::Loads loads) {
+        EmitVector(depth, first, loads);
+      });
     } else if (kernel_.sweep) {
       EmitSweep(depth, *kernel_.sweep);
     } else if (point_.emitted().lanes.loads == Lanes::Loads::kUnclamped) {
@@ -78,23 +92,49 @@ class KernelEmitter : ControlFlow {
     return Less(module_.Ramp(first, lane_count_), module_.Splat(range.stop, lane_count_));
   }
 
+  // Starts an iteration of the vector loop, and returns its coordinates.
+  LLVMValueRef StartVector(LLVMValueRef first, Lanes::Loads loads) {
+    const Range range = ranges_[kernel_.loops.size() - 1];
+    LLVMValueRef active = loads == Lanes::Loads::kMasked ? Active(first, range) : nullptr;
+    point_.set_lanes({lane_count_, first, range.stop, active, loads,
+                      inner_columns_ ? &inner_columns_->distances() : nullptr,
+                      vectors_in_a_row_.has_value()});
+    return module_.Ramp(first, lane_count_);
+  }
+
   // Emits one iteration of the vector loop, which lies inside `depth` other loops.
   void EmitVector(int depth, LLVMValueRef first, Lanes::Loads loads) {
-    LLVMValueRef active = loads == Lanes::Loads::kMasked ? Active(first, ranges_[depth]) : nullptr;
-    point_.set_lanes({lane_count_, first, ranges_[depth].stop, active, loads,
-                      inner_columns_ ? &inner_columns_->distances() : nullptr});
-    EmitInside(depth + 1, module_.Ramp(first, lane_count_));
+    EmitInside(depth + 1, StartVector(first, loads));
   }
 
   void EmitColumn(int depth, const InnerColumns& inner) {
     const Range range = ranges_[depth];
-    const auto loop = [&](Lanes::Loads loads) {
-      Repeat(NewVariable(range.start), lane_count_, range.stop,
-             [&](LLVMValueRef first) { EmitVector(depth, first, loads); });
+    const auto loop = [&](absl::FunctionRef<void(LLVMValueRef)> body) {
+      Repeat(NewVariable(range.start), lane_count_, range.stop, body);
     };
+    const Range between = edges_.empty() ? Range()
+                                         : BetweenEdges(module_, kernel_, edges_, point_.emitted(),
+                                                        range, lane_count_);
     IfElse(
-        inner.Holds(point_.emitted()), [&] { loop(Lanes::Loads::kUnclamped); },
-        [&] { loop(Lanes::Loads::kMasked); });
+        inner.Holds(point_.emitted()),
+        [&] { loop([&](LLVMValueRef first) { EmitInnerVector(depth, first, between); }); },
+        [&] {
+          loop([&](LLVMValueRef first) { EmitVector(depth, first, Lanes::Loads::kMasked); });
+        });
+  }
+
+  // A vector that starts in `between` meets none of the edges.
+  void EmitInnerVector(int depth, LLVMValueRef first, Range between) {
+    const auto emit = [&] { EmitVector(depth, first, Lanes::Loads::kUnclamped); };
+    if (edges_.empty()) return emit();
+    IfElse(
+        LLVMBuildAnd(builder_, Less(Plus(between.start, -1), first), Less(first, between.stop), ""),
+        [&] {
+          point_.set_unmet(edges_);
+          emit();
+          point_.set_unmet({});
+        },
+        emit);
   }
 
   void EmitStoresOfInnerColumn() {
@@ -108,46 +148,86 @@ class KernelEmitter : ControlFlow {
         });
   }
 
-  void EmitVectorLoop(int depth) {
-    const Range range = ranges_[depth];
-    If(Less(interior_.start, interior_.stop), [&] {
-      Repeat(NewVariable(interior_.start), lane_count_, interior_.stop,
-             [&](LLVMValueRef first) { EmitVector(depth, first, Lanes::Loads::kWhole); });
+  // The vectors in `interior` need no masks.
+  void ForEachVector(Range range, Range interior,
+                     absl::FunctionRef<void(LLVMValueRef, Lanes::Loads)> body) {
+    If(Less(interior.start, interior.stop), [&] {
+      Repeat(NewVariable(interior.start), lane_count_, interior.stop,
+             [&](LLVMValueRef first) { body(first, Lanes::Loads::kWhole); });
     });
     // One loop takes the vectors before and after the interior. It has a guard of its own, so that
     // what is hoisted out of it costs nothing when there are none.
     const auto past_interior = [&](LLVMValueRef at) {
-      return LLVMBuildSelect(builder_, LLVMBuildICmp(builder_, LLVMIntEQ, at, interior_.start, ""),
-                             interior_.stop, at, "");
+      return LLVMBuildSelect(builder_, LLVMBuildICmp(builder_, LLVMIntEQ, at, interior.start, ""),
+                             interior.stop, at, "");
     };
     LLVMValueRef counter = NewVariable(past_interior(range.start));
     If(Less(Get(counter), range.stop), [&] {
       Repeat(counter, 0, range.stop, [&](LLVMValueRef first) {
-        EmitVector(depth, first, Lanes::Loads::kMasked);
+        body(first, Lanes::Loads::kMasked);
         Set(counter, past_interior(Plus(first, lane_count_)));
       });
     });
   }
 
-  void EmitSweep(int depth, const compiler::Sweep& sweep) {
-    const Range range = ranges_[depth];
-    point_.StartCarries(sweep);
+  void ForEachLevel(const compiler::Sweep& sweep, absl::FunctionRef<void(LLVMValueRef)> body) {
+    const Range range = ranges_.back();
     If(Less(range.start, range.stop), [&] {
       LLVMValueRef ends = LLVMBuildAdd(builder_, range.start, Plus(range.stop, -1), "");
       Repeat(NewVariable(range.start), 1, range.stop, [&](LLVMValueRef level) {
-        point_.EmitAt(depth + 1, sweep.backward ? LLVMBuildSub(builder_, ends, level, "") : level);
-        point_.UpdateCarries(sweep);
-        if (!sweep.folds) point_.EmitStores();
+        body(sweep.backward ? LLVMBuildSub(builder_, ends, level, "") : level);
       });
+    });
+  }
+
+  void EmitSweep(int depth, const compiler::Sweep& sweep) {
+    point_.StartCarries(sweep);
+    ForEachLevel(sweep, [&](LLVMValueRef level) {
+      point_.EmitAt(depth + 1, level);
+      point_.UpdateCarries(sweep);
+      if (!sweep.folds) point_.EmitStores();
     });
     if (sweep.folds) point_.EmitStores();
   }
 
+  // Emits the vector loop, which lies inside `depth` other loops, together with the sweep.
+  void EmitRows(int depth, const compiler::Sweep& sweep, int vectors) {
+    const Range range = ranges_[depth];
+    const int columns = vectors * lane_count_;
+    Repeat(NewVariable(range.start), columns, range.stop, [&](LLVMValueRef start) {
+      const Range row = {start, module_.CallIntrinsic("llvm.smin", {LLVMTypeOf(start)},
+                                                      {Plus(start, columns), range.stop})};
+      RowOfCarries carries(module_, row.start, vectors, lane_count_);
+      const auto start_vector = [&](LLVMValueRef first, Lanes::Loads loads) {
+        point_.EmitAt(depth + 1, StartVector(first, loads));
+        point_.StartCarries(sweep);
+      };
+      Repeat(NewVariable(row.start), lane_count_, row.stop, [&](LLVMValueRef first) {
+        start_vector(first, Lanes::Loads::kMasked);
+        carries.Save(point_.carries(), first);
+      });
+      const Range interior = WholeVectors(module_, kernel_, memory_, row, lane_count_);
+      ForEachLevel(sweep, [&](LLVMValueRef level) {
+        ForEachVector(row, interior, [&](LLVMValueRef first, Lanes::Loads loads) {
+          start_vector(first, loads);
+          carries.Restore(point_.carries(), first);
+          point_.EmitAt(depth + 2, level);
+          point_.UpdateCarries(sweep);
+          carries.Save(point_.carries(), first);
+          point_.EmitStores();
+        });
+      });
+    });
+  }
+
   const Kernel& kernel_;
   const int lane_count_;
+  const std::optional<int> vectors_in_a_row_;
+  const std::set<compiler::Value> edges_;
   Module& module_;
   LLVMBuilderRef builder_;
   LLVMValueRef function_;
+  Streaming streaming_;
   Memory memory_;
   InstructionEmitter point_;
   // The range of each parallel loop, and then that of the sweep.

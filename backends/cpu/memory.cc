@@ -19,8 +19,12 @@ using compiler::Value;
 constexpr int kNearbyRows = 3;
 
 Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan,
-               LLVMValueRef buffers, LLVMValueRef geometry)
-    : module_(module), kernel_(kernel), plan_(plan), varies_(VariesAcrossLanes(kernel)) {
+               LLVMValueRef buffers, LLVMValueRef geometry, Streaming& streaming)
+    : module_(module),
+      kernel_(kernel),
+      plan_(plan),
+      streaming_(streaming),
+      varies_(VariesAcrossLanes(kernel)) {
   for (const Instruction& instruction : kernel.instructions) {
     if (instruction.kind == InstructionKind::kLoad || instruction.kind == InstructionKind::kWhile) {
       buffers_[instruction.id];
@@ -111,6 +115,20 @@ LLVMValueRef Memory::Advance(const Buffer& buffer, LLVMValueRef address, LLVMVal
                        "");
 }
 
+// Moves `address` from the start of an axis to `coordinate`, which may be a vector.
+LLVMValueRef Memory::Along(const Buffer& buffer, int axis, LLVMValueRef address,
+                           LLVMValueRef coordinate, bool clamps) {
+  LLVMBuilderRef builder = module_.builder();
+  const auto wide = [&](LLVMValueRef x) { return module_.Splat(x, Module::LanesOf(coordinate)); };
+  LLVMValueRef index = LLVMBuildSub(builder, coordinate, wide(buffer.axes[axis].start), "");
+  if (clamps) {
+    // Read as unsigned, an index before the start lies beyond the end, so one clamp serves both.
+    index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)},
+                                  {index, wide(buffer.axes[axis].last)});
+  }
+  return Advance(buffer, address, LLVMBuildMul(builder, index, wide(buffer.axes[axis].stride), ""));
+}
+
 LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
                              const Emitted& emitted, int lane, Indices indices) {
   LLVMBuilderRef builder = module_.builder();
@@ -153,14 +171,8 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
       address = Advance(buffer, address, module_.Index(displaced.offset + lane));
       continue;
     }
-    // Read as unsigned, an index before the start lies beyond the end, so one clamp serves both.
-    const Axis& axis = buffer.axes[i];
-    LLVMValueRef index =
-        LLVMBuildSub(builder, InLane(coordinates[i], emitted, lane), axis.start, "");
-    if (indices != Indices::kUnclamped && (!is_inner || varies_[coordinates[i]])) {
-      index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, axis.last});
-    }
-    address = Advance(buffer, address, LLVMBuildMul(builder, index, axis.stride, ""));
+    const bool clamps = indices != Indices::kUnclamped && (!is_inner || varies_[coordinates[i]]);
+    address = Along(buffer, i, address, InLane(coordinates[i], emitted, lane), clamps);
   }
   return address;
 }
@@ -228,6 +240,21 @@ LLVMValueRef Memory::ReadLanes(const Instruction& load, const Emitted& emitted) 
   return value;
 }
 
+// Loads the lanes through a vector of addresses. This suits a rare path better than ReadLanes(),
+// whose many addresses LLVM would compute before the loop, whether or not they are needed.
+LLVMValueRef Memory::Gather(const Instruction& load, const Emitted& emitted) {
+  const Buffer& buffer = buffers_.at(load.id);
+  const int lanes = emitted.lanes.count;
+  LLVMValueRef addresses = buffer.data;
+  for (int i = 0; i < load.operands.size(); ++i) {
+    addresses = Along(buffer, i, addresses, emitted.values[load.operands[i]], true);
+  }
+  LLVMTypeRef type = module_.MemoryType(buffer.type, lanes);
+  return module_.CallIntrinsic(
+      "llvm.masked.gather", {type, LLVMTypeOf(addresses)},
+      {addresses, module_.Splat(module_.Constant(true), lanes), LLVMGetPoison(type)});
+}
+
 // The lanes are neighbouring columns, and each has computed its own index along the axis
 // `computed`, as in a vertical remap. Those are usually within one of the first lane's, and then
 // three vector loads hold all the lanes.
@@ -247,29 +274,24 @@ LLVMValueRef Memory::ReadNearbyRows(const Instruction& load, const Emitted& emit
   const auto read_row = [&](int row) {
     LLVMValueRef address = buffer.data;
     for (int i = 0; i < load.operands.size(); ++i) {
-      const Axis& axis = buffer.axes[i];
       LLVMValueRef at =
           i == computed ? flow.Plus(lowest, row) : InLane(load.operands[i], emitted, 0);
-      LLVMValueRef index = LLVMBuildSub(builder, at, axis.start, "");
-      if (i != run.axis) {
-        index = module_.CallIntrinsic("llvm.umin", {LLVMTypeOf(index)}, {index, axis.last});
-        index = LLVMBuildMul(builder, index, axis.stride, "");
-      }
-      address = Advance(buffer, address, index);
+      address = Along(buffer, i, address, at, i != run.axis);
     }
     return ReadMasked(type, address, buffer.axes[run.axis], run.offset, emitted.lanes);
   };
 
   LLVMValueRef result = module_.NewVariable(type);
   flow.IfElse(
-      flow.Any(is_at_least(kNearbyRows)), [&] { flow.Set(result, ReadLanes(load, emitted)); },
+      LLVMBuildNot(builder, flow.Any(is_at_least(kNearbyRows)), ""),
       [&] {
         LLVMValueRef value = read_row(0);
         for (int row = 1; row < kNearbyRows; ++row) {
           value = LLVMBuildSelect(builder, is_at_least(row), read_row(row), value, "");
         }
         flow.Set(result, value);
-      });
+      },
+      [&] { flow.Set(result, Gather(load, emitted)); });
   return flow.Get(result);
 }
 
@@ -370,7 +392,10 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
     return;
   }
   LLVMValueRef address = address_of(0);
-  if (lanes.active == nullptr) return write(value, address);
+  if (lanes.active == nullptr) {
+    const bool may_stream = streaming_.Suits(store.buffer);
+    return may_stream ? streaming_.Store(store.buffer, value, address) : write(value, address);
+  }
   module_.CallIntrinsic("llvm.masked.store", {LLVMTypeOf(value), LLVMTypeOf(address)},
                         {value, address, lanes.active});
 }

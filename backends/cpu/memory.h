@@ -19,6 +19,7 @@
 
 #include "absl/types/span.h"
 #include "backends/cpu/module.h"
+#include "backends/cpu/streaming.h"
 #include "compiler/loops/loops.h"
 
 namespace stencild::backends::cpu {
@@ -49,6 +50,8 @@ struct Lanes {
   } loads = Loads::kWhole;
   // With kUnclamped: for each distance of a displaced load, the range to clamp it to.
   const std::map<compiler::Value, Range>* distances = nullptr;
+  // Whether the vector loop lies inside the sweep, as rows.h describes.
+  bool is_in_row = false;
 };
 
 // What a kernel's code has computed so far.
@@ -83,8 +86,9 @@ class Memory {
   // Emits the loads of each buffer's pointer and extents. `buffers` and `geometry` are the
   // KernelFunction's arguments of those names.
   Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan, LLVMValueRef buffers,
-         LLVMValueRef geometry);
+         LLVMValueRef geometry, Streaming& streaming);
 
+  Streaming& streaming() { return streaming_; }
   const Buffer& buffer(compiler::BufferId id) const { return buffers_.at(id); }
   std::optional<Run> RunOf(compiler::BufferId id,
                            absl::Span<const compiler::Value> coordinates) const;
@@ -126,16 +130,20 @@ class Memory {
   LLVMValueRef InLane(compiler::Value coordinate, const Emitted& emitted, int lane);
   LLVMValueRef Read(const Buffer& buffer, LLVMValueRef address, int lanes);
   LLVMValueRef ReadLanes(const compiler::Instruction& load, const Emitted& emitted);
+  LLVMValueRef Gather(const compiler::Instruction& load, const Emitted& emitted);
   LLVMValueRef ReadNearbyRows(const compiler::Instruction& load, const Emitted& emitted, Run run,
                               int computed);
   LLVMValueRef ReadScattered(const compiler::Instruction& load, const Emitted& emitted);
   LLVMValueRef ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Axis& axis, int64_t offset,
                           const Lanes& lanes);
   LLVMValueRef Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements);
+  LLVMValueRef Along(const Buffer& buffer, int axis, LLVMValueRef address, LLVMValueRef coordinate,
+                     bool clamps);
 
   Module& module_;
   const compiler::Kernel& kernel_;
   const v1::Plan& plan_;
+  Streaming& streaming_;
   std::map<compiler::BufferId, Buffer> buffers_;
   // For each instruction, whether it changes along the vector loop.
   std::vector<bool> varies_;

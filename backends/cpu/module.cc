@@ -184,6 +184,13 @@ LLVMValueRef Module::LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t
   return value;
 }
 
+void Module::MarkNontemporal(LLVMValueRef store) {
+  constexpr absl::string_view kName = "nontemporal";
+  LLVMMetadataRef one = LLVMValueAsMetadata(Constant(int32_t{1}));
+  LLVMSetMetadata(store, LLVMGetMDKindIDInContext(context_, kName.data(), kName.size()),
+                  LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, &one, 1)));
+}
+
 LLVMValueRef Module::CallIntrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads,
                                    std::vector<LLVMValueRef> arguments) {
   const unsigned id = LLVMLookupIntrinsicID(name.data(), name.size());

@@ -56,6 +56,7 @@ class Module {
 
   // Loads the element `index` of an array that does not change during the call.
   LLVMValueRef LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index);
+  void MarkNontemporal(LLVMValueRef store);
 
   LLVMValueRef CallIntrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads,
                              std::vector<LLVMValueRef> arguments);

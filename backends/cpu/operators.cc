@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "backends/cpu/power.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -17,7 +18,7 @@ constexpr const char* kVectorMath = "libmvec.so.1";
 // Only exp, log and pow use libmvec, because physics code spends its time in them. The other
 // functions serve mostly to set up geometry, where differences of nearby sines magnify the larger
 // error of the vector routines. They call the scalar routine for each lane, and so give the same
-// bits as compiled C++.
+// bits as compiled C++. See also power.h.
 bool UsesVectorRoutine(Operator op) { return op == kExp || op == kLog || op == kPower; }
 
 // The routines of different widths round differently. So every call fills one register, and a
@@ -61,9 +62,14 @@ LLVMValueRef CallMath(Module& module, Operator op, ScalarType type, const Operan
                                                        : Name(op),
                                         type == ScalarType::kF32 ? "f" : "");
   if (Module::LanesOf(operands[0]) == 1) return module.CallLibrary(kScalarMath, name, operands);
-  return module.target().vector_math_bytes != 0 && UsesVectorRoutine(op)
-             ? CallVectorRoutine(module, name, type, operands)
-             : CallForEachLane(module, name, operands);
+  const auto library = [&] {
+    return module.target().vector_math_bytes != 0 && UsesVectorRoutine(op)
+               ? CallVectorRoutine(module, name, type, operands)
+               : CallForEachLane(module, name, operands);
+  };
+  return op == kPower && type == ScalarType::kF64 && module.target().has_fused_multiply_add
+             ? EmitPower(module, operands[0], operands[1], library)
+             : library();
 }
 
 LLVMValueRef Compare(Module& module, Operator op, ScalarType type, const Operands& operands) {

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
+#include "backends/cpu/control_flow.h"
+#include "base/abi/cpu.h"
+
 namespace stencild::backends::cpu {
 namespace {
 
 using compiler::Value;
 
-constexpr int kCacheLine = 64;
-
 // In a sweep, each level of each field is a short stream of its own. Each is prefetched this many
 // bytes ahead.
 constexpr int kAcrossASweep = 2 * kCacheLine;
+// A sweep by rows prefetches the same columns this many levels ahead.
+constexpr int kLevelsAhead = 3;
 
 }  // namespace
 
@@ -43,19 +46,35 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
   if (along_innermost != 1 || !streams_.emplace(id, stream).second) return;
 
   const int element_bytes = SizeOf(static_cast<ScalarType>(buffer.type()));
-  if (kernel_.sweep) {
-    Emit(memory_.Address(id, stream, now_), kAcrossASweep, element_bytes);
-  } else {
-    Emit(memory_.Address(id, stream, ahead_), 0, element_bytes);
+  LLVMValueRef address = memory_.Address(id, stream, kernel_.sweep ? now_ : ahead_);
+  LLVMValueRef distance = module_.Index(kernel_.sweep ? kAcrossASweep : 0);
+  if (kernel_.sweep && now_.lanes.is_in_row) {
+    const auto axis = std::ranges::find(buffer.dimensions(), innermost);
+    if (axis == buffer.dimensions().end()) return;
+    distance = LLVMBuildMul(
+        module_.builder(), memory_.buffer(id).axes[axis - buffer.dimensions().begin()].stride,
+        module_.Index(int64_t{kLevelsAhead} * kernel_.sweep->step() * element_bytes), "");
   }
+  address = Advance(address, distance);
+  const auto emit = [&] { Emit(address, now_.lanes.count * element_bytes); };
+  if (!memory_.streaming().Suits(id)) return emit();
+  // A streaming store must not find its line in the cache.
+  ControlFlow flow(module_);
+  LLVMValueRef is_whole =
+      flow.Less(flow.Plus(now_.lanes.first, now_.lanes.count - 1), now_.lanes.stop);
+  LLVMValueRef is_streamed =
+      LLVMBuildAnd(module_.builder(), is_whole, memory_.streaming().AppliesAt(address), "");
+  flow.If(LLVMBuildNot(module_.builder(), is_streamed, ""), emit);
 }
 
-void Prefetcher::Emit(LLVMValueRef address, int bytes_ahead, int element_bytes) {
+LLVMValueRef Prefetcher::Advance(LLVMValueRef address, LLVMValueRef bytes) {
+  return LLVMBuildGEP2(module_.builder(), module_.Type(ScalarType::kU8), address, &bytes, 1, "");
+}
+
+void Prefetcher::Emit(LLVMValueRef address, int bytes) {
   const auto number = [&](int32_t n) { return module_.Constant(n); };
-  for (int done = 0; done < now_.lanes.count * element_bytes; done += kCacheLine) {
-    LLVMValueRef distance = module_.Index(bytes_ahead + done);
-    LLVMValueRef line =
-        LLVMBuildGEP2(module_.builder(), module_.Type(ScalarType::kU8), address, &distance, 1, "");
+  for (int done = 0; done < bytes; done += kCacheLine) {
+    LLVMValueRef line = Advance(address, module_.Index(done));
     // The three numbers ask for a read, into every level of the cache, of data and not
     // instructions.
     module_.CallIntrinsic("llvm.prefetch", {module_.PointerType()},

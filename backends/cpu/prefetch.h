@@ -36,7 +36,8 @@ class Prefetcher {
   void Add(compiler::BufferId id, absl::Span<const compiler::Value> coordinates);
 
  private:
-  void Emit(LLVMValueRef address, int bytes_ahead, int element_bytes);
+  LLVMValueRef Advance(LLVMValueRef address, LLVMValueRef bytes);
+  void Emit(LLVMValueRef address, int bytes);
 
   Module& module_;
   Memory& memory_;

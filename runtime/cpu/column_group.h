@@ -17,7 +17,7 @@ struct Call {
   const v1::Plan& plan;
   const Launch& launch;
   absl::Span<const KernelFunction> kernels;
-  // The address of each buffer, and the bits of each formula's value.
+  // The address of each buffer, and the KernelFunction's argument `formulas`.
   absl::Span<char* const> addresses;
   absl::Span<const uint64_t> formulas;
   // Holds Launch::tile_bytes for each of the MostThreads() threads.

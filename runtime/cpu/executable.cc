@@ -33,6 +33,32 @@ absl::StatusOr<char*> Workspace(int64_t bytes) {
   return memory.get() + kBytesAroundTemporaries;
 }
 
+bool ExceedCaches(absl::Span<const Argument> arguments) {
+  // A server's processor has less cache than this for each of its cores.
+  constexpr double kCacheOfAThread = 8 << 20;
+  double bytes = 0;
+  for (const Argument& argument : arguments) {
+    const auto* array = std::get_if<Array>(&argument);
+    if (array == nullptr) continue;
+    double size = SizeOf(array->type);
+    for (const Axis& axis : array->axes) size *= static_cast<double>(axis.size);
+    bytes += size;
+  }
+  return bytes > kCacheOfAThread * MostThreads();
+}
+
+// If only some rows of an output start a cache line, streaming just those measured slower.
+bool HaveAlignedRows(const v1::Plan& plan, const Launch& launch) {
+  for (int id = 0; id < plan.buffers_size(); ++id) {
+    if (plan.buffers(id).kind() != v1::Plan::Buffer::RESULT) continue;
+    const int element_bytes = SizeOf(static_cast<ScalarType>(plan.buffers(id).type()));
+    for (const Extent& extent : launch.geometry[id]) {
+      if (extent.stride != 1 && extent.stride * element_bytes % kCacheLine != 0) return false;
+    }
+  }
+  return true;
+}
+
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(v1::Artifact artifact, Signature signature, SharedObject code,
@@ -61,8 +87,9 @@ class CpuExecutable final : public Executable {
     static uint64_t element_of_empty_buffers = 0;
     const std::vector<char*> addresses =
         Addresses(*launch, arguments, workspace, &element_of_empty_buffers);
-    std::vector<uint64_t> bits(formulas.size());
+    std::vector<uint64_t> bits(formulas.size() + 1);
     std::ranges::transform(formulas, bits.begin(), &Scalar::bits);
+    bits.back() = ExceedCaches(arguments) && HaveAlignedRows(plan(), *launch) ? 1 : 0;
 
     const Call call{plan(),    *launch, kernels_,
                     addresses, bits,    workspace + launch->workspace_bytes};

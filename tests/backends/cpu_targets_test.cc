@@ -72,6 +72,28 @@ TEST(CpuTargets, AScanHasNoMoreLanesThanATileHasColumns) {
               AllOf(HasSubstr("<16 x float>"), Not(HasSubstr("<32 x float>"))));
 }
 
+TEST(CpuTargets, OnlyALightKernelStreamsAnOutputThatNothingReads) {
+  const auto assembly = [](const std::string& body) {
+    const std::string text = "stencil f(x: f64[I, J], y: f64[I, J]) {" + body + "}";
+    return Compile(text, "x86-64-v4", "assembly").listing;
+  };
+  EXPECT_THAT(assembly("y = 2 * x;"), AllOf(HasSubstr("vmovnt"), HasSubstr("sfence")));
+  for (const char* body : {"y = y + x;", "y = exp(x);", "y = 2 * x; x = y[I + 1];"}) {
+    EXPECT_THAT(assembly(body), Not(HasSubstr("vmovnt"))) << body;
+  }
+}
+
+TEST(CpuTargets, AScanOfContiguousColumnsKeepsARowOfCarries) {
+  const auto llvm = [](const std::string& axes) {
+    return Compile("stencil f(x: f64[" + axes +
+                       "]) { let s = scan forward K (c = 0.0) { yield c + x; }; x = s; }",
+                   "x86-64-v4", "llvm")
+        .listing;
+  };
+  EXPECT_THAT(llvm("K, Cell"), HasSubstr("alloca [16 x <16 x double>]"));
+  EXPECT_THAT(llvm("Cell, K"), Not(HasSubstr("alloca [")));
+}
+
 TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {
   if (!runtime::cpu::HostRuns("x86-64")) GTEST_SKIP() << "this is another architecture";
   for (const Target& target : kTargets) {

@@ -145,7 +145,7 @@ void Forward(const Kernel* kernel, char* const* buffers, const Geometry* geometr
   wire.Send(entry.symbol());
   wire.Send(std::span(buffers, artifact.plan().buffers_size()));
   wire.Send(std::span(geometry, artifact.plan().buffers_size()));
-  wire.Send(std::span(formulas, artifact.plan().formulas_size()));
+  wire.Send(std::span(formulas, artifact.plan().formulas_size() + 1));
   wire.Send(std::span(ranges, entry.loops_size() + (entry.has_sweep() ? 1 : 0)));
   std::vector<Block> blocks = BlocksOf(*kernel, buffers, geometry);
   PlaceInSharedFile(blocks);

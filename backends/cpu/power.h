@@ -1,0 +1,23 @@
+// Emits a power of a vector of f64 in line.
+//
+// Microphysics spends most of its time in powers. libmvec's routine is slower than this, and much
+// slower where a base is zero. The method and its error, which
+// is below one unit in the last place, are those of backends/cuda/power.cc.
+
+#ifndef STENCILD_BACKENDS_CPU_POWER_H_
+#define STENCILD_BACKENDS_CPU_POWER_H_
+
+#include "absl/functional/function_ref.h"
+#include "backends/cpu/module.h"
+
+namespace stencild::backends::cpu {
+
+// `library` emits the call of a routine that takes any operands. Only rare lanes use its result.
+//
+// Requires: the target has fused multiply-add.
+LLVMValueRef EmitPower(Module& module, LLVMValueRef base, LLVMValueRef exponent,
+                       absl::FunctionRef<LLVMValueRef()> library);
+
+}  // namespace stencild::backends::cpu
+
+#endif  // STENCILD_BACKENDS_CPU_POWER_H_

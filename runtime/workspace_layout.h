@@ -13,9 +13,9 @@ class WorkspaceLayout {
  public:
   // Reserves `bytes` until ReleaseUpTo(end), and returns their offset, which starts a cache line.
   int64_t Take(int64_t bytes, int64_t end) {
-    bytes = (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+    bytes = (bytes + kLongestLine - 1) / kLongestLine * kLongestLine;
     // Buffers a whole number of pages apart would compete for the same few lines of a cache.
-    if (bytes % kPage == 0) bytes += kCacheLine;
+    if (bytes % kPage == 0) bytes += kLongestLine;
     int64_t offset = 0;
     for (const auto& [start, stop] : taken_) {
       if (offset + bytes <= start) break;
@@ -37,7 +37,7 @@ class WorkspaceLayout {
 
  private:
   // This is the cache line of a GPU, which is twice that of a CPU.
-  static constexpr int64_t kCacheLine = 128;
+  static constexpr int64_t kLongestLine = 128;
   static constexpr int64_t kPage = 4096;
 
   // `taken_` maps the start of each reservation to its stop. `ends_` maps the time at which a

@@ -11,8 +11,9 @@ foreach(configuration IN LISTS llvm_configurations)
 endforeach()
 
 stencild_library(cpu
-  SOURCES cpu.cc edges.cc instruction_emitter.cc interior.cc kernel_emitter.cc lanes.cc linker.cc memory.cc
-          module.cc operators.cc parallel.cc power.cc prefetch.cc rows.cc streaming.cc window.cc
+  SOURCES cpu.cc edges.cc instruction_emitter.cc interior.cc kernel_emitter.cc lanes.cc linker.cc
+          memory.cc module.cc operators.cc parallel.cc power.cc prefetch.cc rows.cc streaming.cc
+          window.cc
   PUBLIC stencild::compiler
   PRIVATE lldELF lldCommon LLVM)
 target_include_directories(stencild_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})

@@ -9,7 +9,9 @@
 //
 // So the vector loop's body is emitted twice: without masks for the interior, which interior.h
 // finds, and with masks for the rest. Both copies do the same arithmetic, so a point's value does
-// not depend on which of them computes it.
+// not depend on which of them computes it. A kernel with edges (edges.h) gets a third copy.
+//
+// A sweep lies inside the vector loop, unless it goes by rows (rows.h).
 
 #ifndef STENCILD_BACKENDS_CPU_KERNEL_EMITTER_H_
 #define STENCILD_BACKENDS_CPU_KERNEL_EMITTER_H_

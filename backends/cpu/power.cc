@@ -67,6 +67,7 @@ Real Polynomial(absl::Span<const double> coefficients, Real x) {
     }
     return Real{x.module, sum};
   };
+  // The highest coefficient comes first, so the last one belongs to the even terms.
   const size_t first_odd = coefficients.size() % 2;
   const Real odd = sum_from(first_odd);
   return Fma(odd, x, sum_from(1 - first_odd));

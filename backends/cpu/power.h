@@ -1,8 +1,9 @@
 // Emits a power of a vector of f64 in line.
 //
 // Microphysics spends most of its time in powers. libmvec's routine is slower than this, and much
-// slower where a base is zero. The method and its error, which
-// is below one unit in the last place, are those of backends/cuda/power.cc.
+// slower where a base is zero. The approximations are those of backends/cuda/power.cc, with an
+// error below one unit in the last place. Negative, subnormal and infinite bases, exponents above
+// 8 and extreme results are left to the library.
 
 #ifndef STENCILD_BACKENDS_CPU_POWER_H_
 #define STENCILD_BACKENDS_CPU_POWER_H_

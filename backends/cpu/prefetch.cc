@@ -46,16 +46,7 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
   if (along_innermost != 1 || !streams_.emplace(id, stream).second) return;
 
   const int element_bytes = SizeOf(static_cast<ScalarType>(buffer.type()));
-  LLVMValueRef address = memory_.Address(id, stream, kernel_.sweep ? now_ : ahead_);
-  LLVMValueRef distance = module_.Index(kernel_.sweep ? kAcrossASweep : 0);
-  if (kernel_.sweep && now_.lanes.is_in_row) {
-    const auto axis = std::ranges::find(buffer.dimensions(), innermost);
-    if (axis == buffer.dimensions().end()) return;
-    distance = LLVMBuildMul(
-        module_.builder(), memory_.buffer(id).axes[axis - buffer.dimensions().begin()].stride,
-        module_.Index(int64_t{kLevelsAhead} * kernel_.sweep->step() * element_bytes), "");
-  }
-  address = Advance(address, distance);
+  LLVMValueRef address = Ahead(id, stream, element_bytes);
   const auto emit = [&] { Emit(address, now_.lanes.count * element_bytes); };
   if (!memory_.streaming().Suits(id)) return emit();
   // A streaming store must not find its line in the cache.
@@ -65,6 +56,21 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
   LLVMValueRef is_streamed =
       LLVMBuildAnd(module_.builder(), is_whole, memory_.streaming().AppliesAt(address), "");
   flow.If(LLVMBuildNot(module_.builder(), is_streamed, ""), emit);
+}
+
+// Returns the address that the stream reaches a little later.
+LLVMValueRef Prefetcher::Ahead(compiler::BufferId id, absl::Span<const Value> stream,
+                               int element_bytes) {
+  if (!kernel_.sweep) return memory_.Address(id, stream, ahead_);
+  LLVMValueRef here = memory_.Address(id, stream, now_);
+  const auto& dimensions = plan_.buffers(id).dimensions();
+  const auto levels = std::ranges::find(dimensions, kernel_.sweep->dimension);
+  if (!now_.lanes.is_in_row || levels == dimensions.end()) {
+    return Advance(here, module_.Index(kAcrossASweep));
+  }
+  LLVMValueRef stride = memory_.buffer(id).axes[levels - dimensions.begin()].stride;
+  const int bytes = kLevelsAhead * kernel_.sweep->step() * element_bytes;
+  return Advance(here, LLVMBuildMul(module_.builder(), stride, module_.Index(bytes), ""));
 }
 
 LLVMValueRef Prefetcher::Advance(LLVMValueRef address, LLVMValueRef bytes) {

@@ -36,6 +36,8 @@ class Prefetcher {
   void Add(compiler::BufferId id, absl::Span<const compiler::Value> coordinates);
 
  private:
+  LLVMValueRef Ahead(compiler::BufferId id, absl::Span<const compiler::Value> stream,
+                     int element_bytes);
   LLVMValueRef Advance(LLVMValueRef address, LLVMValueRef bytes);
   void Emit(LLVMValueRef address, int bytes);
 

@@ -29,7 +29,7 @@ std::optional<int> VectorsInARow(const compiler::Kernel& kernel, const v1::Plan&
   if (!result.has_contiguous() || result.contiguous() != kernel.loops.back()) return std::nullopt;
 
   const std::vector<int> depths = Depths(kernel);
-  int carried_bytes = 1;
+  int carried_bytes = 0;
   for (compiler::Value value = 0; value < kernel.instructions.size(); ++value) {
     const Instruction& each = kernel.instructions[value];
     if (each.kind == InstructionKind::kLoad && has_contiguous_levels(each.id)) return std::nullopt;
@@ -40,7 +40,8 @@ std::optional<int> VectorsInARow(const compiler::Kernel& kernel, const v1::Plan&
     }
     if (each.kind == InstructionKind::kCarry) carried_bytes += SizeOf(each.type);
   }
-  const int vectors = std::min(kMostColumns, kMostCarriedBytes / carried_bytes) / lanes;
+  const int columns = kMostCarriedBytes / std::max(carried_bytes, 1);
+  const int vectors = std::min(columns, kMostColumns) / lanes;
   return vectors > 1 ? std::optional(vectors) : std::nullopt;
 }
 

@@ -23,8 +23,8 @@ class Streaming {
   Streaming(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan, int lanes,
             LLVMValueRef formulas);
 
-  // Returns whether the buffer is an output that no kernel reads, and whether a vector of it fills
-  // whole lines.
+  // Returns whether the kernel may stream the buffer. It must be a light kernel for x86, and the
+  // buffer an output that no kernel reads, with vectors that fill whole lines.
   bool Suits(compiler::BufferId id) const { return held_.contains(id); }
   // Emits the test whether a vector at `address` is streamed in this call.
   LLVMValueRef AppliesAt(LLVMValueRef address);

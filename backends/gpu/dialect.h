@@ -34,8 +34,8 @@ struct Dialect {
   //   f64 Divide(f64, f64, Doubt&)          divides, and notes it if the result may be wrong
   //   bool Doubt::Any()                     tells whether there is such a note
   absl::string_view division_source;
-  // Such a dialect also declares with this the variable $1 of the type $0 in shared memory, once
-  // for each of $2 threads. It leaves the last statement open for an assignment.
+  // Declares the variable $1 of the type $0 in shared memory, for each of $2 threads. It ends with
+  // the left side of an assignment to it. A dialect with a `division_source` must have this too.
   absl::string_view parked_variable;
   // The qualifiers of a function that kernels call.
   absl::string_view function;

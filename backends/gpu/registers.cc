@@ -18,6 +18,8 @@ constexpr int kReservedRegisters = 32;
 
 // A thread that waits for memory gets at least this many, so that it can issue its loads together.
 constexpr int kFewestRegisters = 80;
+// With fewer than this, the registers would have room for more threads than some GPUs can run.
+constexpr int kFewestForArithmetic = 64;
 // No GPU refuses this many work groups on a multiprocessor.
 constexpr int kMostResidentGroups = 16;
 
@@ -47,9 +49,9 @@ int RegisterBudget(const compiler::Machine& machine, int threads) {
 
 int ResidentGroups(const compiler::Kernel& code, const compiler::Machine& machine, int threads,
                    bool is_arithmetic_bound) {
-  const int registers =
-      std::clamp(RegisterPressure(code) + kReservedRegisters,
-                 is_arithmetic_bound ? 0 : kFewestRegisters, machine.registers_per_thread);
+  const int registers = std::clamp(RegisterPressure(code) + kReservedRegisters,
+                                   is_arithmetic_bound ? kFewestForArithmetic : kFewestRegisters,
+                                   machine.registers_per_thread);
   return std::clamp(machine.registers_per_work_group / registers / threads, 1, kMostResidentGroups);
 }
 

@@ -20,7 +20,7 @@ class _Frozen(FrozenStencil):
     """GT4Py's own class sorts and copies its arguments twice, which is a third of a tiny call."""
 
     def __call__(self, **kwargs: Any) -> None:
-        if "exec_info" in kwargs or "origin" in kwargs or "domain" in kwargs:
+        if kwargs.get("exec_info") is not None or "origin" in kwargs or "domain" in kwargs:
             super().__call__(**kwargs)
         else:
             stencil: Any = self.stencil_object

@@ -7,6 +7,7 @@
 #include "backends/cpu/control_flow.h"
 #include "backends/cpu/window.h"
 #include "base/abi/cpu.h"
+#include "compiler/loops/while_loops.h"
 
 namespace stencild::backends::cpu {
 
@@ -18,13 +19,31 @@ using compiler::Value;
 // The first lane's row, and one on each side of it.
 constexpr int kNearbyRows = 3;
 
+namespace {
+
+// Returns, for each instruction, whether it lies in a branch or a `while`. An offset along the
+// vector loop does not count, because addresses are formed without its value.
+std::vector<bool> AreConditional(const compiler::Kernel& kernel) {
+  std::vector<bool> conditional;
+  for (const Value loop : EnclosingWhiles(kernel)) conditional.push_back(loop != kNone);
+  for (const compiler::Branch& branch : kernel.branches) {
+    for (Value value = branch.first; value < branch.end; ++value) {
+      conditional[value] = kernel.loops.empty() || !OffsetAlong(kernel, value, kernel.loops.back());
+    }
+  }
+  return conditional;
+}
+
+}  // namespace
+
 Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan,
                LLVMValueRef buffers, LLVMValueRef geometry, Streaming& streaming)
     : module_(module),
       kernel_(kernel),
       plan_(plan),
       streaming_(streaming),
-      varies_(VariesAcrossLanes(kernel)) {
+      varies_(VariesAcrossLanes(kernel)),
+      is_conditional_(AreConditional(kernel)) {
   for (const Instruction& instruction : kernel.instructions) {
     if (instruction.kind == InstructionKind::kLoad || instruction.kind == InstructionKind::kWhile) {
       buffers_[instruction.id];
@@ -362,6 +381,30 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
   return LLVMBuildICmp(builder, LLVMIntNE, value, LLVMConstNull(type), "");
 }
 
+void Memory::Stream(const compiler::Store& store, LLVMValueRef value, const Emitted& emitted) {
+  // With the vector loop's coordinate fixed, LLVM moves the test out of that loop.
+  Emitted row = emitted;
+  row.lanes.first = module_.Index(0);
+  std::vector<LLVMValueRef> loads;
+  for (Value each = 0; each < kernel_.instructions.size(); ++each) {
+    const Instruction& load = kernel_.instructions[each];
+    if (load.kind != InstructionKind::kLoad || !RunOf(load.id, load.operands)) continue;
+    // A scan's temporaries would clash in a few rows each, and those would then lack a prefetch.
+    if (kernel_.sweep && buffer(load.id).is_temporary) continue;
+    // A coordinate that a branch or a loop computes is not known here.
+    if (std::ranges::any_of(load.operands, [&](Value x) -> bool { return is_conditional_[x]; })) {
+      continue;
+    }
+    loads.push_back(Address(load.id, load.operands, row, 0, Indices::kUnclamped));
+  }
+  const auto address_in = [&](const Emitted& place) {
+    return Address(store.buffer, store.coordinates, place, 0, Indices::kUnclamped);
+  };
+  streaming_.TestRow(address_in(row), loads,
+                     emitted.lanes.count * SizeOf(buffer(store.buffer).type));
+  streaming_.Store(store.buffer, value, address_in(emitted));
+}
+
 void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
   LLVMBuilderRef builder = module_.builder();
   const Lanes& lanes = emitted.lanes;
@@ -393,8 +436,7 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
   }
   LLVMValueRef address = address_of(0);
   if (lanes.active == nullptr) {
-    const bool may_stream = streaming_.Suits(store.buffer);
-    return may_stream ? streaming_.Store(store.buffer, value, address) : write(value, address);
+    return streaming_.Suits(store.buffer) ? Stream(store, value, emitted) : write(value, address);
   }
   module_.CallIntrinsic("llvm.masked.store", {LLVMTypeOf(value), LLVMTypeOf(address)},
                         {value, address, lanes.active});

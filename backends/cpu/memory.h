@@ -136,6 +136,7 @@ class Memory {
   LLVMValueRef ReadScattered(const compiler::Instruction& load, const Emitted& emitted);
   LLVMValueRef ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Axis& axis, int64_t offset,
                           const Lanes& lanes);
+  void Stream(const compiler::Store& store, LLVMValueRef value, const Emitted& emitted);
   LLVMValueRef Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements);
   LLVMValueRef Along(const Buffer& buffer, int axis, LLVMValueRef address, LLVMValueRef coordinate,
                      bool clamps);
@@ -147,6 +148,7 @@ class Memory {
   std::map<compiler::BufferId, Buffer> buffers_;
   // For each instruction, whether it changes along the vector loop.
   std::vector<bool> varies_;
+  std::vector<bool> is_conditional_;
 };
 
 }  // namespace stencild::backends::cpu

@@ -10,18 +10,23 @@
 namespace stencild::backends::cpu {
 namespace {
 
-// Streaming stores are slow to finish, so they hurt a kernel whose own accesses must wait for them.
-// Those are the stores to its stack, if it has calls or many values, and the loads of temporaries.
-bool IsLight(const compiler::Kernel& kernel, const v1::Plan& plan) {
+// The test for clashes is made once for each row, which pays only for the long rows of a grid.
+bool RunsAlongRowsOfAGrid(const compiler::Kernel& kernel, const v1::Plan& plan) {
+  const auto cuts_the_vector_loop = [&](const v1::Plan::ColumnGroup& group) {
+    return std::ranges::count(group.dimensions(), kernel.loops.back()) != 0;
+  };
+  return kernel.depth() == 3 && std::ranges::any_of(plan.column_groups(), cuts_the_vector_loop);
+}
+
+// A kernel with calls or with many values stores to its stack, and those stores would wait behind
+// the slow streaming ones. Its time goes into arithmetic anyway.
+bool IsLight(const compiler::Kernel& kernel) {
   constexpr size_t kMostInstructions = 150;
-  const auto would_wait = [&](const compiler::Instruction& each) {
-    if (each.kind == compiler::InstructionKind::kLoad) {
-      return plan.buffers(each.id).kind() == v1::Plan::Buffer::TEMPORARY;
-    }
+  const auto is_call = [](const compiler::Instruction& each) {
     return each.Is(each.op) && IsTranscendental(each.op, each.type);
   };
   return kernel.instructions.size() <= kMostInstructions &&
-         std::ranges::none_of(kernel.instructions, would_wait);
+         std::ranges::none_of(kernel.instructions, is_call);
 }
 
 std::set<ParameterId> LoadedParameters(const v1::Plan& plan) {
@@ -55,7 +60,9 @@ bool WritesEachElementOnce(const compiler::Kernel& kernel, const v1::Plan& plan,
 Streaming::Streaming(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan,
                      int lanes, LLVMValueRef formulas)
     : module_(module) {
-  if (module.target().architecture != Architecture::kX86 || !IsLight(kernel, plan)) return;
+  if (module.target().architecture != Architecture::kX86 || !IsLight(kernel) ||
+      !RunsAlongRowsOfAGrid(kernel, plan))
+    return;
   const std::set<ParameterId> loaded = LoadedParameters(plan);
   ControlFlow flow(module);
   for (const compiler::Store& store : kernel.stores) {
@@ -75,15 +82,38 @@ Streaming::Streaming(Module& module, const compiler::Kernel& kernel, const v1::P
   LLVMValueRef flag =
       module.LoadInvariant(module.Type(ScalarType::kI64), formulas, plan.formulas_size());
   is_allowed_ = LLVMBuildICmp(module.builder(), LLVMIntNE, flag, module.Index(0), "");
-  forbidden_bits_ = LLVMBuildSelect(module.builder(), is_allowed_, module.Index(kCacheLine - 1),
-                                    module.Index(-1), "");
+  forbidden_bits_ = flow.NewVariable(module.Index(-1));
+}
+
+void Streaming::TestRow(LLVMValueRef store, absl::Span<const LLVMValueRef> loads,
+                        int vector_bytes) {
+  constexpr int kPage = 4096;
+  // A load has been seen to wait for a store this many vectors before the one that is held back.
+  constexpr int kUnfinishedVectors = 4;
+  LLVMBuilderRef builder = module_.builder();
+  ControlFlow flow(module_);
+  LLVMValueRef streams = is_allowed_;
+  for (LLVMValueRef load : loads) {
+    LLVMValueRef behind = LLVMBuildSub(builder, BitsOf(store), BitsOf(load), "");
+    behind =
+        LLVMBuildAnd(builder, flow.Plus(behind, -vector_bytes - 1), module_.Index(kPage - 1), "");
+    LLVMValueRef is_clear =
+        flow.Less(module_.Index(int64_t{kUnfinishedVectors} * vector_bytes), behind);
+    streams = LLVMBuildAnd(builder, streams, is_clear, "");
+  }
+  flow.Set(forbidden_bits_,
+           LLVMBuildSelect(builder, streams, module_.Index(kCacheLine - 1), module_.Index(-1), ""));
 }
 
 LLVMValueRef Streaming::AppliesAt(LLVMValueRef address) {
-  LLVMBuilderRef builder = module_.builder();
-  LLVMValueRef bits = LLVMBuildPtrToInt(builder, address, LLVMTypeOf(forbidden_bits_), "");
-  return LLVMBuildICmp(builder, LLVMIntEQ, LLVMBuildAnd(builder, bits, forbidden_bits_, ""),
+  LLVMValueRef forbidden = ControlFlow(module_).Get(forbidden_bits_);
+  return LLVMBuildICmp(module_.builder(), LLVMIntEQ,
+                       LLVMBuildAnd(module_.builder(), BitsOf(address), forbidden, ""),
                        module_.Index(0), "");
+}
+
+LLVMValueRef Streaming::BitsOf(LLVMValueRef address) {
+  return LLVMBuildPtrToInt(module_.builder(), address, module_.Type(ScalarType::kI64), "");
 }
 
 void Streaming::Store(compiler::BufferId id, LLVMValueRef value, LLVMValueRef address) {

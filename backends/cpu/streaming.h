@@ -3,15 +3,17 @@
 // nothing in the cache, and so the runtime allows it only in calls that are too large to stay
 // there.
 //
-// Each vector is held back until the next one is ready. A processor makes a load wait for an
-// earlier store with the same place in a page, and large arrays usually begin at the same place. So
-// `out[i] = a[i - 1]` would otherwise wait for memory in every iteration.
+// A processor makes a load wait for an unfinished store with the same place in a page, and
+// streaming stores are slow to finish. Large arrays often begin at the same place, so `out[i] = a[i
+// - 1]` would wait for memory in every iteration. Each vector is therefore held back until the next
+// one is ready. A row whose loads would still clash with its stores is not streamed.
 
 #ifndef STENCILD_BACKENDS_CPU_STREAMING_H_
 #define STENCILD_BACKENDS_CPU_STREAMING_H_
 
 #include <map>
 
+#include "absl/types/span.h"
 #include "backends/cpu/module.h"
 #include "compiler/loops/loops.h"
 
@@ -23,10 +25,12 @@ class Streaming {
   Streaming(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan, int lanes,
             LLVMValueRef formulas);
 
-  // Returns whether the kernel may stream the buffer. It must be a light kernel for x86, and the
-  // buffer an output that no kernel reads, with vectors that fill whole lines.
+  // Returns whether the kernel may stream the buffer. It must be a light kernel on a grid, for x86,
+  // and the buffer an output that no kernel reads, with vectors that fill whole lines.
   bool Suits(compiler::BufferId id) const { return held_.contains(id); }
-  // Emits the test whether a vector at `address` is streamed in this call.
+  // Decides whether the current row is streamed, from addresses that one iteration would access.
+  void TestRow(LLVMValueRef store, absl::Span<const LLVMValueRef> loads, int vector_bytes);
+  // Emits the test whether a vector at `address` is streamed, by the latest decision.
   LLVMValueRef AppliesAt(LLVMValueRef address);
   // Stores the vector `value`, with a streaming store where that applies.
   void Store(compiler::BufferId id, LLVMValueRef value, LLVMValueRef address);
@@ -41,12 +45,13 @@ class Streaming {
     LLVMValueRef address;
   };
 
+  LLVMValueRef BitsOf(LLVMValueRef address);
   void Write(const Held& held);
 
   Module& module_;
   std::map<compiler::BufferId, Held> held_;
   LLVMValueRef is_allowed_ = nullptr;
-  // An address is streamed if it has none of these bits.
+  // A variable. An address is streamed if it has none of these bits.
   LLVMValueRef forbidden_bits_ = nullptr;
 };
 

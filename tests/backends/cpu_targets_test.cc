@@ -74,7 +74,7 @@ TEST(CpuTargets, AScanHasNoMoreLanesThanATileHasColumns) {
 
 TEST(CpuTargets, OnlyALightKernelStreamsAnOutputThatNothingReads) {
   const auto assembly = [](const std::string& body) {
-    const std::string text = "stencil f(x: f64[I, J], y: f64[I, J]) {" + body + "}";
+    const std::string text = "stencil f(x: f64[J, K, I], y: f64[J, K, I]) {" + body + "}";
     return Compile(text, "x86-64-v4", "assembly").listing;
   };
   EXPECT_THAT(assembly("y = 2 * x;"), AllOf(HasSubstr("vmovnt"), HasSubstr("sfence")));

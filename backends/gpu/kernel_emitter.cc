@@ -164,7 +164,7 @@ class KernelEmitter {
   // first attempt with quick divisions, it executes `leave` where it succeeds.
   std::string Step(const std::string& results, absl::string_view leave) {
     const bool varying = kernel_.sweep.has_value();
-    const std::string sure = Instructions(varying) + results;
+    std::string sure = Instructions(varying) + results;
     if (!attempt_.is_made) return sure;
     divides_quickly_ = true;
     const std::string attempt =

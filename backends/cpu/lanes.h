@@ -4,7 +4,7 @@
 //
 //   out = a + b                 4 lanes, or 8 if the loop's length is known to be a multiple of 8
 //   a small scan                8 lanes
-//   a long chain of exp, log    16 lanes
+//   a long chain of exp, log    16 lanes, or 4 in a scan that goes by rows
 
 #ifndef STENCILD_BACKENDS_CPU_LANES_H_
 #define STENCILD_BACKENDS_CPU_LANES_H_

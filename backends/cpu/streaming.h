@@ -1,12 +1,11 @@
 // Emits streaming stores, which write whole cache lines straight to memory. An ordinary store first
 // reads the line that it changes, so streaming saves half of an output's traffic. But it leaves
-// nothing in the cache, and so the runtime allows it only in calls that are too large to stay
-// there.
+// nothing in the cache, so the runtime allows it only in calls that are too large to stay there.
 //
 // A processor makes a load wait for an unfinished store with the same place in a page, and
-// streaming stores are slow to finish. Large arrays often begin at the same place, so `out[i] = a[i
-// - 1]` would wait for memory in every iteration. Each vector is therefore held back until the next
-// one is ready. A row whose loads would still clash with its stores is not streamed.
+// streaming stores are slow to finish. Large arrays often begin at the same place, so a kernel that
+// reads `a[i - 1]` would wait for memory in every iteration. Each vector is therefore held back
+// until the next one is ready. A row whose loads would still clash with its stores is not streamed.
 
 #ifndef STENCILD_BACKENDS_CPU_STREAMING_H_
 #define STENCILD_BACKENDS_CPU_STREAMING_H_

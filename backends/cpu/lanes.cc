@@ -83,11 +83,10 @@ int LanesToHideLatency(const compiler::Kernel& kernel, const v1::Plan& plan,
       machine.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
 
   // The vectors of a row overlap by themselves, and narrow ones skip more of the costly branches.
-  const auto is_math = [](const Instruction& x) {
-    return x.Is(x.op) && IsTranscendental(x.op, x.type);
-  };
-  if (std::ranges::any_of(kernel.instructions, is_math) && VectorsInARow(kernel, plan, one))
+  if (std::ranges::any_of(kernel.instructions, &Instruction::IsMath) &&
+      VectorsInARow(kernel, plan, one)) {
     return one;
+  }
   // The registers of a wide vector are independent, so one is computed while another waits.
   if (longest_chain > kLongChain && 2 * longest_chain > cycles) {
     return std::min(4, kMostBytes / machine.vector_bytes) * one;

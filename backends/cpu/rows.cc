@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "backends/cpu/control_flow.h"
-#include "base/values/arithmetic.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -34,10 +33,7 @@ std::optional<int> VectorsInARow(const compiler::Kernel& kernel, const v1::Plan&
     const Instruction& each = kernel.instructions[value];
     if (each.kind == InstructionKind::kLoad && has_contiguous_levels(each.id)) return std::nullopt;
     // What depends only on the column is computed again at each level of a row.
-    if (depths[value] == kernel.depth() - 1 && each.kind == InstructionKind::kApply &&
-        IsTranscendental(each.op, each.type)) {
-      return std::nullopt;
-    }
+    if (depths[value] == kernel.depth() - 1 && each.IsMath()) return std::nullopt;
     if (each.kind == InstructionKind::kCarry) carried_bytes += SizeOf(each.type);
   }
   const int columns = kMostCarriedBytes / std::max(carried_bytes, 1);

@@ -5,7 +5,6 @@
 
 #include "backends/cpu/control_flow.h"
 #include "base/abi/cpu.h"
-#include "base/values/arithmetic.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -22,11 +21,8 @@ bool RunsAlongRowsOfAGrid(const compiler::Kernel& kernel, const v1::Plan& plan) 
 // the slow streaming ones. Its time goes into arithmetic anyway.
 bool IsLight(const compiler::Kernel& kernel) {
   constexpr size_t kMostInstructions = 150;
-  const auto is_call = [](const compiler::Instruction& each) {
-    return each.Is(each.op) && IsTranscendental(each.op, each.type);
-  };
   return kernel.instructions.size() <= kMostInstructions &&
-         std::ranges::none_of(kernel.instructions, is_call);
+         std::ranges::none_of(kernel.instructions, &compiler::Instruction::IsMath);
 }
 
 std::set<ParameterId> LoadedParameters(const v1::Plan& plan) {

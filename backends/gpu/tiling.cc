@@ -56,7 +56,7 @@ int Cost(const Kernel& kernel) {
   for (const compiler::Instruction& each : kernel.instructions) {
     // The loops of a thread's points would run one after the other.
     if (each.kind == compiler::InstructionKind::kWhile) cost += kMostUnrolledCost;
-    cost += each.Is(each.op) && IsTranscendental(each.op, each.type) ? kCostOfMath : 1;
+    cost += each.IsMath() ? kCostOfMath : 1;
   }
   return cost;
 }

@@ -25,6 +25,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
+#include "base/values/arithmetic.h"
 #include "stencild/base/operator.h"
 #include "stencild/base/signature.h"
 #include "stencild/v1/artifact.pb.h"
@@ -80,6 +81,8 @@ struct Instruction {
   uint64_t bits = 0;
 
   bool Is(Operator other) const { return kind == InstructionKind::kApply && op == other; }
+  // Whether this applies a costly math function, such as exp.
+  bool IsMath() const { return kind == InstructionKind::kApply && IsTranscendental(op, type); }
   Scalar constant() const { return Scalar::FromBits(type, bits); }
   // The states of a kWhile. Other instructions have none.
   absl::Span<const Value> states() const {

@@ -102,6 +102,7 @@ void BindCall(nb::module_& module) {
       .def("run_on", [](const Loaded& self, uintptr_t stream,
                         const nb::tuple& objects) { Run(self, objects, stream); })
       .def("time", Time);
+  module.def("table_invalidations", TableInvalidations);
   module.def("invalidate_tables", InvalidateTables,
              "Call this after editing a neighbour table in place, before it is next passed.");
 }

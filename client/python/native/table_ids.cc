@@ -11,6 +11,8 @@ struct Contents {
 
 using Tables = WeakMap<Contents>;
 
+uint64_t invalidations = 0;
+
 Contents NewContents() {
   static uint64_t last = 0;
   return {++last};
@@ -23,7 +25,10 @@ uint64_t TableId(nanobind::handle owner) {
   return Tables::CanHold(owner) ? Tables::Insert(owner, NewContents()).id : 0;
 }
 
+uint64_t TableInvalidations() { return invalidations; }
+
 void InvalidateTables() {
+  ++invalidations;
   Tables::ForEach([](Contents& contents) { contents = NewContents(); });
 }
 

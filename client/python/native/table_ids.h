@@ -18,6 +18,9 @@ uint64_t TableId(nanobind::handle owner);
 // attributed to a single owner.
 void InvalidateTables();
 
+// Returns how often InvalidateTables() has been called.
+uint64_t TableInvalidations();
+
 }  // namespace stencild::python
 
 #endif  // STENCILD_CLIENT_PYTHON_NATIVE_TABLE_IDS_H_

@@ -89,6 +89,26 @@ def test_only_static_values_that_are_not_horizontal_bounds_are_compiled_in(compi
     assert compilations() == before + 1
 
 
+def test_a_static_float_is_an_argument_unless_it_is_an_exponent_or_a_condition(compilations):
+    @gtx.field_operator
+    def damp(x: Column, rate: float, power: float) -> Column:
+        if rate > 0.0:
+            x = x * (2.0 * rate)
+        return x**power
+
+    compiled = damp.with_backend(cpu).with_compilation_options(static_params=["rate", "power"])
+
+    def result_and_compilations(rate, power):
+        before, out = compilations(), field([K], [0])
+        compiled(field([K], [3]), rate, power, out=out, offset_provider={})
+        return out.asnumpy()[0], compilations() - before
+
+    assert result_and_compilations(1.0, 2.0) == (36, 1)
+    assert result_and_compilations(0.5, 2.0) == (9, 0)
+    assert result_and_compilations(-1.0, 2.0) == (9, 1)
+    assert result_and_compilations(0.5, 1.0) == (3, 1)
+
+
 def test_a_static_integer_may_be_both_a_horizontal_bound_and_a_value(backend):
     @gtx.program
     def both(x: Plane, y: Plane, n: int32):
@@ -145,7 +165,7 @@ def test_an_artifact_pickles_and_takes_only_the_tables_that_it_uses():
 
 
 def test_an_artifact_is_lowered_again_for_other_tables_where_its_source_is_at_hand():
-    full = {"V2E": table(V2E, np.zeros((3, 3)), skip_value=None)}
+    full = {"V2E": table(V2E, np.zeros((3, 3)), skip_value=-2)}
     out = field([Vertex], np.zeros(3))
     original = compile_total(tables())
     pickled = pickle.dumps(original)

@@ -121,7 +121,7 @@ def test_a_table_need_not_have_row_zero_or_any_row(backend):
         assert result == [42, 21][: len(rows)]
 
 
-def test_table_contents_are_not_in_the_key_but_the_skip_value_is(compilations):
+def test_tables_with_and_without_missing_neighbours_share_a_binary(compilations):
     cpu = stencild.gt4py.cpu
     on_vertices(total, cpu, edges())
     before = compilations()
@@ -130,7 +130,24 @@ def test_table_contents_are_not_in_the_key_but_the_skip_value_is(compilations):
     assert compilations() == before
     full = {"V2E": table(V2E, [[2, 2, 2], [0, 0, 0], [1, 1, 1]], skip_value=None)}
     assert on_vertices(total, cpu, edges(), provider=full) == [93, 33, 63]
-    assert compilations() == before + 1
+    assert compilations() == before
+
+
+def test_minus_one_is_an_index_in_a_table_without_a_skip_value(backend):
+    compiled, out = total.with_backend(backend), field([Vertex], [0])
+    provider = {"V2E": table(V2E, [[0, 1]], skip_value=None)}
+
+    def result(x):
+        compiled(x, out=out, offset_provider=provider)
+        return out.asnumpy().tolist()
+
+    from_minus_one = field([Edge], [100, 10, 20], start=-1)
+    assert result(from_minus_one) == [32]
+    provider["V2E"].ndarray[:] = table(V2E, [[-1, 1]]).ndarray
+    stencild.invalidate_tables()
+    assert result(from_minus_one) == [122]
+    with pytest.raises(stencild.ArgumentError, match="-1"):
+        result(edges())
 
 
 def test_a_table_edited_in_place_is_read_again_after_invalidation(backend):

@@ -19,15 +19,16 @@ from stencild import _native
 from stencild._errors import ArgumentError
 from stencild._options import Options, daemon_for
 from stencild.gt4py._lowering import Lowered
-from stencild.gt4py._signature import table_types
+from stencild.gt4py._tables import table_types
 from stencild.gt4py._values import leaves
 
 
 class _Loaded(NamedTuple):
     lowered: Lowered
     stencil: _native.Stencil
-    # The tables that it was last found to suit.
+    # The tables that it was last found to suit, and the count of invalidations at that time.
     tables: Sequence[weakref.ref[Any]] = ()
+    invalidations: int = 0
 
 
 class Executable:
@@ -43,22 +44,28 @@ class Executable:
     def _suit(self, provider: Mapping[str, common.NeighborTable]) -> _Loaded:
         """GT4Py picks an executable by the tables' addresses, which other tables may inherit."""
         loaded = self._current
+        invalidations = _native.table_invalidations()
         if not table_types(provider).items() <= loaded.lowered.table_types.items():
             if loaded.lowered.source.lower is None:
                 raise ArgumentError(
                     "the program was compiled in another process, for other kinds of tables"
                 )
             loaded = self._load(loaded.lowered.source.lower(provider))
-        self._current = loaded = loaded._replace(tables=[weakref.ref(t) for t in provider.values()])
+        tables = [weakref.ref(table) for table in provider.values()]
+        self._current = loaded = loaded._replace(tables=tables, invalidations=invalidations)
         return loaded
 
     def __call__(
         self, /, *args: Any, offset_provider: Mapping[str, common.NeighborTable], **kwargs: Any
     ) -> None:
-        lowered, stencil, known = self._current
+        lowered, stencil, known, invalidations = self._current
         tables = offset_provider.values()
-        if len(known) != len(tables) or not all(map(is_, map(call, known), tables)):
-            lowered, stencil, _ = self._suit(offset_provider)
+        if (
+            len(known) != len(tables)
+            or not all(map(is_, map(call, known), tables))
+            or invalidations != _native.table_invalidations()
+        ):
+            lowered, stencil, _, _ = self._suit(offset_provider)
         if kwargs:
             args += tuple(kwargs[name] for name in lowered.parameters[len(args) :])
         if lowered.takes_tuples:

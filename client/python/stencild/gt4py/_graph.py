@@ -3,7 +3,7 @@
 The evaluator decides which operations a program performs, and `Graph` adds them to the IR's
 builder. GT4Py converts types and broadcasts implicitly where the IR is strict, so `Graph` inserts
 the nodes that make this explicit. It also tracks what a Value knows beyond its node: which
-neighbours of a list may be missing, and which integers came from static arguments. For example,
+neighbours of a list may be missing, and which numbers came from static arguments. For example,
 with a table E2C that has missing neighbours:
 
     GT4Py:  neighbor_sum(w * p(E2C), axis=E2CDim)
@@ -72,7 +72,7 @@ class Graph:
 
     def known(self, value: Value) -> float | None:
         """Return the number that `value` holds if it is a constant, and otherwise None."""
-        return self.builder.value_of(value.node)
+        return self.builder.value_of(value.at_compilation)
 
     def type_of(self, value: Value) -> str:
         return self.builder.type_of(value.node)
@@ -81,7 +81,10 @@ class Graph:
         if self.type_of(value) == type_:
             return value
         unfolded = None if value.unfolded is None else self.builder.cast(value.unfolded, type_)
-        return Value(self.builder.cast(value.node, type_), value.slots, unfolded)
+        result = Value(self.builder.cast(value.node, type_), value.slots, unfolded)
+        if value.folded is None:
+            return result
+        return self._with_constant(result, self.builder.cast(value.folded, type_))
 
     def apply(self, operator: str, *operands: Value) -> Value:
         """Cast the operands to their common type, and apply a pointwise operator to them."""
@@ -261,7 +264,22 @@ class Graph:
         unfolded = None
         if self.builder.is_uniform(node) and any(each.unfolded is not None for each in operands):
             unfolded = self.builder.apply(operator, [each.at_launch for each in operands])
-        return Value(node, self.slots_of(operands), unfolded)
+        result = Value(node, self.slots_of(operands), unfolded)
+        if all(each.folded is None for each in operands):
+            return result
+        folded = self.builder.apply(operator, [each.at_compilation for each in operands])
+        return self._with_constant(result, folded)
+
+    def _with_constant(self, value: Value, folded: int) -> Value:
+        """Note that `value`, which depends on a static float, equals the node `folded`.
+
+        A condition or an integer becomes that constant, since it may rule out a branch.
+        """
+        if self.builder.value_of(folded) is None:
+            return value
+        if self.type_of(value)[0] == "f":
+            return dataclasses.replace(value, folded=folded)
+        return Value(folded, value.slots)
 
     def _choose(self, choose: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
         """Call `choose` on both values in their common type.

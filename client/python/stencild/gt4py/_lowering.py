@@ -20,8 +20,9 @@ from stencild.gt4py import _names
 from stencild.gt4py._evaluator import Evaluator, Scope
 from stencild.gt4py._operators import Operator
 from stencild.gt4py._powers import GraphWithPowers
-from stencild.gt4py._signature import Signature, table_types
+from stencild.gt4py._signature import Signature
 from stencild.gt4py._source import Source
+from stencild.gt4py._tables import table_types
 from stencild.gt4py._values import Intersection, Interval, Value, expect, map_leaves
 
 

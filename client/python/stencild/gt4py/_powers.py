@@ -80,6 +80,9 @@ class GraphWithPowers(Graph):
         return self._on_parts(functools.partial(super().broadcast, dimensions=dimensions), value)
 
     def _power(self, base: Value, exponent: Value) -> Value:
+        # Powers with a constant exponent are much cheaper, so a static one is compiled in.
+        if exponent.folded is not None:
+            exponent = Value(exponent.folded, exponent.slots)
         if self.type_of(base) == "f32" and self._suits_f32(exponent):
             return super().apply("power", base, self.cast(exponent, "f32"))
 

@@ -10,6 +10,7 @@ from gt4py.next.type_system import type_specifications as ts
 
 from stencild import _native
 from stencild._errors import ProgramError
+from stencild.gt4py._tables import is_table, skip_value
 from stencild.gt4py._values import Slots, Value
 
 # Maps the names of scalar types that GT4Py and NumPy share to the IR's names.
@@ -26,25 +27,6 @@ def type_name(type_: ts.TypeSpec) -> str:
     if not isinstance(type_, ts.ScalarType) or type_.shape or type_.kind not in _KINDS:
         raise ProgramError(f"values of the type '{type_}' are not supported")
     return _KINDS[type_.kind]
-
-
-def _is_table(offset: Any) -> bool:
-    return common.is_neighbor_table(offset) and common.Domain.is_finite(offset.domain)
-
-
-def table_types(provider: common.OffsetProvider) -> dict[str, object]:
-    """Return, for each table, all the properties that a lowered program may depend on."""
-    return {
-        name: (
-            table.domain.dims,
-            table.domain.shape[1],
-            table.codomain,
-            table.dtype,
-            table.skip_value,
-        )
-        for name, table in provider.items()
-        if _is_table(table)
-    }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,7 +112,7 @@ class Signature:
                 f"the offset '{offset}' is not in the offset provider, which has {known}"
             )
         given = self._provider[offset]
-        if not _is_table(given):
+        if not is_table(given):
             raise ProgramError(
                 f"the offset '{offset}' is a {type(given).__name__}; only neighbour tables are "
                 "supported"
@@ -173,8 +155,7 @@ class Signature:
         return tuple(map(str, self._tables))
 
     def _skip_value(self, offset: str) -> int | None:
-        value = self._provider[offset].skip_value
-        return None if value is None else int(value)
+        return skip_value(self._provider[offset])
 
     def _offset_along(self, local: Dimension) -> str | None:
         """Return the name of a table whose slots run along `local`, preferably its namesake."""
@@ -182,7 +163,7 @@ class Signature:
             return None
         for offset in sorted(self._provider, key=lambda name: name != local.value):
             table = self._provider[offset]
-            if _is_table(table) and table.domain.dims[1] == local:
+            if is_table(table) and table.domain.dims[1] == local:
                 return offset
         return None
 
@@ -197,8 +178,10 @@ class Signature:
         node = self._builder.read(self._builder.add_scalar(self._unique(name), type_))
         if static is None:
             return Value(node)
-        is_integer = type_[0] in "iu"
-        return Value(self._builder.constant(static, type_), unfolded=node if is_integer else None)
+        constant = self._builder.constant(static, type_)
+        if type_[0] == "f":
+            return Value(node, folded=constant)
+        return Value(constant, unfolded=None if type_ == "bool" else node)
 
     def _unique(self, name: str) -> str:
         while name in self._names:

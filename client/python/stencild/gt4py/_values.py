@@ -40,11 +40,19 @@ class Value:
     # This is set if GT4Py declares an integer here, but a power has made `node` an f64. _powers.py
     # explains why.
     exact: "ExactInteger | None" = None
+    # A float that comes from static arguments is computed from the call's arguments, so that one
+    # binary serves all its values. This is the node of the constant that it equals.
+    folded: int | None = None
 
     @property
     def at_launch(self) -> int:
         """The node that computes this value from the call's arguments, even from static ones."""
         return self.node if self.unfolded is None else self.unfolded
+
+    @property
+    def at_compilation(self) -> int:
+        """The node of this value in which all static arguments are constants."""
+        return self.node if self.folded is None else self.folded
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

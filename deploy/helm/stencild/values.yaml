@@ -37,6 +37,8 @@ node:
   # The daemon holds these GPUs for its jobs. If models run in pods of their own, and need the
   # daemon only to compile, give it none.
   gpus: 1
+  # Set this, usually to "nvidia", if NVIDIA's container runtime is not the cluster's default.
+  runtimeClassName: ""
   options:
     cache-size: 2GiB
   resources:

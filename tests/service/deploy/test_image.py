@@ -114,17 +114,16 @@ def test_systemd_accepts_the_packages_unit_and_its_command_serves(buildah):
     assert printed == "status: serving\nthe daemon has stopped"
 
 
-def test_the_wheels_programs_need_no_package_but_openmp(buildah, folder, stencil_file):
+def test_the_wheels_programs_need_no_package(buildah, folder, stencil_file):
     (wheel,) = wire.ROOT.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(folder / "site")
     np.save(folder / "f.npy", np.arange(3.0))
     script = f"""
-        apt-get update -qq && apt-get install -y -qq libgomp1 >/dev/null 2>&1
-        chmod +x site/stencild.scripts/*
+        chmod +x site/stencild/bin/*
         ldd site/stencild/_native*.so | grep 'not found' && exit 1
-        site/stencild.scripts/stencilctl run {stencil_file(2).name} --in f=f.npy --out out=out.npy
-        site/stencild.scripts/stencilctl stop
+        site/stencild/bin/stencilctl run {stencil_file(2).name} --in f=f.npy --out out=out.npy
+        site/stencild/bin/stencilctl stop
     """
     buildah.shell("base", script, f"--volume={folder}:/mnt", "--workingdir=/mnt")
     assert np.load(folder / "out.npy").tolist() == [2, 3, 4]

@@ -62,6 +62,13 @@ def test_the_charts_values_take_effect():
     assert ("DaemonSet", "wx-node") not in render("node.enabled=false")
 
 
+def test_the_nodes_may_have_a_runtime_class():
+    assert "runtimeClassName" not in pod_of(render()["DaemonSet", "wx-node"])
+    objects = render("node.runtimeClassName=nvidia")
+    assert pod_of(objects["DaemonSet", "wx-node"])["runtimeClassName"] == "nvidia"
+    assert "runtimeClassName" not in pod_of(objects["StatefulSet", "wx-team"])
+
+
 def test_daemons_with_the_charts_arguments_form_two_tiers(start, folder, stencil_file):
     client = make_secrets(folder / "secrets", "*.wx-team-pods.lab.svc", "127.0.0.1")
     (folder / "hosts").write_text("127.0.0.1 wx-team-0.wx-team-pods.lab.svc\n")

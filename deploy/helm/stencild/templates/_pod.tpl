@@ -33,6 +33,9 @@ spec:
     runAsGroup: 10001
     fsGroup: 10001
     seccompProfile: {type: RuntimeDefault}
+  {{- with $own.runtimeClassName }}
+  runtimeClassName: {{ quote . }}
+  {{- end }}
   imagePullSecrets: {{ toJson $values.image.pullSecrets }}
   nodeSelector: {{ toJson $own.nodeSelector }}
   tolerations: {{ toJson $own.tolerations }}

@@ -21,15 +21,20 @@
 namespace stencild::backends {
 namespace {
 
-// The reference backend's artifact is the IR itself. Users share artifacts, so the program's name
-// and its source locations are removed.
-absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact,
-                         compiler::Trace /*trace*/) {
-  v1::Program& message = *artifact.mutable_program() = ir::ToProto(program);
+// Users share artifacts, so the program's name and its source locations are removed.
+v1::Program ToAnonymousProto(const ir::Program& program) {
+  v1::Program message = ir::ToProto(program);
   message.clear_name();
   message.clear_files();
   message.clear_locations();
   for (v1::Statement& statement : *message.mutable_statements()) statement.clear_location();
+  return message;
+}
+
+// The reference backend's artifact is the IR itself.
+absl::Status PackProgram(const ir::Program& program, v1::Artifact& artifact,
+                         compiler::Trace /*trace*/) {
+  *artifact.mutable_program() = ToAnonymousProto(program);
   return absl::OkStatus();
 }
 
@@ -115,11 +120,7 @@ std::string Key(const ir::Program& program, const v1::Variant& variant,
 }
 
 absl::StatusOr<v1::Artifact> MakeArtifact(const Compilation& compilation, compiler::Trace trace) {
-  v1::Artifact artifact;
-  artifact.set_format_version(kArtifactFormatVersion);
-  *artifact.mutable_variant() = compilation.variant;
-  *artifact.mutable_signature() = ToProto(compilation.program.signature);
-  for (const ParameterId id : ir::Outputs(compilation.program)) artifact.add_outputs(id);
+  v1::Artifact artifact = ArtifactHeader(compilation);
   ASSIGN_OR_RETURN(const Backend* backend, FindBackend(compilation.variant.backend()));
   trace.Note("input", [&] { return ir::Print(compilation.program); });
   RETURN_IF_ERROR(backend->compile(compilation.program, artifact, trace));
@@ -162,8 +163,22 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
   ASSIGN_OR_RETURN(const Layout layout,
                    ChooseLayout(*backend, compilation.program.signature, variant));
   compilation.variant.mutable_layout()->Assign(layout.begin(), layout.end());
+  compilation.toolchain_version = toolchain.version;
   compilation.key = Key(compilation.program, compilation.variant, toolchain);
   return compilation;
+}
+
+v1::Artifact ArtifactHeader(const Compilation& compilation) {
+  v1::Artifact artifact;
+  artifact.set_format_version(kArtifactFormatVersion);
+  *artifact.mutable_variant() = compilation.variant;
+  *artifact.mutable_signature() = ToProto(compilation.program.signature);
+  for (const ParameterId id : ir::Outputs(compilation.program)) artifact.add_outputs(id);
+  v1::Source& source = *artifact.mutable_source();
+  source.set_program(ToAnonymousProto(compilation.program).SerializeAsString());
+  source.set_compiler(CompilerFingerprint());
+  source.set_toolchain(compilation.toolchain_version);
+  return artifact;
 }
 
 absl::StatusOr<std::string> Compile(const Compilation& compilation) {

@@ -27,6 +27,7 @@ std::vector<BackendInfo> ListBackends();
 struct Compilation {
   ir::Program program;
   v1::Variant variant;
+  std::string toolchain_version;
   // 64 hexadecimal digits. Compilations with equal keys give equal artifacts.
   std::string key;
 };
@@ -36,6 +37,9 @@ struct Compilation {
 // toolchain that is missing. It takes linear time and runs no code generator, so the daemon may
 // call it in its own process. Thread-safe.
 absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Variant& variant);
+
+// Returns the parts of the artifact that need no compiler: all but the code and the plan.
+v1::Artifact ArtifactHeader(const Compilation& compilation);
 
 // Returns a serialised v1::Artifact. A code generator may abort or run away, so the daemon calls
 // this in a worker process. Thread-safe.

@@ -61,6 +61,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifa
         absl::StrCat("this client cannot load code of the backend '", variant.backend(), "'"));
   }
   ASSIGN_OR_RETURN(Signature signature, FromProto(artifact.signature()));
+  artifact.clear_source();
   return platform->load(std::move(artifact), std::move(signature));
 }
 

@@ -33,29 +33,6 @@ absl::StatusOr<Response> Ask(const Flags& flags,
   return Caller(destination).Call(method, request);
 }
 
-// Writes every entry of the cache, and returns how many it wrote. An entry that has left the cache
-// since it was listed is skipped.
-absl::StatusOr<int64_t> WriteEntries(Connection& connection, CacheFileWriter& writer) {
-  ASSIGN_OR_RETURN(const std::vector<CacheListing> listing, connection.ListCache());
-  int64_t written = 0;
-  for (const CacheListing& listed : listing) {
-    absl::StatusOr<std::string> artifact = connection.Fetch(listed.digest);
-    if (absl::IsNotFound(artifact.status())) {
-      std::cerr << "stencilctl: " << Printable(listed.label)
-                << " was evicted or damaged, and is left out\n";
-      continue;
-    }
-    v1::CacheEntry entry;
-    entry.set_key(listed.key);
-    entry.set_digest(listed.digest);
-    entry.set_label(listed.label);
-    ASSIGN_OR_RETURN(*entry.mutable_artifact(), std::move(artifact));
-    RETURN_IF_ERROR(writer.Add(std::move(entry)));
-    ++written;
-  }
-  return written;
-}
-
 absl::Status SendEntries(const std::string& file, Caller& caller) {
   v1::ImportCacheEntriesRequest batch;
   size_t bytes = 0;
@@ -166,7 +143,10 @@ absl::StatusOr<std::string> ExportCache(const Flags& flags) {
   const auto write = [&](const FileDescriptor& file) -> absl::Status {
     CacheFileWriter writer(file, flags.file);
     RETURN_IF_ERROR(writer.Begin(header));
-    ASSIGN_OR_RETURN(written, WriteEntries(*connection, writer));
+    RETURN_IF_ERROR(ReadDaemonsCache(*connection, [&](v1::CacheEntry& entry) {
+      ++written;
+      return writer.Add(std::move(entry));
+    }));
     return writer.End();
   };
   RETURN_IF_ERROR(WriteWhole({{.path = flags.file, .write = write}}));

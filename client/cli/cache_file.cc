@@ -4,9 +4,12 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <iostream>
+#include <vector>
 
 #include "base/sha256.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "google/protobuf/util/delimited_message_util.h"
@@ -108,6 +111,26 @@ absl::StatusOr<Record::Header> ReadCacheFile(
     checksum = Extend(checksum, record.entry());
     RETURN_IF_ERROR(visit(*record.mutable_entry()));
   }
+}
+
+absl::Status ReadDaemonsCache(Connection& connection,
+                              absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit) {
+  ASSIGN_OR_RETURN(const std::vector<CacheListing> listing, connection.ListCache());
+  for (const CacheListing& listed : listing) {
+    absl::StatusOr<std::string> artifact = connection.Fetch(listed.digest);
+    if (absl::IsNotFound(artifact.status())) {
+      std::cerr << "stencilctl: " << Printable(listed.label)
+                << " was evicted or damaged, and is left out\n";
+      continue;
+    }
+    v1::CacheEntry entry;
+    entry.set_key(listed.key);
+    entry.set_digest(listed.digest);
+    entry.set_label(listed.label);
+    ASSIGN_OR_RETURN(*entry.mutable_artifact(), std::move(artifact));
+    RETURN_IF_ERROR(visit(entry));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace stencild::cli

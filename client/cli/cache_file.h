@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/os/file.h"
+#include "stencild/client/connection.h"
 #include "stencild/v1/cache_file.pb.h"
 
 namespace stencild::cli {
@@ -39,6 +40,11 @@ class CacheFileWriter {
 // file, after all entries have been visited.
 absl::StatusOr<v1::CacheFileRecord::Header> ReadCacheFile(
     const std::string& path, absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit);
+
+// Calls `visit` for each entry that an export of the daemon's cache would hold. An entry that
+// leaves the cache meanwhile is skipped with a warning.
+absl::Status ReadDaemonsCache(Connection& connection,
+                              absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit);
 
 }  // namespace stencild::cli
 

@@ -34,6 +34,8 @@ struct Flags {
   bool all_owners = false;
   // The IDs of the jobs or buffers that the subcommand acts on.
   std::vector<std::string> ids;
+  // The targets of `cache compile`, each as TARGET or BACKEND:TARGET.
+  std::vector<std::string> targets;
   // The flags of `cache gc`.
   std::optional<double> unused_days;
   std::optional<int64_t> max_bytes;
@@ -59,6 +61,7 @@ absl::StatusOr<std::string> VerifyCache(const Flags& flags);
 absl::StatusOr<std::string> TrimCache(const Flags& flags);
 absl::StatusOr<std::string> ExportCache(const Flags& flags);
 absl::StatusOr<std::string> ImportCache(const Flags& flags);
+absl::StatusOr<std::string> CompileCache(const Flags& flags);
 
 absl::StatusOr<std::string> ListDevices(const Flags& flags);
 absl::StatusOr<std::string> ListBuffers(const Flags& flags);

@@ -241,6 +241,18 @@ void AddTrimFlags(CLI::App& command, Flags& flags) {
       ->transform(SizeInBytes);
 }
 
+void AddCacheCompileFlags(CLI::App& command, Flags& flags) {
+  command
+      .add_option("--target", flags.targets,
+                  "One that 'stencilctl backends' lists. It may be repeated")
+      ->type_name("[BACKEND:]TARGET")
+      ->delimiter(',')
+      ->required();
+  AddLayoutFlag(command, flags);
+  command.add_option("--from", flags.file, "Take the programs from an export file, not the cache")
+      ->type_name("FILE");
+}
+
 // Runs `command`, and returns its output with control characters made safe for a terminal.
 absl::StatusOr<std::string> Perform(Command* command, const Flags& flags) try {
   ASSIGN_OR_RETURN(std::string output, command(flags));
@@ -314,6 +326,9 @@ int Main(int argc, char** argv) {
                             &add(cache, "import", ImportCache, "Add the entries of such a file")}) {
     command->add_option("FILE", flags.file, "The file")->type_name("")->required();
   }
+  AddCacheCompileFlags(
+      add(cache, "compile", CompileCache, "Compile every cached program for the given targets"),
+      flags);
   add(app, "doctor", Doctor, "Check the connection, the versions, the GPU driver and the cache");
   add(app, "health", CheckHealth, "Fail unless the daemon accepts work. It starts none");
   add(app, "stop", Stop, "Have the daemon finish its work and exit");

@@ -1,10 +1,10 @@
 #include "server/compile/compile_task.h"
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "backends/compilation.h"
 #include "base/sha256.h"
 #include "base/status.h"
+#include "rpc/labels.h"
 #include "server/compile/decoding_budget.h"
 #include "server/rpc/decode.h"
 
@@ -24,18 +24,13 @@ absl::StatusOr<CompileTask> MakeCompileTask(std::unique_ptr<v1::CompileRequest> 
   ASSIGN_OR_RETURN(const backends::Compilation compilation,
                    backends::Prepare(request->program(), request->variant()));
   const std::string& name = request->program().name();
-  const bool is_presentable = !name.empty() && name.size() <= kMaxNameBytes;
-  const v1::Variant& variant = compilation.variant;
   CompileTask task{.key = compilation.key,
-                   .label = absl::StrCat(is_presentable ? absl::Utf8SafeCEscape(name) : "a program",
-                                         " for ", variant.backend(),
-                                         variant.target().empty() ? "" : " ", variant.target()),
+                   .label = MakeLabel(name, compilation.variant, request->stage()),
                    .cached_only = request->cached_only()};
   if (const std::string& stage = request->stage(); !stage.empty()) {
     if (stage.size() > kMaxNameBytes)
       return Invalid("a stage's name has at most ", kMaxNameBytes, " bytes");
     task.key = Sha256(absl::StrCat(task.key, Sha256(name), stage));
-    absl::StrAppend(&task.label, ", as text after ", absl::Utf8SafeCEscape(stage));
   }
   if (!request->expected_key().empty() && request->expected_key() != task.key) {
     return absl::FailedPreconditionError(
@@ -56,7 +51,7 @@ absl::StatusOr<CompileTask> DecodeCompileTask(std::string request, const WorkerO
   // Appending one serialised message to another merges the two.
   v1::CompileRequest addition;
   addition.set_expected_key(parts[0]);
-  addition.AppendToString(&request);
+  request += addition.SerializeAsString();
   return CompileTask{.key = parts[0],
                      .label = parts[2],
                      .request = std::move(request),

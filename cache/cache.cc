@@ -102,6 +102,14 @@ absl::StatusOr<std::vector<Entry>> Cache::List(absl::string_view after_key, int 
   return absl::InternalError(absl::StrCat("cannot list the cache: ", entries.status().message()));
 }
 
+std::vector<Entry> Cache::ListLabelled(absl::string_view prefix, int limit) {
+  const absl::MutexLock lock(&mutex_);
+  if (!HasStore()) return {};
+  absl::StatusOr<std::vector<Entry>> entries = store_->ListLabelled(prefix, limit);
+  if (!Succeeded(entries.status(), "cannot list it")) return {};
+  return *std::move(entries);
+}
+
 absl::StatusOr<int64_t> Cache::Clear() {
   const int64_t entries = Measure().entries;
   const absl::MutexLock lock(&mutex_);

@@ -67,6 +67,10 @@ class Cache {
   // Returns the first `limit` entries whose keys sort after `after_key`.
   absl::StatusOr<std::vector<Entry>> List(absl::string_view after_key, int limit);
 
+  // Returns the `limit` most recently used entries whose labels start with `prefix`, or none if the
+  // database cannot be read. It reads the label of every entry.
+  std::vector<Entry> ListLabelled(absl::string_view prefix, int limit);
+
   // Removes all entries, and returns how many there were. Pinned blobs stay readable.
   absl::StatusOr<int64_t> Clear();
 

@@ -127,10 +127,21 @@ absl::Status Store::CheckIntegrity() {
 }
 
 absl::StatusOr<std::vector<Entry>> Store::List(absl::string_view after_key, int limit) {
+  return Select("WHERE key > ? ORDER BY key LIMIT ?", after_key, limit);
+}
+
+// The plus sign keeps SQLite from walking the index of uses, which is slower than a scan.
+absl::StatusOr<std::vector<Entry>> Store::ListLabelled(absl::string_view prefix, int limit) {
+  return Select("WHERE substr(label, 1, length(?1)) = ?1 ORDER BY +last_use DESC LIMIT ?2", prefix,
+                limit);
+}
+
+absl::StatusOr<std::vector<Entry>> Store::Select(absl::string_view clause, absl::string_view text,
+                                                 int limit) {
   std::vector<Entry> entries;
   RETURN_IF_ERROR(database_.Run(
-      "SELECT key, digest, size, label, last_use FROM entries WHERE key > ? ORDER BY key LIMIT ?",
-      {after_key, int64_t{limit}}, [&](const Database::Row& row) {
+      absl::StrCat("SELECT key, digest, size, label, last_use FROM entries ", clause),
+      {text, int64_t{limit}}, [&](const Database::Row& row) {
         const auto recent = unwritten_uses_.find(row.Bytes(0));
         const int64_t last_use = recent == unwritten_uses_.end() ? row.Integer(4) : recent->second;
         entries.push_back({row.Bytes(0), row.Bytes(1), row.Integer(2), row.Bytes(3),

@@ -56,12 +56,16 @@ class Store {
   absl::Status CheckIntegrity();
 
   absl::StatusOr<std::vector<Entry>> List(absl::string_view after_key, int limit);
+  absl::StatusOr<std::vector<Entry>> ListLabelled(absl::string_view prefix, int limit);
   absl::StatusOr<Usage> Measure();
 
  private:
   Store(Database database, Access access, int64_t capacity);
 
   absl::Status PrepareToWrite();
+  // Returns the entries that `clause` selects. Its parameters are `text` and `limit`.
+  absl::StatusOr<std::vector<Entry>> Select(absl::string_view clause, absl::string_view text,
+                                            int limit);
   absl::Status EvictDownTo(int64_t bytes);
   absl::StatusOr<int64_t> BytesInUse();
   // Returns the time in microseconds since the Unix epoch, adjusted to be strictly increasing.

@@ -18,11 +18,6 @@ std::pair<std::string, bool> TaskKey(const CompileTask& task) {
   return {task.key, task.cached_only};
 }
 
-absl::Status NotCachedError(const CompileTask& task, absl::string_view more = "") {
-  return absl::NotFoundError(
-      absl::StrCat(task.label, " is not in the cache, and strict mode compiles nothing", more));
-}
-
 }  // namespace
 
 // A task, with the state that its waiters and the queue's threads share.
@@ -185,16 +180,27 @@ absl::StatusOr<CompileResult> CompileQueue::Produce(CompileTask& task,
     }
     if (stop.stop_requested()) return Stopping();
     const absl::string_view cause = fetched.status().message();
-    if (task.cached_only && absl::IsNotFound(fetched.status())) return NotCachedError(task);
+    if (task.cached_only && absl::IsNotFound(fetched.status())) return NotCachedError(task, cause);
     Count(&QueueCounts::upstream_failures);
     if (task.cached_only)
-      return NotCachedError(task, absl::StrCat("; no upstream could tell: ", cause));
+      return NotCachedError(task, absl::StrCat("no upstream could tell: ", cause));
     Log(Severity::kWarning, {"upstream_failed", {{"key", task.key}}}, "compiling ", task.label,
         " here: ", cause);
     notice = absl::StrCat("this node compiles for itself: ", cause);
   }
+  options_.explain_miss(task);
   ASSIGN_OR_RETURN(std::string digest, Compile(task, stop));
   return CompileResult{std::move(digest), false, std::move(notice)};
+}
+
+absl::Status CompileQueue::NotCachedError(const CompileTask& task,
+                                          absl::string_view upstreams_reply) const {
+  std::string message = task.label + " is not in the cache, and strict mode compiles nothing";
+  if (const std::string reason = options_.explain_miss(task); !reason.empty()) {
+    absl::StrAppend(&message, "\n  ", reason);
+  }
+  if (!upstreams_reply.empty()) absl::StrAppend(&message, "\n  ", upstreams_reply);
+  return absl::NotFoundError(message);
 }
 
 absl::StatusOr<std::string> CompileQueue::Compile(CompileTask& task, const std::stop_token& stop) {

@@ -70,6 +70,11 @@ struct QueueOptions {
   // thread-safe.
   std::function<absl::StatusOr<UpstreamArtifact>(const CompileTask&, const std::stop_token&)>
       upstream;
+  // Called on a miss. It returns a clause that says why the task missed, or nothing. It must be
+  // thread-safe.
+  std::function<std::string(const CompileTask&)> explain_miss = [](const CompileTask&) {
+    return "";
+  };
   // Called with the duration of each successful compilation. It must be thread-safe.
   std::function<void(absl::Duration)> observe = [](absl::Duration) {};
 };
@@ -128,6 +133,8 @@ class CompileQueue {
   std::shared_ptr<Entry> NextEntry();
   // Gets the artifact from the cache, from an upstream or from a worker, in that order.
   absl::StatusOr<CompileResult> Produce(CompileTask& task, const std::stop_token& stop);
+  absl::Status NotCachedError(const CompileTask& task,
+                              absl::string_view upstreams_reply = "") const;
   absl::StatusOr<std::string> Compile(CompileTask& task, const std::stop_token& stop);
 
   absl::StatusOr<std::unique_ptr<Worker>> TakeWorker();

@@ -80,7 +80,12 @@ absl::StatusOr<UpstreamArtifact> Upstreams::Fetch(const CompileTask& task,
     errors.emplace_back(fetched.status().message());
   }
   if (lacking == members.size() && lacking == errors.size() && lacking > 0) {
-    return absl::NotFoundError("no upstream has it");
+    // The first upstream is the one that would hold this key. Its last line says why it does not.
+    const std::string& reply = errors.front();
+    const size_t reason = reply.rfind("\n  ");
+    return absl::NotFoundError(
+        absl::StrCat("no upstream has it either",
+                     reason == std::string::npos ? "" : "; there, " + reply.substr(reason + 3)));
   }
   return absl::UnavailableError(errors.empty() ? "no upstream was asked in time"
                                                : absl::StrJoin(errors, "; "));

@@ -1,7 +1,6 @@
 #include "client/channel.h"
 
 #include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -12,6 +11,7 @@
 #include "absl/time/clock.h"
 #include "base/os/environment.h"
 #include "base/os/file.h"
+#include "base/os/linux_abi.h"
 #include "base/status.h"
 #include "client/locations.h"
 #include "rpc/protocol.h"
@@ -41,11 +41,23 @@ VisibleGpus GpusOf(const v1::IdentifyResponse& daemon) {
 
 std::string Show(const VisibleGpus& gpus) { return gpus ? "'" + *gpus + "'" : "unset"; }
 
-// A daemon that sees no GPU and holds no buffers was probably started only to compile, for example
-// by a worker of GT4Py's build pool.
-bool HasNoGpusOrBuffers(const v1::IdentifyResponse& daemon) {
+// Slurm gives each of its jobs a GPU that is called 0, so their CUDA_VISIBLE_DEVICES are equal.
+bool IsInAnotherSlurmJob(const v1::IdentifyResponse& daemon) {
+  const std::string own = EnvironmentVariable("SLURM_JOB_ID");
+  return !own.empty() && !daemon.slurm_job().empty() && daemon.slurm_job() != own;
+}
+
+bool HasOtherGpus(const v1::IdentifyResponse& daemon) {
+  return GpusOf(daemon) != OwnGpus() || IsInAnotherSlurmJob(daemon);
+}
+
+// Returns whether to replace a daemon for the sake of its GPUs. One that holds no buffers, and sees
+// no GPU or belongs to another Slurm job, was probably started only to compile, for example by a
+// worker of GT4Py's build pool.
+bool ShouldGiveWay(const v1::IdentifyResponse& daemon) {
   const VisibleGpus gpus = GpusOf(daemon);
-  return (gpus == "" || gpus == "-1") && !daemon.holds_buffers();
+  return HasOtherGpus(daemon) && !daemon.holds_buffers() &&
+         (gpus == "" || gpus == "-1" || IsInAnotherSlurmJob(daemon));
 }
 
 // Returns a channel to the daemon, or null if none is running or it has to be replaced.
@@ -112,7 +124,7 @@ absl::Status Stop(const Address& address) {
   // The daemon closes its cache after its socket. So if we can see its process, we wait for that to
   // exit.
   const FileDescriptor process(
-      static_cast<int>(syscall(SYS_pidfd_open, Listener(address).value_or(0), 0)));
+      static_cast<int>(syscall(linux_abi::kPidfdOpen, Listener(address).value_or(0), 0)));
   grpc::ClientContext context;
   context.set_deadline(absl::ToChronoTime(absl::Now() + kIdentifyTimeout));
   v1::StopResponse response;
@@ -157,22 +169,26 @@ absl::StatusOr<Channel> Caller::ChannelOtherThan(const Channel& broken) {
 
 absl::Status Caller::CheckSameGpus() {
   if (!destination_.own) return absl::OkStatus();
-  const VisibleGpus own = OwnGpus();
   ASSIGN_OR_RETURN(v1::IdentifyResponse daemon, Call(&Stub::Identify));
-  if (GpusOf(daemon) != own && HasNoGpusOrBuffers(daemon)) {
+  if (ShouldGiveWay(daemon)) {
     const auto replace = [&]() -> absl::Status {
       // Another client may have replaced it, or made a buffer, while we waited.
       ASSIGN_OR_RETURN(const Channel channel, Dial(address(), {}));
       const absl::StatusOr<v1::IdentifyResponse> now = Identify(channel, address());
-      const bool is_due = now.ok() && GpusOf(*now) != own && HasNoGpusOrBuffers(*now);
-      return is_due ? StartAfresh(*destination_.own) : absl::OkStatus();
+      return now.ok() && ShouldGiveWay(*now) ? StartAfresh(*destination_.own) : absl::OkStatus();
     };
     RETURN_IF_ERROR(destination_.own->Exclusively(replace));
     ASSIGN_OR_RETURN(daemon, Call(&Stub::Identify));
   }
-  if (GpusOf(daemon) == own) return absl::OkStatus();
+  if (!HasOtherGpus(daemon)) return absl::OkStatus();
+  if (IsInAnotherSlurmJob(daemon)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("your daemon belongs to the Slurm job ", daemon.slurm_job(),
+                     ", so it would use that job's devices\n"
+                     "  give each Slurm job its own STENCILD_CACHE_DIR to get a daemon for each"));
+  }
   return absl::FailedPreconditionError(absl::StrCat(
-      "CUDA_VISIBLE_DEVICES is ", Show(own), " here, but was ", Show(GpusOf(daemon)),
+      "CUDA_VISIBLE_DEVICES is ", Show(OwnGpus()), " here, but was ", Show(GpusOf(daemon)),
       " when your daemon started, so it would use other GPUs\n"
       "  run 'stencilctl stop', which ends its jobs and drops its buffers, or set another "
       "STENCILD_CACHE_DIR to get a second daemon"));

@@ -53,14 +53,18 @@ bool IsProgram(const fs::path& path) {
 }
 
 std::vector<fs::path> ProgramFolders() {
-  std::error_code ignored;
-  std::vector<fs::path> folders = {fs::read_symlink("/proc/self/exe", ignored).parent_path()};
+  std::vector<fs::path> folders;
+  // A shared library of ours is libstencild.so in PREFIX/lib, or the Python extension in PREFIX.
   static constexpr char kInThisLibrary = 0;
-  if (Dl_info library{}; dladdr(&kInThisLibrary, &library) != 0) {
-    const fs::path folder = fs::path(library.dli_fname).parent_path();
+  if (Dl_info found{}; dladdr(&kInThisLibrary, &found) != 0) {
+    const fs::path library = found.dli_fname;
+    const fs::path folder = library.parent_path();
+    if (library.filename().string().starts_with("_native.")) folders.push_back(folder / "bin");
     folders.push_back(folder);
     if (folder.filename().string().starts_with("lib")) folders.push_back(folder / "../bin");
   }
+  std::error_code ignored;
+  folders.push_back(fs::read_symlink("/proc/self/exe", ignored).parent_path());
   const std::vector<std::string> path = absl::StrSplit(EnvironmentVariable("PATH"), ':');
   folders.insert(folders.end(), path.begin(), path.end());
   std::erase(folders, fs::path());
@@ -83,7 +87,7 @@ Credentials OwnCredentials() {
           .key_file = EnvironmentVariable("STENCILD_KEY_FILE")};
 }
 
-absl::StatusOr<fs::path> UserCacheFolder(absl::FunctionRef<bool(const fs::path&)> is_remote) {
+absl::StatusOr<fs::path> UserCacheFolder(absl::FunctionRef<bool(const fs::path&)> is_local) {
   if (const fs::path chosen = EnvironmentVariable("STENCILD_CACHE_DIR"); !chosen.empty()) {
     return Resolve(chosen);
   }
@@ -92,7 +96,11 @@ absl::StatusOr<fs::path> UserCacheFolder(absl::FunctionRef<bool(const fs::path&)
       !caches.is_absolute() && access(home.c_str(), W_OK) == 0) {
     caches = home / ".cache";
   }
-  if (caches.is_absolute() && !is_remote(caches / "stencild")) return Resolve(caches / "stencild");
+  if (caches.is_absolute() && is_local(caches / "stencild")) return Resolve(caches / "stencild");
+  // A node without a disk may have even /var/tmp on the network.
+  for (const char* parent : {"/var/tmp", "/tmp", "/dev/shm"}) {
+    if (is_local(parent)) return MakePrivate(OwnFolderIn(parent));
+  }
   return MakePrivate(OwnFolderIn("/var/tmp"));
 }
 
@@ -101,6 +109,23 @@ absl::StatusOr<fs::path> UserSocketFolder() {
   // two daemons for one cache.
   const fs::path chosen = EnvironmentVariable("STENCILD_SOCKET_DIR");
   return MakePrivate(chosen.empty() ? OwnFolderIn("/tmp") : chosen);
+}
+
+std::optional<fs::path> SocketFolderInCache(const fs::path& cache) {
+  if (!EnvironmentVariable("STENCILD_SOCKET_DIR").empty() || !IsOnLocalMount(cache)) {
+    return std::nullopt;
+  }
+  std::error_code ignored;
+  fs::create_directories(cache.parent_path(), ignored);
+  mkdir(cache.c_str(), S_IRWXU);
+  struct stat status{};
+  if (stat(cache.c_str(), &status) != 0 || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    return std::nullopt;
+  }
+  const absl::StatusOr<fs::path> folder = MakePrivate(cache / "daemon");
+  if (!folder.ok() || access(folder->c_str(), W_OK) != 0) return std::nullopt;
+  return *folder;
 }
 
 absl::StatusOr<fs::path> DaemonProgram() {

@@ -4,6 +4,7 @@
 #define STENCILD_CLIENT_LOCATIONS_H_
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -21,10 +22,16 @@ Credentials OwnCredentials();
 // Returns the cache folder of this user's daemon, as an absolute path without symbolic links. It
 // may not exist yet.
 absl::StatusOr<std::filesystem::path> UserCacheFolder(
-    absl::FunctionRef<bool(const std::filesystem::path&)> is_remote = IsOnNetworkMount);
+    absl::FunctionRef<bool(const std::filesystem::path&)> is_local = IsOnLocalMount);
 
-// Returns the folder for the daemon's socket. It exists, and only this user can enter it.
+// Returns a folder for the sockets of any of this user's daemons. It exists, and only this user can
+// enter it.
 absl::StatusOr<std::filesystem::path> UserSocketFolder();
+
+// Returns such a folder within `cache`, and creates both. Every process that can see the cache can
+// see this folder, whereas a batch job may have a /tmp of its own. It returns nothing if the user
+// has chosen a socket folder, or if `cache` is not local, not private or not writable.
+std::optional<std::filesystem::path> SocketFolderInCache(const std::filesystem::path& cache);
 
 // Returns the path of the stencild executable.
 absl::StatusOr<std::filesystem::path> DaemonProgram();

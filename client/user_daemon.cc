@@ -1,16 +1,21 @@
 #include "client/user_daemon.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <optional>
+#include <string_view>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -27,10 +32,36 @@ namespace {
 constexpr absl::Duration kStartPatience = absl::Seconds(30);
 // Whoever holds the lock may have to wait for one daemon to drain and another to start.
 constexpr absl::Duration kLockTimeout = absl::Minutes(2);
+constexpr absl::Duration kTimeToCloseCache = absl::Seconds(2);
 constexpr absl::Duration kPollInterval = absl::Milliseconds(1);
 
+// Returns this process's environment, without the variables that bind OpenMP's threads to cores.
+std::vector<char*> UnboundEnvironment() {
+  std::vector<char*> variables;
+  for (char** each = environ; *each != nullptr; ++each) {
+    const std::string_view name(*each, std::strcspn(*each, "="));
+    if (name == "OMP_PLACES" || name == "OMP_PROC_BIND" || name == "GOMP_CPU_AFFINITY") continue;
+    variables.push_back(*each);
+  }
+  variables.push_back(nullptr);
+  return variables;
+}
+
+// Runs `action` on a thread that may use every core. Linux narrows that to the cores of the
+// process's cpuset, which is how Slurm and containers confine a job.
+void RunUnbound(absl::FunctionRef<void()> action) {
+  const std::jthread thread([action] {
+    // One cpu_set_t holds only 1,024 cores.
+    std::array<cpu_set_t, 8> all{};
+    std::memset(all.data(), 0xFF, sizeof(all));
+    sched_setaffinity(0, sizeof(all), all.data());
+    action();
+  });
+}
+
 // Starts a process that inherits only the caller's environment. An inherited pipe would keep the
-// caller's own parent waiting, and a shared session would send it the caller's Ctrl-C.
+// caller's own parent waiting, a shared session would send it the caller's Ctrl-C, and an MPI
+// rank's binding would leave it one core.
 absl::StatusOr<pid_t> SpawnAlone(std::vector<std::string> command, const std::string& log_path) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -38,7 +69,7 @@ absl::StatusOr<pid_t> SpawnAlone(std::vector<std::string> command, const std::st
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log_path.c_str(),
                                    O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  for (const int each : OpenDescriptors()) posix_spawn_file_actions_addclose(&files, each);
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -55,7 +86,11 @@ absl::StatusOr<pid_t> SpawnAlone(std::vector<std::string> command, const std::st
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   pid_t child = 0;
-  const int error = posix_spawn(&child, words[0], &files, &attributes, words.data(), environ);
+  int error = 0;
+  RunUnbound([&] {
+    error = posix_spawn(&child, words[0], &files, &attributes, words.data(),
+                        UnboundEnvironment().data());
+  });
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) return absl::ErrnoToStatus(error, "cannot run " + command[0]);
@@ -72,6 +107,17 @@ void AwaitExit(pid_t child) {
   }
 }
 
+// A daemon closes its socket before its cache, so one that has just stopped may still lock it.
+void AwaitUnlockedCache(const std::string& folder) {
+  const FileDescriptor cache(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const absl::Time deadline = absl::Now() + kTimeToCloseCache;
+  while (flock(cache.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+         absl::Now() < deadline) {
+    absl::SleepFor(kPollInterval);
+  }
+  flock(cache.get(), LOCK_UN);
+}
+
 }  // namespace
 
 absl::StatusOr<UserDaemon> UserDaemon::Locate() {
@@ -81,10 +127,23 @@ absl::StatusOr<UserDaemon> UserDaemon::Locate() {
   const std::string stem = sockets / Sha256(daemon.cache_folder_).substr(0, 16);
   ASSIGN_OR_RETURN(daemon.address_, Address::Parse(absl::StrCat("unix:", stem, ".sock")));
   daemon.log_path_ = stem + ".log";
+  // A daemon of release 0.1.0 always listens there, and must be found to be replaced.
+  if (Listener(daemon.address_)) return daemon;
+
+  const std::optional<std::filesystem::path> folder = SocketFolderInCache(daemon.cache_folder_);
+  if (!folder) return daemon;
+  // This fails if the path is too long for a socket.
+  if (absl::StatusOr<Address> address = Address::Parse("unix:" + (*folder / "socket").string());
+      address.ok()) {
+    daemon.address_ = *std::move(address);
+    daemon.log_path_ = *folder / "log";
+  }
   return daemon;
 }
 
 absl::Status UserDaemon::Exclusively(absl::FunctionRef<absl::Status()> action) const {
+  // The user may have removed the cache, and this folder with it, since Locate().
+  SocketFolderInCache(cache_folder_);
   const FileDescriptor log(
       open(log_path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!log.valid()) return absl::ErrnoToStatus(errno, "cannot create " + log_path_);
@@ -109,6 +168,7 @@ absl::Status UserDaemon::Start() const {
                                       "--cache-dir", cache_folder_, "--private",
                                       "--detach"};
   if (EnvironmentVariable("STENCILD_IDLE_EXIT").empty()) command.emplace_back("--idle-exit=600");
+  AwaitUnlockedCache(cache_folder_);
   ASSIGN_OR_RETURN(const pid_t child, SpawnAlone(std::move(command), log_path_));
   AwaitExit(child);
   if (Listener(address_).has_value()) return absl::OkStatus();

@@ -9,9 +9,13 @@ function(stencild_precompile form)
   set(includes ${abseil} ${Protobuf_INCLUDE_DIRS} ${GTEST_INCLUDES})
   list(REMOVE_ITEM includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
   list(TRANSFORM includes PREPEND -isystem)
+  # The header is used only where the macros that it tests are the same.
+  get_property(definitions TARGET protobuf::libprotobuf PROPERTY INTERFACE_COMPILE_DEFINITIONS)
+  list(TRANSFORM definitions PREPEND -D)
   add_custom_command(
     OUTPUT ${folder}/precompiled.h.gch
-    COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fPIC -pthread -ffp-contract=off ${flags} ${ARGN} ${includes}
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fPIC -pthread -ffp-contract=off ${flags} ${ARGN}
+            ${definitions} ${includes}
             -MD -MF ${folder}/depends -MT ${folder}/precompiled.h.gch
             -x c++-header ${PROJECT_SOURCE_DIR}/cmake/precompiled.h -o ${folder}/precompiled.h.gch
     DEPFILE ${folder}/depends
@@ -24,6 +28,8 @@ function(stencild_use_precompiled target form)
     add_dependencies(${target} precompiled_${form})
     target_include_directories(${target} BEFORE PRIVATE ${PROJECT_BINARY_DIR}/precompiled/${form})
     target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake)
+    target_compile_definitions(${target} PRIVATE
+      $<TARGET_PROPERTY:protobuf::libprotobuf,INTERFACE_COMPILE_DEFINITIONS>)
     target_compile_options(${target} PRIVATE -fPIC -pthread -includeprecompiled.h)
     # It would add -fPIE to an executable's files, which the header does not suit.
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)

@@ -95,6 +95,7 @@ grpc::ChannelArguments ArgumentsFor(const Address& address, absl::Duration silen
   const int third = std::max(1, static_cast<int>(absl::ToInt64Milliseconds(silence / 3)));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, third);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * third);
+  arguments.SetInt(kPingTimeoutArgument, 2 * third);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // A Job message includes all its series and snapshots, so it may be large.
   arguments.SetMaxReceiveMessageSize(kMaxRequestBytes);

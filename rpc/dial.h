@@ -17,6 +17,10 @@
 
 namespace stencild {
 
+// A channel argument that recent versions of gRPC need beside GRPC_ARG_KEEPALIVE_TIMEOUT_MS.
+// Without it they wait a minute for the answer to a ping. Their public headers do not name it.
+inline constexpr const char* kPingTimeoutArgument = "grpc.http2.ping_timeout_ms";
+
 using Channel = std::shared_ptr<grpc::Channel>;
 
 // The default timeout of Identify().

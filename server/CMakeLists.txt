@@ -12,7 +12,7 @@ stencild_library(server
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 
 stencild_library(compile_task
-  SOURCES compile/compile_task.cc
+  SOURCES compile/compile_task.cc compile/differences.cc compile/miss_explainer.cc
   PUBLIC stencild::server stencild::rpc
   PRIVATE stencild::backends)
 
@@ -27,8 +27,12 @@ stencild_library(tiers
 add_subdirectory(jobs)
 
 stencild_executable(stencild
-  SOURCES daemon.cc flags.cc jobs/service.cc main.cc metrics.cc process/affinity.cc
-          rpc/cache_calls.cc rpc/endpoint.cc rpc/reports.cc rpc/service.cc settings.cc
+  SOURCES access/peer_names.cc daemon.cc flags.cc jobs/service.cc main.cc metrics.cc
+          process/affinity.cc rpc/cache_calls.cc rpc/endpoint.cc rpc/library_logs.cc rpc/reports.cc
+          rpc/service.cc settings.cc
   LINK stencild::access stencild::backends stencild::jobs stencild::compile_task stencild::tiers
        stencild_reflected gRPC::grpc++_reflection CLI11::CLI11
-       prometheus-cpp::pull tomlplusplus::tomlplusplus)
+       prometheus-cpp::pull tomlplusplus::tomlplusplus
+       $<TARGET_NAME_IF_EXISTS:absl::log_initialize> $<TARGET_NAME_IF_EXISTS:absl::log_sink_registry>)
+# gRPC must call the function in access/peer_names.cc.
+target_link_options(stencild PRIVATE LINKER:--export-dynamic-symbol=getpeername)

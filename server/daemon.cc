@@ -18,12 +18,13 @@
 #include "absl/time/clock.h"
 #include "base/os/mounts.h"
 #include "base/status.h"
-#include "grpc/support/log.h"
 #include "grpcpp/health_check_service_interface.h"
+#include "server/compile/miss_explainer.h"
 #include "server/daemon_state.h"
 #include "server/log.h"
 #include "server/metrics.h"
 #include "server/rpc/endpoint.h"
+#include "server/rpc/library_logs.h"
 #include "server/rpc/service.h"
 
 namespace stencild::server {
@@ -73,18 +74,7 @@ sigset_t PrepareProcess() {
   std::signal(SIGXFSZ, SIG_IGN);
   // If SIGCHLD were ignored, waitpid() could not report why a worker ended.
   std::signal(SIGCHLD, SIG_DFL);
-#if !defined(GRPC_CPP_VERSION_MINOR) || GRPC_CPP_VERSION_MINOR < 65
-  // Later versions log through Abseil instead.
-  gpr_set_log_function(
-      [](gpr_log_func_args* line) { Log(Severity::kWarning, {"grpc"}, line->message); });
-#endif
-#if GOOGLE_PROTOBUF_VERSION < 4022000
-  // Otherwise protobuf writes directly to standard error whenever a request has invalid UTF-8.
-  google::protobuf::SetLogHandler(
-      [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
-        Log(Severity::kWarning, {"grpc"}, message);
-      });
-#endif
+  CaptureLibraryLogs();
   // Fix the thresholds, so that large blocks return to the system when they are freed. By default,
   // malloc raises the threshold to the largest block that it has seen.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
@@ -162,9 +152,9 @@ absl::StatusOr<std::unique_ptr<cache::Cache>> OpenCache(cache::CacheOptions opti
   options.report = [](const absl::Status& fault) {
     Log(Severity::kWarning, {"cache_fault"}, fault.message());
   };
-  if (IsOnNetworkMount(options.folder)) {
+  if (!IsOnLocalMount(options.folder)) {
     Log(Severity::kWarning, {"cache_on_network"}, options.folder,
-        " is on a network mount, where SQLite may hang: keep the cache on a local disk");
+        " may be on a network mount, where SQLite can hang: keep the cache on a local disk");
   }
   return cache::Cache::Open(std::move(options));
 }
@@ -186,6 +176,8 @@ absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
   const std::shared_ptr<Metrics> metrics = Metrics::New();
   options.queue.observe = std::bind_front(&Metrics::ObserveCompilation, metrics);
   ASSIGN_OR_RETURN(const auto cache, OpenCache(options.cache));
+  MissExplainer explainer(*cache);
+  options.queue.explain_miss = std::bind_front(&MissExplainer::Explain, &explainer);
   CompileQueue queue(*cache, options.queue);
   DrainGate gate;
   const std::unique_ptr<JobService> jobs =

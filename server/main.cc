@@ -22,6 +22,7 @@
 #include "server/compile/compile_task.h"
 #include "server/daemon.h"
 #include "server/flags.h"
+#include "server/jobs/devices/devices.h"
 #include "server/jobs/devices/sycl_discovery.h"
 #include "server/jobs/worker/serve.h"
 #include "server/log.h"
@@ -34,6 +35,7 @@ namespace {
 constexpr std::string_view kWorkerFlag = "--worker";
 constexpr std::string_view kVerifierFlag = "--verifier";
 constexpr std::string_view kJobWorkerFlag = "--job-worker";
+constexpr std::string_view kGpuDiscoveryFlag = "--gpu-discovery";
 constexpr std::string_view kSyclDiscoveryFlag = "--sycl-discovery";
 
 // Returns whether the daemon changes its working directory to "/". A user's private daemon outlives
@@ -67,6 +69,7 @@ void Complete(DaemonOptions& options) {
   const std::string program = "/proc/self/exe";
   options.queue.worker.command = {program, std::string(kWorkerFlag)};
   job_worker.command = {program, std::string(kJobWorkerFlag)};
+  options.jobs.gpu_discovery = {program, std::string(kGpuDiscoveryFlag)};
   options.jobs.sycl_discovery = {program, std::string(kSyclDiscoveryFlag)};
   Credentials& credentials = options.upstream.credentials;
   for (std::string* path :
@@ -119,6 +122,10 @@ int Main(int argc, char** argv) {
   // The arguments are the paths to hide from the worker, followed by the device's id.
   if (argc >= 3 && argv[1] == kJobWorkerFlag)
     ServeDevice(argv[argc - 1], {argv + 2, argv + argc - 1});
+  if (argc == 2 && argv[1] == kGpuDiscoveryFlag) {
+    ServeRequests([](const std::string& /*request*/) { return DescribeGpus(); });
+    return EXIT_SUCCESS;
+  }
   if (argc >= 2 && argv[1] == kSyclDiscoveryFlag) {
     ServeRequests([&](const std::string& code) {
       return DescribeSyclDevices(code, {argv + 2, argv + argc});

@@ -10,10 +10,21 @@ foreach(configuration IN LISTS llvm_configurations)
   set_target_properties(LLVM PROPERTIES IMPORTED_LOCATION_${configuration} ${llvm_library})
 endforeach()
 
+set(llvm LLVM)
+if(STENCILD_STATIC_LLVM)
+  # LLD refers to every target, because it can link bitcode.
+  llvm_map_components_to_libnames(llvm ${LLVM_TARGETS_TO_BUILD} dtlto lto option passes)
+  foreach(library IN ITEMS lldCommon lldELF)
+    get_target_property(links ${library} INTERFACE_LINK_LIBRARIES)
+    list(REMOVE_ITEM links LLVM)
+    set_target_properties(${library} PROPERTIES INTERFACE_LINK_LIBRARIES "${links};${llvm}")
+  endforeach()
+endif()
+
 stencild_library(cpu
   SOURCES cpu.cc edges.cc instruction_emitter.cc interior.cc kernel_emitter.cc lanes.cc linker.cc
           memory.cc module.cc operators.cc parallel.cc power.cc prefetch.cc rows.cc streaming.cc
           window.cc
   PUBLIC stencild::compiler
-  PRIVATE lldELF lldCommon LLVM)
+  PRIVATE lldELF lldCommon ${llvm})
 target_include_directories(stencild_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})

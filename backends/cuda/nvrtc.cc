@@ -1,7 +1,6 @@
 #include "backends/cuda/nvrtc.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -12,8 +11,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "absl/types/span.h"
 #include "base/os/environment.h"
+#include "base/os/libraries.h"
 #include "base/status.h"
 
 namespace stencild::backends::cuda {
@@ -33,25 +32,8 @@ std::vector<std::string> UsualFolders() {
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
     if (const char* home = std::getenv(variable)) folders.push_back(absl::StrCat(home, "/lib*/"));
   }
-  // In a Python environment this program is in bin/ or in the package, and NVIDIA's wheel is near.
-  std::error_code unknown;
-  const std::string above =
-      std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path().parent_path();
-  folders.insert(folders.end(),
-                 {above + "/nvidia/*/lib/", above + "/lib/python*/site-packages/nvidia/*/lib/", "",
-                  "/usr/local/cuda/lib64/"});
+  folders.insert(folders.end(), {SitePackages() + "/nvidia/*/lib/", "", "/usr/local/cuda/lib64/"});
   return folders;
-}
-
-void* OpenAny(const std::string& pattern) {
-  glob_t paths{};
-  const absl::Cleanup free = [&] { globfree(&paths); };
-  // A bare name matches nothing, and is then left for the loader to find.
-  if (glob(pattern.c_str(), GLOB_NOCHECK, nullptr, &paths) != 0) return nullptr;
-  for (const char* path : absl::MakeSpan(paths.gl_pathv, paths.gl_pathc)) {
-    if (void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL)) return library;
-  }
-  return nullptr;
 }
 
 absl::StatusOr<void*> OpenLibrary() {
@@ -62,11 +44,12 @@ absl::StatusOr<void*> OpenLibrary() {
   }
   for (const std::string& folder : UsualFolders()) {
     for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
-      if (void* library = OpenAny(folder + name)) return library;
+      if (void* library = OpenLibraryMatching(folder + name)) return library;
     }
   }
   return absl::FailedPreconditionError(
-      "the daemon cannot find NVRTC (libnvrtc.so.13 or .12); install the CUDA toolkit, or start "
+      "the daemon cannot find NVRTC (libnvrtc.so.13 or .12); install stencild[cuda] or the CUDA "
+      "toolkit, or start "
       "the daemon with CUDA_HOME or STENCILD_NVRTC set");
 }
 

@@ -23,15 +23,18 @@ namespace stencild::backends::sycl {
 namespace {
 
 constexpr size_t kMostQuotedBytes = 2000;
+// The shell's exit status for a command that does not exist.
+constexpr int kCommandNotFound = 127;
 
 absl::Status Failure(absl::string_view action, int error = errno) {
   return absl::FailedPreconditionError(absl::StrCat(action, ": ", std::strerror(error)));
 }
 
 // This runs after fork() in a process with threads, and so may make only plain system calls.
-[[noreturn]] void RunWatchdog(int watchdog_pipe, pid_t parent_process_group, const char* folder) {
+[[noreturn]] void RunWatchdog(int watchdog_pipe, const std::vector<int>& inherited,
+                              pid_t parent_process_group, const char* folder) {
   dup2(watchdog_pipe, STDIN_FILENO);
-  closefrom(STDERR_FILENO + 1);
+  for (const int descriptor : inherited) close(descriptor);
   char byte = 0;
   TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
   // The watchdog leaves its own process group, so that it survives killing it. If the parent's
@@ -65,8 +68,9 @@ absl::StatusOr<std::unique_ptr<CompilerSandbox>> CompilerSandbox::Open() {
   sandbox->folder_ = folder;
 
   const pid_t parent_process_group = getpgrp();
+  const std::vector<int> inherited = OpenDescriptors();
   const pid_t watchdog = fork();
-  if (watchdog == 0) RunWatchdog(theirs.get(), parent_process_group, folder.c_str());
+  if (watchdog == 0) RunWatchdog(theirs.get(), inherited, parent_process_group, folder.c_str());
   if (watchdog < 0) return Failure("cannot start a process");
   setpgid(watchdog, watchdog);
   sandbox->watchdog_ = watchdog;
@@ -93,19 +97,18 @@ absl::StatusOr<std::string> CompilerSandbox::Run(std::vector<std::string> comman
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output.c_str(),
                                    O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  posix_spawn_file_actions_addchdir_np(&files, folder_.c_str());
+  for (const int each : OpenDescriptors()) posix_spawn_file_actions_addclose(&files, each);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setpgroup(&attributes, watchdog_);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  std::vector<std::string> variables = {"TMPDIR=" + folder_};
-  for (char** each = environ; *each != nullptr; ++each) {
-    if (!std::string_view(*each).starts_with("TMPDIR=")) variables.emplace_back(*each);
-  }
+  // A shell enters the folder, since posix_spawn() cannot before glibc 2.29.
+  std::vector<std::string> words = {
+      "sh", "-c", R"(cd "$1" && export TMPDIR="$1" && shift && exec "$@")", "sh", folder_};
+  words.insert(words.end(), command.begin(), command.end());
   pid_t child = 0;
-  const int error = posix_spawnp(&child, command[0].c_str(), &files, &attributes,
-                                 Pointers(command).data(), Pointers(variables).data());
+  const int error =
+      posix_spawn(&child, "/bin/sh", &files, &attributes, Pointers(words).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) return Failure("cannot run " + command[0], error);
@@ -122,6 +125,10 @@ absl::StatusOr<std::string> CompilerSandbox::Run(std::vector<std::string> comman
   }
   ASSIGN_OR_RETURN(std::string printed, ReadFile(output));
   if (status == 0) return printed;
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kCommandNotFound &&
+      absl::StartsWith(printed, "sh: ")) {
+    return Failure("cannot run " + command[0], ENOENT);
+  }
   // A compiler that runs out of memory may just crash.
   const bool may_lack_memory = WIFSIGNALED(status) || absl::StrContains(printed, "signal") ||
                                absl::StrContains(printed, "memory");

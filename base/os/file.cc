@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 
 #include "base/status.h"
 
@@ -59,6 +60,17 @@ absl::StatusOr<FileDescriptor> MemoryFile(absl::string_view contents) {
   if (!file.valid()) return absl::ErrnoToStatus(errno, "cannot create a file in memory");
   RETURN_IF_ERROR(WriteAll(file.get(), contents));
   return file;
+}
+
+std::vector<int> OpenDescriptors() {
+  std::vector<int> descriptors;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc/self/fd", error), end; entry != end;
+       entry.increment(error)) {
+    const int descriptor = std::stoi(entry->path().filename());
+    if (descriptor > STDERR_FILENO) descriptors.push_back(descriptor);
+  }
+  return descriptors;
 }
 
 }  // namespace stencild

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -45,6 +46,10 @@ absl::Status WriteAll(int fd, absl::string_view bytes);
 
 // Creates an anonymous in-memory file that holds `contents`.
 absl::StatusOr<FileDescriptor> MemoryFile(absl::string_view contents);
+
+// Returns this process's open descriptors, except the three standard streams. It serves instead of
+// closefrom(), which needs glibc 2.34. The list may include some that have just been closed.
+std::vector<int> OpenDescriptors();
 
 }  // namespace stencild
 

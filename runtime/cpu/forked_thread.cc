@@ -1,6 +1,7 @@
 #include "runtime/cpu/forked_thread.h"
 
 #include <semaphore.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -65,7 +66,7 @@ void RunWhereOpenMpWorks(absl::FunctionRef<void()> region) {
   if (const pid_t now = getpid(); now != process) {
     process = now;
     // The thread that called fork() is the main thread of the child.
-    helper = gettid() == now && ForkedWithoutExec() ? new HelperThread : nullptr;
+    helper = syscall(SYS_gettid) == now && ForkedWithoutExec() ? new HelperThread : nullptr;
   }
   helper != nullptr ? helper->Run(region) : region();
 }

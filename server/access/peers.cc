@@ -29,7 +29,10 @@ absl::StatusOr<int> Peers::Admit(FileDescriptor connection) {
 
 std::optional<uid_t> Peers::UserOf(const std::string& peer) const {
   absl::string_view digits = peer;
-  if (int number = 0; absl::ConsumePrefix(&digits, "fd:") && absl::SimpleAtoi(digits, &number)) {
+  // peer_names.cc explains the two forms.
+  const bool has_prefix =
+      absl::ConsumePrefix(&digits, "fd:") || absl::ConsumePrefix(&digits, "unix:");
+  if (int number = 0; has_prefix && absl::SimpleAtoi(digits, &number)) {
     const absl::MutexLock lock(&mutex_);
     if (const auto found = by_descriptor_.find(number); found != by_descriptor_.end()) {
       return found->second;

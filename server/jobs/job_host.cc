@@ -1,8 +1,10 @@
 #include "server/jobs/job_host.h"
 
 #include <optional>
+#include <tuple>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/sha256.h"
 #include "base/status.h"
 #include "google/protobuf/io/coded_stream.h"
@@ -17,6 +19,7 @@ namespace stencild::server {
 namespace {
 
 constexpr absl::Duration kMaintenanceInterval = absl::Milliseconds(200);
+constexpr absl::Duration kSearchInterval = absl::Minutes(1);
 
 // Protobuf's serialisation may differ between its versions. At worst a retry is then refused after
 // an upgrade, when the job's buffers are gone anyway.
@@ -26,7 +29,7 @@ std::string DigestOf(const v1::SubmitJobRequest& request) {
     google::protobuf::io::StringOutputStream stream(&bytes);
     google::protobuf::io::CodedOutputStream coder(&stream);
     coder.SetSerializationDeterministic(true);
-    request.SerializeToCodedStream(&coder);
+    std::ignore = request.SerializeToCodedStream(&coder);
   }
   return Sha256(bytes);
 }
@@ -56,9 +59,9 @@ JobHost::JobHost(JobOptions options, std::unique_ptr<JobRegistry> registry, Comp
     : options_(std::move(options)),
       compiler_(compiler),
       gate_(gate),
-      devices_but_sycl_(FindDevices(options_.cpu_capacity)),
       registry_(std::move(registry)),
-      inventory_(devices_but_sycl_, options_.inventory) {
+      inventory_(FindDevices(options_.gpu_discovery, options_.cpu_capacity), options_.inventory),
+      devices_but_sycl_(inventory_.ListDevices()) {
   AddQueues(devices_but_sycl_);
   // Deleting may wait for a worker, which must not hold up the timeouts of other jobs.
   Repeat([this] { DeleteExpired(inventory_); });
@@ -72,18 +75,31 @@ JobHost::~JobHost() {
   closing_.Notify();
 }
 
-void JobHost::LookForSyclDevices() {
-  const int earlier_tries = sycl_tries_;
-  const absl::MutexLock lock(&sycl_mutex_);
-  if (has_sycl_ || sycl_tries_ != earlier_tries) return;
-  const absl::StatusOr<wire::SyclDiscovery> sycl =
-      DiscoverSyclDevices(options_.sycl_discovery, compiler_,
-                          [&] { return gate_.closed() ? Stopping() : absl::OkStatus(); });
-  v1::ListDevicesResponse list = WithSycl(devices_but_sycl_, sycl);
+void JobHost::LookForDevices() {
+  const int earlier_searches = searches_;
+  const absl::MutexLock lock(&search_mutex_);
+  if (searches_ != earlier_searches) return;
+  if (!devices_but_sycl_.no_gpu_reason().empty()) {
+    devices_but_sycl_ = FindDevices(options_.gpu_discovery, options_.cpu_capacity);
+  }
+  if (!sycl_.ok()) {
+    sycl_ = DiscoverSyclDevices(options_.sycl_discovery, compiler_,
+                                [&] { return gate_.closed() ? Stopping() : absl::OkStatus(); });
+  }
+  v1::ListDevicesResponse list = WithSycl(devices_but_sycl_, sycl_);
   AddQueues(list);
-  inventory_.SetDevices(std::move(list), sycl.ok() ? sycl->code() : "");
-  has_sycl_ = sycl.ok();
-  ++sycl_tries_;
+  inventory_.SetDevices(std::move(list), sycl_.ok() ? sycl_->code() : "");
+  last_search_ = absl::ToUnixSeconds(absl::Now());
+  ++searches_;
+}
+
+bool JobHost::ShouldLookFor(const std::string& device_id) {
+  const v1::ListDevicesResponse list = inventory_.ListDevices();
+  if (!device_id.empty())
+    return runtime::DeviceId::Parse(device_id) && !DeviceNamed(list, device_id).ok();
+  // Any device will do, so a host without a GPU is not searched for every buffer.
+  const absl::Duration age = absl::Now() - absl::FromUnixSeconds(last_search_);
+  return searches_ == 0 || (!list.no_gpu_reason().empty() && age > kSearchInterval);
 }
 
 v1::ListDevicesResponse JobHost::ListDevices() {
@@ -94,9 +110,7 @@ v1::ListDevicesResponse JobHost::ListDevices() {
 
 absl::StatusOr<v1::Buffer> JobHost::CreateBuffer(Owner owner,
                                                  const v1::CreateBufferRequest& request) {
-  const std::string& device_id = request.buffer().device_id();
-  if (device_id.empty() ? sycl_tries_ == 0 : runtime::HasDriverInArtifact(device_id))
-    LookForSyclDevices();
+  if (ShouldLookFor(request.buffer().device_id())) LookForDevices();
   v1::Buffer buffer;
   RETURN_IF_ERROR(request_id_lock_.Take(owner, request.request_id(), [&] {
     ASSIGN_OR_RETURN(buffer, server::CreateBuffer(inventory_, owner, request));

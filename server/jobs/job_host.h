@@ -38,10 +38,10 @@ class JobHost {
   Inventory& inventory() { return inventory_; }
   const JobRegistry& registry() const { return *registry_; }
 
-  // Discovers the SYCL devices, unless that has already succeeded. Discovery may need a
-  // compilation, so only RPCs that need these devices call this. Concurrent callers share one
-  // attempt.
-  void LookForSyclDevices();
+  // Looks for each kind of device that has not been found yet, since a driver may start after the
+  // daemon. SYCL's discovery may need a compilation, so only RPCs that need such devices call this.
+  // Concurrent callers share one attempt.
+  void LookForDevices();
 
   // Returns the devices that have been discovered so far.
   v1::ListDevicesResponse ListDevices();
@@ -57,6 +57,8 @@ class JobHost {
   JobHost(JobOptions options, std::unique_ptr<JobRegistry> registry, Compiler compiler,
           DrainGate& gate);
 
+  // Returns whether to call LookForDevices() before making a buffer on this device.
+  bool ShouldLookFor(const std::string& device_id);
   void AddQueues(const v1::ListDevicesResponse& list);
   JobQueue& QueueOf(const std::string& device_id);
   std::vector<JobQueue*> Queues();
@@ -67,14 +69,16 @@ class JobHost {
   const JobOptions options_;
   const Compiler compiler_;
   DrainGate& gate_;
-  const v1::ListDevicesResponse devices_but_sycl_;
   const std::unique_ptr<JobRegistry> registry_;
   Inventory inventory_;
   RequestIdLock request_id_lock_;
 
-  absl::Mutex sycl_mutex_;
-  std::atomic<int> sycl_tries_ = 0;
-  bool has_sycl_ ABSL_GUARDED_BY(sycl_mutex_) = false;
+  absl::Mutex search_mutex_;
+  // How often LookForDevices() has searched, and when it last did, in seconds since 1970.
+  std::atomic<int> searches_ = 0;
+  std::atomic<int64_t> last_search_ = 0;
+  v1::ListDevicesResponse devices_but_sycl_ ABSL_GUARDED_BY(search_mutex_);
+  absl::StatusOr<wire::SyclDiscovery> sycl_ ABSL_GUARDED_BY(search_mutex_);
 
   absl::Mutex queues_mutex_;
   // Keyed by device id. Queues are never removed.

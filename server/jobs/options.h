@@ -36,7 +36,8 @@ struct InventoryOptions {
 
 struct JobOptions {
   InventoryOptions inventory;
-  // A program that serves DescribeSyclDevices(), and its arguments.
+  // The programs that serve DescribeGpus() and DescribeSyclDevices(), with their arguments.
+  std::vector<std::string> gpu_discovery;
   std::vector<std::string> sycl_discovery;
   // The limit on the total size of buffers on the CPU, in bytes.
   int64_t cpu_capacity = 0;

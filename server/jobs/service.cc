@@ -53,7 +53,7 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
   grpc::Status StreamedListDevices(
       Context* context, Call<v1::ListDevicesRequest, v1::ListDevicesResponse>* call) override {
     return Serve(kFollowUp, *context, *call, [](JobHost& host, const Principal&, const auto&) {
-      host.LookForSyclDevices();
+      host.LookForDevices();
       return absl::StatusOr<v1::ListDevicesResponse>(host.ListDevices());
     });
   }

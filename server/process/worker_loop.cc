@@ -33,6 +33,8 @@ void ExitWhenMallocFails() {
 }  // namespace
 
 bool BecomeWorker(const char* name) {
+  // The daemon's libraries may have opened something without O_CLOEXEC.
+  for (const int descriptor : OpenDescriptors()) close(descriptor);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   pollfd daemon = {.fd = kWorkerSocket, .events = POLLRDHUP};
   if (poll(&daemon, 1, 0) != 0) return false;

@@ -16,6 +16,7 @@
 #include "grpcpp/security/tls_credentials_options.h"
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
+#include "rpc/dial.h"
 #include "rpc/pem.h"
 #include "rpc/protocol.h"
 
@@ -128,6 +129,7 @@ absl::StatusOr<Endpoint> Listen(std::vector<Address>& addresses, std::optional<m
       std::clamp<int64_t>(absl::ToInt64Milliseconds(client_timeout / 2), 1, INT_MAX));
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, half);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, half);
+  builder.AddChannelArgument(kPingTimeoutArgument, half);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   Endpoint endpoint = {.server = builder.BuildAndStart()};
   grpc::Server* server = endpoint.server.get();

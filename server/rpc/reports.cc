@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "backends/compilation.h"
 #include "backends/fingerprint.h"
+#include "base/os/environment.h"
 #include "base/os/mounts.h"
 #include "proto/conversions.h"
 #include "rpc/pem.h"
@@ -59,8 +60,8 @@ void ExamineCache(cache::Cache& cache, const Findings& findings) {
     findings.Add(Finding::GOOD, folder, " holds ", usage.entries, " entries, in ",
                  usage.bytes >> 20, " of ", cache.capacity() >> 20, " MiB");
   }
-  if (IsOnNetworkMount(folder)) {
-    findings.Add(Finding::WARNING, folder, " is on a network mount, where SQLite may hang");
+  if (!IsOnLocalMount(folder)) {
+    findings.Add(Finding::WARNING, folder, " may be on a network mount, where SQLite can hang");
   }
   if (LetsOthers(folder, fs::perms::others_write)) {
     findings.Add(Finding::WARNING, "anybody may write to ", folder,
@@ -150,6 +151,7 @@ v1::IdentifyResponse DescribeDaemon(const DaemonState& state, const Principal& c
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
     response.set_cuda_visible_devices(visible);
   }
+  response.set_slurm_job(EnvironmentVariable("SLURM_JOB_ID"));
   response.set_caller(caller.name);
   response.set_role(caller.role);
   response.set_abi_version(kAbiVersion);

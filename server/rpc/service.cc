@@ -1,8 +1,10 @@
 #include "server/rpc/service.h"
 
+#include <atomic>
 #include <optional>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/sha256.h"
 #include "base/status.h"
 #include "rpc/chunk.h"
@@ -10,6 +12,7 @@
 #include "server/compile/compile_task.h"
 #include "server/compile/decoding_budget.h"
 #include "server/compile/known_requests.h"
+#include "server/log.h"
 #include "server/rpc/cache_calls.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/reports.h"
@@ -196,9 +199,20 @@ class Service final : public v1::Daemon::StreamedService {
     return task;
   }
 
+  // Tells the operator of a client or a node that has another build or toolchain. Such a node sends
+  // every one of its programs, so this logs at most one line a minute.
+  void LogMismatch(const Context& context, const absl::Status& cause) {
+    const int64_t minute = absl::ToUnixSeconds(absl::Now()) / 60;
+    if (last_mismatch_minute_.exchange(minute) == minute) return;
+    Log(Severity::kWarning, {"mismatch", {{"peer", context.peer()}}}, "cannot serve ",
+        context.peer(), ": ", cause.message());
+  }
+
   absl::Status Obtain(const Context& context, const Principal& caller, RawCompile& call,
                       v1::CompileResponse& response) {
-    ASSIGN_OR_RETURN(std::optional<CompileTask> task, ReadTask(call, response));
+    absl::StatusOr<std::optional<CompileTask>> read = ReadTask(call, response);
+    if (absl::IsFailedPrecondition(read.status())) LogMismatch(context, read.status());
+    ASSIGN_OR_RETURN(std::optional<CompileTask> task, std::move(read));
     if (!task) return absl::OkStatus();
     response.set_key(task->key);
     const absl::Status may_compile =
@@ -222,6 +236,7 @@ class Service final : public v1::Daemon::StreamedService {
   const WorkerOptions verifier_;
   KnownRequests known_;
   DecodingBudget decoding_;
+  std::atomic<int64_t> last_mismatch_minute_ = 0;
 };
 
 }  // namespace

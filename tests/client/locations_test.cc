@@ -1,5 +1,6 @@
 #include "client/locations.h"
 
+#include <linux/magic.h>
 #include <unistd.h>
 
 #include "rpc/address.h"
@@ -13,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 using ::absl::StatusCode;
 
-bool Local(const fs::path&) { return false; }
-bool Remote(const fs::path&) { return true; }
+bool Local(const fs::path&) { return true; }
+bool Remote(const fs::path&) { return false; }
 
 TEST(UserCacheFolder, IsTheChosenOneHoweverThatIsSpelled) {
   const TemporaryFolder folder;
@@ -33,6 +34,31 @@ TEST(UserCacheFolder, IsAtHomeUnlessThatIsOnTheNetwork) {
   EXPECT_EQ(Unwrap(UserCacheFolder(Local)), fs::canonical(folder.path()) / ".cache/stencild");
   EXPECT_EQ(Unwrap(UserCacheFolder(Remote)),
             fs::canonical("/var/tmp") / ("stencild-" + std::to_string(geteuid())));
+}
+
+TEST(UserCacheFolder, AvoidsAVarTmpThatIsOnTheNetwork) {
+  const ScopedVariable chosen("STENCILD_CACHE_DIR", std::nullopt);
+  EXPECT_EQ(Unwrap(UserCacheFolder([](const fs::path& path) { return path == "/tmp"; })),
+            fs::canonical("/tmp") / ("stencild-" + std::to_string(geteuid())));
+}
+
+TEST(FileSystems, AreLocalOnlyIfTheyAreKnownToBe) {
+  EXPECT_TRUE(IsLocalFileSystem(EXT4_SUPER_MAGIC));
+  EXPECT_TRUE(IsLocalFileSystem(TMPFS_MAGIC));
+  EXPECT_FALSE(IsLocalFileSystem(NFS_SUPER_MAGIC));
+  EXPECT_FALSE(IsLocalFileSystem(0x12345678));
+  EXPECT_TRUE(IsOnLocalMount("/dev/shm/absent/folder"));
+  EXPECT_FALSE(IsOnLocalMount("/proc"));
+}
+
+TEST(SocketFolderInCache, IsPrivateAndAbsentFromACacheThatOthersMayWrite) {
+  const TemporaryFolder folder;
+  const ScopedVariable unchosen("STENCILD_SOCKET_DIR", std::nullopt);
+  const fs::path cache = fs::canonical(folder.path()) / "new/cache";
+  EXPECT_EQ(SocketFolderInCache(cache), cache / "daemon");
+  EXPECT_EQ(fs::status(cache / "daemon").permissions(), fs::perms::owner_all);
+  fs::permissions(cache, fs::perms::all);
+  EXPECT_EQ(SocketFolderInCache(cache), std::nullopt);
 }
 
 TEST(UserSocketFolder, MustBePrivate) {

@@ -3,6 +3,7 @@
 #include "client/user_daemon.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,7 +12,9 @@
 #include <filesystem>
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "base/os/file.h"
+#include "client/locations.h"
 #include "stencild/client/jobs.h"
 #include "tests/end_to_end/processes.h"
 #include "tests/eventually.h"
@@ -118,6 +121,60 @@ TEST_F(UserDaemonTest, ReplacesADaemonThatSeesNoGpuOnceItHoldsNoBuffer) {
   EXPECT_EQ(OwnDaemon(), blind);
   EXPECT_OK(client.ListDevices());
   EXPECT_NE(OwnDaemon(), blind);
+}
+
+TEST_F(UserDaemonTest, CompilesForAnotherSlurmJobButKeepsItsDevices) {
+  const ScopedVariable first("SLURM_JOB_ID", "101");
+  const pid_t daemon = OwnDaemon();
+  const auto connection = Unwrap(Connection::Open());
+  JobClient client(connection);
+  const Buffer buffer = Unwrap(client.CreateBuffer({}));
+
+  const ScopedVariable second("SLURM_JOB_ID", "102");
+  EXPECT_OK(CompileNumbered(*connection, 1));
+  EXPECT_THAT(client.CreateBuffer({}), IsError(StatusCode::kFailedPrecondition, "Slurm job 101"));
+  EXPECT_EQ(OwnDaemon(), daemon);
+  ASSERT_OK(client.DeleteBuffer(buffer.id));
+  EXPECT_OK(client.CreateBuffer({}));
+  EXPECT_NE(OwnDaemon(), daemon);
+}
+
+TEST_F(UserDaemonTest, DoesNotInheritTheBindingOfItsClient) {
+  const auto cores_of = [](pid_t process) {
+    cpu_set_t cores;
+    EXPECT_EQ(sched_getaffinity(process, sizeof(cores), &cores), 0);
+    return CPU_COUNT(&cores);
+  };
+  const int all = cores_of(0);
+  if (all == 1) GTEST_SKIP() << "there is only one core";
+  const int core = sched_getcpu();
+  const ScopedVariable places("OMP_PLACES", absl::StrCat("{", core, "}"));
+  Process rank(
+      {"/usr/bin/taskset", "--cpu-list", std::to_string(core), STENCILCTL_PROGRAM, "stats"});
+  ASSERT_EQ(rank.Wait().status, 0);
+  EXPECT_GE(cores_of(OwnDaemon()), all);
+}
+
+TEST_F(UserDaemonTest, ListensInItsCacheWhereAJobWithItsOwnTmpFindsIt) {
+  const ScopedVariable unchosen("STENCILD_SOCKET_DIR", std::nullopt);
+  const auto connection = Unwrap(Connection::Open());
+  const fs::path cache = fs::canonical(folder_ / "cache");
+  EXPECT_EQ(connection->address(), "unix:" + (cache / "daemon/socket").string());
+
+  const pid_t first = DaemonOf(*connection);
+  fs::remove_all(cache);
+  ASSERT_TRUE(Eventually([&] { return HasEnded(first); }));
+  EXPECT_OK(CompileNumbered(*connection, 1));
+  EXPECT_TRUE(Unwrap(Connection::StopDaemon()));
+}
+
+TEST_F(UserDaemonTest, ReplacesADaemonThatListensWhereTheFirstReleasesDid) {
+  const ScopedVariable unchosen("STENCILD_SOCKET_DIR", std::nullopt);
+  address_.path = Unwrap(UserSocketFolder()) / fs::path(address_.path).filename();
+  StartOutdatedDaemon();
+  EXPECT_EQ(Unwrap(Unwrap(Connection::Open())->Statistics()).version, STENCILD_VERSION);
+  EXPECT_EQ(outdated_->Wait().status, 0);
+  EXPECT_TRUE(Unwrap(Connection::StopDaemon()));
 }
 
 TEST_F(UserDaemonTest, ADaemonThatIsNamedIsKeptAndItsArtifactsAreChecked) {

@@ -3,6 +3,7 @@ import json
 import re
 import signal
 import subprocess
+import tomllib
 
 import pytest
 
@@ -182,3 +183,26 @@ def test_the_doctor_checks_connection_versions_driver_and_cache(start):
         "connection",
         "driver",
     ]
+
+
+@pytest.mark.parametrize("first_call", ["devices", "buffer"])
+def test_a_gpu_whose_driver_starts_after_the_daemon_is_found(start, folder, first_call):
+    driver = folder / "libcuda.so.1"
+    daemon = start(STENCILD_CUDA_DRIVER=str(driver), CUDA_VISIBLE_DEVICES="0")
+
+    def devices():
+        return [each["id"] for each in result(daemon.control("devices"))["devices"]]
+
+    assert devices() == ["cpu"]
+    driver.symlink_to(wire.ROOT / "build/tests/stand_in/libcuda.so.1")
+    if first_call == "buffer":
+        wanted = {"device_id": "cuda:0", "type": wire.ir.SCALAR_TYPE_F64}
+        request = wire.jobs.CreateBufferRequest(buffer=wanted)
+        assert daemon.client.jobs.CreateBuffer(request).device_id == "cuda:0"
+    assert devices() == ["cuda:0", "cpu"]
+
+
+def test_the_extra_for_cuda_and_the_image_have_one_version_of_nvrtc():
+    project = tomllib.loads((wire.ROOT / "pyproject.toml").read_text())["project"]
+    (version,) = re.findall(r"ARG NVRTC=(.*)", (wire.ROOT / "deploy/Containerfile").read_text())
+    assert project["optional-dependencies"]["cuda"] == [f"nvidia-cuda-nvrtc=={version}.*"]

@@ -1,22 +1,30 @@
 #include "client/cli/netcdf/library.h"
 
 #include <filesystem>
+#include <initializer_list>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "base/os/libraries.h"
 
 namespace stencild::cli::netcdf {
 namespace {
 
 absl::StatusOr<Library> Load() {
-  // Try the path that the library had at build time, and then the same file name on this host's
-  // search path.
+  // Try the path that the library had at build time, then the copy in the Python package netCDF4,
+  // and then this host's search path.
   const std::filesystem::path path = STENCILD_NETCDF_LIBRARY;
-  void* handle = dlopen(path.c_str(), RTLD_LAZY);
-  if (handle == nullptr) handle = dlopen(path.filename().c_str(), RTLD_LAZY);
+  void* handle = nullptr;
+  for (const std::string& pattern : std::initializer_list<std::string>{
+           path, SitePackages() + "/net[cC][dD][fF]4.libs/libnetcdf-*", path.filename(),
+           "libnetcdf.so"}) {
+    if (handle == nullptr) handle = OpenLibraryMatching(pattern);
+  }
   if (handle == nullptr) {
     return absl::FailedPreconditionError(
-        absl::StrCat("NetCDF files need netCDF-C, which cannot be loaded: ", dlerror()));
+        absl::StrCat("NetCDF files need netCDF-C, which cannot be loaded: ", dlerror(),
+                     "\n  install it, or run 'pip install netCDF4' if pip installed stencild"));
   }
   // Disable HDF5's exit handler, which crashes if a write has failed.
   if (void* decline = dlsym(handle, "H5dont_atexit")) reinterpret_cast<int (*)()>(decline)();

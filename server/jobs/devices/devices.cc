@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "base/status.h"
 #include "runtime/cpu/host.h"
 #include "server/jobs/message_parts.h"
+#include "server/process/worker.h"
 
 namespace stencild::server {
 
@@ -24,7 +26,7 @@ v1::Device ToDevice(const runtime::DeviceId& id, const runtime::DeviceDescriptio
   return device;
 }
 
-v1::ListDevicesResponse FindDevices(int64_t cpu_capacity) {
+std::string DescribeGpus() {
   v1::ListDevicesResponse found;
   std::vector<std::string> reasons;
   for (const runtime::Platform& platform : runtime::Platforms()) {
@@ -39,6 +41,19 @@ v1::ListDevicesResponse FindDevices(int64_t cpu_capacity) {
     }
   }
   if (found.devices().empty()) found.set_no_gpu_reason(absl::StrJoin(reasons, "; "));
+  return found.SerializeAsString();
+}
+
+v1::ListDevicesResponse FindDevices(const std::vector<std::string>& command, int64_t cpu_capacity) {
+  v1::ListDevicesResponse found;
+  const absl::StatusOr<std::unique_ptr<Worker>> worker =
+      Worker::Start({.command = command, .time_limit = kTimeToLook, .memory_limit = 0});
+  if (!worker.ok()) {
+    found.set_no_gpu_reason(absl::StrCat("cannot look for GPUs: ", worker.status().message()));
+  } else if (const auto answer = (*worker)->Ask("", {});
+             !answer.ok() || !found.ParseFromString(*answer)) {
+    found.set_no_gpu_reason("the GPU driver has crashed or hung while it listed its devices");
+  }
   v1::Device& cpu = *found.add_devices();
   const int threads = omp_get_max_threads();
   cpu.set_id(runtime::kHost);

@@ -22,8 +22,6 @@ constexpr const char* kConfinementHint =
     " If so, add its driver's folders to the daemon's LD_LIBRARY_PATH and OCL_ICD_VENDORS, since a "
     "job's worker can read few others; or try --confine-workers no";
 
-constexpr absl::Duration kTimeToLook = absl::Minutes(1);
-
 }  // namespace
 
 absl::StatusOr<wire::SyclDiscovery> DiscoverSyclDevices(

@@ -2,11 +2,9 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <linux/landlock.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,21 +19,17 @@
 #include "absl/strings/str_split.h"
 #include "base/os/environment.h"
 #include "base/os/file.h"
+#include "base/os/linux_abi.h"
 #include "base/status.h"
 
 namespace stencild::server {
 namespace {
 
 namespace fs = std::filesystem;
+namespace landlock = linux_abi::landlock;
 
-// Version 1 of Landlock has the rights up to that of making a symbolic link. Version 3 adds
-// truncation, which older headers lack.
-constexpr uint64_t kFirstRights = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
-constexpr uint64_t kTruncate = 1 << 14;
-constexpr int kVersionWithTruncate = 3;
-
-constexpr uint64_t kRead = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
-constexpr uint64_t kReadAndWrite = kRead | LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate;
+constexpr uint64_t kRead = landlock::kReadFile | landlock::kReadFolder;
+constexpr uint64_t kReadAndWrite = kRead | landlock::kWriteFile | landlock::kTruncate;
 
 std::vector<fs::path> Children(const fs::path& folder) {
   std::vector<fs::path> children;
@@ -71,8 +65,8 @@ std::set<fs::path> LibraryFolders() {
 class Ruleset {
  public:
   Ruleset(uint64_t known_rights, std::vector<fs::path> hidden)
-      : attributes_{.handled_access_fs = known_rights},
-        rules_(syscall(SYS_landlock_create_ruleset, &attributes_, sizeof(attributes_), 0)),
+      : attributes_{.handled_rights = known_rights},
+        rules_(syscall(linux_abi::kLandlockCreateRuleset, &attributes_, sizeof(attributes_), 0)),
         hidden_(std::move(hidden)) {}
 
   // A path that cannot be opened needs no rule.
@@ -92,9 +86,10 @@ class Ruleset {
     }
     const FileDescriptor file(open(path.c_str(), O_PATH | O_CLOEXEC));
     if (!file.valid()) return absl::OkStatus();
-    if (!fs::is_directory(path, error)) rights &= ~LANDLOCK_ACCESS_FS_READ_DIR;
-    const landlock_path_beneath_attr rule = {rights & attributes_.handled_access_fs, file.get()};
-    if (syscall(SYS_landlock_add_rule, rules_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) != 0) {
+    if (!fs::is_directory(path, error)) rights &= ~landlock::kReadFolder;
+    const landlock::PathRule rule = {rights & attributes_.handled_rights, file.get()};
+    if (syscall(linux_abi::kLandlockAddRule, rules_.get(), landlock::PathRule::kType, &rule, 0) !=
+        0) {
       return absl::ErrnoToStatus(errno, "cannot allow a worker " + path.string());
     }
     return absl::OkStatus();
@@ -102,14 +97,14 @@ class Ruleset {
 
   absl::Status Enforce() const {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        syscall(SYS_landlock_restrict_self, rules_.get(), 0) != 0) {
+        syscall(linux_abi::kLandlockRestrictSelf, rules_.get(), 0) != 0) {
       return absl::ErrnoToStatus(errno, "cannot keep a worker from files");
     }
     return absl::OkStatus();
   }
 
  private:
-  const landlock_ruleset_attr attributes_;
+  const landlock::RulesetAttributes attributes_;
   const FileDescriptor rules_;
   const std::vector<fs::path> hidden_;
 };
@@ -118,7 +113,7 @@ class Ruleset {
 
 absl::Status ConfineFiles(const std::vector<std::string>& hidden, Gpus gpus) {
   const int64_t version =
-      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+      syscall(linux_abi::kLandlockCreateRuleset, nullptr, 0, landlock::kAskVersion);
   if (version < 1) {
     return absl::UnimplementedError(
         "this system has no Landlock, so job workers can reach all files that the daemon can");
@@ -130,7 +125,9 @@ absl::Status ConfineFiles(const std::vector<std::string>& hidden, Gpus gpus) {
     if (error) return absl::InternalError("cannot find " + name + ": " + error.message());
     resolved.push_back(path.has_filename() ? path : path.parent_path());
   }
-  Ruleset rules(kFirstRights | (version >= kVersionWithTruncate ? kTruncate : 0), resolved);
+  Ruleset rules(landlock::kRightsOfVersion1 |
+                    (version >= landlock::kVersionWithTruncate ? landlock::kTruncate : 0),
+                resolved);
 
   std::set<fs::path> readable = LibraryFolders();
   readable.insert({"/usr", "/lib", "/lib64", "/etc", "/opt", "/proc", "/sys", "/dev/urandom"});

@@ -6,6 +6,7 @@
 #include <seccomp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include <future>
 
 #include "base/os/file.h"
+#include "base/os/linux_abi.h"
 #include "tests/scoped_variable.h"
 #include "tests/server/jobs/test_client.h"
 #include "tests/status_matchers.h"
@@ -54,7 +56,7 @@ TEST(Confinement, HidesTheCacheEvenInsideAFolderOfLibraries) {
     // What the runtime and the CUDA driver need.
     EXPECT_TRUE(CanOpen(library, O_RDONLY));
     EXPECT_TRUE(CanOpen("/proc/cpuinfo", O_RDONLY));
-    EXPECT_TRUE(CanOpen("/proc/self/task/" + std::to_string(gettid()) + "/comm",
+    EXPECT_TRUE(CanOpen("/proc/self/task/" + std::to_string(syscall(SYS_gettid)) + "/comm",
                         O_WRONLY | O_CREAT | O_TRUNC));
     const FileDescriptor image = Unwrap(MemoryFile("code"));
     EXPECT_EQ(Unwrap(ReadFile(image.path())), "code");
@@ -109,7 +111,7 @@ TEST(Confinement, IsReportedAsMissingOnASystemWithoutLandlockWhereJobsStillRun) 
     const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ALLOW),
                                                                    seccomp_release);
     ASSERT_EQ(seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(ENOSYS),
-                               SCMP_SYS(landlock_create_ruleset), 0),
+                               linux_abi::kLandlockCreateRuleset, 0),
               0);
     if (seccomp_load(filter.get()) != 0) GTEST_SKIP() << "this system has no seccomp";
     const TemporaryFolder folder;

@@ -19,11 +19,15 @@ SPEED_PARTS := $(addprefix bench-,cpu hit call model cells nodes)
 PACKAGE_GROUPS := $(addsuffix -packages,product build emulation lint fuzz package deploy)
 DEPLOY_TOOLS := $(CURDIR)/build-tools
 SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl
+CONDA_ENV ?= $(CURDIR)/build-conda
+IN_CONDA = scripts/in-conda.sh $(abspath $(CONDA_ENV))
+CONDA_BUILD_FLAGS = -C build-dir=build-wheel -C build.tool-args=-j$(JOBS) \
+                    -C cmake.define.STENCILD_STATIC_LLVM=ON
 
 # The targets share build/, and Ninja and CTest use every core by themselves.
 .NOTPARALLEL:
 .PHONY: build demo venv test lint format bench wave fuzz conformance gpu-bundle clean help
-.PHONY: sanitize stress test-sycl test-deploy package deb wheel
+.PHONY: sanitize stress test-sycl test-deploy package deb wheel conda
 .PHONY: $(SPEED_PARTS) bench-speed bench-tools bench-compile bench-traffic bench-gpu
 .PHONY: bench-cartesian bench-jobs bench-service
 .PHONY: $(PACKAGE_GROUPS) configure-python configure-cuda
@@ -56,8 +60,9 @@ stress: venv build ## Run the long forms of the tests of the service's faults
 test-sycl: $(SYCL_TOOLCHAIN) venv build ## Run the SYCL backend; installs 3.4 GB under Intel's licence
 	tests/sycl.sh $(abspath $(SYCL_TOOLCHAIN)) $(JOBS)
 
-test-deploy: venv package deploy-packages $(DEPLOY_TOOLS) ## Try the packages and deploy/; needs root
-	PATH=$$PATH:$(DEPLOY_TOOLS)/bin $(VENV)/bin/pytest -q tests/service/deploy $(PYTEST_FLAGS)
+test-deploy: venv $(addprefix $(VENV)/installed-,deploy model) package deploy-packages $(DEPLOY_TOOLS) ## Try the packages and deploy/; needs root
+	PATH=$$PATH:$(DEPLOY_TOOLS)/bin CONDA_ENV=$(abspath $(CONDA_ENV)) \
+	  $(VENV)/bin/pytest -q tests/service/deploy $(PYTEST_FLAGS)
 
 package: deb wheel ## Build the Debian package and the wheel in dist/
 
@@ -66,12 +71,16 @@ deb: product-packages package-packages
 	cmake --build build-deb -j $(JOBS) --target package
 	mkdir -p dist && mv build-deb/*.deb dist/
 
-# auditwheel copies the shared libraries into the wheel. OpenMP is excluded, so that a process uses
-# the system's and has only one pool of threads.
-wheel: product-packages package-packages $(VENV)/installed-dev $(VENV)/installed-package
-	rm -f build-wheel/*.whl dist/*.whl
-	$(VENV)/bin/python -m pip wheel --quiet --no-deps -C build-dir=build-wheel -w build-wheel .
-	PATH=$(VENV)/bin:$$PATH auditwheel repair --exclude libgomp.so.1 -w dist build-wheel/*.whl
+# These two share a build folder, and pass it the same options.
+wheel: ## Build the wheel alone; needs conda but no root
+	rm -f build-wheel/*.whl dist/*.whl && mkdir -p dist
+	$(IN_CONDA) python -m pip wheel $(CONDA_BUILD_FLAGS) --no-deps --wheel-dir build-wheel .
+	$(IN_CONDA) python scripts/bundle_wheel.py build-wheel/*.whl dist
+
+conda: ## Build without root, and install into the conda environment CONDA_ENV
+	$(IN_CONDA) python -m pip install $(CONDA_BUILD_FLAGS) .
+	$(IN_CONDA) cmake --install build-wheel --component system --prefix $(abspath $(CONDA_ENV))
+	@echo "To use it, activate the conda environment $(abspath $(CONDA_ENV))."
 
 # clang-tidy reads the generated headers, which the build makes.
 lint: lint-packages venv ## Check format, lints and types
@@ -132,7 +141,7 @@ gpu-bundle: venv $(VENV)/installed-model ## Pack the tests and benchmark for a G
 	tests/gpu_bundle/pack.sh $(VENV)/bin/python $(JOBS) $(CMAKE_FLAGS)
 
 clean: ## Remove the builds and .venv, but not the peers' builds in build-peers/
-	rm -rf build $(addprefix build-,asan deb fuzz gpu sycl tsan wheel) dist $(DEPLOY_TOOLS) $(VENV)
+	rm -rf build $(addprefix build-,asan conda deb fuzz gpu release sycl tsan wheel) dist $(DEPLOY_TOOLS) $(VENV)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile

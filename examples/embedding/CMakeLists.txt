@@ -4,8 +4,11 @@ project(stencild_embedding LANGUAGES C CXX Fortran)
 
 find_package(stencild 0.1 REQUIRED)
 
-add_executable(from_cpp from_cpp.cc)
-target_link_libraries(from_cpp PRIVATE stencild::client)
+# The wheel has no C++ API.
+if(stencild_client_FOUND)
+  add_executable(from_cpp from_cpp.cc)
+  target_link_libraries(from_cpp PRIVATE stencild::client)
+endif()
 
 add_executable(from_c from_c.c)
 target_link_libraries(from_c PRIVATE stencild::c)

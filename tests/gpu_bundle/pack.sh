@@ -28,7 +28,7 @@ tar --exclude=__pycache__ -c bench examples tests/client/python | tar -C $bundle
 cp $build/bin/{stencild,stencilctl} $bundle/bin
 tar -C client/python --exclude=__pycache__ -c stencild | tar -C $bundle/python -x
 cp $build/python/stencild/*.so $bundle/python/stencild
-ln -s ../../bin/stencild $bundle/python/stencild
+ln -s ../../bin $bundle/python/stencild
 cp "${tests[@]/#/$build/tests/}" $bundle/tests
 cp $build/tests/stand_in/lib*.so.* $bundle/tests/stand_in
 "$python" tests/gpu_bundle/copy_packages.py $bundle/python

@@ -124,7 +124,8 @@ struct Parts {
 // GT4Py's fields cache this property unless their array can be replaced.
 bool KeepsItsArray(nb::handle field) {
   const nb::object property = nb::getattr(field.type(), Attribute().buffer_info, nb::none());
-  return absl::string_view(Py_TYPE(property.ptr())->tp_name) == "cached_property";
+  const nb::object name = nb::steal(PyType_GetName(Py_TYPE(property.ptr())));
+  return PyUnicode_CompareWithASCIIString(name.ptr(), "cached_property") == 0;
 }
 
 Parts PartsOf(nb::handle object) {

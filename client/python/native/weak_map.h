@@ -17,7 +17,10 @@ template <typename Fact>
 class WeakMap {
  public:
   static bool CanHold(nanobind::handle object) {
-    return PyType_SUPPORTS_WEAKREFS(Py_TYPE(object.ptr())) != 0;
+    // Python's stable ABI has no way to ask, other than to try.
+    const bool can = nanobind::steal(PyWeakref_NewRef(object.ptr(), nullptr)).is_valid();
+    if (!can) PyErr_Clear();
+    return can;
   }
 
   // Returns null if `object` has no entry.

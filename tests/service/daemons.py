@@ -27,9 +27,9 @@ def eventually(condition):
     return value
 
 
-def run(program, *arguments, **variables):
+def run(program, *arguments, programs=BIN, **variables):
     return subprocess.run(
-        [BIN / program, *map(str, arguments)],
+        [programs / program, *map(str, arguments)],
         env=os.environ | {name: str(value) for name, value in variables.items()},
         capture_output=True,
         text=True,
@@ -62,13 +62,14 @@ def fails(code, text=""):
 class Daemon:
     """It listens on a socket in `folder`, and with `port` on that too. Its client is an admin."""
 
-    def __init__(self, folder, *flags, port=None, prefix=(), **variables):
+    def __init__(self, folder, *flags, port=None, prefix=(), programs=BIN, **variables):
+        self.programs = programs
         folder.mkdir(exist_ok=True)
         self.cache = folder / "cache"
         self.database = self.cache / "cache.db"
         self.socket = f"unix:{folder}/socket"
         self.log = folder / "log"
-        command = [*prefix, BIN / "stencild", "--log-format=json", f"--cache-dir={self.cache}"]
+        command = [*prefix, programs / "stencild", "--log-format=json", f"--cache-dir={self.cache}"]
         command += [f"--listen={each}" for each in (self.socket, port) if each]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
@@ -88,7 +89,7 @@ class Daemon:
         return wire.Client(grpc.insecure_channel(self.address, CHANNEL_OPTIONS), token)
 
     def control(self, *arguments, **variables):
-        return stencilctl(self.socket, *arguments, **variables)
+        return stencilctl(self.socket, *arguments, programs=self.programs, **variables)
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

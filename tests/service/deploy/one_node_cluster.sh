@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Starts Slurm and a team's daemon, and runs MODEL in three jobs, whose output goes to FOLDER/*.out.
+# Starts Slurm, and runs SCRIPT with FOLDER and the other arguments. Each job gets a /tmp of its own.
 #
-#   one_node_cluster.sh FOLDER DEPLOY MODEL
+#   one_node_cluster.sh FOLDER SCRIPT [ARGUMENT...]
 #
-# Requires: root, and namespaces of its own for the network, the host's name and the processes.
+# Requires: root, and namespaces of its own for the network, the host's name, mounts and processes.
 set -euo pipefail
-folder=$1 deploy=$2 model=$3
+folder=$1 script=$2
+shift 2
 
 hostname localhost
 ip link set lo up
@@ -13,7 +14,8 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo
 
 export SLURM_CONF=$folder/slurm.conf
-mkdir "$folder/state" "$folder/spool"
+mkdir "$folder/state" "$folder/spool" "$folder/private"
+echo "BasePath=$folder/private" >"$folder/job_container.conf"
 cat >"$SLURM_CONF" <<END
 ClusterName=test
 SlurmctldHost=localhost
@@ -22,7 +24,9 @@ AuthType=auth/none
 CredType=cred/none
 MpiDefault=pmix
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
+TaskPlugin=task/affinity
+JobContainerType=job_container/tmpfs
+PrologFlags=Contain
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
@@ -37,24 +41,6 @@ slurmctld -D >"$folder/slurmctld.out" 2>&1 &
 slurmd -D >"$folder/slurmd.out" 2>&1 &
 until [ "$(sinfo --noheader --format=%t)" = idle ]; do sleep 0.2; done
 
-secrets=$folder/secrets
-"$deploy/make-secrets.sh" "$secrets" localhost
-stencild --detach --log-format json --listen "unix:$folder/team" --listen 127.0.0.1:7433 \
-  --cache-dir "$folder/cache" --access-file "$secrets/access" \
-  --server-cert "$secrets/tls.crt" --server-key "$secrets/tls.key" 2>"$folder/team.log"
-
 # The ranks may outnumber the cores.
 export OMP_NUM_THREADS=1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader
-export STENCILD_FOLDER=$folder/node
-submit() {
-  sbatch --wait --nodes=1 --ntasks=8 --output="$folder/$1.out" "$deploy/slurm/job.sbatch" "$model"
-}
-for job in first second; do
-  STENCILD_UPSTREAM=tls://localhost:7433 STENCILD_CA_FILE=$secrets/ca.crt \
-    STENCILD_TOKEN_FILE=$secrets/token submit $job
-done
-stencilctl --address "unix:$folder/team" stats --json >"$folder/team.out"
-
-stencilctl --address "unix:$folder/team" cache export "$folder/export"
-stencilctl --address "unix:$folder/team" stop
-STENCILD_IMPORT=$folder/export STENCILD_STRICT=yes submit offline
+"$script" "$folder" "$@"

@@ -76,14 +76,18 @@ class Case:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: field.ndarray for name, field in self.fields.items()}
 
-    def compile(self, program: Any, backend: Any) -> Any:
+    def compile(self, program: Any, backend: Any, static_floats: bool = False) -> Any:
         """Compile `program` with its integers and flags as static arguments, as ICON4Py does."""
         scalars = {
             name: self._make(name, type_)
             for name, type_ in self._declared.items()
             if isinstance(type_, ts.ScalarType)
         }
-        static = {k: [v] for k, v in scalars.items() if isinstance(v, bool | np.integer)}
+        static = {
+            name: [value]
+            for name, value in scalars.items()
+            if static_floats or isinstance(value, bool | np.integer)
+        }
         compiled = program.with_backend(backend).with_compilation_options(enable_jit=False)
         return compiled.compile(offset_provider=self.offset_provider, **static)
 

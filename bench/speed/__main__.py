@@ -25,6 +25,7 @@ PARTS = {
     "cpu": "bench.speed.cpu.compare_programs",
     "hit": "bench.speed.cache_hit",
     "call": "bench.speed.warm_call",
+    "sharing": "bench.speed.shared_binaries",
     "model": "bench.speed.model.compare_model",
     "cells": "bench.speed.scaling.scale_cells",
     "nodes": "bench.speed.scaling.scale_nodes",

@@ -3,7 +3,8 @@
 A code block on the followed pages is one of three things:
 
 - `console`: commands after `$ `, each followed by its output. A line of `...` stands for any lines.
-- `sh`: `make` commands. They would rebuild the project, so only their targets are checked.
+- `sh`: `make` and `pip` commands. They would rebuild or install the project, so only the targets
+  of `make` are checked.
 - Any other: a file to save, whose first line is a comment with its name.
 """
 
@@ -89,7 +90,7 @@ def test_the_commands_print_what_the_page_shows(page, terminal):
         if language == "console":
             run_commands(terminal, block)
         elif language == "sh":
-            assert all(line.startswith("make ") for line in block.splitlines()), block
+            assert all(line.startswith(("make ", "pip ")) for line in block.splitlines()), block
         else:
             save_file(terminal, block)
 

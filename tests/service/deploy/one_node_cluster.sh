@@ -15,7 +15,7 @@ ip address add 127.0.0.2/8 dev lo
 
 export SLURM_CONF=$folder/slurm.conf
 mkdir "$folder/state" "$folder/spool" "$folder/private"
-echo "BasePath=$folder/private" >"$folder/job_container.conf"
+printf 'AutoBasePath=true\nBasePath=%s\n' "$folder/private" >"$folder/job_container.conf"
 cat >"$SLURM_CONF" <<END
 ClusterName=test
 SlurmctldHost=localhost

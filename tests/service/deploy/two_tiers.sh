@@ -11,7 +11,8 @@ stencild --detach --log-format json --listen "unix:$folder/team" --listen 127.0.
   --cache-dir "$folder/cache" --access-file "$secrets/access" \
   --server-cert "$secrets/tls.crt" --server-key "$secrets/tls.key" 2>"$folder/team.log"
 
-export STENCILD_FOLDER=$folder/node
+# The node has fewer cores than Slurm has been told, so eight ranks cannot be bound.
+export SLURM_CPU_BIND=none STENCILD_FOLDER=$folder/node
 submit() {
   sbatch --wait --nodes=1 --ntasks=8 --output="$folder/$1.out" "$deploy/slurm/job.sbatch" "$model"
 }

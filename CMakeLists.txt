@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(stencild VERSION 0.1.0 LANGUAGES C CXX)
+project(stencild VERSION 0.2.0 LANGUAGES C CXX)
 
 option(STENCILD_DAEMON "Build the compiler, its backends and the daemon" ON)
 option(STENCILD_CPU "Give the daemon the CPU backend, which needs LLVM" ON)

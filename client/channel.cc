@@ -41,23 +41,22 @@ VisibleGpus GpusOf(const v1::IdentifyResponse& daemon) {
 
 std::string Show(const VisibleGpus& gpus) { return gpus ? "'" + *gpus + "'" : "unset"; }
 
-// Slurm gives each of its jobs a GPU that is called 0, so their CUDA_VISIBLE_DEVICES are equal.
-bool IsInAnotherSlurmJob(const v1::IdentifyResponse& daemon) {
+bool HidesAll(const VisibleGpus& gpus) { return gpus == "" || gpus == "-1"; }
+
+// Slurm gives each of its jobs a GPU that is called 0, so their CUDA_VISIBLE_DEVICES are equal. It
+// leaves the variable unset for a job without GPUs.
+bool HasGpusOfAnotherSlurmJob(const v1::IdentifyResponse& daemon) {
+  const VisibleGpus gpus = GpusOf(daemon);
   const std::string own = EnvironmentVariable("SLURM_JOB_ID");
-  return !own.empty() && !daemon.slurm_job().empty() && daemon.slurm_job() != own;
+  return gpus && !HidesAll(gpus) && !own.empty() && !daemon.slurm_job().empty() &&
+         daemon.slurm_job() != own;
 }
 
-bool HasOtherGpus(const v1::IdentifyResponse& daemon) {
-  return GpusOf(daemon) != OwnGpus() || IsInAnotherSlurmJob(daemon);
-}
-
-// Returns whether to replace a daemon for the sake of its GPUs. One that holds no buffers, and sees
-// no GPU or belongs to another Slurm job, was probably started only to compile, for example by a
-// worker of GT4Py's build pool.
+// Returns whether to replace a daemon for the sake of its GPUs. One that sees no GPU and holds no
+// buffers was probably started only to compile, for example by a worker of GT4Py's build pool.
 bool ShouldGiveWay(const v1::IdentifyResponse& daemon) {
   const VisibleGpus gpus = GpusOf(daemon);
-  return HasOtherGpus(daemon) && !daemon.holds_buffers() &&
-         (gpus == "" || gpus == "-1" || IsInAnotherSlurmJob(daemon));
+  return gpus != OwnGpus() && HidesAll(gpus) && !daemon.holds_buffers();
 }
 
 // Returns a channel to the daemon, or null if none is running or it has to be replaced.
@@ -180,13 +179,14 @@ absl::Status Caller::CheckSameGpus() {
     RETURN_IF_ERROR(destination_.own->Exclusively(replace));
     ASSIGN_OR_RETURN(daemon, Call(&Stub::Identify));
   }
-  if (!HasOtherGpus(daemon)) return absl::OkStatus();
-  if (IsInAnotherSlurmJob(daemon)) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("your daemon belongs to the Slurm job ", daemon.slurm_job(),
-                     ", so it would use that job's devices\n"
-                     "  give each Slurm job its own STENCILD_CACHE_DIR to get a daemon for each"));
+  if (HasGpusOfAnotherSlurmJob(daemon)) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "your daemon belongs to the Slurm job ", daemon.slurm_job(),
+        ", so it would use that job's GPUs\n"
+        "  give each Slurm job its own STENCILD_CACHE_DIR to get a daemon for each, or "
+        "run 'stencilctl stop' if that job has ended"));
   }
+  if (GpusOf(daemon) == OwnGpus()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "CUDA_VISIBLE_DEVICES is ", Show(OwnGpus()), " here, but was ", Show(GpusOf(daemon)),
       " when your daemon started, so it would use other GPUs\n"

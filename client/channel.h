@@ -57,9 +57,9 @@ class Caller {
   // Returns the current channel. If that is `broken`, it connects again first.
   absl::StatusOr<Channel> ChannelOtherThan(const Channel& broken);
 
-  // Fails if this user's own daemon has a different CUDA_VISIBLE_DEVICES or Slurm job than this
-  // process, since its GPUs are then not those that the user means. A daemon that was started only
-  // to compile is replaced instead.
+  // Fails if this user's own daemon has a different CUDA_VISIBLE_DEVICES than this process, or the
+  // GPUs of another Slurm job, since those are not the GPUs that the user means. A daemon that sees
+  // no GPU and holds no buffers is replaced instead.
   absl::Status CheckSameGpus();
 
   absl::Status Repeat(

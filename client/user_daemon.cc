@@ -16,6 +16,7 @@
 #include <string_view>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -127,17 +128,16 @@ absl::StatusOr<UserDaemon> UserDaemon::Locate() {
   const std::string stem = sockets / Sha256(daemon.cache_folder_).substr(0, 16);
   ASSIGN_OR_RETURN(daemon.address_, Address::Parse(absl::StrCat("unix:", stem, ".sock")));
   daemon.log_path_ = stem + ".log";
-  // A daemon of release 0.1.0 always listens there, and must be found to be replaced.
-  if (Listener(daemon.address_)) return daemon;
 
   const std::optional<std::filesystem::path> folder = SocketFolderInCache(daemon.cache_folder_);
   if (!folder) return daemon;
   // This fails if the path is too long for a socket.
-  if (absl::StatusOr<Address> address = Address::Parse("unix:" + (*folder / "socket").string());
-      address.ok()) {
-    daemon.address_ = *std::move(address);
-    daemon.log_path_ = *folder / "log";
-  }
+  absl::StatusOr<Address> in_cache = Address::Parse("unix:" + (*folder / "socket").string());
+  if (!in_cache.ok()) return daemon;
+  // A daemon of release 0.1.0 listens only in the socket folder, and must be found to be replaced.
+  if (!Listener(*in_cache) && Listener(daemon.address_)) return daemon;
+  daemon.second_address_ = std::exchange(daemon.address_, *std::move(in_cache));
+  daemon.log_path_ = *folder / "log";
   return daemon;
 }
 
@@ -168,6 +168,7 @@ absl::Status UserDaemon::Start() const {
                                       "--cache-dir", cache_folder_, "--private",
                                       "--detach"};
   if (EnvironmentVariable("STENCILD_IDLE_EXIT").empty()) command.emplace_back("--idle-exit=600");
+  if (second_address_) command.insert(command.end(), {"--listen", second_address_->ToString()});
   AwaitUnlockedCache(cache_folder_);
   ASSIGN_OR_RETURN(const pid_t child, SpawnAlone(std::move(command), log_path_));
   AwaitExit(child);

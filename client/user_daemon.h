@@ -3,6 +3,7 @@
 #ifndef STENCILD_CLIENT_USER_DAEMON_H_
 #define STENCILD_CLIENT_USER_DAEMON_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -35,6 +36,8 @@ class UserDaemon {
   UserDaemon() = default;
 
   Address address_;
+  // If `address_` is in the cache, the daemon also listens where clients of release 0.1.0 look.
+  std::optional<Address> second_address_;
   std::string cache_folder_;
   std::string log_path_;
 };

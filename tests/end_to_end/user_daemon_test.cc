@@ -123,20 +123,27 @@ TEST_F(UserDaemonTest, ReplacesADaemonThatSeesNoGpuOnceItHoldsNoBuffer) {
   EXPECT_NE(OwnDaemon(), blind);
 }
 
-TEST_F(UserDaemonTest, CompilesForAnotherSlurmJobButKeepsItsDevices) {
+TEST_F(UserDaemonTest, CompilesForAnotherSlurmJobButKeepsItsGpus) {
+  const ScopedVariable gpu("CUDA_VISIBLE_DEVICES", "0");
   const ScopedVariable first("SLURM_JOB_ID", "101");
   const pid_t daemon = OwnDaemon();
   const auto connection = Unwrap(Connection::Open());
-  JobClient client(connection);
-  const Buffer buffer = Unwrap(client.CreateBuffer({}));
 
   const ScopedVariable second("SLURM_JOB_ID", "102");
   EXPECT_OK(CompileNumbered(*connection, 1));
-  EXPECT_THAT(client.CreateBuffer({}), IsError(StatusCode::kFailedPrecondition, "Slurm job 101"));
+  EXPECT_THAT(JobClient(connection).CreateBuffer({}),
+              IsError(StatusCode::kFailedPrecondition, "Slurm job 101"));
   EXPECT_EQ(OwnDaemon(), daemon);
-  ASSERT_OK(client.DeleteBuffer(buffer.id));
-  EXPECT_OK(client.CreateBuffer({}));
-  EXPECT_NE(OwnDaemon(), daemon);
+}
+
+TEST_F(UserDaemonTest, HoldsBuffersForSeveralSlurmJobsWithoutGpus) {
+  const ScopedVariable no_gpu("CUDA_VISIBLE_DEVICES", "");
+  const ScopedVariable first("SLURM_JOB_ID", "101");
+  const pid_t daemon = OwnDaemon();
+
+  const ScopedVariable second("SLURM_JOB_ID", "102");
+  EXPECT_OK(JobClient(Unwrap(Connection::Open())).CreateBuffer({}));
+  EXPECT_EQ(OwnDaemon(), daemon);
 }
 
 TEST_F(UserDaemonTest, DoesNotInheritTheBindingOfItsClient) {
@@ -162,8 +169,12 @@ TEST_F(UserDaemonTest, ListensInItsCacheWhereAJobWithItsOwnTmpFindsIt) {
   EXPECT_EQ(connection->address(), "unix:" + (cache / "daemon/socket").string());
 
   const pid_t first = DaemonOf(*connection);
+  // A client of release 0.1.0 looks here.
+  address_.path = Unwrap(UserSocketFolder()) / fs::path(address_.path).filename();
+  EXPECT_EQ(Listener(address_), first);
+
   fs::remove_all(cache);
-  ASSERT_TRUE(Eventually([&] { return HasEnded(first); }));
+  EXPECT_EQ(OwnDaemon(), first);
   EXPECT_OK(CompileNumbered(*connection, 1));
   EXPECT_TRUE(Unwrap(Connection::StopDaemon()));
 }

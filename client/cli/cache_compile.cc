@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "base/sha256.h"
 #include "base/status.h"
@@ -138,6 +139,15 @@ std::vector<absl::StatusOr<CompileReceipt>> SendAll(const std::vector<Request>& 
   return receipts;
 }
 
+void ReportFailure(absl::string_view message, const std::vector<std::string>& labels) {
+  std::cerr << "stencilctl: ";
+  if (!absl::StartsWith(message, labels[0])) {
+    std::cerr << Printable(labels[0])
+              << (labels.size() > 1 ? absl::StrCat(" and ", labels.size() - 1, " more: ") : ": ");
+  }
+  std::cerr << PrintableLines(message) << '\n';
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> CompileCache(const Flags& flags) {
@@ -157,6 +167,8 @@ absl::StatusOr<std::string> CompileCache(const Flags& flags) {
   const std::vector<absl::StatusOr<CompileReceipt>> receipts = SendAll(requests, *connection);
   // One key may answer two requests, of which only one spells out the default layout.
   std::map<std::string, bool> was_compiled;
+  // The labels of the requests that have failed, by their message.
+  std::map<absl::string_view, std::vector<std::string>> failures;
   int failed = 0;
   for (size_t i = 0; i < requests.size(); ++i) {
     if (receipts[i].ok()) {
@@ -164,9 +176,10 @@ absl::StatusOr<std::string> CompileCache(const Flags& flags) {
       continue;
     }
     ++failed;
-    std::cerr << "stencilctl: " << Printable(MakeLabel(requests[i].name, requests[i].variant, ""))
-              << ": " << PrintableLines(receipts[i].status().message()) << '\n';
+    failures[receipts[i].status().message()].push_back(
+        MakeLabel(requests[i].name, requests[i].variant, ""));
   }
+  for (const auto& [message, labels] : failures) ReportFailure(message, labels);
   const auto compiled = std::ranges::count(was_compiled | std::views::values, true);
   const std::string summary =
       Show(flags.json, {{"compiled", compiled},

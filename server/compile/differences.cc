@@ -18,6 +18,8 @@ using Difference = std::optional<std::string>;
 
 // An artifact of another program is further away than any artifact of the same one.
 constexpr int kDistanceOfAProgram = 100;
+// One for another backend is further away than any for the same backend.
+constexpr int kDistanceOfABackend = 10;
 constexpr int kDigitsOfADigest = 8;
 
 Difference Contrast(absl::string_view subject, const absl::AlphaNum& cached,
@@ -147,7 +149,8 @@ Differences Compare(const v1::Artifact& cached, const v1::Artifact& wanted) {
     differences.distance += distance;
   };
   note("the program", OfPrograms(cached, wanted), kDistanceOfAProgram);
-  note("the target", OfTargets(cached.variant(), wanted.variant()));
+  note("the target", OfTargets(cached.variant(), wanted.variant()),
+       cached.variant().backend() == wanted.variant().backend() ? 1 : kDistanceOfABackend);
   if (cached.signature().SerializeAsString() == wanted.signature().SerializeAsString()) {
     note("the layout", OfLayouts(cached.variant(), wanted));
   }

@@ -79,6 +79,13 @@ def test_the_same_program_is_nearer_than_a_newer_one_and_a_listing_is_no_entry(s
     assert f"the nearest entry, {key[:16]}," in miss(daemon, smooth(), V3)
 
 
+def test_an_entry_for_the_same_backend_is_nearer_than_a_newer_one_for_another(start, smooth):
+    daemon = start()
+    result(daemon.control("compile", smooth(), V3))
+    result(daemon.control("compile", smooth(), "--backend=reference", "--contiguous=horizontal"))
+    assert "differs in the layout" in miss(daemon, smooth(), V3, "--contiguous=horizontal")
+
+
 def test_a_miss_that_is_compiled_is_explained_in_the_log(start, smooth):
     daemon = start()
     result(daemon.control("compile", smooth(), V3))
@@ -177,6 +184,14 @@ def test_compiling_the_cache_says_what_it_cannot_do(start, smooth):
     assert "smooth for cpu z80: the backend 'cpu' has no target 'z80'" in refused
     import_altered(daemon, lambda it: it.ClearField("source"))
     assert "1 entries are left out" in complaint(daemon.control("cache", "compile", V3))
+
+
+def test_one_cause_of_many_failures_is_printed_once(start, stencil_file):
+    daemon = start()
+    for number in range(3):
+        result(daemon.control("compile", stencil_file(number)))
+    refused = complaint(daemon.control("cache", "compile", "--target=cpu:z80"))
+    assert refused.count("has no target") == refused.count("s for cpu z80 and 2 more: ") == 1
 
 
 def test_compiling_more_than_the_cache_holds_fails(start, stencil_file, folder):

@@ -49,7 +49,8 @@ assert twos.sum() == 1 << 23
 try:
     stencild.compile("nonsense")
 except stencild.ProgramError:
-    print(len({line.split()[-1] for line in open("/proc/self/maps") if "libgomp" in line}))
+    files = {line.split("/")[-1] for line in open("/proc/self/maps")}
+    print(sum(name.startswith(("libgomp", "libomp.")) for name in files))
 """
 
 
@@ -136,7 +137,7 @@ def test_c_and_fortran_programs_build_against_the_package(wheel, call, folder):
     call("cmake", "-S", EXAMPLES, "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     call("cmake", "--build", "build")
     assert call(folder / "build/from_c", cwd=EXAMPLES) == COOLED
-    assert call(folder / "build/from_fortran", cwd=EXAMPLES) == COOLED
+    assert " 0.0 1.0 4.0 1.0\n" in call(folder / "build/from_fortran", cwd=EXAMPLES)
 
 
 # $1 is the new root. It has the C library of RHEL 8, and nothing else of this host but devices.

@@ -36,6 +36,19 @@ v1::Call::Argument ToArgument(Scalar number) {
   return message;
 }
 
+v1::Call::Argument ToArgument(const BufferView& view) {
+  v1::Call::Argument message;
+  message.mutable_view()->set_buffer_id(view.buffer_id);
+  message.mutable_view()->mutable_corner()->Assign(view.corner.begin(), view.corner.end());
+  for (const auto& [source, start, size] : view.axes) {
+    v1::BufferView::Axis& axis = *message.mutable_view()->add_axes();
+    if (source) axis.set_source(*source);
+    axis.set_start(start);
+    axis.set_size(size);
+  }
+  return message;
+}
+
 v1::Call ToCall(const JobCall& call) {
   v1::Call message;
   *message.mutable_program() = ir::ToProto(call.program);
@@ -43,6 +56,8 @@ v1::Call ToCall(const JobCall& call) {
     (*message.mutable_arguments())[name] =
         std::visit([](const auto& value) { return ToArgument(value); }, argument);
   }
+  for (const auto& [name, view] : call.views)
+    (*message.mutable_arguments())[name] = ToArgument(view);
   *message.mutable_options() = CodeOptions(call.options);
   return message;
 }

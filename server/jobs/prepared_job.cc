@@ -123,12 +123,18 @@ class JobBuilder {
 
   absl::StatusOr<Argument> AddArgument(const v1::Call::Argument& given, ScalarType type,
                                        wire::Run::Call& call) {
-    if (given.has_buffer_id()) {
-      ASSIGN_OR_RETURN(const int handle, HandleOf(given.buffer_id()));
-      call.add_arguments()->set_handle(handle);
+    if (given.has_buffer_id() || given.has_view()) {
+      ASSIGN_OR_RETURN(const int handle,
+                       HandleOf(given.has_view() ? given.view().buffer_id() : given.buffer_id()));
+      wire::Run::Argument& added = *call.add_arguments();
+      added.set_handle(handle);
       // Bind() checks the address of an array, but never reads from it.
       static uint64_t stand_in = 0;
-      return ViewOf(BufferIn(handle), &stand_in);
+      Array whole = ViewOf(BufferIn(handle), &stand_in);
+      if (!given.has_view()) return whole;
+      ASSIGN_OR_RETURN(BufferPart part, PartOf(whole, given.view()));
+      *added.mutable_view() = given.view();
+      return std::move(part.array);
     }
     ASSIGN_OR_RETURN(const Scalar value, ToScalar(given, type));
     call.add_arguments()->set_bits(value.bits());

@@ -19,6 +19,22 @@
 
 namespace stencild {
 
+// A box within a buffer, which a call sees as an array with indices and dimensions of its own.
+struct BufferView {
+  struct Axis {
+    // The axis of the buffer that this one runs along. Without one, its points share their
+    // elements.
+    std::optional<int> source;
+    int64_t start = 0;
+    int64_t size = 0;
+  };
+  std::string buffer_id;
+  // For each axis of the buffer, the position of the view's first element, counted from zero.
+  std::vector<int64_t> corner;
+  // One for each dimension of the parameter, in the declared order.
+  std::vector<Axis> axes;
+};
+
 // A program that runs once in each step of a job.
 struct JobCall {
   ir::Program program;
@@ -26,6 +42,8 @@ struct JobCall {
   std::map<std::string, std::variant<Scalar, std::string>> arguments;
   // The buffers decide the backend, the target and the layout, so those members are not read.
   CompileOptions options;
+  // The arguments that are parts of buffers, by the names of their parameters.
+  std::map<std::string, BufferView> views = {};
 };
 
 // A step makes the calls, then the swaps, and then records series and snapshots. The last step

@@ -1,6 +1,8 @@
 #include "server/jobs/buffers/buffer_view.h"
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
 #include "base/status.h"
 #include "proto/conversions.h"
@@ -56,6 +58,34 @@ Array ViewOf(const v1::Buffer& buffer, void* data) {
     stride *= axis.size();
   }
   return array;
+}
+
+absl::StatusOr<BufferPart> PartOf(const Array& whole, const v1::BufferView& view) {
+  const auto rank = static_cast<int>(whole.axes.size());
+  if (view.corner_size() != rank)
+    return Invalid("the view's corner must have ", rank, " positions");
+  if (view.axes_size() > kMaxRank) return Invalid("a view has at most ", kMaxRank, " axes");
+  BufferPart part = {.array = {.data = whole.data, .type = whole.type}};
+  std::vector<std::optional<int64_t>> extents(rank);
+  for (const v1::BufferView::Axis& axis : view.axes()) {
+    if (axis.size() < 0) return Invalid("an axis of the view has a negative size");
+    part.array.axes.push_back({.start = axis.start(), .size = axis.size()});
+    if (!axis.has_source()) continue;
+    if (axis.source() < 0 || axis.source() >= rank || extents[axis.source()]) {
+      return Invalid("the axes of a view must run along different axes of its buffer");
+    }
+    extents[axis.source()] = axis.size();
+    part.array.axes.back().stride = whole.axes[axis.source()].stride;
+  }
+  for (int i = 0; i < rank; ++i) {
+    const Axis& held = whole.axes[i];
+    if (view.corner(i) < 0 || view.corner(i) > held.size - extents[i].value_or(1)) {
+      return Invalid("the view reaches beyond axis ", i, " of its buffer, which has ", held.size,
+                     " points");
+    }
+    part.offset += view.corner(i) * held.stride * SizeOf(whole.type);
+  }
+  return part;
 }
 
 }  // namespace stencild::server

@@ -21,6 +21,16 @@ bool HaveSameShape(const v1::Buffer& a, const v1::Buffer& b);
 // `buffer`, which must outlive it. Requires: MeasureBuffer() accepts `buffer`.
 Array ViewOf(const v1::Buffer& buffer, void* data);
 
+// A part of a buffer. The address of `array` is that of the whole, and `offset` bytes must be
+// added.
+struct BufferPart {
+  Array array;
+  int64_t offset = 0;
+};
+
+// Fails unless `view` lies within `whole`, which comes from ViewOf().
+absl::StatusOr<BufferPart> PartOf(const Array& whole, const v1::BufferView& view);
+
 }  // namespace stencild::server
 
 #endif  // STENCILD_SERVER_JOBS_BUFFERS_BUFFER_VIEW_H_

@@ -69,7 +69,7 @@ class Stepper {
       ASSIGN_OR_RETURN(programs_.emplace_back(), LoadProgram(artifact));
     }
     for (const wire::Run::Call& call : run_.calls()) {
-      ASSIGN_OR_RETURN(arguments_.emplace_back(), Bind(call));
+      ASSIGN_OR_RETURN(arguments_.emplace_back(), Bind(call, offsets_.emplace_back()));
     }
     for (int i = 0; i < run_.snapshot_storages_size(); ++i) {
       ASSIGN_OR_RETURN(snapshots_.emplace_back(), Storage::Allocate(memory_, SourceOf(i).bytes));
@@ -118,13 +118,19 @@ class Stepper {
  private:
   Storage& StorageIn(int handle) const { return *arrays_[sequence_.ArrayIn(handle)]; }
 
-  absl::StatusOr<std::vector<Argument>> Bind(const wire::Run::Call& call) const {
+  absl::StatusOr<std::vector<Argument>> Bind(const wire::Run::Call& call,
+                                             std::vector<int64_t>& offsets) const {
     const Program& program = programs_[call.artifact()];
     std::vector<Argument> arguments;
+    offsets.resize(call.arguments_size());
     for (const wire::Run::Argument& argument : call.arguments()) {
       if (const int handle = argument.handle(); argument.has_handle()) {
-        arguments.emplace_back(
-            ViewOf(run_.handles(handle).buffer(), StorageIn(handle).block.get()));
+        BufferPart part = {ViewOf(run_.handles(handle).buffer(), StorageIn(handle).block.get())};
+        if (argument.has_view()) {
+          ASSIGN_OR_RETURN(part, PartOf(part.array, argument.view()));
+        }
+        offsets[arguments.size()] = part.offset;
+        arguments.emplace_back(std::move(part.array));
       } else {
         const ScalarType type = program.signature.parameters[arguments.size()].type;
         arguments.emplace_back(Scalar::FromBits(type, argument.bits()));
@@ -159,7 +165,7 @@ class Stepper {
     for (ParameterId id = 0; id < arguments.size(); ++id) {
       if (auto* array = std::get_if<Array>(&arguments[id])) {
         const Storage& storage = StorageIn(call.arguments(id).handle());
-        array->data = storage.block.get();
+        array->data = storage.block.get() + offsets_[index][id];
         array->contents_id = storage.contents_id;
       }
     }
@@ -234,6 +240,8 @@ class Stepper {
   std::vector<Program> programs_;
   // The arguments of each call. A swap changes only their addresses.
   std::vector<std::vector<Argument>> arguments_;
+  // For each of those, how many bytes after the start of its storage it lies.
+  std::vector<std::vector<int64_t>> offsets_;
   // Memory for the snapshots. Those not yet taken are not in `storages_`, so they are freed with
   // the job.
   std::vector<std::shared_ptr<Storage>> snapshots_;

@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_join.h"
 #include "backends/reference/interpreter.h"
-#include "base/os/fork_safe_mutex.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "client/stencil_state.h"
 #include "client/variant.h"
 #include "ir/diagnostic.h"
 #include "ir/proto.h"
@@ -66,54 +66,37 @@ absl::StatusOr<std::vector<KernelUsage>> FetchKernelUsage(Connection& connection
   return kernels;
 }
 
-struct Stencil::State {
-  absl::Status Run(absl::Span<const Argument> arguments, Stream stream);
-  absl::StatusOr<runtime::Executable*> ExecutableFor(absl::Span<const Argument> arguments);
-
-  std::shared_ptr<Connection> connection;
-  ir::Program program;
-  CompileOptions options;
-  std::vector<ParameterId> outputs;
-  CompileReceipt receipt;
-
-  // The variant that `receipt` belongs to. Its artifact is either `interpreted` or `preferred`.
-  v1::Variant variant;
-  std::optional<ir::Program> interpreted;
-  std::unique_ptr<runtime::Executable> preferred;
-
-  ForkSafeMutex mutex;
-  // The code for other layouts, by serialised variant.
-  std::map<std::string, std::unique_ptr<runtime::Executable>> others ABSL_GUARDED_BY(mutex);
-};
-
-absl::Status Stencil::State::Run(absl::Span<const Argument> arguments, Stream stream) {
-  ASSIGN_OR_RETURN(const std::vector<Argument> bound,
-                   runtime::Bind(program.signature, outputs, arguments));
-  if (interpreted) return reference::Interpret(*interpreted, bound, options.check_reads);
-  ASSIGN_OR_RETURN(runtime::Executable * executable, ExecutableFor(bound));
-  return executable->Run(bound, stream);
+absl::Status Stencil::State::Run(const Code& code, absl::Span<const Argument> arguments,
+                                 Stream stream) const {
+  if (interpreted) return reference::Interpret(*interpreted, arguments, options.check_reads);
+  return code.executable->Run(arguments, stream);
 }
 
-absl::StatusOr<runtime::Executable*> Stencil::State::ExecutableFor(
+profile::Binary Stencil::State::Describe(const Code& code) const {
+  return {program, interpreted ? v1::Plan::default_instance() : code.executable->plan(),
+          code.digest};
+}
+
+absl::StatusOr<const Stencil::State::Code*> Stencil::State::CodeFor(
     absl::Span<const Argument> arguments) {
-  if (preferred->Accepts(arguments)) return preferred.get();
+  if (interpreted || preferred.executable->Accepts(arguments)) return &preferred;
   const v1::Variant needed = runtime::VariantFor(variant, program.signature, arguments);
   const std::string key = needed.SerializeAsString();
   {
     const ForkSafeLock lock(mutex);
-    if (const auto found = others.find(key); found != others.end()) return found->second.get();
+    if (const auto found = others.find(key); found != others.end()) return &found->second;
   }
   // The lock is not held while compiling. If several threads get here, the daemon compiles once for
   // all of them.
   ASSIGN_OR_RETURN(const CompileReceipt other, CompileVariant(*connection, program, needed));
   ASSIGN_OR_RETURN(v1::Artifact artifact, FetchArtifact(*connection, other));
-  ASSIGN_OR_RETURN(auto executable, runtime::Executable::Load(std::move(artifact)));
+  ASSIGN_OR_RETURN(auto executable, runtime::Executable::Load(std::move(artifact), program.name));
   if (!other.cache_hit) {
     options.log(absl::StrCat("compiled '", program.name, "' for another layout, since ",
                              DescribeChanges(program.signature, variant, needed)));
   }
   const ForkSafeLock lock(mutex);
-  return others.try_emplace(key, std::move(executable)).first->second.get();
+  return &others.try_emplace(key, Code{other.digest, std::move(executable)}).first->second;
 }
 
 Stencil::Stencil(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -131,11 +114,13 @@ absl::StatusOr<std::unique_ptr<Stencil>> Stencil::Compile(std::shared_ptr<Connec
   ASSIGN_OR_RETURN(state->receipt, CompileOnly(*connection, program, options));
   ASSIGN_OR_RETURN(v1::Artifact artifact, FetchArtifact(*connection, state->receipt));
   state->variant = artifact.variant();
+  state->preferred.digest = state->receipt.digest;
   if (artifact.has_program()) {
     ASSIGN_OR_RETURN(state->interpreted, ir::FromProto(artifact.program()));
   } else {
     const bool uses_ptx = UsesPtx(artifact);
-    ASSIGN_OR_RETURN(state->preferred, runtime::Executable::Load(std::move(artifact)));
+    ASSIGN_OR_RETURN(state->preferred.executable,
+                     runtime::Executable::Load(std::move(artifact), program.name));
     if (uses_ptx) {
       options.log(absl::StrCat("the driver will compile the PTX of '", program.name,
                                "', since its code for ", state->variant.target(),
@@ -153,7 +138,14 @@ const ir::Program& Stencil::program() const { return state_->program; }
 const CompileReceipt& Stencil::receipt() const { return state_->receipt; }
 
 absl::Status Stencil::Run(absl::Span<const Argument> arguments, Stream stream) {
-  return ir::Diagnose(program(), state_->Run(arguments, stream));
+  const auto run = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(const std::vector<Argument> bound,
+                     runtime::Bind(program().signature, state_->outputs, arguments));
+    ASSIGN_OR_RETURN(const State::Code* code, state_->CodeFor(bound));
+    return profile::Observe(state_->Describe(*code),
+                            [&] { return state_->Run(*code, bound, stream); });
+  };
+  return ir::Diagnose(program(), run());
 }
 
 absl::Status Stencil::RunNamed(const std::map<std::string, Argument>& arguments, Stream stream) {

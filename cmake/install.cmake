@@ -49,7 +49,7 @@ foreach(header IN ITEMS
 endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/forwarding/ DESTINATION ${forwarding} ${component})
 
-set(libraries base client connection elements ir proto reference rpc runtime service)
+set(libraries base client connection elements ir kernel_summary profile proto reference rpc runtime service)
 list(TRANSFORM libraries PREPEND stencild_)
 install(TARGETS ${libraries} EXPORT cxx
   ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/stencild ${component}

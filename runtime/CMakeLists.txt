@@ -1,14 +1,14 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 stencild_library(runtime
-  SOURCES arguments.cc call_sequence.cc executable.cc formulas.cc hazards.cc launch.cc
+  SOURCES arguments.cc call_sequence.cc executable.cc formulas.cc hazards.cc kernel_log.cc launch.cc
           launch_cache.cc platform.cc regions.cc shared_object.cc table_ranges.cc tiles.cc view.cc
           cpu/column_group.cc cpu/executable.cc cpu/forked_thread.cc cpu/host.cc cpu/platform.cc
           cpu/threads.cc
           gpu/executable.cc gpu/host_tables.cc gpu/kernels.cc gpu/mirror.cc gpu/parameters.cc
           gpu/workspace_pool.cc
-          cuda/device.cc cuda/driver.cc cuda/event.cc cuda/executable.cc cuda/module.cc
-          cuda/platform.cc
+          cuda/device.cc cuda/driver.cc cuda/event.cc cuda/executable.cc cuda/graph.cc
+          cuda/module.cc cuda/platform.cc
           sycl/device.cc sycl/executable.cc sycl/platform.cc
   PUBLIC stencild::proto
   PRIVATE ${OpenMP_CXX_LIBRARIES} ${CMAKE_DL_LIBS})

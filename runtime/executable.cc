@@ -26,6 +26,18 @@ bool NeedWideOffsets(absl::Span<const Argument> arguments) {
   });
 }
 
+class UnpreparedCall final : public PreparedCall {
+ public:
+  UnpreparedCall(Executable& executable, std::vector<Argument> arguments)
+      : executable_(executable), arguments_(std::move(arguments)) {}
+
+  absl::Status Run(Stream stream) override { return executable_.Run(arguments_, stream); }
+
+ private:
+  Executable& executable_;
+  const std::vector<Argument> arguments_;
+};
+
 }  // namespace
 
 absl::StatusOr<v1::Artifact> ParseArtifact(const std::string& bytes) {
@@ -49,7 +61,8 @@ v1::Variant VariantFor(v1::Variant variant, const Signature& signature,
   return variant;
 }
 
-absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifact) {
+absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifact,
+                                                             const std::string& name) {
   const v1::Variant& variant = artifact.variant();
   if (variant.abi_version() != kAbiVersion) {
     return absl::FailedPreconditionError(absl::StrCat(
@@ -62,7 +75,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Load(v1::Artifact artifa
   }
   ASSIGN_OR_RETURN(Signature signature, FromProto(artifact.signature()));
   artifact.clear_source();
-  return platform->load(std::move(artifact), std::move(signature));
+  return platform->load(std::move(artifact), std::move(signature), name);
 }
 
 Executable::Executable(v1::Artifact artifact, Signature signature)
@@ -94,6 +107,21 @@ absl::Status Executable::Run(absl::Span<const Argument> arguments, Stream stream
   if (fault.endless()) return Blame(EndlessLoop(), fault.node());
   const auto error = fault.missing_neighbour() ? UsedMissingNeighbour : UsedValueFromOutside;
   return Blame(error(signature_, fault.parameter()), fault.node());
+}
+
+absl::StatusOr<std::unique_ptr<PreparedCall>> Executable::Prepare(std::vector<Argument> arguments,
+                                                                  Stream stream) {
+  bool can_prepare = plan().fault_fields() == 0;
+  for (ParameterId id = 0; id < arguments.size(); ++id) {
+    // The entries of a table without an id may change at any time.
+    if (signature_.parameters[id].kind != ParameterKind::kTable) continue;
+    can_prepare &= std::get<Array>(arguments[id]).contents_id != 0;
+  }
+  if (can_prepare) {
+    ASSIGN_OR_RETURN(std::unique_ptr<PreparedCall> prepared, PrepareKernels(arguments, stream));
+    if (prepared != nullptr) return prepared;
+  }
+  return std::make_unique<UnpreparedCall>(*this, std::move(arguments));
 }
 
 std::vector<Argument> Executable::ForChecking(absl::Span<const Argument> arguments,

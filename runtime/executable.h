@@ -17,6 +17,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "runtime/prepared_call.h"
 #include "stencild/base/array.h"
 #include "stencild/base/signature.h"
 #include "stencild/base/stream.h"
@@ -36,8 +37,9 @@ v1::Variant VariantFor(v1::Variant variant, const Signature& signature,
 class Executable {
  public:
   // Loads `artifact` with its backend's platform. An artifact is machine code, so it must be
-  // trusted like any library.
-  static absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact);
+  // trusted like any library. `name` is that of the program, for profilers.
+  static absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact,
+                                                          const std::string& name = "");
 
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
@@ -51,11 +53,17 @@ class Executable {
   // `stream`, and waits for them only in checking mode. Requires: Accepts(arguments).
   absl::Status Run(absl::Span<const Argument> arguments, Stream stream = {});
 
+  // Does all the work of Run() that comes before the kernels, and fails where that would refuse the
+  // call. `stream` may be used to read the tables. Requires: Accepts(arguments).
+  absl::StatusOr<std::unique_ptr<PreparedCall>> Prepare(std::vector<Argument> arguments,
+                                                        Stream stream = {});
+
+  const v1::Plan& plan() const { return artifact_.plan(); }
+
  protected:
   Executable(v1::Artifact artifact, Signature signature);
 
   const v1::Artifact& artifact() const { return artifact_; }
-  const v1::Plan& plan() const { return artifact_.plan(); }
   const Signature& signature() const { return signature_; }
 
   // Returns the arguments for a program in checking mode. They include the fault fields, which lie
@@ -67,6 +75,13 @@ class Executable {
   // starts as zeros.
   virtual absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
                                absl::Span<int32_t> faults) = 0;
+
+  // Implements Prepare() for a plan without fault fields, or returns null to have every repetition
+  // go through Run().
+  virtual absl::StatusOr<std::unique_ptr<PreparedCall>> PrepareKernels(
+      absl::Span<const Argument> /*arguments*/, Stream /*stream*/) {
+    return nullptr;
+  }
 
   v1::Artifact artifact_;
   Signature signature_;

@@ -289,16 +289,21 @@ absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& sign
 }
 
 std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,
-                             char* workspace, void* spare) {
+                             void* spare) {
   std::vector<char*> addresses;
   addresses.reserve(launch.places.size());
   for (const auto& [argument, offset] : launch.places) {
-    void* address = spare;
-    if (argument != kNone) address = std::get<Array>(arguments[argument]).data;
-    if (offset) address = workspace + *offset;
+    void* address = argument == kNone ? spare : std::get<Array>(arguments[argument]).data;
     addresses.push_back(static_cast<char*>(address));
   }
   return addresses;
+}
+
+void PlaceInWorkspace(const Launch& launch, char* workspace, absl::Span<char*> addresses) {
+  for (size_t id = 0; id < addresses.size(); ++id) {
+    if (const auto& offset = launch.places[id].workspace_offset)
+      addresses[id] = workspace + *offset;
+  }
 }
 
 }  // namespace stencild::runtime

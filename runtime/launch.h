@@ -80,10 +80,13 @@ absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& sign
                                      absl::Span<const Argument> arguments,
                                      absl::Span<const Region> regions);
 
-// Returns the address of each buffer. Empty buffers get `spare`, which must hold one element of any
-// type.
+// Returns the address of each buffer that lies in an argument. All others get `spare`, which must
+// hold one element of any type, and is what an empty buffer keeps.
 std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,
-                             char* workspace, void* spare);
+                             void* spare);
+
+// Sets the addresses of the buffers that lie in the workspace.
+void PlaceInWorkspace(const Launch& launch, char* workspace, absl::Span<char*> addresses);
 
 }  // namespace stencild::runtime
 

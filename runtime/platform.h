@@ -66,7 +66,8 @@ struct Platform {
   // Returns the target that suits this host. It is null if the backend has only one target.
   absl::StatusOr<std::string> (*default_target)() = nullptr;
   // Loads an artifact. It is null for the reference backend, whose artifacts the client interprets.
-  absl::StatusOr<std::unique_ptr<Executable>> (*load)(v1::Artifact, Signature) = nullptr;
+  absl::StatusOr<std::unique_ptr<Executable>> (*load)(v1::Artifact, Signature,
+                                                      const std::string& name) = nullptr;
   // It is null if the code runs on the host's memory.
   const DeviceAccess* devices = nullptr;
 };

@@ -10,10 +10,15 @@
 
 namespace stencild::runtime {
 
-// Machine code loaded into this process, without a file on any disk.
+// Machine code loaded into this process, normally without a file on any disk.
 class SharedObject {
  public:
   static absl::StatusOr<SharedObject> Load(absl::string_view bytes);
+
+  // Like Load(), but goes through a file in `folder`, and leaves that there. perf can find symbols
+  // only in files. The file is named after `name` and the digest of `bytes`.
+  static absl::StatusOr<SharedObject> LoadThroughFile(absl::string_view bytes,
+                                                      const std::string& folder, std::string name);
 
   absl::StatusOr<void*> Find(const std::string& symbol) const;
 
@@ -21,6 +26,8 @@ class SharedObject {
   struct Unload {
     void operator()(void* handle) const;
   };
+
+  absl::Status Open(const std::string& path);
 
   // dlopen() remembers libraries by path, and a closed descriptor's number is soon reused. Holding
   // it open keeps the path unique.

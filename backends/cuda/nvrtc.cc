@@ -25,32 +25,20 @@ constexpr int kFirstWithMinimal = 12'040;
 constexpr int kFirstWithCache = 12'090;
 constexpr size_t kMostLogBytes = 2000;
 
-// Returns glob patterns of the folders to search. The empty one stands for the dynamic loader's own
-// search path.
-std::vector<std::string> UsualFolders() {
-  std::vector<std::string> folders;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) {
-    if (const char* home = std::getenv(variable)) folders.push_back(absl::StrCat(home, "/lib*/"));
-  }
-  folders.insert(folders.end(), {SitePackages() + "/nvidia/*/lib/", "", "/usr/local/cuda/lib64/"});
-  return folders;
-}
-
 absl::StatusOr<void*> OpenLibrary() {
   if (const std::string named = EnvironmentVariable("STENCILD_NVRTC"); !named.empty()) {
     if (void* library = dlopen(named.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
     return absl::FailedPreconditionError(
         absl::StrCat("the daemon cannot load the NVRTC that STENCILD_NVRTC names: ", dlerror()));
   }
-  for (const std::string& folder : UsualFolders()) {
+  for (const std::string& folder : CudaLibraryFolders()) {
     for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
       if (void* library = OpenLibraryMatching(folder + name)) return library;
     }
   }
   return absl::FailedPreconditionError(
       "the daemon cannot find NVRTC (libnvrtc.so.13 or .12); install stencild[cuda] or the CUDA "
-      "toolkit, or start "
-      "the daemon with CUDA_HOME or STENCILD_NVRTC set");
+      "toolkit, or start the daemon with CUDA_HOME or STENCILD_NVRTC set");
 }
 
 absl::StatusOr<NvrtcApi> FindFunctions(void* library) {

@@ -13,7 +13,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   native/arguments.cc native/builder.cc native/call.cc native/daemon.cc native/errors.cc
   native/gil.cc native/gpu_arrays.cc native/grid_call.cc native/hidden_state.cc native/jobs.cc
-  native/module.cc native/scalars.cc native/table_ids.cc)
+  native/module.cc native/profile.cc native/recording.cc native/scalars.cc native/table_ids.cc)
 target_link_libraries(_native PRIVATE stencild::client stencild::explain)
 # Another extension in the process may have its own build of these static libraries.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)

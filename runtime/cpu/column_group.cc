@@ -1,11 +1,13 @@
 #include "runtime/cpu/column_group.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "runtime/cpu/threads.h"
+#include "runtime/kernel_log.h"
 #include "runtime/view.h"
 
 namespace stencild::runtime::cpu {
@@ -17,8 +19,8 @@ int PlaceOf(DimensionId dimension, absl::Span<const DimensionId> dimensions) {
   return static_cast<int>(std::ranges::find(dimensions, dimension) - dimensions.begin());
 }
 
-void RunKernel(const Call& call, const Launch::Kernel& kernel, char* const* addresses,
-               const Geometry* geometry, absl::Span<const Interval> ranges) {
+void RunInBlocks(const Call& call, const Launch::Kernel& kernel, char* const* addresses,
+                 const Geometry* geometry, absl::Span<const Interval> ranges) {
   const KernelFunction function = call.kernels[kernel.index];
   const int block = kernel.entry->sweep_block();
   if (block == 0) return function(addresses, geometry, call.formulas.data(), ranges.data());
@@ -32,6 +34,14 @@ void RunKernel(const Call& call, const Launch::Kernel& kernel, char* const* addr
     piece.back() = {start, start + (sweep.stop - start) / left};
     function(addresses, geometry, call.formulas.data(), piece.data());
   }
+}
+
+void RunKernel(const Call& call, const Launch::Kernel& kernel, char* const* addresses,
+               const Geometry* geometry, absl::Span<const Interval> ranges) {
+  if (call.ticks.empty()) return RunInBlocks(call, kernel, addresses, geometry, ranges);
+  const auto start = KernelLog::Clock::now();
+  RunInBlocks(call, kernel, addresses, geometry, ranges);
+  call.ticks[kernel.index] += (KernelLog::Clock::now() - start).count();
 }
 
 void RunWhole(const Call& call, const Launch::ColumnGroup& group) {
@@ -152,10 +162,32 @@ void RunInTiles(const Call& call, const Launch::ColumnGroup& group) {
   });
 }
 
+void Run(const Call& call, const Launch::ColumnGroup& group) {
+  (group.cuts.empty() ? RunWhole : RunInTiles)(call, group);
+}
+
+// The kernels take turns on each tile and each thread. So they share the group's time in proportion
+// to the time that the threads have spent in them.
+void RunAndLog(Call call, const Launch::ColumnGroup& group, KernelLog& log) {
+  std::vector<std::atomic<int64_t>> ticks(call.kernels.size());
+  call.ticks = absl::MakeSpan(ticks);
+  auto start = KernelLog::Clock::now();
+  Run(call, group);
+  const auto elapsed = KernelLog::Clock::now() - start;
+  const auto total = static_cast<double>(std::accumulate(ticks.begin(), ticks.end(), int64_t{1}));
+  for (const auto& [kernel, bytes] : BytesOfKernels(call.plan, call.launch, group)) {
+    const auto time = std::chrono::duration_cast<KernelLog::Clock::duration>(
+        elapsed * (static_cast<double>(ticks[kernel]) / total));
+    log.runs.push_back({kernel, start, time, bytes});
+    start += time;
+  }
+}
+
 }  // namespace
 
 void RunColumnGroup(const Call& call, const Launch::ColumnGroup& group) {
-  (group.cuts.empty() ? RunWhole : RunInTiles)(call, group);
+  KernelLog* const log = KernelLog::Current();
+  log == nullptr ? Run(call, group) : RunAndLog(call, group, *log);
 }
 
 }  // namespace stencild::runtime::cpu

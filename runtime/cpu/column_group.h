@@ -3,6 +3,7 @@
 #ifndef STENCILD_RUNTIME_CPU_COLUMN_GROUP_H_
 #define STENCILD_RUNTIME_CPU_COLUMN_GROUP_H_
 
+#include <atomic>
 #include <cstdint>
 
 #include "absl/types/span.h"
@@ -22,8 +23,11 @@ struct Call {
   absl::Span<const uint64_t> formulas;
   // Holds Launch::tile_bytes for each of the MostThreads() threads.
   char* tile_memory;
+  // Unless this is empty, every thread adds the time that it spends in each kernel.
+  absl::Span<std::atomic<int64_t>> ticks = {};
 };
 
+// Also adds the kernels to the thread's KernelLog, if it has one.
 void RunColumnGroup(const Call& call, const Launch::ColumnGroup& group);
 
 }  // namespace stencild::runtime::cpu

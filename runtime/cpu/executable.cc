@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "base/abi/cpu.h"
+#include "base/os/environment.h"
 #include "base/status.h"
 #include "runtime/cpu/column_group.h"
 #include "runtime/cpu/host.h"
@@ -59,6 +61,41 @@ bool HaveAlignedRows(const v1::Plan& plan, const Launch& launch) {
   return true;
 }
 
+// The kernels of one call, with their ranges and their scalars.
+class CpuCall final : public PreparedCall {
+ public:
+  CpuCall(const v1::Plan& plan, absl::Span<const KernelFunction> kernels,
+          std::shared_ptr<const Launch> launch, absl::Span<const Argument> arguments,
+          absl::Span<const Scalar> formulas)
+      : plan_(plan), kernels_(kernels), launch_(std::move(launch)), bits_(formulas.size() + 1) {
+    static uint64_t element_of_empty_buffers = 0;
+    addresses_ = Addresses(*launch_, arguments, &element_of_empty_buffers);
+    std::ranges::transform(formulas, bits_.begin(), &Scalar::bits);
+    bits_.back() = ExceedCaches(arguments) && HaveAlignedRows(plan, *launch_) ? 1 : 0;
+  }
+
+  absl::Status Run(Stream /*stream*/) override {
+    ASSIGN_OR_RETURN(char* workspace,
+                     Workspace(launch_->workspace_bytes + MostThreads() * launch_->tile_bytes));
+    if (std::exchange(workspace_, workspace) != workspace) {
+      PlaceInWorkspace(*launch_, workspace, absl::MakeSpan(addresses_));
+    }
+    const Call call{plan_,      *launch_, kernels_,
+                    addresses_, bits_,    workspace + launch_->workspace_bytes};
+    for (const Launch::ColumnGroup& group : launch_->column_groups) RunColumnGroup(call, group);
+    return absl::OkStatus();
+  }
+
+ private:
+  const v1::Plan& plan_;
+  absl::Span<const KernelFunction> kernels_;
+  std::shared_ptr<const Launch> launch_;
+  std::vector<uint64_t> bits_;
+  // The addresses of the temporaries lie in `workspace_`, which may move between runs.
+  std::vector<char*> addresses_;
+  char* workspace_ = nullptr;
+};
+
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(v1::Artifact artifact, Signature signature, SharedObject code,
@@ -69,32 +106,29 @@ class CpuExecutable final : public Executable {
         launches_(plan(), this->signature()) {}
 
  private:
-  absl::Status Execute(absl::Span<const Argument> arguments, Stream /*stream*/,
+  absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
                        absl::Span<int32_t> faults) override {
-    return faults.empty() ? RunPlan(arguments) : RunPlan(ForChecking(arguments, faults.data()));
+    ASSIGN_OR_RETURN(CpuCall call, faults.empty()
+                                       ? MakeCall(arguments)
+                                       : MakeCall(ForChecking(arguments, faults.data())));
+    return call.Run(stream);
   }
 
-  absl::Status RunPlan(absl::Span<const Argument> arguments) {
+  absl::StatusOr<std::unique_ptr<PreparedCall>> PrepareKernels(absl::Span<const Argument> arguments,
+                                                               Stream /*stream*/) override {
+    ASSIGN_OR_RETURN(CpuCall call, MakeCall(arguments));
+    return std::make_unique<CpuCall>(std::move(call));
+  }
+
+  absl::StatusOr<CpuCall> MakeCall(absl::Span<const Argument> arguments) {
     std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
-    ASSIGN_OR_RETURN(const auto launch, launches_.FindOr(arguments, formulas, [&] {
+    ASSIGN_OR_RETURN(auto launch, launches_.FindOr(arguments, formulas, [&] {
       return PrepareLaunch(
           plan(), signature(), arguments,
           EvaluateRegions(plan(), signature(), arguments, arguments, formulas, tables_));
     }));
     for (const auto& [id, bound] : launch->region_bounds) formulas[id] = bound;
-    ASSIGN_OR_RETURN(char* workspace,
-                     Workspace(launch->workspace_bytes + MostThreads() * launch->tile_bytes));
-    static uint64_t element_of_empty_buffers = 0;
-    const std::vector<char*> addresses =
-        Addresses(*launch, arguments, workspace, &element_of_empty_buffers);
-    std::vector<uint64_t> bits(formulas.size() + 1);
-    std::ranges::transform(formulas, bits.begin(), &Scalar::bits);
-    bits.back() = ExceedCaches(arguments) && HaveAlignedRows(plan(), *launch) ? 1 : 0;
-
-    const Call call{plan(),    *launch, kernels_,
-                    addresses, bits,    workspace + launch->workspace_bytes};
-    for (const Launch::ColumnGroup& group : launch->column_groups) RunColumnGroup(call, group);
-    return absl::OkStatus();
+    return CpuCall(plan(), kernels_, std::move(launch), arguments, formulas);
   }
 
   SharedObject code_;
@@ -105,12 +139,17 @@ class CpuExecutable final : public Executable {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature) {
+absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature,
+                                                 const std::string& name) {
   if (const std::string& target = artifact.variant().target(); !HostRuns(target)) {
     return absl::FailedPreconditionError(
         absl::StrCat("this processor cannot run code for ", target, "; use ", HostTarget()));
   }
-  ASSIGN_OR_RETURN(SharedObject code, SharedObject::Load(artifact.code()));
+  // A job's worker knows no names, and may write no files.
+  const std::string folder = name.empty() ? "" : EnvironmentVariable("STENCILD_PERF_DIR");
+  ASSIGN_OR_RETURN(SharedObject code,
+                   folder.empty() ? SharedObject::Load(artifact.code())
+                                  : SharedObject::LoadThroughFile(artifact.code(), folder, name));
   std::vector<KernelFunction> kernels;
   for (const v1::Plan::Statement& statement : artifact.plan().statements()) {
     for (const v1::Plan::Kernel& kernel : statement.kernels()) {

@@ -8,7 +8,8 @@
 namespace stencild::runtime::cpu {
 
 // Loads an artifact of the CPU backend, whose kernels run on OpenMP's threads.
-absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature);
+absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature,
+                                                 const std::string& name);
 
 }  // namespace stencild::runtime::cpu
 

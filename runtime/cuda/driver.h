@@ -39,6 +39,8 @@ inline constexpr int kPointerDeviceOrdinal = 9;
 inline constexpr unsigned kMemoryTypeDevice = 2;
 inline constexpr unsigned kEventDisableTiming = 2;
 inline constexpr int kNotCapturing = 0;
+inline constexpr int kCaptureThisThread = 1;
+inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr uintptr_t kLaunchBufferPointer = 1;
 inline constexpr uintptr_t kLaunchBufferSize = 2;
 
@@ -119,6 +121,17 @@ struct Driver {
   EntryPoint<void*> query_event{library, "cuEventQuery"};
   EntryPoint<void*> synchronize_event{library, "cuEventSynchronize"};
   EntryPoint<void*> destroy_event{library, "cuEventDestroy_v2"};
+
+  EntryPoint<uintptr_t*, unsigned> create_stream{library, "cuStreamCreate"};
+  EntryPoint<uintptr_t> destroy_stream{library, "cuStreamDestroy_v2"};
+  EntryPoint<uintptr_t, int> begin_capture{library, "cuStreamBeginCapture_v2"};
+  EntryPoint<uintptr_t, void**> end_capture{library, "cuStreamEndCapture"};
+  // NOLINTNEXTLINE(google-runtime-int): cuda.h has this type.
+  EntryPoint<void**, void*, unsigned long long> instantiate_graph{library,
+                                                                  "cuGraphInstantiateWithFlags"};
+  EntryPoint<void*, uintptr_t> launch_graph{library, "cuGraphLaunch"};
+  EntryPoint<void*> destroy_graph{library, "cuGraphDestroy"};
+  EntryPoint<void*> destroy_instance{library, "cuGraphExecDestroy"};
 
   EntryPoint<void**, const void*> load_module{library, "cuModuleLoadData"};
   EntryPoint<void*> unload_module{library, "cuModuleUnload"};

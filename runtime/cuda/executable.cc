@@ -37,6 +37,12 @@ class CudaExecutable final : public GpuExecutable {
     return ExecuteOn(*device, arguments, stream, faults);
   }
 
+  absl::StatusOr<std::unique_ptr<PreparedCall>> PrepareKernels(absl::Span<const Argument> arguments,
+                                                               Stream stream) override {
+    ASSIGN_OR_RETURN(const Device* device, DeviceOf(signature(), arguments));
+    return PrepareOn(*device, arguments, stream);
+  }
+
   absl::Status CheckPlaces(absl::Span<const Argument> arguments) const override {
     const Parameter* first = nullptr;
     int wanted = 0;
@@ -66,7 +72,8 @@ absl::StatusOr<const Device*> DeviceOf(const Signature& signature,
   return Device::Get(ordinal);
 }
 
-absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature) {
+absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature,
+                                                 const std::string& /*name*/) {
   ASSIGN_OR_RETURN(const std::vector<DeviceInfo> devices, ListDevices());
   const auto runs = [&](const DeviceInfo& device) { return CheckRunsOn(artifact, device).ok(); };
   if (std::ranges::none_of(devices, runs)) return CheckRunsOn(artifact, devices[0]);

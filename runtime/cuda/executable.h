@@ -15,7 +15,8 @@ absl::StatusOr<const Device*> DeviceOf(const Signature& signature,
 
 // Loads an artifact of the CUDA backend. A call runs on the device that holds its arrays. The first
 // call on each device loads the code there.
-absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature);
+absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature,
+                                                 const std::string& name);
 
 }  // namespace stencild::runtime::cuda
 

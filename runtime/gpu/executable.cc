@@ -31,21 +31,57 @@ absl::Status GpuExecutable::ExecuteOn(const GpuDevice& device, absl::Span<const 
   return status;
 }
 
-absl::Status GpuExecutable::Enqueue(const GpuDevice& device, absl::Span<const Argument> arguments,
-                                    Stream stream) {
-  ASSIGN_OR_RETURN(OnDevice* const loaded, LoadOnto(device));
-  std::vector<Scalar> formulas = EvaluateFormulas(plan(), arguments);
-  ASSIGN_OR_RETURN(const auto launch, loaded->launches.FindOr(arguments, formulas, [&] {
-    return Prepare(device, arguments, formulas, stream);
-  }));
-  for (const auto& [id, bound] : launch->region_bounds) formulas[id] = bound;
-  return loaded->kernels->Enqueue(*launch, arguments, formulas, stream);
+class GpuExecutable::Prepared final : public PreparedCall {
+ public:
+  Prepared(Work work, absl::Span<const Argument> arguments)
+      : work_(std::move(work)), arguments_(arguments.begin(), arguments.end()) {}
+
+  absl::Status Run(Stream stream) override {
+    return work_.kernels->Enqueue(*work_.launch, arguments_, work_.formulas, stream);
+  }
+
+  std::optional<int64_t> WorkspaceBytes() const override {
+    return work_.kernels->WorkspaceBytes(*work_.launch);
+  }
+
+  absl::Status Enqueue(char* workspace, Stream stream) override {
+    return work_.kernels->EnqueueStatements(*work_.launch, arguments_, work_.formulas, workspace,
+                                            stream);
+  }
+
+ private:
+  const Work work_;
+  const std::vector<Argument> arguments_;
+};
+
+absl::StatusOr<std::unique_ptr<PreparedCall>> GpuExecutable::PrepareOn(
+    const GpuDevice& device, absl::Span<const Argument> arguments, Stream stream) {
+  ASSIGN_OR_RETURN(Work work, FindWork(device, arguments, stream));
+  return std::make_unique<Prepared>(std::move(work), arguments);
 }
 
-absl::StatusOr<Launch> GpuExecutable::Prepare(const GpuDevice& device,
-                                              absl::Span<const Argument> arguments,
-                                              absl::Span<const Scalar> formulas,
-                                              Stream stream) const {
+absl::Status GpuExecutable::Enqueue(const GpuDevice& device, absl::Span<const Argument> arguments,
+                                    Stream stream) {
+  ASSIGN_OR_RETURN(const Work work, FindWork(device, arguments, stream));
+  return work.kernels->Enqueue(*work.launch, arguments, work.formulas, stream);
+}
+
+absl::StatusOr<GpuExecutable::Work> GpuExecutable::FindWork(const GpuDevice& device,
+                                                            absl::Span<const Argument> arguments,
+                                                            Stream stream) {
+  ASSIGN_OR_RETURN(OnDevice* const loaded, LoadOnto(device));
+  Work work = {.kernels = loaded->kernels.get(), .formulas = EvaluateFormulas(plan(), arguments)};
+  ASSIGN_OR_RETURN(work.launch, loaded->launches.FindOr(arguments, work.formulas, [&] {
+    return MakeLaunch(device, arguments, work.formulas, stream);
+  }));
+  for (const auto& [id, bound] : work.launch->region_bounds) work.formulas[id] = bound;
+  return work;
+}
+
+absl::StatusOr<Launch> GpuExecutable::MakeLaunch(const GpuDevice& device,
+                                                 absl::Span<const Argument> arguments,
+                                                 absl::Span<const Scalar> formulas,
+                                                 Stream stream) const {
   RETURN_IF_ERROR(CheckPlaces(arguments));
   ASSIGN_OR_RETURN(const HostTables host, DownloadTables(device, signature(), arguments, stream));
   ASSIGN_OR_RETURN(Launch launch,

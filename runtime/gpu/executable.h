@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "absl/synchronization/mutex.h"
 #include "runtime/executable.h"
@@ -24,7 +25,20 @@ class GpuExecutable : public Executable {
   absl::Status ExecuteOn(const GpuDevice& device, absl::Span<const Argument> arguments,
                          Stream stream, absl::Span<int32_t> faults);
 
+  // Implements PrepareKernels() in the same way.
+  absl::StatusOr<std::unique_ptr<PreparedCall>> PrepareOn(const GpuDevice& device,
+                                                          absl::Span<const Argument> arguments,
+                                                          Stream stream);
+
  private:
+  // The kernels of one call, with their ranges and their scalars.
+  struct Work {
+    const Kernels* kernels = nullptr;
+    std::shared_ptr<const Launch> launch;
+    std::vector<Scalar> formulas;
+  };
+  class Prepared;
+
   struct OnDevice {
     OnDevice(std::unique_ptr<Kernels> kernels, const v1::Plan& plan, const Signature& signature)
         : kernels(std::move(kernels)), launches(plan, signature) {}
@@ -40,8 +54,10 @@ class GpuExecutable : public Executable {
 
   absl::Status Enqueue(const GpuDevice& device, absl::Span<const Argument> arguments,
                        Stream stream);
-  absl::StatusOr<Launch> Prepare(const GpuDevice& device, absl::Span<const Argument> arguments,
-                                 absl::Span<const Scalar> formulas, Stream stream) const;
+  absl::StatusOr<Work> FindWork(const GpuDevice& device, absl::Span<const Argument> arguments,
+                                Stream stream);
+  absl::StatusOr<Launch> MakeLaunch(const GpuDevice& device, absl::Span<const Argument> arguments,
+                                    absl::Span<const Scalar> formulas, Stream stream) const;
   absl::StatusOr<OnDevice*> LoadOnto(const GpuDevice& device);
 
   mutable TableRanges tables_;

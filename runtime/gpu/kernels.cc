@@ -56,15 +56,20 @@ absl::Status Kernels::Enqueue(const Launch& launch, absl::Span<const Argument> a
   const auto enqueue = [&](char* workspace) {
     return EnqueueStatements(launch, arguments, formulas, workspace, stream);
   };
-  const int64_t bytes = launch.workspace_bytes + partials_bytes_ + large_parameters_bytes_;
+  const int64_t bytes = WorkspaceBytes(launch);
   return bytes == 0 ? enqueue(nullptr) : device_.LendWorkspace(bytes, stream, enqueue);
+}
+
+int64_t Kernels::WorkspaceBytes(const Launch& launch) const {
+  return launch.workspace_bytes + partials_bytes_ + large_parameters_bytes_;
 }
 
 absl::Status Kernels::EnqueueStatements(const Launch& launch, absl::Span<const Argument> arguments,
                                         absl::Span<const Scalar> formulas, char* workspace,
                                         Stream stream) const {
-  const std::vector<char*> addresses =
-      Addresses(launch, arguments, workspace, spare_element_.get());
+  std::vector<char*> addresses = Addresses(launch, arguments, spare_element_.get());
+  PlaceInWorkspace(launch, workspace, absl::MakeSpan(addresses));
+  KernelLog* const log = KernelLog::Current();
   GpuCall call{.addresses = addresses,
                .geometry = launch.geometry,
                .formulas = formulas,
@@ -75,7 +80,8 @@ absl::Status Kernels::EnqueueStatements(const Launch& launch, absl::Span<const A
   for (const Launch::Statement& statement : launch.column_groups.front().statements) {
     for (const Launch::Kernel& kernel : statement.kernels) {
       call.ranges = kernel.ranges;
-      RETURN_IF_ERROR(EnqueueKernel(kernels_[kernel.index], call, queue));
+      RETURN_IF_ERROR(log == nullptr ? EnqueueKernel(kernels_[kernel.index], call, queue)
+                                     : RunAndLog(launch, kernel.index, call, queue, *log));
     }
     for (const Launch::Copy& copy : statement.copies) {
       Array from = copy.from;
@@ -83,6 +89,23 @@ absl::Status Kernels::EnqueueStatements(const Launch& launch, absl::Span<const A
       RETURN_IF_ERROR(EnqueueCopy(from, copy.to, stream));
     }
   }
+  return absl::OkStatus();
+}
+
+absl::Status Kernels::RunAndLog(const Launch& launch, int index, const GpuCall& call,
+                                const Queue& queue, KernelLog& log) const {
+  RETURN_IF_ERROR(device_.Synchronize(queue.stream));
+  const auto start = KernelLog::Clock::now();
+  RETURN_IF_ERROR(EnqueueKernel(kernels_[index], call, queue));
+  RETURN_IF_ERROR(device_.Synchronize(queue.stream));
+  const auto time = KernelLog::Clock::now() - start;
+  // A kernel that visits several boxes is launched for each, and is logged once.
+  if (log.runs.empty() || log.runs.back().kernel != index) {
+    const int64_t bytes = BytesOfKernels(plan_, launch, launch.column_groups.front()).at(index);
+    log.runs.push_back({.kernel = index, .start = start, .bytes = bytes});
+  }
+  log.runs.back().time += time;
+  log.device = &device_;
   return absl::OkStatus();
 }
 

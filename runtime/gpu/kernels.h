@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "runtime/gpu/device.h"
 #include "runtime/gpu/parameters.h"
+#include "runtime/kernel_log.h"
 #include "runtime/launch.h"
 #include "stencild/base/array.h"
 #include "stencild/base/stream.h"
@@ -26,6 +27,12 @@ class Kernels {
   // Puts all the kernels and copies of one call on `stream`.
   absl::Status Enqueue(const Launch& launch, absl::Span<const Argument> arguments,
                        absl::Span<const Scalar> formulas, Stream stream) const;
+
+  // Like Enqueue(), but with a workspace of WorkspaceBytes() that the caller provides.
+  int64_t WorkspaceBytes(const Launch& launch) const;
+  absl::Status EnqueueStatements(const Launch& launch, absl::Span<const Argument> arguments,
+                                 absl::Span<const Scalar> formulas, char* workspace,
+                                 Stream stream) const;
 
  private:
   struct Kernel {
@@ -46,9 +53,9 @@ class Kernels {
 
   absl::Status Add(const v1::Plan::Kernel& entry);
 
-  absl::Status EnqueueStatements(const Launch& launch, absl::Span<const Argument> arguments,
-                                 absl::Span<const Scalar> formulas, char* workspace,
-                                 Stream stream) const;
+  // Waits before and after the kernel, and adds its time to `log`.
+  absl::Status RunAndLog(const Launch& launch, int index, const GpuCall& call, const Queue& queue,
+                         KernelLog& log) const;
   absl::Status EnqueueKernel(const Kernel& kernel, GpuCall call, const Queue& queue) const;
   absl::Status EnqueueGrid(GpuModule::Function function, int64_t groups, const v1::Plan::Grid& grid,
                            const GpuCall& call, const Queue& queue) const;

@@ -73,7 +73,8 @@ class SyclExecutable final : public GpuExecutable {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature) {
+absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature,
+                                                 const std::string& /*name*/) {
   RETURN_IF_ERROR(LoadCode(artifact.code()));
   return std::make_unique<SyclExecutable>(std::move(artifact), std::move(signature));
 }

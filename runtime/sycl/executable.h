@@ -11,7 +11,8 @@ namespace stencild::runtime::sycl {
 // address of an in-order sycl::queue, or without one on SYCL's default device. Arrays that are not
 // unified shared memory are copied there and back. It waits for its kernels if it copies or has no
 // stream.
-absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature);
+absl::StatusOr<std::unique_ptr<Executable>> Load(v1::Artifact artifact, Signature signature,
+                                                 const std::string& name);
 
 }  // namespace stencild::runtime::sycl
 

@@ -26,11 +26,17 @@ struct Task {
   std::function<CUresult()> work;
 };
 
+// The work that has been captured on one stream, in order.
+struct Graph {
+  Device* device = nullptr;
+  std::vector<std::function<CUresult()>> nodes;
+};
+
 struct Stream {
   Device* device = nullptr;
   // Whether it and the legacy default stream wait for each other.
   bool blocking = true;
-  bool capturing = false;
+  std::shared_ptr<Graph> capturing;
   int64_t done = 0;
   std::deque<Task> pending;
 };
@@ -41,6 +47,8 @@ struct Event {
 };
 
 auto& streams = *new Handles<CUstream, Stream>;
+auto& graphs = *new Handles<CUgraph, Graph>;
+auto& instances = *new Handles<CUgraphExec, Graph>;
 auto& events = *new Handles<CUevent, Event>;
 // The legacy default stream has no thread.
 auto& default_streams = *new std::map<std::pair<Device*, std::thread::id>, std::shared_ptr<Stream>>;
@@ -89,7 +97,8 @@ void Wait(Device& device, const Mark& mark) {
 
 Mark Add(Device& device, CUstream handle, Task task) {
   const std::shared_ptr<Stream> stream = FindStream(device, handle);
-  Require(!stream->capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stand-in has no graphs");
+  Require(!stream->capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+          "the stand-in captures no waits and no events");
   const std::shared_ptr<Stream> legacy = DefaultStream(device);
   std::erase_if(busy, [&](const auto& other) { return other == stream || other->pending.empty(); });
   for (const std::shared_ptr<Stream>& other : busy) {
@@ -111,7 +120,11 @@ Mark Add(Device& device, CUstream handle, Task task) {
 }  // namespace
 
 void Enqueue(Device& device, CUstream stream, std::function<CUresult()> work) {
-  Add(device, stream, {{}, std::move(work)});
+  if (const std::shared_ptr<Graph> graph = FindStream(device, stream)->capturing) {
+    graph->nodes.push_back(std::move(work));
+  } else {
+    Add(device, stream, {{}, std::move(work)});
+  }
 }
 
 void Synchronize(Device& device, CUstream stream) {
@@ -153,15 +166,46 @@ CUresult cuStreamQuery(CUstream stream) {
   });
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
-  return Call(__func__, [&] { streams.Find(stream)->capturing = true; });
+CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode /*mode*/) {
+  return Call(__func__, [&] {
+    Stream& stream = *streams.Find(handle);
+    Require(!stream.capturing, CUDA_ERROR_ILLEGAL_STATE, "the stream must not be capturing yet");
+    stream.capturing = std::make_shared<Graph>(stream.device);
+  });
 }
 
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   return Call(__func__, [&] {
-    streams.Find(stream)->capturing = false;
-    *graph = nullptr;
+    Stream& stream = *streams.Find(handle);
+    Require(stream.capturing != nullptr, CUDA_ERROR_ILLEGAL_STATE, "the stream must be capturing");
+    *graph = graphs.Add(std::move(stream.capturing));
   });
+}
+
+// NOLINTNEXTLINE(google-runtime-int): cuda.h has this type.
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph,
+                                     unsigned long long flags) {
+  return CallInContext(__func__, [&](Device& /*current*/) {
+    Require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the stand-in knows no flags");
+    *instance = instances.Add(std::make_shared<Graph>(*graphs.Find(graph)));
+  });
+}
+
+CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
+  return CallInContext(__func__, [&](Device& device) {
+    const Graph& graph = *instances.Find(instance);
+    Require(graph.device == &device, CUDA_ERROR_INVALID_VALUE,
+            "the graph must be of the current context");
+    for (const std::function<CUresult()>& work : graph.nodes) Enqueue(device, stream, work);
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  return Call(__func__, [&] { graphs.Remove(graph); });
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec instance) {
+  return Call(__func__, [&] { instances.Remove(instance); });
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {

@@ -190,6 +190,13 @@ absl::Status Arguments::ConvertForGpu(const Signature& signature, const nb::tupl
   return Convert(signature, objects);
 }
 
+absl::StatusOr<bool> Arguments::ConvertArray(nb::handle object) {
+  ASSIGN_OR_RETURN(const std::optional<GpuOffer> offer, FindGpuOffer(PartsOf(object).owner));
+  if (offer) stream_ = offer->stream;
+  RETURN_IF_ERROR(Append({.kind = ParameterKind::kField}, object, offer ? &*offer : nullptr));
+  return offer.has_value();
+}
+
 void Arguments::NoteWrites(absl::Span<const ParameterId> outputs, const nb::tuple& objects) const {
   if (tensors_.empty()) return;
   for (const ParameterId id : outputs) NoteWrite(PartsOf(objects[id]).owner);

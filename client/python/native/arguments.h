@@ -46,8 +46,12 @@ class Arguments {
   absl::Status ConvertForGpu(const Signature& signature, const nanobind::tuple& objects,
                              std::optional<uintptr_t> stream);
 
+  // Converts one array that is not an argument of a call, and returns whether it offers memory on a
+  // GPU. Use it instead of the two functions above.
+  absl::StatusOr<bool> ConvertArray(nanobind::handle object);
+
   // Returns a view of a bare array in host memory that is not an argument of a call. Use it instead
-  // of the two functions above.
+  // of the functions above.
   absl::StatusOr<Array> BorrowFromHost(nanobind::handle owner);
 
   // Tells the libraries that own the outputs among `objects` that those are being written. It needs

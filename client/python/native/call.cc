@@ -11,6 +11,7 @@
 #include "client/python/native/arguments.h"
 #include "client/python/native/errors.h"
 #include "client/python/native/gil.h"
+#include "client/python/native/recording.h"
 #include "client/python/native/table_ids.h"
 #include "runtime/cuda/executable.h"
 
@@ -18,31 +19,32 @@ namespace stencild::python {
 namespace {
 
 namespace nb = nanobind;
-using runtime::cuda::Device;
 
-absl::StatusOr<const Device*> DeviceOf(const Stencil& stencil, const Arguments& arguments) {
-  return runtime::cuda::DeviceOf(stencil.program().signature, arguments.get());
+absl::Status RunInOrder(const Loaded& loaded, const Arguments& arguments, bool waits) {
+  const auto run = [&] { return loaded.stencil->Run(arguments.get(), arguments.stream()); };
+  // Finding the device takes a call to the driver.
+  if (!waits && arguments.other_streams().empty()) return run();
+  ASSIGN_OR_RETURN(const StreamOrder order, OrderOf(loaded, arguments));
+  RETURN_IF_ERROR(order.Run(run));
+  return waits ? order.Synchronize() : absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status RunInOrder(Stencil& stencil, const Arguments& arguments) {
-  const Stream stream = arguments.stream();
-  if (arguments.other_streams().empty()) return stencil.Run(arguments.get(), stream);
-  ASSIGN_OR_RETURN(const Device* device, DeviceOf(stencil, arguments));
-  for (const Stream other : arguments.other_streams()) {
-    RETURN_IF_ERROR(device->Await(stream, other));
-  }
-  absl::Status status = stencil.Run(arguments.get(), stream);
-  for (const Stream other : arguments.other_streams()) status.Update(device->Await(other, stream));
-  return status;
+absl::StatusOr<StreamOrder> OrderOf(const Loaded& loaded, const Arguments& arguments) {
+  StreamOrder order = {.stream = arguments.stream()};
+  if (!loaded.takes_cuda_arrays) return order;
+  ASSIGN_OR_RETURN(order.device,
+                   runtime::cuda::DeviceOf(loaded.stencil->program().signature, arguments.get()));
+  order.others.assign(arguments.other_streams().begin(), arguments.other_streams().end());
+  return order;
 }
 
-absl::Status Finish(const Loaded& loaded, const Arguments& arguments) {
-  if (!loaded.takes_cuda_arrays) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Device* device, DeviceOf(*loaded.stencil, arguments));
-  for (const Stream other : arguments.other_streams()) RETURN_IF_ERROR(device->Synchronize(other));
-  return device->Synchronize(arguments.stream());
+void RunConverted(const Loaded& loaded, const nb::tuple& objects, const Arguments& arguments,
+                  bool waits) {
+  RunAndRecord(loaded, objects, arguments, waits, [&] {
+    Check(WithoutGil([&] { return RunInOrder(loaded, arguments, waits); }), Input::kArguments);
+  });
 }
 
 void Convert(const Loaded& loaded, const nb::tuple& objects, std::optional<uintptr_t> stream,
@@ -61,21 +63,18 @@ namespace {
 void Run(const Loaded& loaded, const nb::tuple& objects, std::optional<uintptr_t> stream) {
   Arguments arguments;
   Convert(loaded, objects, stream, arguments);
-  Check(WithoutGil([&] { return RunInOrder(*loaded.stencil, arguments); }), Input::kArguments);
+  RunConverted(loaded, objects, arguments, /*waits=*/false);
 }
 
 // Returns the seconds from an idle stream to the end of the call's last kernel.
 double Time(const Loaded& loaded, const nb::tuple& objects) {
   Arguments arguments;
   Convert(loaded, objects, std::nullopt, arguments);
-  const auto measure = [&]() -> absl::StatusOr<double> {
-    RETURN_IF_ERROR(Finish(loaded, arguments));
-    const auto start = std::chrono::steady_clock::now();
-    RETURN_IF_ERROR(RunInOrder(*loaded.stencil, arguments));
-    RETURN_IF_ERROR(Finish(loaded, arguments));
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  };
-  return Unwrap(WithoutGil(measure), Input::kArguments);
+  const StreamOrder order = Unwrap(OrderOf(loaded, arguments), Input::kArguments);
+  Check(WithoutGil([&] { return order.Synchronize(); }), Input::kArguments);
+  const auto start = std::chrono::steady_clock::now();
+  RunConverted(loaded, objects, arguments, /*waits=*/true);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 constexpr const char* kFieldDoc =
@@ -97,6 +96,9 @@ void BindCall(nb::module_& module) {
   nb::class_<Loaded>(module, "Stencil")
       .def_prop_ro("program", [](const Loaded& self) { return &self.stencil->program(); })
       .def_prop_ro("receipt", [](const Loaded& self) { return &self.stencil->receipt(); })
+      .def_ro("outputs", &Loaded::outputs)
+      .def_ro("options", &Loaded::options)
+      .def_rw("static_parameters", &Loaded::static_parameters)
       .def("run",
            [](const Loaded& self, const nb::tuple& objects) { Run(self, objects, std::nullopt); })
       .def("run_on", [](const Loaded& self, uintptr_t stream,

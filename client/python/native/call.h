@@ -7,8 +7,11 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "client/python/native/arguments.h"
+#include "client/replay/stream_order.h"
 #include "stencild/client/stencil.h"
 
 namespace stencild::python {
@@ -18,19 +21,23 @@ struct Loaded {
   std::unique_ptr<Stencil> stencil;
   bool takes_cuda_arrays = false;
   std::vector<ParameterId> outputs;
+  // The stencild.Options that it was compiled with.
+  nanobind::object options;
+  // The names of the scalars whose values an adapter may have compiled in.
+  std::vector<std::string> static_parameters;
 };
 
 // Converts `objects` into `arguments`, and raises ArgumentError if that fails.
 void Convert(const Loaded& loaded, const nanobind::tuple& objects, std::optional<uintptr_t> stream,
              Arguments& arguments);
 
-// Runs the stencil in order with every array's stream. Its kernels follow the work that the arrays'
-// libraries have queued so far, and precede their later work, which may reuse memory that has been
-// freed in the meantime.
-absl::Status RunInOrder(Stencil& stencil, const Arguments& arguments);
+// Returns the device and the streams of a call.
+absl::StatusOr<StreamOrder> OrderOf(const Loaded& loaded, const Arguments& arguments);
 
-// Waits for the streams of a call on a GPU.
-absl::Status Finish(const Loaded& loaded, const Arguments& arguments);
+// Runs the stencil in order with every array's stream, and tells the thread's recorder. With
+// `waits`, it then waits for the GPU. `arguments` have been converted from `objects`.
+void RunConverted(const Loaded& loaded, const nanobind::tuple& objects, const Arguments& arguments,
+                  bool waits);
 
 void BindCall(nanobind::module_& module);
 

@@ -122,7 +122,7 @@ void BindDaemon(nb::module_& module) {
         const CompileOptions options = ToCompileOptions(given);
         const auto compile = [&] { return Stencil::Compile(self.connection, program, options); };
         return Loaded{Unwrap(WithoutGil(compile)), TakesCudaArrays(options.backend),
-                      ir::Outputs(program)};
+                      ir::Outputs(program), nb::borrow(given)};
       });
 }
 

@@ -7,8 +7,6 @@
 
 #include "client/python/native/arguments.h"
 #include "client/python/native/call.h"
-#include "client/python/native/errors.h"
-#include "client/python/native/gil.h"
 #include "runtime/view.h"
 
 namespace stencild::python {
@@ -54,11 +52,7 @@ class GridCall {
       const Array& b = arguments.array(second);
       if (are_same ? !IsSameArray(a, b) : runtime::MayOverlap(a, b, false)) return false;
     }
-    Check(WithoutGil([&] {
-            const absl::Status status = RunInOrder(*loaded_.stencil, arguments);
-            return status.ok() && waits_ ? Finish(loaded_, arguments) : status;
-          }),
-          Input::kArguments);
+    RunConverted(loaded_, objects, arguments, waits_);
     return true;
   }
 

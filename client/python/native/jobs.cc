@@ -108,6 +108,14 @@ absl::StatusOr<JobCall> ToCall(const ir::Program& program, const nb::dict& argum
   return call;
 }
 
+// Each axis has its source, its start and its size.
+void AddView(JobCall& call, const std::string& name, std::string buffer_id,
+             std::vector<int64_t> corner,
+             const std::vector<std::tuple<std::optional<int>, int64_t, int64_t>>& axes) {
+  BufferView& view = call.views[name] = {std::move(buffer_id), std::move(corner)};
+  for (const auto& [source, start, size] : axes) view.axes.push_back({source, start, size});
+}
+
 // Requires: `plan` is a stencild.jobs.Plan, and `calls` are its calls.
 JobRequest ToRequest(nb::handle plan, std::vector<JobCall> calls) {
   const auto id = [](nb::handle buffer) { return nb::cast<std::string>(buffer.attr("id")); };
@@ -239,10 +247,12 @@ nb::object Watch(JobClient& client, const std::string& id, nb::handle progress) 
 
 void BindJobs(nb::module_& module) {
   nb::class_<JobCall>(module, "Call")
-      .def("__init__", [](JobCall* self, const ir::Program& program, const nb::dict& arguments,
-                          nb::handle options) {
-        new (self) JobCall(Unwrap(ToCall(program, arguments, options), Input::kArguments));
-      });
+      .def("__init__",
+           [](JobCall* self, const ir::Program& program, const nb::dict& arguments,
+              nb::handle options) {
+             new (self) JobCall(Unwrap(ToCall(program, arguments, options), Input::kArguments));
+           })
+      .def("add_view", AddView);
   nb::class_<JobClient> jobs(module, "Jobs");
   jobs.def("__init__",
            [](JobClient* self, const Daemon& daemon) { new (self) JobClient(daemon.connection); })

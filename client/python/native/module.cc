@@ -15,6 +15,8 @@
 #include "client/python/native/gil.h"
 #include "client/python/native/grid_call.h"
 #include "client/python/native/jobs.h"
+#include "client/python/native/profile.h"
+#include "client/python/native/recording.h"
 #include "ir/lexer.h"
 #include "ir/proto.h"
 #include "stencild/ir/parser.h"
@@ -44,10 +46,19 @@ std::vector<std::string> ParameterNames(const ir::Program& program) {
   return names;
 }
 
+std::vector<ParameterId> TableIds(const ir::Program& program) {
+  std::vector<ParameterId> ids;
+  for (ParameterId id = 0; program.signature.HasParameter(id); ++id) {
+    if (program.signature.parameters[id].kind == ParameterKind::kTable) ids.push_back(id);
+  }
+  return ids;
+}
+
 void BindProgram(nb::module_& module) {
   nb::class_<ir::Program>(module, "Program")
       .def_ro("name", &ir::Program::name)
       .def_prop_ro("parameters", ParameterNames)
+      .def_prop_ro("tables", TableIds)
       .def("__str__", ir::Print)
       .def("__getstate__", Serialise)
       .def("__setstate__", [](ir::Program& self, const nb::bytes& bytes) {
@@ -75,4 +86,6 @@ NB_MODULE(_native, module) {
   stencild::python::BindCall(module);
   stencild::python::BindGridCall(module);
   stencild::python::BindJobs(module);
+  stencild::python::BindProfile(module);
+  stencild::python::BindRecording(module);
 }

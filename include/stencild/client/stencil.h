@@ -85,6 +85,7 @@ class Stencil {
   absl::Status RunNamed(const std::map<std::string, Argument>& arguments, Stream stream = {});
 
  private:
+  friend class RepeatableCall;
   struct State;
   explicit Stencil(std::unique_ptr<State> state);
 

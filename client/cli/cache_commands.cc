@@ -13,6 +13,7 @@
 #include "client/cli/cache_file.h"
 #include "client/cli/commands.h"
 #include "client/cli/files/output_files.h"
+#include "client/cli/front_end_records.h"
 #include "client/cli/report.h"
 #include "rpc/toolchains.h"
 #include "stencild/v1/service.grpc.pb.h"
@@ -32,6 +33,9 @@ absl::StatusOr<Response> Ask(const Flags& flags,
   ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(flags.address));
   return Caller(destination).Call(method, request);
 }
+
+// Whoever names a daemon on the command line is looking after that daemon, and not their own runs.
+bool IncludesOwnRecords(const Flags& flags) { return flags.address.empty(); }
 
 absl::Status SendEntries(const std::string& file, Caller& caller) {
   v1::ImportCacheEntriesRequest batch;
@@ -98,7 +102,11 @@ absl::StatusOr<std::string> ListCache(const Flags& flags) {
 absl::StatusOr<std::string> ClearCache(const Flags& flags) {
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
   ASSIGN_OR_RETURN(const int64_t removed, connection->ClearCache());
-  return Show(flags.json, {{"removed_entries", removed}});
+  Json json = {{"removed_entries", removed}};
+  if (IncludesOwnRecords(flags)) {
+    ASSIGN_OR_RETURN(json["removed_records"], RemoveFrontEndRecords());
+  }
+  return Show(flags.json, json);
 }
 
 absl::StatusOr<std::string> VerifyCache(const Flags& flags) {
@@ -140,9 +148,13 @@ absl::StatusOr<std::string> ExportCache(const Flags& flags) {
   header.set_compiler(daemon.compiler());
   for (const std::string& toolchain : Toolchains(backends)) header.add_toolchains(toolchain);
   int64_t written = 0;
+  std::vector<v1::FrontEndRecord> records;
+  if (IncludesOwnRecords(flags)) {
+    ASSIGN_OR_RETURN(records, ReadFrontEndRecords());
+  }
   const auto write = [&](const FileDescriptor& file) -> absl::Status {
     CacheFileWriter writer(file, flags.file);
-    RETURN_IF_ERROR(writer.Begin(header));
+    RETURN_IF_ERROR(writer.Begin(header, records));
     RETURN_IF_ERROR(ReadDaemonsCache(*connection, [&](v1::CacheEntry& entry) {
       ++written;
       return writer.Add(std::move(entry));
@@ -150,7 +162,9 @@ absl::StatusOr<std::string> ExportCache(const Flags& flags) {
     return writer.End();
   };
   RETURN_IF_ERROR(WriteWhole({{.path = flags.file, .write = write}}));
-  return Show(flags.json, {{"exported_entries", written}});
+  Json json = {{"exported_entries", written}};
+  if (IncludesOwnRecords(flags)) json["exported_records"] = records.size();
+  return Show(flags.json, json);
 }
 
 absl::StatusOr<std::string> ImportCache(const Flags& flags) {
@@ -160,7 +174,9 @@ absl::StatusOr<std::string> ImportCache(const Flags& flags) {
     keys.insert(entry.key());
     return absl::OkStatus();
   };
-  ASSIGN_OR_RETURN(const v1::CacheFileRecord::Header header, ReadCacheFile(flags.file, note_key));
+  std::vector<v1::FrontEndRecord> records;
+  ASSIGN_OR_RETURN(const v1::CacheFileRecord::Header header,
+                   ReadCacheFile(flags.file, note_key, &records));
   const size_t count = keys.size();
 
   ASSIGN_OR_RETURN(const Destination destination, ChooseDestination(flags.address));
@@ -173,7 +189,12 @@ absl::StatusOr<std::string> ImportCache(const Flags& flags) {
         absl::StrCat(keys.size(), " of the ", count,
                      " entries have been evicted already: give the daemon a larger --cache-size"));
   }
-  return Show(flags.json, {{"imported_entries", count}});
+  Json json = {{"imported_entries", count}};
+  if (IncludesOwnRecords(flags)) {
+    for (const v1::FrontEndRecord& record : records) RETURN_IF_ERROR(WriteFrontEndRecord(record));
+    json["imported_records"] = records.size();
+  }
+  return Show(flags.json, json);
 }
 
 }  // namespace stencild::cli

@@ -10,6 +10,7 @@
 #include "base/sha256.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "client/cli/front_end_records.h"
 #include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "google/protobuf/util/delimited_message_util.h"
@@ -22,10 +23,16 @@ namespace util = google::protobuf::util;
 using Record = v1::CacheFileRecord;
 
 constexpr absl::string_view kFirstLine = "stencild cache\n";
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
+// A file without front-end records keeps this version, so that earlier releases can read it.
+constexpr uint32_t kFormatWithoutRecords = 1;
 
 std::string Extend(const std::string& checksum, const v1::CacheEntry& entry) {
   return Sha256(absl::StrCat(checksum, entry.key(), entry.digest(), entry.label()));
+}
+
+std::string Extend(const std::string& checksum, const v1::FrontEndRecord& record) {
+  return Sha256(absl::StrCat(checksum, record.kind(), record.name(), Sha256(record.contents())));
 }
 
 bool Skips(io::FileInputStream& input, absl::string_view text) {
@@ -47,11 +54,18 @@ bool HasEnded(io::FileInputStream& input) {
 
 }  // namespace
 
-absl::Status CacheFileWriter::Begin(Record::Header header) {
-  header.set_format_version(kFormatVersion);
+absl::Status CacheFileWriter::Begin(Record::Header header,
+                                    std::vector<v1::FrontEndRecord> records) {
+  header.set_format_version(records.empty() ? kFormatWithoutRecords : kFormatVersion);
   Record record;
   *record.mutable_header() = std::move(header);
-  return Write(record, std::string(kFirstLine));
+  RETURN_IF_ERROR(Write(record, std::string(kFirstLine)));
+  for (v1::FrontEndRecord& each : records) {
+    checksum_ = Extend(checksum_, each);
+    *record.mutable_front_end() = std::move(each);
+    RETURN_IF_ERROR(Write(record));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CacheFileWriter::Add(v1::CacheEntry entry) {
@@ -76,8 +90,9 @@ absl::Status CacheFileWriter::Write(const Record& record, std::string before) {
   return status.ok() ? status : Annotate(status, name_);
 }
 
-absl::StatusOr<Record::Header> ReadCacheFile(
-    const std::string& path, absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit) {
+absl::StatusOr<Record::Header> ReadCacheFile(const std::string& path,
+                                             absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit,
+                                             std::vector<v1::FrontEndRecord>* records) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file.valid()) return absl::ErrnoToStatus(errno, "cannot read " + path);
   if (struct stat status{}; fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -104,6 +119,11 @@ absl::StatusOr<Record::Header> ReadCacheFile(
       if (record.end().checksum() != checksum) return damaged("damaged: its checksum is wrong");
       if (!HasEnded(input)) return damaged("damaged: it goes on after its end");
       return header;
+    }
+    if (record.has_front_end() && IsWellNamed(record.front_end())) {
+      checksum = Extend(checksum, record.front_end());
+      if (records != nullptr) records->push_back(std::move(*record.mutable_front_end()));
+      continue;
     }
     if (!record.has_entry() || Sha256(record.entry().artifact()) != record.entry().digest()) {
       return damaged(absl::StrCat("cut short or damaged at entry ", number));

@@ -6,6 +6,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -22,8 +23,8 @@ class CacheFileWriter {
   CacheFileWriter(const FileDescriptor& file, std::string name)
       : file_(file), name_(std::move(name)) {}
 
-  // Writes `header`, after setting its format version.
-  absl::Status Begin(v1::CacheFileRecord::Header header);
+  // Writes `header`, after setting its format version, and then `records`.
+  absl::Status Begin(v1::CacheFileRecord::Header header, std::vector<v1::FrontEndRecord> records);
   absl::Status Add(v1::CacheEntry entry);
   absl::Status End();
 
@@ -37,9 +38,11 @@ class CacheFileWriter {
 
 // Calls `visit` for each entry of the file, and returns the file's header. Each artifact is checked
 // against its digest before it is visited. Any other damage may be detected only at the end of the
-// file, after all entries have been visited.
+// file, after all entries have been visited. Front-end records are added to `records`, unless that
+// is null.
 absl::StatusOr<v1::CacheFileRecord::Header> ReadCacheFile(
-    const std::string& path, absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit);
+    const std::string& path, absl::FunctionRef<absl::Status(v1::CacheEntry&)> visit,
+    std::vector<v1::FrontEndRecord>* records = nullptr);
 
 // Calls `visit` for each entry that an export of the daemon's cache would hold. An entry that
 // leaves the cache meanwhile is skipped with a warning.

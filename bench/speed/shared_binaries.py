@@ -17,7 +17,8 @@ from bench.common import cases
 from bench.common.private_daemon import private_daemon
 from bench.speed.findings import Findings, Target, paragraph, table, times
 from bench.speed.turns import new_process, take_turn
-from stencild.gt4py import _signature
+from stencild.gt4py import _signature, _transforms
+from stencild.gt4py._lowering import lower
 from stencild.gt4py._values import Value
 
 LAYOUTS = ("vertical", "horizontal")
@@ -46,13 +47,13 @@ def _specialising() -> Iterator[None]:
         return Value(node if folded is None else folded, **others)
 
     with (
-        mock.patch.object(_signature, "skip_value", lambda table: table.skip_value),
+        mock.patch.object(_transforms, "lower", functools.partial(lower, may_assume=False)),
         mock.patch.object(_signature, "Value", constant_if_static),
     ):
         yield
 
 
-def _ratio(name: str, layout: str, args: argparse.Namespace) -> float:
+def _ratio(name: str, layout: Any, args: argparse.Namespace) -> float:
     program = cases.load(name)
     backend = stencild.gt4py.make_backend(stencild.Options(layout=layout))
     case = cases.Case(program, args.cells, args.levels, backend)

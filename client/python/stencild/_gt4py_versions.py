@@ -14,8 +14,12 @@ def _release(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", version)[:3]]
 
 
+def is_tested(version: str) -> bool:
+    return _release(OLDEST_TESTED) <= _release(version) <= _release(NEWEST_TESTED)
+
+
 def warn_if_untested(version: str) -> None:
-    if not _release(OLDEST_TESTED) <= _release(version) <= _release(NEWEST_TESTED):
+    if not is_tested(version):
         warnings.warn(
             f"stencild has been tested with GT4Py {OLDEST_TESTED} to {NEWEST_TESTED}, and this is "
             f"GT4Py {version}. It uses GT4Py's private names, so it may fail or give wrong "

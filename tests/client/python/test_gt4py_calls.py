@@ -4,10 +4,12 @@ import gc
 import pickle
 import sys
 import weakref
+from unittest import mock
 
 import gt4py.next as gtx
 import numpy as np
 import pytest
+from gt4py.eve.utils import FrozenNamespace
 from gt4py.next import config, int32, neighbor_sum
 from gt4py.next.experimental import concat_where
 from gt4py.next.instrumentation import metrics
@@ -30,10 +32,11 @@ from mesh import (
     Vertex,
     edges,
     field,
+    run,
     table,
     tables,
 )
-from stencild.gt4py import cpu, make_backend
+from stencild.gt4py import _executor, cpu, make_backend
 
 
 @gtx.field_operator
@@ -129,6 +132,31 @@ def test_records_the_compute_metric(monkeypatch):
     (source,) = metrics.sources.values()
     assert source.metadata["backend"] == "stencild_cpu"
     assert len(source.metrics[metrics.COMPUTE_METRIC].samples) == 2
+
+
+def test_copies_for_one_backend_share_their_variants_until_the_closure_changes(monkeypatch):
+    settings = FrozenNamespace(factor=2.0)
+
+    @gtx.field_operator
+    def scale(x: Column, shift: float) -> Column:
+        return x * settings.factor + shift
+
+    loads = mock.Mock(side_effect=_executor.daemon_for)
+    monkeypatch.setattr(_executor, "daemon_for", loads)
+
+    def result_and_whether_it_loads(copy):
+        loads.reset_mock()
+        return run(copy, cpu, field([K], [1]), 1.0, out=field([K], [0])), loads.called
+
+    assert result_and_whether_it_loads(scale) == ([3], True)
+    assert result_and_whether_it_loads(scale) == ([3], False)
+    settings = FrozenNamespace(factor=5.0)
+    assert result_and_whether_it_loads(scale) == ([6], True)
+
+    # Each copy can still be compiled ahead in a way of its own.
+    scale.with_backend(cpu).compile(offset_provider={})
+    for _ in range(2):
+        scale.with_backend(cpu).compile(offset_provider={}, shift=[1.0])
 
 
 def test_the_gtir_of_a_program_is_still_gt4pys():

@@ -133,6 +133,22 @@ def test_tables_with_and_without_missing_neighbours_share_a_binary(compilations)
     assert compilations() == before
 
 
+def test_a_sparse_field_needs_only_the_width_of_a_table_without_a_skip_value(backend):
+    @gtx.field_operator
+    def on_rows(w: gtx.Field[[Vertex, V2EDim], float]) -> OnVertices:
+        return neighbor_sum(w, axis=V2EDim)
+
+    @gtx.field_operator
+    def on_other_rows(w: gtx.Field[[Edge, V2EDim], float]) -> OnEdges:
+        return neighbor_sum(w, axis=V2EDim)
+
+    short = {"V2E": table(V2E, [[0, 1], [1, 0]], skip_value=None)}
+    for operator, rows in [(on_rows, Vertex), (on_other_rows, Edge)]:
+        w, out = field([rows, V2EDim], [[1, 2], [3, 4], [5, 6]]), field([rows], [0, 0, 0])
+        operator.with_backend(backend)(w, out=out, offset_provider=short)
+        assert out.asnumpy().tolist() == [3, 7, 11]
+
+
 def test_minus_one_is_an_index_in_a_table_without_a_skip_value(backend):
     compiled, out = total.with_backend(backend), field([Vertex], [0])
     provider = {"V2E": table(V2E, [[0, 1]], skip_value=None)}

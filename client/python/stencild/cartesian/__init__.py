@@ -15,24 +15,16 @@ from stencild import _gt4py_versions  # noqa: F401
 import dataclasses
 from collections.abc import Sequence
 
-from stencild._errors import ProgramError
 from stencild._explanation import Explanation
 from stencild.cartesian import _backend  # noqa: F401
-from stencild.cartesian._calls import check_domain
-from stencild.cartesian._stencil_object import CartesianStencil
+from stencild.cartesian._export import caller_of, lower_as_usual
 
 __all__ = ["explain"]
 
 
 def explain(stencil: object, domain: Sequence[int]) -> Explanation:
     """Explain what `stencil` runs on `domain`, with separate arrays in its backend's layout."""
-    # A lazy stencil and a frozen one each wrap the real one.
-    for wrapped in ("implementation", "stencil_object"):
-        stencil = getattr(stencil, wrapped, stencil)
-    if not isinstance(stencil, CartesianStencil):
-        raise ProgramError(f"expected a stencil with one of stencild's backends, not {stencil!r}")
-    check_domain(domain)
-    caller = stencil._caller
-    program = caller.lowered(caller.usual_variant(levels=domain[2])).program
+    caller = caller_of(stencil)
+    program = lower_as_usual(caller, domain).program
     options = dataclasses.replace(caller.options, layout="horizontal")
     return Explanation(program, options, dict(zip("IJK", domain, strict=True)))

@@ -10,8 +10,8 @@ from gt4py.cartesian.stencil_object import StencilObject
 from gt4py.cartesian.utils import meta
 from gt4py.storage.cartesian import layout
 
+from stencild import _records
 from stencild._options import Options, connect_ahead
-from stencild.cartesian import _records
 from stencild.cartesian import _tree as tree
 from stencild.cartesian._calls import Caller
 from stencild.cartesian._fingerprint import fingerprint
@@ -61,7 +61,8 @@ class CartesianBackend(backend.Backend):
     def load(self) -> type[StencilObject] | None:
         start = perf_counter()
         key = fingerprint(self.builder)
-        stencil = _records.recall(key) if key else None
+        record = _records.recall("gtscript", key) if key else None
+        stencil = tree.from_json(record) if record else None
         loaded = make_class(self.builder, stencil, self._make_caller(stencil)) if stencil else None
         self._note_time("load_time", start)
         return loaded
@@ -80,7 +81,7 @@ class CartesianBackend(backend.Backend):
         caller.lowered(caller.usual_variant(levels=2))
         start = self._note_time("codegen_time", start)
         if key:
-            _records.remember(key, stencil)
+            _records.remember("gtscript", key, tree.to_json(stencil))
         start = self._note_time("build_time", start)
         generated = make_class(builder, stencil, caller)
         self._note_time("module_time", start)

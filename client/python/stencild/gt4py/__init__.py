@@ -15,11 +15,15 @@ from gt4py.next.backend import Backend
 from stencild import _native
 from stencild._options import Options
 from stencild.gt4py._allocator import CpuAllocator, GpuAllocator
+from stencild.gt4py._copies import share_compiled_programs
 from stencild.gt4py._executor import Executor
 from stencild.gt4py._explain import explain
+from stencild.gt4py._lazy_decorators import remember_programs
 from stencild.gt4py._transforms import transforms_for
 
-__all__ = ["cpu", "explain", "gpu", "make_backend", "reference", "sycl"]
+__all__ = ["cpu", "explain", "gpu", "make_backend", "reference", "remember_programs", "sycl"]
+
+share_compiled_programs()
 
 
 def make_backend(options: Options) -> Backend[Any]:

@@ -147,7 +147,7 @@ class Evaluator:
         self._graph = graph
         self._column = column
         self._functions: dict[str, _Closure | Builtin] = {f.id: _Closure(f, {}) for f in functions}
-        self._operators: dict[int, _Closure] = {}
+        self._operators: dict[object, _Closure] = {}
         # The results of earlier calls, by the closure and its arguments.
         self._calls: dict[tuple[Any, ...], Any] = {}
         self._scans = 0

@@ -16,10 +16,9 @@ from gt4py.next import common, config
 from gt4py.next.instrumentation import metrics
 
 from stencild import _native
-from stencild._errors import ArgumentError
+from stencild._errors import ArgumentError, Error
 from stencild._options import Options, daemon_for
 from stencild.gt4py._lowering import Lowered
-from stencild.gt4py._tables import table_types
 from stencild.gt4py._values import leaves
 
 
@@ -39,18 +38,20 @@ class Executable:
         self._current = self._load(lowered)
 
     def _load(self, lowered: Lowered) -> _Loaded:
-        return _Loaded(lowered, daemon_for(self._options).load(lowered.program, self._options))
+        stencil = daemon_for(self._options).load(lowered.program, self._options)
+        stencil.static_parameters = lowered.static_parameters
+        return _Loaded(lowered, stencil)
 
     def _suit(self, provider: Mapping[str, common.NeighborTable]) -> _Loaded:
         """GT4Py picks an executable by the tables' addresses, which other tables may inherit."""
         loaded = self._current
         invalidations = _native.table_invalidations()
-        if not table_types(provider).items() <= loaded.lowered.table_types.items():
+        if not loaded.lowered.suits(provider):
             if loaded.lowered.source.lower is None:
                 raise ArgumentError(
                     "the program was compiled in another process, for other kinds of tables"
                 )
-            loaded = self._load(loaded.lowered.source.lower(provider))
+            loaded = self._load(loaded.lowered.source.lower(provider, True))
         tables = [weakref.ref(table) for table in provider.values()]
         self._current = loaded = loaded._replace(tables=tables, invalidations=invalidations)
         return loaded
@@ -70,13 +71,32 @@ class Executable:
             args += tuple(kwargs[name] for name in lowered.parameters[len(args) :])
         if lowered.takes_tuples:
             args = tuple(leaves(args))
-        for offset in lowered.tables:
-            args += (offset_provider[offset],)
+        try:
+            _run(stencil, (*args, *map(offset_provider.__getitem__, lowered.tables)))
+        except ArgumentError:
+            if not self._run_without_assumed_masks(lowered, args, offset_provider):
+                raise
 
-        if metrics.is_level_enabled(metrics.PERFORMANCE):
-            metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, stencil.time(args))
-        else:
-            stencil.run(args)
+    def _run_without_assumed_masks(
+        self, lowered: Lowered, args: tuple[Any, ...], provider: Mapping[str, common.NeighborTable]
+    ) -> bool:
+        """Return whether a call that has been refused has now run. _tables.py gives the reason."""
+        if not lowered.has_assumed_mask or lowered.source.lower is None:
+            return False
+        try:
+            exact = self._load(lowered.source.lower(provider, False))
+            _run(exact.stencil, (*args, *map(provider.__getitem__, exact.lowered.tables)))
+        except Error:
+            return False
+        self._current = exact
+        return True
+
+
+def _run(stencil: _native.Stencil, arguments: tuple[Any, ...]) -> None:
+    if metrics.is_level_enabled(metrics.PERFORMANCE):
+        metrics.add_sample_to_current_source(metrics.COMPUTE_METRIC, stencil.time(arguments))
+    else:
+        stencil.run(arguments)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,6 +122,10 @@ class Executor:
         if options := _for_this_process(self.options):
             daemon_for(options).compile(lowered.program, options)
         return Artifact(lowered, self.options)
+
+
+def is_own_backend(backend: object) -> bool:
+    return isinstance(getattr(backend, "executor", None), Executor)
 
 
 def builds_serially() -> bool:

@@ -22,7 +22,7 @@ from stencild.gt4py._operators import Operator
 from stencild.gt4py._powers import GraphWithPowers
 from stencild.gt4py._signature import Signature
 from stencild.gt4py._source import Source
-from stencild.gt4py._tables import table_types
+from stencild.gt4py._tables import skip_value, table_types
 from stencild.gt4py._values import Intersection, Interval, Value, expect, map_leaves
 
 
@@ -35,25 +35,50 @@ class Lowered:
     # into their members, and then the tables.
     parameters: tuple[str, ...]
     takes_tuples: bool
+    # The parameters of the IR program whose values were known, and may have been compiled in.
+    static_parameters: tuple[str, ...]
     # The names of the offsets whose tables the IR program takes, in order.
     tables: tuple[str, ...]
     # The type of every table in the offset provider. Even a table that the program does not take
     # can affect it, for example by giving a local dimension its size.
     table_types: dict[str, object]
-    # Lowers the same program again, for an offset provider with other types of tables.
+    # The skip values that it was lowered for, and the rule that gave them. See _tables.py.
+    skip_values: dict[str, int | None]
+    may_assume: bool
+    has_assumed_mask: bool
+    # Lowers the same program again, for another offset provider or another such rule.
     source: Source["Lowered"]
+
+    def suits(self, provider: Mapping[str, Any]) -> bool:
+        """Return whether lowering for `provider` would give the same program."""
+        return table_types(provider).items() <= self.table_types.items() and all(
+            skip_value(provider[offset], self.may_assume) == value
+            for offset, value in self.skip_values.items()
+            if offset in provider
+        )
 
 
 def lower(
-    program: itir.Program, args: CompileTimeArgs, operators: Mapping[str, Operator]
+    program: itir.Program,
+    args: CompileTimeArgs,
+    operators: Mapping[str, Operator],
+    may_assume: bool = True,
 ) -> Lowered:
     """Lower `program`, whose functions are in `operators` or else among its own definitions."""
     # The Source outlives this call, so it must not hold references to the tables.
     bare = dataclasses.replace(args, offset_provider={})
     source = Source(
-        lambda tables: lower(program, dataclasses.replace(bare, offset_provider=tables), operators)
+        lambda tables, assumes: lower(
+            program, dataclasses.replace(bare, offset_provider=tables), operators, assumes
+        )
     )
-    return _Lowering(program, args, operators).run(source)
+    lowering = _Lowering(program, args, operators, may_assume)
+    try:
+        return lowering.run(source)
+    except ProgramError:
+        if not lowering.has_assumed_mask:
+            raise
+    return _Lowering(program, args, operators, may_assume=False).run(source)
 
 
 def _located(message: str, location: SourceLocation) -> str:
@@ -67,18 +92,27 @@ class _Lowering:
     """The state of one call of `lower`."""
 
     def __init__(
-        self, program: itir.Program, args: CompileTimeArgs, operators: Mapping[str, Operator]
+        self,
+        program: itir.Program,
+        args: CompileTimeArgs,
+        operators: Mapping[str, Operator],
+        may_assume: bool,
     ) -> None:
+        self._may_assume = may_assume
         self._program = program
         self._statics = args.argument_descriptor_contexts.get(StaticArg, {})
         self._table_types = table_types(args.offset_provider)
         self._builder = _native.Builder(program.id)
-        self._signature = Signature(self._builder, args.offset_provider)
+        self._signature = Signature(self._builder, args.offset_provider, may_assume)
         self._graph = GraphWithPowers(self._builder, self._signature)
         own = [f for f in program.function_definitions if f.id not in operators]
         self._evaluator = Evaluator(self._graph, own, args.column_axis)
         self._parameters: Scope = {}
         self._scope: Scope = dict(operators)
+
+    @property
+    def has_assumed_mask(self) -> bool:
+        return self._signature.has_assumed_mask
 
     def run(self, source: Source[Lowered]) -> Lowered:
         try:
@@ -93,8 +127,12 @@ class _Lowering:
             program=program,
             parameters=tuple(self._parameters),
             takes_tuples=any(isinstance(value, tuple) for value in self._parameters.values()),
+            static_parameters=tuple(self._signature.static_parameters),
             tables=self._signature.tables(),
             table_types=self._table_types,
+            skip_values=self._signature.skip_values,
+            may_assume=self._may_assume,
+            has_assumed_mask=self.has_assumed_mask,
             source=source,
         )
 

@@ -44,7 +44,16 @@ class Signature:
     Dimensions and tables are added on first use, so that unused ones do not affect the cache key.
     """
 
-    def __init__(self, builder: _native.Builder, offset_provider: common.OffsetProvider) -> None:
+    def __init__(
+        self, builder: _native.Builder, offset_provider: common.OffsetProvider, may_assume: bool
+    ) -> None:
+        """With `may_assume`, a table without a skip value may be given one. See _tables.py."""
+        self._may_assume = may_assume
+        # The skip values that the program depends on.
+        self.skip_values: dict[str, int | None] = {}
+        self.static_parameters: list[str] = []
+        # Whether a table is read only because it has been given a skip value.
+        self.has_assumed_mask = False
         self._builder = builder
         self._provider = offset_provider
         self._dimensions: dict[str, int] = {}
@@ -134,6 +143,8 @@ class Signature:
         self.size(slots)
         if slots.offset not in self._provider or self._skip_value(slots.offset) is None:
             return _native.NONE
+        if not slots.gathered and self._provider[slots.offset].skip_value is None:
+            self.has_assumed_mask = True
         return self.table(slots.offset).parameter
 
     def masked_rows(self, slots: Slots) -> int | None:
@@ -155,7 +166,9 @@ class Signature:
         return tuple(map(str, self._tables))
 
     def _skip_value(self, offset: str) -> int | None:
-        return skip_value(self._provider[offset])
+        if offset not in self.skip_values:
+            self.skip_values[str(offset)] = skip_value(self._provider[offset], self._may_assume)
+        return self.skip_values[offset]
 
     def _offset_along(self, local: Dimension) -> str | None:
         """Return the name of a table whose slots run along `local`, preferably its namesake."""
@@ -175,9 +188,11 @@ class Signature:
         return Value(node, next(filter(None, map(self.slots_along, dimensions)), None))
 
     def _declare_scalar(self, name: str, type_: str, static: object) -> Value:
-        node = self._builder.read(self._builder.add_scalar(self._unique(name), type_))
+        name = self._unique(name)
+        node = self._builder.read(self._builder.add_scalar(name, type_))
         if static is None:
             return Value(node)
+        self.static_parameters.append(name)
         constant = self._builder.constant(static, type_)
         if type_[0] == "f":
             return Value(node, folded=constant)

@@ -14,13 +14,15 @@ _sources: weakref.WeakValueDictionary[uuid.UUID, "Source[Any]"] = weakref.WeakVa
 class Source[Result]:
     """Holds a function that lowers one program for a given offset provider, and returns a Result.
 
+    The function's second argument says whether it may assume skip values.
+
     A Source is pickled as a token alone, so the GTIR that the function refers to never travels to
     one of GT4Py's build processes. When the token comes back, it unpickles as the original Source.
     """
 
     def __init__(
         self,
-        lower: Callable[[common.OffsetProvider], Result] | None,
+        lower: Callable[[common.OffsetProvider, bool], Result] | None,
         token: uuid.UUID | None = None,
     ) -> None:
         # This is None in every process but the one that holds the GTIR.

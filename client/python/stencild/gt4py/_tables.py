@@ -3,6 +3,9 @@
 A table often has no skip value on one MPI rank, and the skip value -1 on several, where the halo's
 outer neighbours are missing. So that both runs share their binaries, a table without a skip value
 is treated as if it had -1, provided that none of its entries is -1. The results are the same.
+
+That makes a reduction over a sparse field read the table, which need not have the field's rows. If
+a program or a call is refused after that assumption, it is lowered again without it.
 """
 
 import weakref
@@ -24,24 +27,19 @@ def is_table(offset: Any) -> bool:
     return common.is_neighbor_table(offset) and common.Domain.is_finite(offset.domain)
 
 
-def skip_value(table: Any) -> int | None:
+def skip_value(table: Any, may_assume: bool) -> int | None:
     """Return the skip value to compile for."""
     if table.skip_value is not None:
         return int(table.skip_value)
     is_signed = np.issubdtype(table.dtype.scalar_type, np.signedinteger)
-    return _USUAL_SKIP_VALUE if is_signed and not _holds_usual_skip_value(table) else None
+    assumes = may_assume and is_signed and not _holds_usual_skip_value(table)
+    return _USUAL_SKIP_VALUE if assumes else None
 
 
 def table_types(provider: common.OffsetProvider) -> dict[str, object]:
-    """Return, for each table, all the properties that a lowered program may depend on."""
+    """Return, for each table, all but the skip value that a lowered program may depend on."""
     return {
-        name: (
-            table.domain.dims,
-            table.domain.shape[1],
-            table.codomain,
-            table.dtype,
-            skip_value(table),
-        )
+        name: (table.domain.dims, table.domain.shape[1], table.codomain, table.dtype)
         for name, table in provider.items()
         if is_table(table)
     }

@@ -7,6 +7,9 @@ runs GT4Py's own workflow for that, with three differences:
 - Each operator is lowered to GTIR only once, and only if it is called.
 - The last transformation replaces the GTIR with stencild's IR. A build pool then pickles a flat
   table and not a deep tree, and writes no neighbour table to disk.
+
+After `remember_programs()`, the GTIR comes from a record if there is one, and then none of GT4Py's
+steps runs.
 """
 
 import dataclasses
@@ -27,6 +30,7 @@ from gt4py.next.otf import arguments
 
 from stencild._options import Options, connect_ahead
 from stencild.gt4py import _names, _operators
+from stencild.gt4py._definition import Definition, definition_of
 from stencild.gt4py._executor import builds_serially
 from stencild.gt4py._lowering import Lowered, lower
 
@@ -46,6 +50,23 @@ def _lint(inp: _Past) -> _Past:
     return inp
 
 
+def _outline(past: _Past) -> itir.Program:
+    """Return the program's own GTIR, in which its operators are empty placeholders."""
+    operators = _operators.operators_in(past.data.closure_vars)
+    closure = {_names.in_gtir(name): value for name, value in past.data.closure_vars.items()}
+    # GT4Py infers the grid type from the offsets and dimensions in the closure. Their own names
+    # do not matter and might clash, so they are numbered.
+    used = _operators.offsets_and_dimensions(operators)
+    closure |= operators | {f"#{i}": each for i, each in enumerate(used)}
+    declared = _with_data(past, closure_vars=closure, past_node=_names.rename_in_program(past.data))
+    # GT4Py would turn static values into literals, and each grid would need its own binary.
+    without_values = dataclasses.replace(past.args, argument_descriptor_contexts={})
+    outline: itir.Program = past_to_itir.past_to_gtir(
+        dataclasses.replace(declared, args=without_values)
+    ).data
+    return outline
+
+
 def _compilable(inp: _WithArgs, lowered: Lowered) -> _WithArgs:
     return dataclasses.replace(inp, data=lowered, args=arguments.CompileTimeArgs.empty())
 
@@ -55,6 +76,8 @@ class _Transforms(backend.Transforms[Any, Any]):
     def step_order(self, inp: _WithArgs) -> list[str]:
         # `past_to_itir` is replaced only in this order, because `Program.gtir` still calls it.
         steps = super().step_order(inp)
+        if definition_of(getattr(inp.data, "definition", None)):
+            return [*(step for step in steps if step == "aotify_args"), "lower_definition"]
         if isinstance(inp.data, itir.Program):
             return [*steps, "lower_gtir"]
         return ["lower_past" if step == "past_to_itir" else step for step in steps]
@@ -64,18 +87,23 @@ class _Transforms(backend.Transforms[Any, Any]):
 
     def lower_past(self, past: _Past) -> _WithArgs:
         operators = _operators.operators_in(past.data.closure_vars)
-        closure = {_names.in_gtir(name): value for name, value in past.data.closure_vars.items()}
-        # GT4Py infers the grid type from the offsets and dimensions in the closure. Their own names
-        # do not matter and might clash, so they are numbered.
-        used = _operators.offsets_and_dimensions(operators)
-        closure |= operators | {f"#{i}": each for i, each in enumerate(used)}
-        declared = _with_data(
-            past, closure_vars=closure, past_node=_names.rename_in_program(past.data)
+        return _compilable(past, lower(_outline(past), past.args, operators))
+
+    def lower_definition(self, inp: _WithArgs) -> _WithArgs:
+        definition = Definition.current(inp.data)
+
+        def make_outline() -> itir.Program:
+            current = dataclasses.replace(inp, data=definition.parsed)
+            for step in self.step_order(current)[:-1]:
+                current = getattr(self, step)(current)
+            return _outline(current)
+
+        outline = definition.remembered(("program", inp.args.args, inp.args.kwargs), make_outline)
+        # An operator that is called directly is the only callee of a program that GT4Py makes up.
+        callees = (
+            definition.closure_vars if definition.is_program else {definition.name: definition}
         )
-        # GT4Py would turn static values into literals, and each grid would need its own binary.
-        without_values = dataclasses.replace(past.args, argument_descriptor_contexts={})
-        outline = past_to_itir.past_to_gtir(dataclasses.replace(declared, args=without_values))
-        return _compilable(past, lower(outline.data, past.args, operators))
+        return _compilable(inp, lower(outline, inp.args, _operators.operators_in(callees)))
 
 
 TRANSFORMS = _Transforms(

@@ -11,11 +11,15 @@ from stencild._errors import (
     Error,
     NotFoundError,
     ProgramError,
+    ReplayError,
     ResourceError,
 )
 from stencild._explanation import Explanation
+from stencild._export import export
 from stencild._native import Field, invalidate_tables
 from stencild._options import Options
+from stencild._profile import Profile, profile
+from stencild._recording import Recording, callback, record
 from stencild._stencil import Stencil, compile, compile_file
 
 __version__ = _native.VERSION
@@ -29,10 +33,17 @@ __all__ = [
     "Field",
     "NotFoundError",
     "Options",
+    "Profile",
     "ProgramError",
+    "Recording",
+    "ReplayError",
     "ResourceError",
     "Stencil",
+    "callback",
     "compile",
     "compile_file",
+    "export",
     "invalidate_tables",
+    "profile",
+    "record",
 ]

@@ -27,3 +27,7 @@ class NotFoundError(Error, LookupError):
 
 class DataLossError(Error):
     """A buffer's contents are gone, or a transfer was damaged."""
+
+
+class ReplayError(Error):
+    """A recorded step cannot be replayed, or its replay differs from the plain step."""

@@ -1,6 +1,8 @@
 """The calls to the daemon."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from stencild import _native
 from stencild._errors import ArgumentError, Error
 from stencild._options import Options, daemon_for
+from stencild._recording import Recording
 from stencild.jobs._plan import Plan
+from stencild.jobs._recorded import Layout, as_array
 from stencild.jobs._records import DTYPES, Buffer, Device, Job, Snapshot, to_buffer, to_job
 
 type Progress = Callable[[Job], object]
@@ -53,15 +57,27 @@ class Client:
     ) -> Buffer:
         """A new buffer that holds `array`, whose axes run along `dimensions` from `start`.
 
+        A GT4Py field or connectivity has its own dimensions and start.
+
         Args:
             contiguous: The dimension to make contiguous on the device. The default is the last on
                 a CPU and the first on a GPU, which suits arrays in horizontal, vertical order.
             device: The id of a device. If empty, the daemon chooses.
         """
         contents = _as_array(array)
-        return self._create(
+        field: Any = array
+        if _is_gt4py_field(field):
+            if dimensions or start is not None:
+                raise ArgumentError(
+                    "a GT4Py field has its own dimensions and start; leave them out"
+                )
+            dimensions = [dimension.value for dimension in field.domain.dims]
+            start = [indices.start for indices in field.domain.ranges]
+        buffer = self._create(
             contents.dtype, contents.shape, dimensions, start, contiguous, device, label, contents
         )
+        is_table = _is_gt4py_field(field) and hasattr(field, "skip_value")
+        return dataclasses.replace(buffer, _table=field) if is_table else buffer
 
     def zeros(
         self,
@@ -121,6 +137,36 @@ class Client:
         calls = [call._native for call in plan.calls]
         return _succeeded(self._native.run(plan, calls, _taking_records(progress)))
 
+    def replay(
+        self,
+        recording: Recording,
+        steps: int,
+        scalars: Mapping[str, object] | None = None,
+        *,
+        device: str = "",
+        progress: Progress | None = None,
+    ) -> None:
+        """Like `recording.replay`, but as a job on one of the daemon's devices.
+
+        The step's arrays are uploaded once, and those that it writes are downloaded into the same
+        arrays at the end. If the job fails or is cancelled, they keep the state from before it.
+        """
+        layout = Layout(recording._step)
+        with recording._playing(steps, scalars) as (player, remaining), ExitStack() as cleanup:
+            if remaining == 0:
+                return
+            buffers: list[Buffer] = []
+            for view in layout.holding(player.holders):
+                names = [f"axis{number}" for number in range(len(view.shape))]
+                buffers.append(self.upload(as_array(view), names, device=device))
+                cleanup.callback(self.delete, buffers[-1])
+                device = buffers[-1].device
+            swaps = [(buffers[a], buffers[b]) for a, b in recording._step.swaps.pairs]
+            self.run(Plan(list(layout.calls(buffers)), steps=remaining, swaps=swaps), progress)
+            results = {number: self.download(buffers[number]) for number in layout.changing()}
+            player.swap(remaining)
+            layout.store(results, player.holders)
+
     def submit(self, plan: Plan) -> Job:
         """Return once the job is queued. It outlives this process."""
         return to_job(self._native.submit(plan, [call._native for call in plan.calls]))
@@ -178,7 +224,14 @@ class Client:
         return _native.default_layout(backend)
 
 
-def _as_array(array: ArrayLike) -> NDArray[Any]:
+def _is_gt4py_field(array: object) -> bool:
+    return hasattr(array, "domain") and hasattr(array, "asnumpy")
+
+
+def _as_array(array: Any) -> NDArray[Any]:
+    if _is_gt4py_field(array):
+        # GT4Py stores a field that is constant along a dimension with one element there.
+        return np.broadcast_to(array.asnumpy(), array.domain.shape)
     if np.ma.is_masked(array):
         raise ArgumentError("the array has masked values, which a buffer cannot hold; fill them")
     if hasattr(array, "__cuda_array_interface__"):

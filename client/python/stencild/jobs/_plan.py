@@ -1,42 +1,75 @@
 """What a job is asked to do."""
 
 import dataclasses
+import importlib
 import numbers
 import os
 import pathlib
 from collections.abc import Mapping, Sequence
+from typing import Self
 
 from stencild import _native
 from stencild._errors import ArgumentError, ProgramError
+from stencild._export import is_gt4py_program
 from stencild._options import Options
+from stencild._stencil import Stencil
 from stencild.jobs._records import Buffer
+
+
+def code_options(options: Options) -> Options:
+    """Return those of `options` that affect a program's results on any device."""
+    return Options(fused_multiply_add=options.fused_multiply_add, check_reads=options.check_reads)
+
+
+def _options_of(program: object) -> Options:
+    if isinstance(program, Stencil):
+        return program._options
+    backend = getattr(getattr(program, "func", program), "backend", None)
+    found = getattr(getattr(backend, "executor", None), "options", None)
+    return found if isinstance(found, Options) else Options()
 
 
 class Call:
     """One run of a program in each step.
 
     Args:
-        program: Its text, or a `pathlib.Path` to a `.stencil` file.
-        arguments: A number or a `Buffer` for each parameter, by its name.
+        program: Its text, a `pathlib.Path` to a `.stencil` file, a `Stencil`, or a program or a
+            field operator of `gt4py.next`.
+        arguments: A number or a `Buffer` for each parameter, by its name. For GT4Py, the entry
+            "offset_provider" maps each offset to the buffer that its table was uploaded to.
         options: The buffers decide the backend, the target and the layout, and the client decides
-            the address, so leave those out.
+            the address, so leave those out. By default, the program's own rounding and checking
+            are kept.
     """
 
     def __init__(
         self,
-        program: str | os.PathLike[str],
+        program: object,
         arguments: Mapping[str, object],
         options: Options | None = None,
     ) -> None:
-        options, default = options or Options(), Options()
+        options, default = options or code_options(_options_of(program)), Options()
         for name in ("backend", "target", "layout", "address"):
             if getattr(options, name) != getattr(default, name):
                 raise ProgramError(f"a job takes no {name}: its buffers and its client decide that")
         if isinstance(program, str):
             parsed = _native.parse(program.encode(), "<text>")
-        else:
+        elif isinstance(program, os.PathLike):
             parsed = _native.parse(pathlib.Path(program).read_bytes(), os.fspath(program))
+        elif isinstance(program, Stencil):
+            parsed = program._loaded.program
+        elif is_gt4py_program(program):
+            adapter = importlib.import_module("stencild.gt4py._export")
+            parsed, arguments = adapter.for_job(program, arguments)
+        else:
+            raise ProgramError(f"expected text, a path, a Stencil or a GT4Py program: {program!r}")
         self._native = _native.Call(parsed, dict(arguments), options)
+
+    @classmethod
+    def _wrap(cls, native: _native.Call) -> Self:
+        call = cls.__new__(cls)
+        call._native = native
+        return call
 
 
 @dataclasses.dataclass(frozen=True)

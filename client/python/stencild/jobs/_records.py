@@ -49,6 +49,8 @@ class Buffer:
     device: str
     label: str
     loss: str | None
+    # The GT4Py connectivity that it was uploaded from, which tells a program the table's type.
+    _table: object = dataclasses.field(default=None, repr=False, compare=False, kw_only=True)
 
 
 class Snapshot(NamedTuple):

@@ -15,7 +15,7 @@ VENV := $(CURDIR)/.venv
 FOLDERS := backends base bench cache client compiler examples include ir proto rpc runtime server tests
 CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.c' -o -name '*.cpp' \
               -o -name '*.h' -o -name '*.proto')
-SPEED_PARTS := $(addprefix bench-,cpu hit call sharing model cells nodes)
+SPEED_PARTS := $(addprefix bench-,cpu hit call sharing replay start model cells nodes)
 PACKAGE_GROUPS := $(addsuffix -packages,product build emulation lint fuzz package deploy)
 DEPLOY_TOOLS := $(CURDIR)/build-tools
 SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl
@@ -98,7 +98,7 @@ format: lint-packages $(VENV)/installed-dev ## Rewrite the sources in the projec
 
 bench: bench-speed bench-cartesian bench-compile bench-traffic bench-jobs bench-service ## Run the next six; BENCH_FLAGS=--help lists one's options
 
-bench-speed: bench-tools ## Measure against gtfn and DaCe; bench-{cpu,hit,call,sharing,model,cells,nodes} run a part
+bench-speed: bench-tools ## Measure against gtfn and DaCe; bench-PART runs one part
 	$(VENV)/bin/python -m bench.speed $(BENCH_FLAGS)
 
 $(SPEED_PARTS): bench-%: bench-tools

@@ -6,12 +6,20 @@ becomes a train of cyclones in about nine days. The grid is generated, so nothin
 
 import argparse
 import contextlib
+import hashlib
 import logging
 import pathlib
 import tempfile
 from collections.abc import Iterator
 from typing import Any
 
+from stencild import jobs
+from stencild.gt4py import cpu, remember_programs
+
+# This must come before the imports that define the model's programs.
+remember_programs()
+
+# ruff: noqa: E402
 import dynamical_core
 import grid_generator
 import numpy as np
@@ -20,9 +28,8 @@ from icon4py.model.common.grid import geometry_attributes
 from icon4py.model.common.metrics import metrics_attributes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from recorded_core import PROGNOSTIC_FIELDS, RecordedCore
 from tqdm import tqdm
-
-from stencild.gt4py import cpu
 
 type Cells = NDArray[np.float64]
 
@@ -36,18 +43,22 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--levels", type=int, default=24, help="vertical levels")
     parser.add_argument("--dt", type=float, default=1200.0, help="seconds per step")
     parser.add_argument("--output", type=pathlib.Path, default="baroclinic_wave.png", help="plot")
+    parser.add_argument(
+        "--remote", action="store_true", help="run the steps as a job on the daemon"
+    )
+    parser.add_argument("--device", default="", help="for --remote, such as cpu or cuda:0")
     args = parser.parse_args()
     if args.dt <= 0 or args.days * 86400 < args.dt:
         parser.error("--dt must be positive, and --days must be long enough for one step")
+    if args.remote and round(args.days * 86400 / args.dt) <= RecordedCore.STEPS_TAKEN:
+        parser.error(f"--remote needs more than {RecordedCore.STEPS_TAKEN} steps")
     if not args.output.parent.is_dir():
         parser.error(f"there is no folder {args.output.parent}")
     return args
 
 
-def simulate(args: argparse.Namespace, scratch: pathlib.Path) -> tuple[Any, Any]:
-    steps = round(args.days * 86400 / args.dt)
+def simulate(args: argparse.Namespace, steps: int, scratch: pathlib.Path) -> tuple[Any, Any]:
     setup = dynamical_core.experiment(args.levels, steps, args.dt, scratch)
-    grid_generator.generate_grid(args.grid).to_netcdf(scratch / "grid.nc")
 
     @contextlib.contextmanager
     def counted(_state: Any) -> Iterator[None]:
@@ -56,6 +67,26 @@ def simulate(args: argparse.Namespace, scratch: pathlib.Path) -> tuple[Any, Any]
 
     with tqdm(total=steps, unit="step") as progress:
         return dynamical_core.simulate(setup, scratch / "grid.nc", cpu, counted)
+
+
+def simulate_as_job(args: argparse.Namespace, steps: int, scratch: pathlib.Path) -> tuple[Any, Any]:
+    setup = dynamical_core.experiment(args.levels, 1, args.dt, scratch)
+    with tqdm(total=steps, unit="step") as progress:
+
+        def show(job: jobs.Job) -> None:
+            progress.update(steps - job.steps + job.completed_steps - progress.n)
+
+        core = RecordedCore(setup, scratch / "grid.nc", cpu)
+        remaining = steps - core.STEPS_TAKEN
+        jobs.Client().replay(core.recording, remaining, device=args.device, progress=show)
+        progress.update(steps - progress.n)
+    return core.state, core.static
+
+
+def digest(state: Any) -> str:
+    """Return a short text that is equal for two runs only if their states have the same bits."""
+    fields = (getattr(state, name).asnumpy().tobytes() for name in PROGNOSTIC_FIELDS)
+    return hashlib.sha256(b"".join(fields)).hexdigest()[:12]
 
 
 def surface_pressure(state: Any, static: Any) -> Cells:
@@ -90,14 +121,18 @@ def plot(pressure: Cells, geometry: Any, title: str) -> Figure:
 def main() -> None:
     args = parse_arguments()
     logging.disable(logging.INFO)
-    with tempfile.TemporaryDirectory() as scratch:
-        state, static = simulate(args, pathlib.Path(scratch))
+    steps = round(args.days * 86400 / args.dt)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = pathlib.Path(folder)
+        grid_generator.generate_grid(args.grid).to_netcdf(scratch / "grid.nc")
+        state, static = (simulate_as_job if args.remote else simulate)(args, steps, scratch)
     pressure = surface_pressure(state, static)
     if not np.isfinite(pressure).all():
         raise SystemExit("the model became unstable; try a smaller --dt")
     title = f"Surface pressure on day {args.days:g}, {args.grid} with {args.levels} levels"
     plot(pressure, static.geometry, title).savefig(args.output, dpi=110)
     print(f"{pressure.min():.1f} to {pressure.max():.1f} hPa, plotted in {args.output}")
+    print(f"The final state has the digest {digest(state)}.")
 
 
 if __name__ == "__main__":

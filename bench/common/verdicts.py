@@ -13,7 +13,7 @@ type Outputs = Mapping[str, NDArray[Any]]
 
 
 def verdict(met: bool, target: str, figure: str) -> str:
-    return f"{'met' if met else 'MISSED':<8}{target:<62}{figure}"
+    return f"{'met' if met else 'MISSED':<8}{target:<61} {figure}"
 
 
 def relative_error(ours: Outputs, theirs: Outputs) -> float:

@@ -26,6 +26,8 @@ PARTS = {
     "hit": "bench.speed.cache_hit",
     "call": "bench.speed.warm_call",
     "sharing": "bench.speed.shared_binaries",
+    "replay": "bench.speed.repeated_calls",
+    "start": "bench.speed.model.compare_starts",
     "model": "bench.speed.model.compare_model",
     "cells": "bench.speed.scaling.scale_cells",
     "nodes": "bench.speed.scaling.scale_nodes",

@@ -43,8 +43,8 @@ def measure(args: argparse.Namespace) -> Findings:
 
 @contextlib.contextmanager
 def _specialising() -> Iterator[None]:
-    def constant_if_static(node: int, folded: int | None = None, **others: Any) -> Value:
-        return Value(node if folded is None else folded, **others)
+    def constant_if_static(node: int, *slots: Any, folded: int | None = None, **others: Any) -> Value:
+        return Value(node if folded is None else folded, *slots, **others)
 
     with (
         mock.patch.object(_transforms, "lower", functools.partial(lower, may_assume=False)),

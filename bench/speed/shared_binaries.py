@@ -43,7 +43,9 @@ def measure(args: argparse.Namespace) -> Findings:
 
 @contextlib.contextmanager
 def _specialising() -> Iterator[None]:
-    def constant_if_static(node: int, *slots: Any, folded: int | None = None, **others: Any) -> Value:
+    def constant_if_static(
+        node: int, *slots: Any, folded: int | None = None, **others: Any
+    ) -> Value:
         return Value(node if folded is None else folded, *slots, **others)
 
     with (

@@ -82,9 +82,17 @@ def save_file(terminal, block):
     assert terminal.run(f"cat > {name[1]}", block).returncode == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/guides/cartesian.md"])
-def test_the_commands_print_what_the_page_shows(page, terminal):
-    blocks = CODE_BLOCK.findall((wire.ROOT / page).read_text())
+@pytest.mark.parametrize(
+    ("page", "count"),
+    [
+        ("README.md", None),
+        ("docs/tutorial.md", None),
+        ("docs/guides/cartesian.md", None),
+        ("docs/guides/recording.md", 2),
+    ],
+)
+def test_the_commands_print_what_the_page_shows(page, count, terminal):
+    blocks = CODE_BLOCK.findall((wire.ROOT / page).read_text())[:count]
     assert "console" in dict(blocks)
     for language, block in blocks:
         if language == "console":

@@ -6,10 +6,12 @@
 #include <csignal>
 #include <filesystem>
 #include <future>
+#include <map>
 #include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/os/file.h"
+#include "google/protobuf/text_format.h"
 #include "tests/eventually.h"
 #include "tests/server/jobs/test_client.h"
 
@@ -101,6 +103,33 @@ TEST_F(Jobs, AreRefusedWithTheCauseAndLeaveTheirBuffersFree) {
   EXPECT_THAT(Unwrap(user_->ListJobs()).jobs(), IsEmpty());
   EXPECT_THAT(user_->Values(x), ElementsAre(1));
   EXPECT_OK(user_->DeleteBuffer(x));
+}
+
+TEST_F(Jobs, TakeAViewOnlyIfItLiesWithinItsBuffer) {
+  const std::string x = user_->Column({1, 2, 3, 4});
+  const auto with_view = [&](const std::string& text) {
+    v1::SubmitJobRequest request;
+    request.set_steps(2);
+    v1::Call& call = *request.add_calls() =
+        CallOf("horizontal I; stencil add(x: f64[I]) { x = x + f64(I); }", {});
+    v1::BufferView& view = *(*call.mutable_arguments())["x"].mutable_view();
+    EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &view));
+    view.set_buffer_id(x);
+    return request;
+  };
+  for (const auto& [view, cause] : std::map<std::string, std::string>{
+           {"axes {source: 0 size: 1}", "corner must have 1 positions"},
+           {"corner: 3 axes {source: 0 size: 2}", "beyond axis 0"},
+           {"corner: -1 axes {source: 0 size: 2}", "beyond axis 0"},
+           {"corner: 4 axes {size: 1}", "beyond axis 0"},
+           {"corner: 0 axes {source: 0 size: -1}", "negative size"},
+           {"corner: 0 axes {source: 1 size: 1}", "different axes"},
+           {"corner: 0 axes {source: 0 size: 4} axes {source: 0 size: 4}", "different axes"},
+           {"corner: 0 axes {size: 2}", "broadcast view"}}) {
+    EXPECT_THAT(user_->SubmitJob(with_view(view)), IsError(StatusCode::kInvalidArgument, cause));
+  }
+  EXPECT_THAT(user_->Run(with_view("corner: 1 axes {source: 0 start: 10 size: 2}")), Succeeded());
+  EXPECT_THAT(user_->Values(x), ElementsAre(1, 22, 25, 4));
 }
 
 TEST_F(Jobs, AreAppliedOnceHoweverOftenTheirRequestIsRepeated) {

@@ -1,5 +1,6 @@
 """The package with the real CuPy and PyTorch, on a GPU. The GPU bundle runs this with unittest."""
 
+import contextlib
 import importlib.util
 import os
 import unittest
@@ -50,6 +51,20 @@ class WithCuPy(unittest.TestCase):
                     expected = 0 * X
                     expected[index] = X[index] + 1
                     assert_array_equal(cupy.asnumpy(y), expected)
+
+    def test_replays_a_recorded_step_as_graphs_and_profiles_it(self):
+        for stream in (contextlib.nullcontext(), cupy.cuda.Stream(non_blocking=True)):
+            with self.subTest(stream=stream), stream:
+                x, y = cupy.asarray(X, order="F"), cupy.asarray(0 * X, order="F")
+                with stencild.record(swaps=[(x, y)]) as step:
+                    self.add(x, 1, y)
+                    # These overlap, and so need a workspace.
+                    self.add(y[:-1], 0, y[1:])
+                step.replay(8)
+                with stencild.profile() as profile:
+                    step.replay()
+                assert_array_equal(cupy.asnumpy(step.in_place_of(x))[10:], X[:-10] + 10)
+                self.assertEqual(profile.to_dict()["programs"][0]["calls"], 2)
 
     @unittest.skipUnless(hasattr(cupy.ndarray, "__dlpack__"), "this CuPy has no DLPack")
     def test_takes_dlpack_alone_after_the_work_of_its_producer(self):

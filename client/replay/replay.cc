@@ -46,6 +46,7 @@ void Replay::Swap() {
 
 absl::Status Replay::Run() {
   ASSIGN_OR_RETURN(Prepared* const step, Prepare());
+  is_within_step_ = true;
   for (size_t i = 0; i < segments_.size(); ++i) {
     const Segment& segment = segments_[i];
     if (segment.first != segment.end) {
@@ -55,6 +56,7 @@ absl::Status Replay::Run() {
     }
     if (segment.callback) RETURN_IF_ERROR(segment.callback());
   }
+  is_within_step_ = false;
   return absl::OkStatus();
 }
 

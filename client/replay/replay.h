@@ -54,6 +54,8 @@ class Replay {
 
   // Returns the number of the array that has each role.
   const std::vector<int>& holders() const { return holders_; }
+  // Returns whether Run() has failed after it started the step.
+  bool is_within_step() const { return is_within_step_; }
 
  private:
   // Consecutive calls that have the same order and no callback between them.
@@ -86,6 +88,7 @@ class Replay {
   const std::vector<char*> arrays_;
   const std::vector<std::pair<int, int>> swaps_;
   std::vector<int> holders_;
+  bool is_within_step_ = false;
   std::vector<RecordedCall> calls_;
   std::vector<Segment> segments_;
   std::map<std::vector<int>, Prepared> prepared_;

@@ -67,7 +67,7 @@ def flip(data, at):
         (lambda data: data + data, "goes on after its end"),
         (lambda data: flip(data, data.index(wire.entry(1, 20).artifact)), "damaged at entry"),
         (lambda data: flip(data, data.index(wire.entry(1, 20).key.encode())), "checksum is wrong"),
-        (lambda data: data.replace(b"\x08\x01\x12", b"\x08\x02\x12", 1), "has the format 2"),
+        (lambda data: data.replace(b"\x08\x01\x12", b"\x08\x03\x12", 1), "has the format 3"),
     ],
 )
 def test_nothing_of_a_damaged_or_newer_file_is_imported(start, folder, spoil, cause):

@@ -159,7 +159,7 @@ absl::Status Arguments::Convert(const Signature& signature, const nb::tuple& obj
     return Invalid("expected ", count, " arguments, not ", objects.size());
   arguments_.reserve(count);
   buffers_.reserve(count);
-  domains_.reserve(count);
+  kept_.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     const Parameter& parameter = signature.parameters[i];
     const GpuOffer* offer = i < offers_.size() && offers_[i] ? &*offers_[i] : nullptr;
@@ -197,6 +197,14 @@ absl::StatusOr<bool> Arguments::ConvertArray(nb::handle object) {
   return offer.has_value();
 }
 
+std::shared_ptr<const Arguments> Arguments::HandOverMemory() {
+  const auto heir = std::make_shared<Arguments>();
+  heir->buffers_.swap(buffers_);
+  heir->tensors_.swap(tensors_);
+  heir->kept_.swap(kept_);
+  return heir;
+}
+
 void Arguments::NoteWrites(absl::Span<const ParameterId> outputs, const nb::tuple& objects) const {
   if (tensors_.empty()) return;
   for (const ParameterId id : outputs) NoteWrite(PartsOf(objects[id]).owner);
@@ -216,7 +224,7 @@ absl::Status Arguments::Append(const Parameter& parameter, nb::handle object,
   if (parameter.kind == ParameterKind::kTable) array.contents_id = TableId(owner);
   if (field != nullptr) RETURN_IF_ERROR(Label(*field, array));
   if (domain.is_valid()) {
-    domains_.push_back(domain);
+    kept_.push_back(domain);
     ASSIGN_OR_RETURN(const Domain* ranges, ReadDomain(domain));
     RETURN_IF_ERROR(Label(*ranges, array));
   }
@@ -242,6 +250,7 @@ absl::StatusOr<Array> Arguments::BorrowFromHost(nb::handle owner) {
 
 absl::StatusOr<Array> Arguments::BorrowFromGpu(nb::handle owner, const GpuOffer& offer) {
   RETURN_IF_ERROR(RefuseHiddenState(owner));
+  kept_.push_back(nb::borrow(owner));
   if (offer.interface) return ReadInterface(*offer.interface);
   // A stream that is known is ordered once for all of its arrays.
   const std::optional<Stream> consumer = offer.stream ? std::nullopt : std::optional(stream());

@@ -7,6 +7,7 @@
 #include <nanobind/ndarray.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,6 +59,10 @@ class Arguments {
   // the GIL.
   void NoteWrites(absl::Span<const ParameterId> outputs, const nanobind::tuple& objects) const;
 
+  // Returns an object that keeps the arrays' memory alive and in place from now on, instead of this
+  // one. It needs the GIL, and so does its destruction.
+  std::shared_ptr<const Arguments> HandOverMemory();
+
   absl::Span<const Argument> get() const { return arguments_; }
   Array& array(int index) { return std::get<Array>(arguments_[index]); }
   Stream stream() const { return stream_.value_or(Stream{}); }
@@ -79,8 +84,8 @@ class Arguments {
   // This vector is never reallocated, since a Py_buffer may point into itself.
   std::vector<Py_buffer> buffers_;
   std::vector<nanobind::ndarray<nanobind::ro>> tensors_;
-  // The names of the axes point into these GT4Py domains.
-  std::vector<nanobind::object> domains_;
+  // The arrays on a GPU, and the GT4Py domains that the names of the axes point into.
+  std::vector<nanobind::object> kept_;
 };
 
 }  // namespace stencild::python

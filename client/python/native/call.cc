@@ -40,9 +40,8 @@ absl::StatusOr<StreamOrder> OrderOf(const Loaded& loaded, const Arguments& argum
   return order;
 }
 
-void RunConverted(const Loaded& loaded, const nb::tuple& objects, const Arguments& arguments,
-                  bool waits) {
-  RunAndRecord(loaded, objects, arguments, waits, [&] {
+void RunConverted(const Loaded& loaded, Arguments& arguments, bool waits) {
+  RunAndRecord(loaded, arguments, waits, [&] {
     Check(WithoutGil([&] { return RunInOrder(loaded, arguments, waits); }), Input::kArguments);
   });
 }
@@ -63,7 +62,7 @@ namespace {
 void Run(const Loaded& loaded, const nb::tuple& objects, std::optional<uintptr_t> stream) {
   Arguments arguments;
   Convert(loaded, objects, stream, arguments);
-  RunConverted(loaded, objects, arguments, /*waits=*/false);
+  RunConverted(loaded, arguments, /*waits=*/false);
 }
 
 // Returns the seconds from an idle stream to the end of the call's last kernel.
@@ -73,7 +72,7 @@ double Time(const Loaded& loaded, const nb::tuple& objects) {
   const StreamOrder order = Unwrap(OrderOf(loaded, arguments), Input::kArguments);
   Check(WithoutGil([&] { return order.Synchronize(); }), Input::kArguments);
   const auto start = std::chrono::steady_clock::now();
-  RunConverted(loaded, objects, arguments, /*waits=*/true);
+  RunConverted(loaded, arguments, /*waits=*/true);
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

@@ -35,9 +35,8 @@ void Convert(const Loaded& loaded, const nanobind::tuple& objects, std::optional
 absl::StatusOr<StreamOrder> OrderOf(const Loaded& loaded, const Arguments& arguments);
 
 // Runs the stencil in order with every array's stream, and tells the thread's recorder. With
-// `waits`, it then waits for the GPU. `arguments` have been converted from `objects`.
-void RunConverted(const Loaded& loaded, const nanobind::tuple& objects, const Arguments& arguments,
-                  bool waits);
+// `waits`, it then waits for the GPU.
+void RunConverted(const Loaded& loaded, Arguments& arguments, bool waits);
 
 void BindCall(nanobind::module_& module);
 

@@ -52,7 +52,7 @@ class GridCall {
       const Array& b = arguments.array(second);
       if (are_same ? !IsSameArray(a, b) : runtime::MayOverlap(a, b, false)) return false;
     }
-    RunConverted(loaded_, objects, arguments, waits_);
+    RunConverted(loaded_, arguments, waits_);
     return true;
   }
 

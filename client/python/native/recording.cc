@@ -24,16 +24,17 @@ namespace nb = nanobind;
 // Python's side owns the recorder for as long as it is set here.
 thread_local nb::handle recorder;
 
-// _native.View: the place of an array. It does not keep the array alive.
+// _native.View: the place of an array. It keeps the array's memory there.
 struct View {
   Array array;
   StreamOrder order;
+  std::shared_ptr<const Arguments> owner;
 };
 
 // _native.SeenCall. It keeps the stencil and the arrays alive.
 struct SeenCall {
   nb::object stencil;
-  nb::tuple objects;
+  std::shared_ptr<const Arguments> owner;
   RecordedCall call;
 };
 
@@ -43,7 +44,7 @@ Array WithoutNames(Array array) {
   return array;
 }
 
-SeenCall See(const Loaded& loaded, const nb::tuple& objects, const Arguments& given, bool waits) {
+SeenCall See(const Loaded& loaded, Arguments& given, bool waits) {
   Stencil& stencil = *loaded.stencil;
   RecordedCall call = {
       .stencil = &stencil,
@@ -54,14 +55,14 @@ SeenCall See(const Loaded& loaded, const nb::tuple& objects, const Arguments& gi
   for (Argument& argument : call.arguments) {
     if (auto* array = std::get_if<Array>(&argument)) *array = WithoutNames(*array);
   }
-  return {nb::find(loaded), objects, std::move(call)};
+  return {nb::find(loaded), given.HandOverMemory(), std::move(call)};
 }
 
 nb::list ArgumentsOf(const SeenCall& seen) {
   nb::list arguments;
   for (const Argument& argument : seen.call.arguments) {
     const auto* array = std::get_if<Array>(&argument);
-    arguments.append(array != nullptr ? nb::cast(View{*array, seen.call.order})
+    arguments.append(array != nullptr ? nb::cast(View{*array, seen.call.order, seen.owner})
                                       : FromScalar(std::get<Scalar>(argument)));
   }
   return arguments;
@@ -70,7 +71,8 @@ nb::list ArgumentsOf(const SeenCall& seen) {
 View ViewOf(nb::handle object) {
   Arguments borrowed;
   const bool is_on_gpu = Unwrap(borrowed.ConvertArray(object), Input::kArguments);
-  View view = {WithoutNames(borrowed.array(0)), {.stream = borrowed.stream()}};
+  View view = {
+      WithoutNames(borrowed.array(0)), {.stream = borrowed.stream()}, borrowed.HandOverMemory()};
   if (is_on_gpu && !view.array.empty()) {
     const std::optional<int> ordinal = Unwrap(runtime::cuda::DeviceHolding(view.array.data));
     if (ordinal) view.order.device = Unwrap(runtime::cuda::Device::Get(*ordinal));
@@ -166,6 +168,7 @@ class PythonReplay {
   }
 
   void Swap() { replay_.Swap(); }
+  bool is_within_step() const { return replay_.is_within_step(); }
   std::vector<int> holders() const { return replay_.holders(); }
 
  private:
@@ -197,10 +200,10 @@ class PythonReplay {
 
 }  // namespace
 
-void RunAndRecord(const Loaded& loaded, const nb::tuple& objects, const Arguments& arguments,
-                  bool waits, absl::FunctionRef<void()> run) {
+void RunAndRecord(const Loaded& loaded, Arguments& arguments, bool waits,
+                  absl::FunctionRef<void()> run) {
   if (!recorder.is_valid()) return run();
-  const nb::object seen = nb::cast(See(loaded, objects, arguments, waits));
+  const nb::object seen = nb::cast(See(loaded, arguments, waits));
   recorder.attr("before_call")(seen);
   run();
   recorder.attr("after_call")(seen);
@@ -221,6 +224,7 @@ void BindRecording(nb::module_& module) {
       .def("set_scalars", &PythonReplay::SetScalars)
       .def("run", &PythonReplay::Run)
       .def("swap", &PythonReplay::Swap)
+      .def_prop_ro("is_within_step", &PythonReplay::is_within_step)
       .def_prop_ro("holders", &PythonReplay::holders);
 }
 

@@ -13,8 +13,8 @@ namespace stencild::python {
 
 // Calls `run`, which makes the call or throws. If this thread is recording, its recorder is told of
 // the call before that, and again if it succeeds. `waits` is whether `run` waits for the GPU.
-void RunAndRecord(const Loaded& loaded, const nanobind::tuple& objects, const Arguments& arguments,
-                  bool waits, absl::FunctionRef<void()> run);
+void RunAndRecord(const Loaded& loaded, Arguments& arguments, bool waits,
+                  absl::FunctionRef<void()> run);
 
 void BindRecording(nanobind::module_& module);
 

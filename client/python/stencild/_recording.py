@@ -39,6 +39,8 @@ class _Recorder:
                 continue
             name = f"argument {position} of the callback {getattr(function, '__name__', function)}"
             if (role := swaps.number_of(view)) is not None:
+                if type(argument) is not type(swaps.objects[role]):
+                    raise ArgumentError(f"{name} is swapped, so pass the object that is in `swaps`")
                 roles[position] = role
             elif swaps.role_of(view, name) is not None:
                 raise ArgumentError(f"{name} is a part of a swapped array; pass the whole")
@@ -113,7 +115,7 @@ class Recording:
         """Take `steps` more steps. On a GPU, this returns once they are on the recorded stream.
 
         `scalars` gives new values for these and later steps. A name is that of a parameter in any
-        of the programs, or else has the form "program.parameter".
+        of the programs, or else has the form "program.parameter". A list has a value for each call.
         """
         with self._playing(steps, scalars) as (player, remaining):
             player.run(remaining)
@@ -144,6 +146,8 @@ class Recording:
         if _this_thread.recorder is not None or not self._in_use.acquire(blocking=False):
             raise ReplayError("a step cannot be replayed within a recording, or twice at once")
         try:
+            if self._player.is_within_step:
+                raise ReplayError("an earlier replay has stopped within a step; record again")
             if scalars:
                 self._player.set_scalars(scalars)
             checked = self._run_check(self._player) if self._check and steps > 0 else 0

@@ -27,6 +27,8 @@ class Swaps:
                 raise ArgumentError("an array cannot be swapped with itself")
             if (a.type, a.start, a.shape, a.strides) != (b.type, b.start, b.shape, b.strides):
                 raise ArgumentError("swapped arrays must have the same type, indices and strides")
+            if a.is_on_gpu != b.is_on_gpu or not (a.is_writable and b.is_writable):
+                raise ArgumentError("swapped arrays must be writable, and on the same device")
             self.pairs.append((first, second))
 
     def number_of(self, view: View) -> int | None:
@@ -60,8 +62,9 @@ class Call:
         self.seen = seen
         self.program = seen.stencil.program
         self.parameters = self.program.parameters
-        # A View or a number for each parameter.
-        self.arguments: list[Any] = seen.arguments
+        # A View or a number for each parameter: as it was recorded, and as a replay passes it.
+        self.recorded = tuple(seen.arguments)
+        self.arguments: list[Any] = list(self.recorded)
         self.roles: dict[int, int] = {}
         for index, view in self.arrays():
             if (role := swaps.role_of(view, self.describe(index))) is not None:
@@ -109,14 +112,6 @@ class Step:
             call = calls[number]
             if call.parameters[index] in call.seen.stencil.static_parameters:
                 raise ArgumentError(f"{call.describe(index)} is static, so a replay cannot set it")
-        recorded = {repr(calls[number].seen.arguments[index]) for number, index in places}
-        if len(recorded) > 1:
-            number, index = places[0]
-            raise ArgumentError(
-                f"'{name}' was recorded with several values: {', '.join(sorted(recorded))}\n"
-                f"  name one program's, as in '{calls[number].program.name}."
-                f"{calls[number].parameters[index]}', or rename the parameter"
-            )
         return places
 
 
@@ -139,6 +134,11 @@ class Player:
         """The number of the swapped array that has each role."""
         return self._native.holders
 
+    @property
+    def is_within_step(self) -> bool:
+        """Whether an error has left the latest step unfinished."""
+        return self._native.is_within_step
+
     def run(self, steps: int) -> None:
         self._native.run(steps, self._call_back)
 
@@ -152,10 +152,24 @@ class Player:
                 times %= period
 
     def set_scalars(self, scalars: Mapping[str, object]) -> None:
-        changes = [(at, value) for name, value in scalars.items() for at in self._places(name)]
+        changes = [change for item in scalars.items() for change in self._changes(*item)]
         self._native.set_scalars(changes)
         for (number, index), value in changes:
             self._calls[number].arguments[index] = value
+
+    def _changes(self, name: str, value: object) -> list[tuple[tuple[int, int], object]]:
+        places = self._places(name)
+        if isinstance(value, list | tuple):
+            if len(value) != len(places):
+                raise ArgumentError(f"'{name}' is in {len(places)} calls, not {len(value)}")
+            return list(zip(places, value, strict=True))
+        values = [self._calls[number].recorded[index] for number, index in places]
+        if len(set(map(repr, values))) > 1:
+            raise ArgumentError(
+                f"'{name}' was recorded with several values: {values}\n"
+                "  give a list with one for each call, or name it as 'program.parameter'"
+            )
+        return [(place, value) for place in places]
 
     def _call_back(self, number: int) -> None:
         callback = self._step.actions[number]

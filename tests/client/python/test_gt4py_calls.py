@@ -1,5 +1,6 @@
 """GT4Py's ways of compiling and calling a program, and what it does with errors."""
 
+import copy
 import gc
 import pickle
 import sys
@@ -144,14 +145,22 @@ def test_copies_for_one_backend_share_their_variants_until_the_closure_changes(m
     loads = mock.Mock(side_effect=_executor.daemon_for)
     monkeypatch.setattr(_executor, "daemon_for", loads)
 
-    def result_and_whether_it_loads(copy):
+    def result_and_whether_it_loads(operator):
         loads.reset_mock()
-        return run(copy, cpu, field([K], [1]), 1.0, out=field([K], [0])), loads.called
+        return run(operator, cpu, field([K], [1]), 1.0, out=field([K], [0])), loads.called
 
     assert result_and_whether_it_loads(scale) == ([3], True)
     assert result_and_whether_it_loads(scale) == ([3], False)
     settings = FrozenNamespace(factor=5.0)
     assert result_and_whether_it_loads(scale) == ([6], True)
+
+    # A copy that is first called under another closure neither takes nor gives a variant.
+    kept, usual, out = scale.with_backend(cpu), settings, field([K], [0])
+    settings = FrozenNamespace(factor=7.0)
+    kept(field([K], [1]), 1.0, out=out)
+    settings = usual
+    assert (out.asnumpy()[0], result_and_whether_it_loads(scale)) == (8, ([6], False))
+    assert result_and_whether_it_loads(copy.deepcopy(scale))[0] == [6]
 
     # Each copy can still be compiled ahead in a way of its own.
     scale.with_backend(cpu).compile(offset_provider={})

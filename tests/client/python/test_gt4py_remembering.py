@@ -223,6 +223,40 @@ def test_an_attribute_of_a_module_is_part_of_the_fingerprint(script):
     assert (script(text, AXIS="K"), script(text, AXIS="L")) == (None, "refused")
 
 
+@pytest.mark.parametrize(
+    ("bases", "member", "use"),
+    [
+        ("FrozenNamespace", "x = VALUE", "C().x"),
+        ("FrozenNamespace", "x = property(lambda _: VALUE + 0.0)", "C().x"),
+        ("Mixin, enum.Enum", "A = 1", "C.inherited"),
+        ("enum.Enum", "inner = enum.nonmember(Mixin())", "C.inner.inherited"),
+    ],
+)
+def test_a_constant_misses_however_an_attribute_provides_it(script, bases, member, use):
+    owner, _, attributes = use.partition(".")
+    text = f"""
+        import enum
+        VALUE = float(os.environ["VALUE"])
+        class Mixin:
+            inherited = VALUE
+        class C({bases}):
+            {member}
+        constants = {owner}
+
+        @gtx.field_operator
+        def scale(x: Column) -> Column:
+            return x * constants.{attributes}
+
+        @gtx.field_operator
+        def call(x: Column) -> Column:
+            return scale(x)
+
+        Mixin.inherited = C.x = VALUE = 7.0
+        result = run(call)
+    """
+    assert [script(text, VALUE=value) for value in "232"] == [[2], [3], [2]]
+
+
 def test_a_callee_keeps_the_closure_and_the_source_that_it_was_defined_with(script):
     text = """
         settings = FrozenNamespace(factor=2.0)

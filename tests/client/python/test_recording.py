@@ -1,5 +1,6 @@
 """Recorded steps: replayed here, as CUDA graphs on the stand-in, and as jobs."""
 
+import array
 import gc
 import signal
 import threading
@@ -101,8 +102,8 @@ def test_parts_of_swapped_arrays_and_of_others_follow_their_wholes(advance, repl
     with stencild.record(swaps=[(now, next_)]) as step:
         run(now, next_, log)
     replay(step, 3)
-    for array, wanted in zip(arrays, expected, strict=True):
-        assert_array_equal(array, wanted)
+    for actual, wanted in zip(arrays, expected, strict=True):
+        assert_array_equal(actual, wanted)
 
 
 @gtx.field_operator
@@ -135,7 +136,7 @@ def test_a_scalar_keeps_its_new_value_and_may_be_named_with_its_program(advance)
     with stencild.record() as step:
         advance(x, 1, x)
         other(y, 2, y)
-    with pytest.raises(ArgumentError, match=r"several values: 1.0, 2.0\n.*'advance.dt'"):
+    with pytest.raises(ArgumentError, match=r"several values: \[1.0, 2.0\]"):
         step.replay(1, {"dt": 5})
     for wrong, message in [({"dx": 1}, "no recorded call"), ({"other.dt": "a"}, "'dt'")]:
         with pytest.raises(ArgumentError, match=message):
@@ -143,6 +144,8 @@ def test_a_scalar_keeps_its_new_value_and_may_be_named_with_its_program(advance)
     step.replay(1, {"other.dt": 10})
     step.replay()
     assert (x[0], y[0]) == (7, 38)
+    step.replay(1, {"dt": [100, 200]})
+    assert (x[0], y[0]) == (114, 276)
 
 
 def test_a_static_argument_cannot_be_set():
@@ -158,8 +161,8 @@ def test_a_static_argument_cannot_be_set():
 
 
 def test_a_callback_runs_in_its_place_with_the_array_of_that_role(advance):
-    def fill_halo(array, value):
-        advance(array[1:], value, array[:1])
+    def fill_halo(x, value):
+        advance(x[1:], value, x[:1])
 
     now, next_ = np.array([0.0, 1.0]), np.zeros(2)
     with stencild.record(swaps=[(now, next_)]) as step:
@@ -179,6 +182,8 @@ def test_an_exception_in_a_callback_ends_the_replay(advance):
     with pytest.raises(StopIteration):
         step.replay(10)
     assert x[0] == 15
+    with pytest.raises(ReplayError, match="stopped within a step"):
+        step.replay()
 
 
 def test_the_first_replay_names_a_field_that_numpy_has_written(advance, replay):
@@ -230,6 +235,13 @@ def test_a_call_that_is_refused_is_not_recorded_and_a_refused_replay_writes_noth
 
 def test_misuse_is_refused(advance):
     x = np.zeros(4)
+    with pytest.raises(ArgumentError, match="must be writable"):
+        stencild.record(swaps=[(x, np.frombuffer(bytes(32)))])
+    with (
+        pytest.raises(ArgumentError, match="object that is in"),
+        stencild.record(swaps=[(x, x + 1)]),
+    ):
+        stencild.callback(print, stencild.Field(x))
     for swaps in ([(x, x)], [(x, np.zeros(3))], [x], [(x, 1)], [(x, x + 1), (x[1:], x[:3])]):
         with pytest.raises(ArgumentError):
             stencild.record(swaps=swaps)
@@ -273,6 +285,25 @@ def test_ctrl_c_ends_a_long_replay(advance):
     threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         step.replay(10**15)
+
+
+def test_a_recording_keeps_memory_in_place_that_its_argument_lets_go_of(advance):
+    class Wrapper:
+        def __init__(self):
+            self.data = np.zeros(1)
+
+        def __dlpack__(self, **options):
+            return self.data.__dlpack__(**options)
+
+    resizable, wrapper = array.array("d", [1]), Wrapper()
+    with stencild.record() as step:
+        advance(resizable, 1, wrapper)
+    with pytest.raises(BufferError):
+        resizable.append(0)
+    memory = weakref.ref(wrapper.data)
+    wrapper.data = None
+    step.replay(1, {"dt": 5})
+    assert memory()[0] == 7
 
 
 def test_a_recording_keeps_its_arrays_and_stencils_alive_until_it_goes():

@@ -6,12 +6,11 @@
 #include <csignal>
 #include <filesystem>
 #include <future>
-#include <map>
 #include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/os/file.h"
-#include "google/protobuf/text_format.h"
+#include "stencild/client/job.h"
 #include "tests/eventually.h"
 #include "tests/server/jobs/test_client.h"
 
@@ -107,28 +106,35 @@ TEST_F(Jobs, AreRefusedWithTheCauseAndLeaveTheirBuffersFree) {
 
 TEST_F(Jobs, TakeAViewOnlyIfItLiesWithinItsBuffer) {
   const std::string x = user_->Column({1, 2, 3, 4});
-  const auto with_view = [&](const std::string& text) {
+  const auto with_view = [&](const std::vector<int64_t>& corner,
+                             const std::vector<BufferView::Axis>& axes) {
     v1::SubmitJobRequest request;
     request.set_steps(2);
     v1::Call& call = *request.add_calls() =
         CallOf("horizontal I; stencil add(x: f64[I]) { x = x + f64(I); }", {});
     v1::BufferView& view = *(*call.mutable_arguments())["x"].mutable_view();
-    EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, &view));
     view.set_buffer_id(x);
+    view.mutable_corner()->Assign(corner.begin(), corner.end());
+    for (const auto& [source, start, size] : axes) {
+      v1::BufferView::Axis& axis = *view.add_axes();
+      if (source) axis.set_source(*source);
+      axis.set_start(start);
+      axis.set_size(size);
+    }
     return request;
   };
-  for (const auto& [view, cause] : std::map<std::string, std::string>{
-           {"axes {source: 0 size: 1}", "corner must have 1 positions"},
-           {"corner: 3 axes {source: 0 size: 2}", "beyond axis 0"},
-           {"corner: -1 axes {source: 0 size: 2}", "beyond axis 0"},
-           {"corner: 4 axes {size: 1}", "beyond axis 0"},
-           {"corner: 0 axes {source: 0 size: -1}", "negative size"},
-           {"corner: 0 axes {source: 1 size: 1}", "different axes"},
-           {"corner: 0 axes {source: 0 size: 4} axes {source: 0 size: 4}", "different axes"},
-           {"corner: 0 axes {size: 2}", "broadcast view"}}) {
-    EXPECT_THAT(user_->SubmitJob(with_view(view)), IsError(StatusCode::kInvalidArgument, cause));
-  }
-  EXPECT_THAT(user_->Run(with_view("corner: 1 axes {source: 0 start: 10 size: 2}")), Succeeded());
+  const auto expect_refusal = [&](const std::string& cause, const v1::SubmitJobRequest& request) {
+    EXPECT_THAT(user_->SubmitJob(request), IsError(StatusCode::kInvalidArgument, cause));
+  };
+  expect_refusal("corner must have 1 positions", with_view({}, {{0, 0, 1}}));
+  expect_refusal("beyond axis 0", with_view({3}, {{0, 0, 2}}));
+  expect_refusal("beyond axis 0", with_view({-1}, {{0, 0, 2}}));
+  expect_refusal("beyond axis 0", with_view({4}, {{std::nullopt, 0, 1}}));
+  expect_refusal("negative size", with_view({0}, {{0, 0, -1}}));
+  expect_refusal("different axes", with_view({0}, {{1, 0, 1}}));
+  expect_refusal("different axes", with_view({0}, {{0, 0, 4}, {0, 0, 4}}));
+  expect_refusal("broadcast view", with_view({0}, {{std::nullopt, 0, 2}}));
+  EXPECT_THAT(user_->Run(with_view({1}, {{0, 10, 2}})), Succeeded());
   EXPECT_THAT(user_->Values(x), ElementsAre(1, 22, 25, 4));
 }
 

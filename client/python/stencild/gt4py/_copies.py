@@ -8,7 +8,7 @@ see the variants that earlier copies have compiled. Other backends get GT4Py's o
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from gt4py.next.ffront import decorator
 from gt4py.next.instrumentation import metrics
@@ -21,19 +21,47 @@ _MOST_SHARED_VARIANTS = 64
 
 
 class _Variants(dict[Any, Any]):
-    """The compiled variants of one pool. Looking one up also finds those of the pool's siblings."""
+    """The compiled variants of one pool. Looking one up also finds those of the pool's siblings.
 
-    __slots__ = ("shared",)
+    GT4Py reads the closure when it compiles a variant, so nothing is shared while that has changed.
+    """
+
+    __slots__ = ("closure", "shared")
+    closure: Closure
     shared: dict[Any, Any]
 
     def __missing__(self, key: Any) -> Any:
+        self.leave_if_changed()
         return self.shared[key]
 
     def __setitem__(self, key: Any, variant: Any) -> None:
         super().__setitem__(key, variant)
+        self.leave_if_changed()
         if len(self.shared) >= _MOST_SHARED_VARIANTS:
             self.shared.clear()
         self.shared[key] = variant
+
+    def leave_if_changed(self) -> None:
+        if not self.closure.is_current():
+            self.shared = {}
+
+
+class _Compilations(dict[Any, Any]):
+    """A pool's unfinished compilations, which have read the closure already."""
+
+    __slots__ = ("variants",)
+    variants: _Variants
+
+    def __setitem__(self, key: Any, future: Any) -> None:
+        super().__setitem__(key, future)
+        self.variants.leave_if_changed()
+
+
+class _Families(dict[str, "_Family"]):
+    """A program's families by their backends' names. A deep copy or a pickle of it has none."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Families, ()
 
 
 def _copy(original: Any, **changes: Any) -> Any:
@@ -52,6 +80,9 @@ class _Family:
         # For each choice of static parameters: an empty pool, and the variants of its copies.
         self._pools: dict[Any, tuple[Any, dict[Any, Any]]] = {}
 
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
     def new_program(self) -> Any:
         return _copy(self._first, _make_compiled_programs_pool=self._new_pool)
 
@@ -64,9 +95,9 @@ class _Family:
             _ = empty._is_generic, empty.root
             self._pools[key] = empty, {}
         empty, shared = self._pools[key]
-        variants = _Variants()
-        variants.shared = shared
-        return _copy(empty, compiled_programs=variants, _compilation_jobs={})
+        variants, compilations = _Variants(), _Compilations()
+        variants.closure, variants.shared, compilations.variants = self.closure, shared, variants
+        return _copy(empty, compiled_programs=variants, _compilation_jobs=compilations)
 
 
 def share_compiled_programs() -> None:
@@ -84,7 +115,7 @@ def _wrap_with_backend(cls: Any) -> None:
             return original(self, backend)
         if self.definition_stage is None:
             return original(self, backend)
-        families = vars(self).setdefault("_stencild_copies", {})
+        families = vars(self).setdefault("_stencild_copies", _Families())
         family = families.get(backend.name)
         if family is None or family.backend is not backend or not family.closure.is_current():
             family = families[backend.name] = _Family(original(self, backend))

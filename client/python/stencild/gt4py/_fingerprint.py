@@ -16,19 +16,15 @@ from typing import Any
 
 import gt4py
 import numpy as np
-from gt4py.eve.utils import FrozenNamespace
 from gt4py.next import Dimension, FieldOffset
 from gt4py.next.ffront import decorator, fbuiltins
 from gt4py.next.type_system import type_translation
 
 from stencild.gt4py._encoding import UnknownValueError, encode
-from stencild.gt4py._snapshot import Snapshot
+from stencild.gt4py._snapshot import NAMESPACES, Closure, Snapshot
 
 # The repr() of each of these says all about it.
 _PLAIN = {types.NoneType, bool, int, float, str, *np.sctypeDict.values()}
-
-# The modules of this package that have a part in making a record.
-_WRITERS = ("_encoding.py", "_fingerprint.py", "_names.py", "_operators.py", "_transforms.py")
 
 
 def digest(*parts: object) -> str:
@@ -39,7 +35,7 @@ def fingerprint(
     stage: Any, snapshot: Snapshot, of_operator: Callable[[Any], str | None]
 ) -> str | None:
     """Return the digest for a definition stage of GT4Py, or None if there can be none."""
-    describer = _Describer(snapshot.closure.modules, of_operator)
+    describer = _Describer(snapshot.closure, of_operator)
     code = snapshot.function.__code__
     try:
         return digest(
@@ -59,8 +55,9 @@ def fingerprint(
 
 @functools.cache
 def _digest_of_tools() -> str:
-    files = importlib.resources.files(__package__)
-    return digest(gt4py.__version__, [(files / name).read_bytes() for name in _WRITERS])
+    files = sorted(importlib.resources.files(__package__).iterdir(), key=lambda file: file.name)
+    sources = [file.read_bytes() for file in files if file.name.endswith(".py")]
+    return digest(gt4py.__version__, hashlib.sha256(b"".join(sources)).hexdigest())
 
 
 @functools.lru_cache(maxsize=16)
@@ -90,18 +87,30 @@ def _encode_hint(key: _Hint) -> str:
 
 
 class _Describer:
-    def __init__(
-        self,
-        modules: Mapping[types.ModuleType, Mapping[str, Any]],
-        of_operator: Callable[[Any], str | None],
-    ) -> None:
-        self._modules = modules
+    def __init__(self, closure: Closure, of_operator: Callable[[Any], str | None]) -> None:
+        self._closure = closure
         self._of_operator = of_operator
-        # A module that has been described already is given by its number.
-        self._seen: dict[types.ModuleType, int] = {}
+        # An object whose attributes have been described already is given by its number.
+        self._seen: dict[int, int] = {}
 
     def pairs(self, values: Mapping[str, Any]) -> list[Any]:
-        return [(name, self._value(value)) for name, value in values.items()]
+        return [(name, self._with_attributes(value)) for name, value in values.items()]
+
+    def _with_attributes(self, value: Any) -> Any:
+        attributes = self._closure.attributes_of(value)
+        if attributes is None:
+            return self._value(value)
+        if id(value) in self._seen:
+            return self._seen[id(value)]
+        self._seen[id(value)] = len(self._seen)
+        try:
+            whole = self._value(value)
+        except UnknownValueError:
+            # GT4Py can use such an object only for its attributes.
+            if not attributes and not isinstance(value, NAMESPACES):
+                raise
+            whole = "module" if isinstance(value, types.ModuleType) else "namespace"
+        return whole, self.pairs(attributes)
 
     def _value(self, value: Any) -> Any:
         cls = type(value)
@@ -117,24 +126,11 @@ class _Describer:
             return "builtin", value.name
         if isinstance(value, enum.Enum):
             return "member", repr(cls.__mro__), self._value(value.value)
-        if isinstance(value, enum.EnumType):
-            # Any other attribute of the class could be used as a constant too.
-            others = {k: v for k, v in vars(value).items() if type(v) in _PLAIN}
-            return "enum", self.pairs(value.__members__), self.pairs(others)
-        if isinstance(value, FrozenNamespace):
-            return "namespace", self.pairs(vars(value))
-        if isinstance(value, type):
+        if isinstance(value, type) and not isinstance(value, enum.EnumType):
             return "type", repr(value) if value in _PLAIN else _describe_hint(value)
         if isinstance(value, tuple):
             return repr(cls), getattr(value, "_fields", ()), [self._value(v) for v in value]
         if dataclasses.is_dataclass(value):
-            members = {
-                field.name: getattr(value, field.name) for field in dataclasses.fields(value)
-            }
-            return _describe_hint(cls), self.pairs(members)
-        if isinstance(value, types.ModuleType) and value in self._modules:
-            if value in self._seen:
-                return self._seen[value]
-            self._seen[value] = len(self._seen)
-            return "module", self.pairs(self._modules[value])
+            members = [getattr(value, field.name) for field in dataclasses.fields(value)]
+            return _describe_hint(cls), [self._value(member) for member in members]
         raise UnknownValueError(getattr(value, "__name__", cls))

@@ -149,7 +149,8 @@ class Client:
         """Like `recording.replay`, but as a job on one of the daemon's devices.
 
         The step's arrays are uploaded once, and those that it writes are downloaded into the same
-        arrays at the end. If the job fails or is cancelled, they keep the state from before it.
+        arrays at the end. If the job fails or is cancelled, they keep the state from before it,
+        which includes the step that a function as the check has taken.
         """
         layout = Layout(recording._step)
         with recording._playing(steps, scalars) as (player, remaining), ExitStack() as cleanup:

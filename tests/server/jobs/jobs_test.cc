@@ -111,7 +111,7 @@ TEST_F(Jobs, TakeAViewOnlyIfItLiesWithinItsBuffer) {
     v1::SubmitJobRequest request;
     request.set_steps(2);
     v1::Call& call = *request.add_calls() =
-        CallOf("horizontal I; stencil add(x: f64[I]) { x = x + f64(I); }", {});
+        CallOf("horizontal I; stencil add(x: f64[I]) { x = x + f64(index(I)); }", {});
     v1::BufferView& view = *(*call.mutable_arguments())["x"].mutable_view();
     view.set_buffer_id(x);
     view.mutable_corner()->Assign(corner.begin(), corner.end());

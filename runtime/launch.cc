@@ -69,8 +69,12 @@ absl::StatusOr<Array> ShapeOf(const Buffer& buffer, const Box& box, bool pads_ro
 class LaunchBuilder {
  public:
   LaunchBuilder(const v1::Plan& plan, const Signature& signature,
-                absl::Span<const Argument> arguments, absl::Span<const Region> regions)
-      : plan_(plan), signature_(signature), arguments_(arguments), regions_(regions) {}
+                absl::Span<const Argument> arguments, absl::Span<const Region> regions, int threads)
+      : plan_(plan),
+        signature_(signature),
+        arguments_(arguments),
+        regions_(regions),
+        threads_(threads) {}
 
   absl::StatusOr<Launch> Run() && {
     for (const v1::Plan::Statement& statement : plan_.statements())
@@ -175,7 +179,7 @@ class LaunchBuilder {
                                                        statements_.begin() + members.stop);
     statements.erase(std::unique(statements.begin(), statements.end()), statements.end());
 
-    Cuts cuts = CutIntoTiles(group, kernels, regions_);
+    Cuts cuts = CutIntoTiles(group, kernels, regions_, threads_);
     if (cuts.empty() || !TilesAreIndependent(plan_, statements, kernels, arguments_, regions_))
       return {};
     // A buffered result is copied either tile by tile or all at once, so its life must not cross
@@ -269,6 +273,7 @@ class LaunchBuilder {
   const Signature& signature_;
   absl::Span<const Argument> arguments_;
   absl::Span<const Region> regions_;
+  const int threads_;
   // These two are indexed by kernel.
   std::vector<const v1::Plan::Kernel*> kernels_;
   std::vector<const v1::Plan::Statement*> statements_;
@@ -284,8 +289,8 @@ class LaunchBuilder {
 
 absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& signature,
                                      absl::Span<const Argument> arguments,
-                                     absl::Span<const Region> regions) {
-  return LaunchBuilder(plan, signature, arguments, regions).Run();
+                                     absl::Span<const Region> regions, int threads) {
+  return LaunchBuilder(plan, signature, arguments, regions, threads).Run();
 }
 
 std::vector<char*> Addresses(const Launch& launch, absl::Span<const Argument> arguments,

@@ -72,13 +72,13 @@ struct Launch {
 };
 
 // Works out the launch of one call. Fails with OUT_OF_RANGE if the call would write outside an
-// array, or is certain to read outside one.
+// array, or is certain to read outside one. The tiles suit `threads`, but any number can run them.
 //
 // Requires: `arguments` come from Bind(), and `regions` from EvaluateRegions(). The result
 // refers to `plan`.
 absl::StatusOr<Launch> PrepareLaunch(const v1::Plan& plan, const Signature& signature,
                                      absl::Span<const Argument> arguments,
-                                     absl::Span<const Region> regions);
+                                     absl::Span<const Region> regions, int threads = 1);
 
 // Returns the address of each buffer that lies in an argument. All others get `spare`, which must
 // hold one element of any type, and is what an empty buffer keeps.

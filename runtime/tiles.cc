@@ -10,6 +10,12 @@ namespace {
 // This limit keeps the number of tiles within 64 bits.
 constexpr double kMostColumns = 0x1p60;
 
+// With this many tiles for each, the threads finish at nearly the same time. Each also gets nearly
+// the same columns in every kernel, and so finds them in its own cache.
+constexpr double kTilesPerThread = 16;
+// A smaller tile than this would spend much of its time on starting the kernel.
+constexpr double kLeastSharedPoints = 2560;
+
 // The amount of work in a column group.
 struct Extents {
   // The number of columns, summed over the kernels.
@@ -56,7 +62,7 @@ void AbsorbSliver(Cut& cut) {
 
 Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
                   absl::Span<const v1::Plan::Kernel* const> kernels,
-                  absl::Span<const Region> regions) {
+                  absl::Span<const Region> regions, int threads) {
   Cuts cuts;
   for (int i = 0; i < group.dimensions_size(); ++i) {
     cuts.push_back({group.dimensions(i), {0, 0}, group.tile(i)});
@@ -72,8 +78,10 @@ Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
     points *= static_cast<double>(cut.size);
     spanned *= static_cast<double>(cut.range.size());
   }
+  const double share = spanned * extents.height / (kTilesPerThread * threads);
+  const double wanted = std::min<double>(group.tile_points(), std::max(share, kLeastSharedPoints));
   for (Cut& cut : std::views::reverse(cuts)) {
-    const auto factor = static_cast<int64_t>(std::max(1.0, group.tile_points() / points));
+    const auto factor = static_cast<int64_t>(std::max(1.0, wanted / points));
     const int64_t grown = std::min(cut.size * factor, cut.range.size());
     points *= static_cast<double>(grown) / static_cast<double>(cut.size);
     cut.size = grown;

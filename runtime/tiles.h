@@ -27,10 +27,10 @@ using Cuts = absl::InlinedVector<Cut, 2>;
 
 // Returns a cut for each dimension of `group`, whose members are `kernels`. Returns no cuts if one
 // tile would hold everything, or if the kernels' ranges lie so far apart that most tiles would be
-// empty.
+// empty. Large tiles are made smaller if `threads` could not share them evenly.
 Cuts CutIntoTiles(const v1::Plan::ColumnGroup& group,
                   absl::Span<const v1::Plan::Kernel* const> kernels,
-                  absl::Span<const Region> regions);
+                  absl::Span<const Region> regions, int threads);
 
 }  // namespace stencild::runtime
 

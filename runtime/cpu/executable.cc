@@ -125,7 +125,8 @@ class CpuExecutable final : public Executable {
     ASSIGN_OR_RETURN(auto launch, launches_.FindOr(arguments, formulas, [&] {
       return PrepareLaunch(
           plan(), signature(), arguments,
-          EvaluateRegions(plan(), signature(), arguments, arguments, formulas, tables_));
+          EvaluateRegions(plan(), signature(), arguments, arguments, formulas, tables_),
+          MostThreads());
     }));
     for (const auto& [id, bound] : launch->region_bounds) formulas[id] = bound;
     return CpuCall(plan(), kernels_, std::move(launch), arguments, formulas);

@@ -59,14 +59,15 @@ TEST(Bind, NamesTheArgumentThatDoesNotFit) {
 }
 
 Launch Plan(const std::string& text, absl::Span<const Argument> arguments,
-            Contiguous contiguous = Contiguous::kVertical) {
+            Contiguous contiguous = Contiguous::kVertical, int threads = 1) {
   const ir::Program program = ParseTest(text);
   const v1::Plan plan =
       Unwrap(compiler::Compile(program, {DefaultLayout(program.signature, contiguous)})).plan;
   TableRanges tables;
   return Unwrap(PrepareLaunch(plan, program.signature, arguments,
                               EvaluateRegions(plan, program.signature, arguments, arguments,
-                                              EvaluateFormulas(plan, arguments), tables)));
+                                              EvaluateFormulas(plan, arguments), tables),
+                              threads));
 }
 
 TEST(Launch, StagesAResultOnlyWhereItMust) {
@@ -111,6 +112,21 @@ constexpr const char* kTwoScans = R"(
   let down = scan forward K (c = 0.0) { yield c + x; };
   let up = scan backward K (c = 0.0) { yield c + down; };
   y = up;)";
+
+TEST(Launch, CutsSmallerTilesForMoreThreads) {
+  const auto columns_of_a_tile = [](int threads) {
+    Doubles x(80 * 4096), y(80 * 4096);
+    return Plan("stencil f(x: f64[Cell, K], y: f64[Cell, K]) { y = 2 * x; }",
+                {View(x, {Span(0, 4096), Span(0, 80)}), View(y, {Span(0, 4096), Span(0, 80)})},
+                Contiguous::kVertical, threads)
+        .column_groups[0]
+        .cuts[0]
+        .size;
+  };
+  EXPECT_EQ(columns_of_a_tile(2), 4096 / (2 * 16));
+  EXPECT_EQ(columns_of_a_tile(4), 4096 / (4 * 16));
+  EXPECT_EQ(columns_of_a_tile(256), 32);
+}
 
 TEST(Launch, NeedsNoMoreMemoryForMoreColumnsOfAScan) {
   const Launch small = PlanColumns(kTwoScans, 100, 100);

@@ -23,8 +23,8 @@ endif()
 
 stencild_library(cpu
   SOURCES cpu.cc edges.cc instruction_emitter.cc interior.cc kernel_emitter.cc lanes.cc linker.cc
-          memory.cc module.cc operators.cc parallel.cc power.cc prefetch.cc rows.cc streaming.cc
-          window.cc
+          memory.cc module.cc operators.cc parallel.cc power.cc prefetch.cc presence.cc rows.cc
+          streaming.cc window.cc
   PUBLIC stencild::compiler
   PRIVATE lldELF lldCommon ${llvm})
 target_include_directories(stencild_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "backends/cpu/operators.h"
 #include "backends/cpu/prefetch.h"
@@ -74,6 +75,16 @@ void InstructionEmitter::LookAhead(int depth, LLVMValueRef coordinate) {
   // uses.
   EmitAt(depth, Plus(coordinate, kColumnsAhead));
   ahead_ = emitted_;
+}
+
+void InstructionEmitter::Assuming(const std::set<Value>& conditions,
+                                  absl::FunctionRef<void()> emit) {
+  std::map<Value, LLVMValueRef> actual;
+  for (const Value each : conditions) {
+    actual[each] = std::exchange(emitted_.values[each], module_.Constant(true));
+  }
+  emit();
+  for (const auto& [each, value] : actual) emitted_.values[each] = value;
 }
 
 void InstructionEmitter::StartCarries(const compiler::Sweep& sweep) {

@@ -31,6 +31,8 @@ class InstructionEmitter : ControlFlow {
   void set_lanes(const Lanes& lanes) { ahead_.lanes = emitted_.lanes = lanes; }
   // Declares that these conditions of the innermost loop hold in no lane.
   void set_unmet(const std::set<compiler::Value>& conditions) { unmet_ = conditions; }
+  // Calls `emit` with these conditions of outer loops replaced by true.
+  void Assuming(const std::set<compiler::Value>& conditions, absl::FunctionRef<void()> emit);
 
   // Emits the instructions that have `depth` loops around them. `coordinate` is the index of the
   // innermost of those loops.

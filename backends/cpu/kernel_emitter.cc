@@ -10,6 +10,7 @@
 #include "backends/cpu/interior.h"
 #include "backends/cpu/lanes.h"
 #include "backends/cpu/memory.h"
+#include "backends/cpu/presence.h"
 #include "backends/cpu/rows.h"
 #include "backends/cpu/streaming.h"
 
@@ -29,6 +30,7 @@ class KernelEmitter : ControlFlow {
         lane_count_(LaneCount(kernel, plan, module.target().machine())),
         vectors_in_a_row_(VectorsInARow(kernel, plan, lane_count_)),
         edges_(FindEdges(kernel)),
+        presence_tests_(FindPresenceTests(kernel, plan)),
         module_(module),
         builder_(module.builder()),
         function_(module.BeginFunction(kernel.symbol, kArity)),
@@ -115,12 +117,25 @@ class KernelEmitter : ControlFlow {
     const Range between = edges_.empty() ? Range()
                                          : BetweenEdges(module_, kernel_, edges_, point_.emitted(),
                                                         range, lane_count_);
+    const auto inner_loop = [&] {
+      loop([&](LLVMValueRef first) { EmitInnerVector(depth, first, between); });
+    };
     IfElse(
-        inner.Holds(point_.emitted()),
-        [&] { loop([&](LLVMValueRef first) { EmitInnerVector(depth, first, between); }); },
+        inner.Holds(point_.emitted()), [&] { EmitByPresence(inner_loop); },
         [&] {
           loop([&](LLVMValueRef first) { EmitVector(depth, first, Lanes::Loads::kMasked); });
         });
+  }
+
+  // Emits one copy of a column's loop for columns that have all their neighbours, and one for the
+  // rest. Sending the rest to the masked loop instead would slow them by up to 70%.
+  void EmitByPresence(absl::FunctionRef<void()> emit) {
+    if (presence_tests_.empty()) return emit();
+    LLVMValueRef is_complete = module_.Constant(true);
+    for (const compiler::Value test : presence_tests_) {
+      is_complete = LLVMBuildAnd(builder_, is_complete, point_.emitted().values[test], "");
+    }
+    IfElse(is_complete, [&] { point_.Assuming(presence_tests_, emit); }, emit);
   }
 
   // A vector that starts in `between` meets none of the edges.
@@ -224,6 +239,7 @@ class KernelEmitter : ControlFlow {
   const int lane_count_;
   const std::optional<int> vectors_in_a_row_;
   const std::set<compiler::Value> edges_;
+  const std::set<compiler::Value> presence_tests_;
   Module& module_;
   LLVMBuilderRef builder_;
   LLVMValueRef function_;

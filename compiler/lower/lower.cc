@@ -275,6 +275,7 @@ class Lowering {
     buffer.set_type(ToProto(parameter.type));
     buffer.mutable_dimensions()->Add(parameter.dimensions.begin(), parameter.dimensions.end());
     buffer.set_parameter(id);
+    buffer.set_has_skips(parameter.skip_value.has_value());
     return buffer;
   }
 

@@ -36,6 +36,29 @@ TEST_P(Mesh, MissingNeighboursMaskTheSumAndNotTheGather) {
   EXPECT_THAT(out, ElementsAre(63, 0, 52));
 }
 
+TEST_P(Mesh, EachColumnSumsOnlyItsOwnNeighbours) {
+  constexpr int kLevels = 19;
+  // The bits of a vertex's number say which of the edges 0, 1 and 2 it has.
+  Ints neighbours;
+  Doubles expected;
+  for (int vertex = 0; vertex < 8; ++vertex) {
+    for (int edge = 0; edge < 3; ++edge)
+      neighbours.push_back((vertex >> edge) % 2 == 1 ? edge : -1);
+    for (int level = 0; level < kLevels; ++level) expected.push_back(vertex * (level + 1));
+  }
+  Doubles columns;
+  for (int edge = 0; edge < 8; ++edge) {
+    for (int level = 0; level < kLevels; ++level) columns.push_back((1 << edge) * (level + 1) - 1);
+  }
+  Doubles sums(expected.size());
+  ASSERT_OK(Run(
+      R"(stencil f(e: f64[Edge, K], V2E: i32[Vertex, V2E] -> Edge skip -1, v: f64[Vertex, K]) {
+                     v = sum_over(e[V2E] + 1, V2E); })",
+      {View(columns, {Span(0, 8), Span(0, kLevels)}), View(neighbours, {Span(0, 8), Span(0, 3)}),
+       View(sums, {Span(0, 8), Span(0, kLevels)})}));
+  EXPECT_EQ(sums, expected);
+}
+
 TEST_P(Mesh, AMaximumOverNoNeighboursIsTheLowestFiniteValue) {
   ASSERT_OK(Run(WithBody("v = max_over(-e[V2E], V2E);"), Arguments()));
   EXPECT_THAT(out, ElementsAre(-10, std::numeric_limits<double>::lowest(), -20));

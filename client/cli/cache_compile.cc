@@ -181,10 +181,9 @@ absl::StatusOr<std::string> CompileCache(const Flags& flags) {
   }
   for (const auto& [message, labels] : failures) ReportFailure(message, labels);
   const auto compiled = std::ranges::count(was_compiled | std::views::values, true);
-  const std::string summary =
-      Show(flags.json, {{"compiled", compiled},
-                        {"already_cached", std::ssize(was_compiled) - compiled},
-                        {"failed", failed}});
+  std::string summary = Show(flags.json, {{"compiled", compiled},
+                                          {"already_cached", std::ssize(was_compiled) - compiled},
+                                          {"failed", failed}});
   if (failed > 0)
     return FailAfterPrinting(summary, absl::AbortedError("some programs were not compiled"));
 

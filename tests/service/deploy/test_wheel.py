@@ -50,7 +50,7 @@ try:
     stencild.compile("nonsense")
 except stencild.ProgramError:
     files = {line.split("/")[-1] for line in open("/proc/self/maps")}
-    print(sum(name.startswith(("libgomp", "libomp.")) for name in files))
+    print(*sorted(name.strip() for name in files if name.startswith(("libgomp", "libomp."))))
 """
 
 
@@ -118,8 +118,13 @@ def test_it_shares_a_process_with_grpcio_pytorch_netcdf4_and_mpi4py(wheel, call,
     subprocess.run([*create, "--prefix", folder / "venv", "python=3.12", "pytorch-cpu"], check=True)
     pip = [folder / "venv/bin/pip", "install", "--quiet"]
     subprocess.run([*pip, wheel, "grpcio", "netCDF4", "mpi4py"], check=True)
-    for script in (USE + USE_THE_OTHERS, USE_THE_OTHERS + USE):
-        assert call(folder / "venv/bin/python", "-c", script + USE_TOGETHER) == "[0. 2. 4.]\n1\n"
+    # This PyTorch links LLVM's OpenMP. That can stand in for GCC's, but not the other way round.
+    for script, openmp in [
+        (USE_THE_OTHERS + USE, "libomp.so"),
+        (USE + USE_THE_OTHERS, "libgomp.so.1 libomp.so"),
+    ]:
+        printed = call(folder / "venv/bin/python", "-c", script + USE_TOGETHER)
+        assert printed == f"[0. 2. 4.]\n{openmp}\n"
 
 
 @pytest.mark.parametrize(("extra", "version"), [("cuda", "13.0"), ("cuda12", "12.9")])

@@ -34,6 +34,13 @@ class _Variants(dict[Any, Any]):
         self.leave_if_changed()
         return self.shared[key]
 
+    def get(self, key: Any, default: Any = None) -> Any:
+        # GT4Py 1.2.6 looks variants up this way, and `dict.get` does not call `__missing__`.
+        try:
+            return self[key]
+        except KeyError:
+            return default
+
     def __setitem__(self, key: Any, variant: Any) -> None:
         super().__setitem__(key, variant)
         self.leave_if_changed()

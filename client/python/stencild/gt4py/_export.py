@@ -1,11 +1,12 @@
 """Lowers a program from its declared types, without calling it, for jobs and for the text form."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from typing import Any
 
 from gt4py.next.ffront import type_info
-from gt4py.next.otf import arguments, toolchain
+from gt4py.next.otf import arguments
 from gt4py.next.type_system import type_specifications as ts
 
 from stencild import _native
@@ -13,6 +14,14 @@ from stencild._errors import ArgumentError, ProgramError
 from stencild.gt4py._lowering import Lowered
 from stencild.gt4py._transforms import TRANSFORMS
 from stencild.gt4py._values import leaves
+
+
+@dataclasses.dataclass(frozen=True)
+class _WithArgs:
+    """The input of GT4Py's workflow. Its own class for this moves between releases."""
+
+    data: Any
+    args: arguments.CompileTimeArgs
 
 
 def _parameter_types(program: Any) -> dict[str, ts.TypeSpec]:
@@ -38,7 +47,7 @@ def _lower(program: Any, provider: Mapping[str, Any], statics: Mapping[str, Any]
         column_axis=None,
         argument_descriptor_contexts={arguments.StaticArg: context},
     )
-    given: Any = toolchain.ConcreteArtifact(program.definition_stage, args)
+    given: Any = _WithArgs(program.definition_stage, args)
     lowered: Lowered = TRANSFORMS(given).data  # type: ignore[assignment]
     return lowered
 

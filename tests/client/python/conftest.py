@@ -48,6 +48,17 @@ def stop_daemon():
 
 
 @pytest.fixture
+def client():
+    """A client for jobs, whose buffers are deleted after the test."""
+    from stencild import jobs
+
+    client = jobs.Client()
+    yield client
+    for buffer in client.buffers():
+        client.delete(buffer)
+
+
+@pytest.fixture
 def emulated_gpu(monkeypatch):
     """The GPU backend with NumPy fields, which the stand-in driver treats as managed memory."""
     from stencild.gt4py import _allocator, _executor, _values, gpu

@@ -31,14 +31,6 @@ def gather_some(x: OnEdges, y: OnVertices, negate: bool, stop: gtx.int32):
     weigh(x, negate, out=y, domain={Vertex: (0, stop)})
 
 
-@pytest.fixture
-def client():
-    client = jobs.Client()
-    yield client
-    for buffer in client.buffers():
-        client.delete(buffer)
-
-
 def test_the_text_of_a_gt4py_program_runs_without_gt4py():
     provider = tables()
     as_icon4py_does = functools.partial(gather_some, negate=True, offset_provider=provider)

@@ -25,14 +25,6 @@ X = np.arange(15.0).reshape(5, 3)
 FOR_EVER = 10**15
 
 
-@pytest.fixture
-def client():
-    client = jobs.Client()
-    yield client
-    for buffer in client.buffers():
-        client.delete(buffer)
-
-
 @pytest.fixture(params=["cpu", "cuda:0"])
 def device(request):
     return request.param

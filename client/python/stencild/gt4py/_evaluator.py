@@ -265,10 +265,10 @@ class Evaluator:
 
     def _call(self, function: Any, arguments: list[Any]) -> _Call:
         if type(function) is Operator:
-            if function.key not in self._operators:
+            if function.source not in self._operators:
                 closure = _Closure(function.define(), function.callees(), function.axis)
-                self._operators[function.key] = closure
-            function = self._operators[function.key]
+                self._operators[function.source] = closure
+            function = self._operators[function.source]
         if isinstance(function, _Closure):
             return (yield from self._call_closure(function, arguments))
         if isinstance(function, _Curried):

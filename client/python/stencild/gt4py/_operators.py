@@ -48,12 +48,8 @@ class Operator:
     """
 
     name: str
+    # All placeholders of the same operator share this.
     source: Definition | _Parsed
-
-    @property
-    def key(self) -> object:
-        """A value that is equal for all placeholders of the same operator."""
-        return self.source
 
     @property
     def axis(self) -> Dimension | None:
@@ -109,8 +105,8 @@ def offsets_and_dimensions(operators: Mapping[str, Operator]) -> Iterator[object
     pending, seen = list(operators.values()), set()
     while pending:
         operator = pending.pop()
-        if operator.key not in seen:
-            seen.add(operator.key)
+        if operator.source not in seen:
+            seen.add(operator.source)
             pending += operator.callees().values()
             values = operator.source.closure_vars.values()
             yield from (each for each in values if isinstance(each, FieldOffset | Dimension))

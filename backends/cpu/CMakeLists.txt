@@ -22,9 +22,10 @@ if(STENCILD_STATIC_LLVM)
 endif()
 
 stencild_library(cpu
-  SOURCES cpu.cc edges.cc instruction_emitter.cc interior.cc kernel_emitter.cc lanes.cc linker.cc
-          memory.cc module.cc operators.cc parallel.cc power.cc prefetch.cc presence.cc rows.cc
-          streaming.cc window.cc
+  SOURCES cpu.cc llvm/linker.cc llvm/module.cc llvm/parallel.cc loops/edges.cc
+          loops/instruction_emitter.cc loops/interior.cc loops/kernel_emitter.cc loops/lanes.cc
+          loops/presence.cc loops/rows.cc math/operators.cc math/power.cc memory/memory.cc
+          memory/prefetch.cc memory/streaming.cc memory/window.cc
   PUBLIC stencild::compiler
   PRIVATE lldELF lldCommon ${llvm})
 target_include_directories(stencild_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})

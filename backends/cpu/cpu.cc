@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/kernel_emitter.h"
-#include "backends/cpu/linker.h"
-#include "backends/cpu/module.h"
-#include "backends/cpu/parallel.h"
+#include "backends/cpu/llvm/linker.h"
+#include "backends/cpu/llvm/module.h"
+#include "backends/cpu/llvm/parallel.h"
+#include "backends/cpu/loops/kernel_emitter.h"
 #include "base/status.h"
 #include "compiler/compile.h"
 

@@ -11,7 +11,7 @@
 #define STENCILD_BACKENDS_CPU_CPU_H_
 
 #include "backends/backend.h"
-#include "backends/cpu/target.h"
+#include "backends/cpu/llvm/target.h"
 
 namespace stencild::backends::cpu {
 

@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/linker.h"
-#include "backends/cpu/module.h"
+#include "backends/cpu/llvm/linker.h"
+#include "backends/cpu/llvm/module.h"
 #include "base/abi/cpu.h"
 #include "base/os/file.h"
 #include "base/status.h"

@@ -1,0 +1,90 @@
+// An LLVM module under construction. It uses LLVM's C API, whose headers compile a hundred times
+// faster than those of the C++ one.
+
+#ifndef STENCILD_BACKENDS_CPU_LLVM_MODULE_H_
+#define STENCILD_BACKENDS_CPU_LLVM_MODULE_H_
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "backends/cpu/llvm/target.h"
+#include "stencild/base/scalar.h"
+
+namespace stencild::backends::cpu {
+
+// Values are scalars or vectors. A bool is an i1, and takes a byte in memory. Modules share
+// nothing, so each may be on a thread of its own.
+class Module {
+ public:
+  explicit Module(const Target& target);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  const Target& target() const { return target_; }
+  LLVMBuilderRef builder() const { return builder_; }
+
+  // Starts an exported function that takes `arity` pointers, and moves the builder to its entry.
+  LLVMValueRef BeginFunction(const std::string& symbol, int arity);
+  LLVMBasicBlockRef NewBlock();
+  void MoveTo(LLVMBasicBlockRef block) { LLVMPositionBuilderAtEnd(builder_, block); }
+  // Allocates a local variable in the current function.
+  LLVMValueRef NewVariable(LLVMTypeRef type);
+
+  LLVMTypeRef Type(ScalarType type, int lanes = 1) const;
+  LLVMTypeRef MemoryType(ScalarType type, int lanes = 1) const;
+  LLVMTypeRef PointerType() const { return LLVMPointerTypeInContext(context_, 0); }
+  static int LanesOf(LLVMValueRef value);
+
+  LLVMValueRef Constant(Scalar value) const;
+  LLVMValueRef Index(int64_t value) const { return Constant(value); }
+  // Returns a vector with `value` in every lane, or `value` itself if it has that many lanes.
+  LLVMValueRef Splat(LLVMValueRef value, int lanes);
+  // Returns the vector `first`, `first` + 1, and so on.
+  LLVMValueRef Ramp(LLVMValueRef first, int lanes);
+  // Returns `lanes` lanes of `vector`, starting at the lane `first` and wrapping around at its end.
+  LLVMValueRef Subvector(LLVMValueRef vector, int first, int lanes);
+  // Joins vectors into one. Requires: they have the same type, and their number is a power of two.
+  LLVMValueRef Concatenate(absl::Span<const LLVMValueRef> vectors);
+
+  // Loads the element `index` of an array that does not change during the call.
+  LLVMValueRef LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index);
+  void MarkNontemporal(LLVMValueRef store);
+
+  LLVMValueRef CallIntrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads,
+                             std::vector<LLVMValueRef> arguments);
+  // Calls a pure function of the shared library `library`. Its result and all its arguments have
+  // the same type.
+  LLVMValueRef CallLibrary(const std::string& library, const std::string& symbol,
+                           std::vector<LLVMValueRef> arguments);
+  // Returns the shared libraries that the code calls.
+  const std::set<std::string>& libraries() const { return libraries_; }
+
+  // Returns the current LLVM IR as text.
+  std::string Print() const;
+  absl::Status Optimize();
+  // Runs the code generator. The module must not be used afterwards.
+  absl::StatusOr<std::string> Generate(LLVMCodeGenFileType form);
+
+ private:
+  LLVMValueRef Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<int>& lanes);
+
+  const Target& target_;
+  LLVMTargetMachineRef machine_;
+  LLVMContextRef context_;
+  LLVMModuleRef module_;
+  LLVMBuilderRef builder_;
+  LLVMValueRef function_ = nullptr;
+  std::set<std::string> libraries_;
+};
+
+}  // namespace stencild::backends::cpu
+
+#endif  // STENCILD_BACKENDS_CPU_LLVM_MODULE_H_

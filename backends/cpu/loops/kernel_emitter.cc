@@ -1,0 +1,263 @@
+#include "backends/cpu/loops/kernel_emitter.h"
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "backends/cpu/llvm/control_flow.h"
+#include "backends/cpu/loops/edges.h"
+#include "backends/cpu/loops/instruction_emitter.h"
+#include "backends/cpu/loops/interior.h"
+#include "backends/cpu/loops/lanes.h"
+#include "backends/cpu/loops/presence.h"
+#include "backends/cpu/loops/rows.h"
+#include "backends/cpu/memory/memory.h"
+#include "backends/cpu/memory/streaming.h"
+
+namespace stencild::backends::cpu {
+namespace {
+
+using compiler::Kernel;
+
+// The parameters of a KernelFunction.
+enum Argument { kBuffers, kGeometry, kFormulas, kRanges, kArity };
+
+class KernelEmitter : ControlFlow {
+ public:
+  KernelEmitter(const Kernel& kernel, const v1::Plan& plan, Module& module)
+      : ControlFlow(module),
+        kernel_(kernel),
+        lane_count_(LaneCount(kernel, plan, module.target().machine())),
+        vectors_in_a_row_(VectorsInARow(kernel, plan, lane_count_)),
+        edges_(FindEdges(kernel)),
+        presence_tests_(FindPresenceTests(kernel, plan)),
+        module_(module),
+        builder_(module.builder()),
+        function_(module.BeginFunction(kernel.symbol, kArity)),
+        streaming_(module, kernel, plan, lane_count_, LLVMGetParam(function_, kFormulas)),
+        memory_(module, kernel, plan, LLVMGetParam(function_, kBuffers),
+                LLVMGetParam(function_, kGeometry), streaming_),
+        point_(kernel, plan, module, memory_, LLVMGetParam(function_, kFormulas)) {}
+
+  void Emit() {
+    for (int i = 0; i < kernel_.depth(); ++i) {
+      ranges_.push_back({Bound(2 * i), Bound(2 * i + 1)});
+    }
+    if (kernel_.loops.size() > 1 && !kernel_.sweep) {
+      inner_columns_.emplace(module_, kernel_, memory_, point_.emitted(), ranges_.back(),
+                             lane_count_);
+    } else if (!kernel_.loops.empty()) {
+      interior_ =
+          WholeVectors(module_, kernel_, memory_, ranges_[kernel_.loops.size() - 1], lane_count_);
+    }
+    EmitInside(0, nullptr);
+    streaming_.Finish();
+    LLVMBuildRetVoid(builder_);
+  }
+
+ private:
+  LLVMValueRef Bound(int index) {
+    return module_.LoadInvariant(module_.Type(ScalarType::kI64), LLVMGetParam(function_, kRanges),
+                                 index);
+  }
+
+  // Emits all that lies inside `depth` parallel loops. `coordinate` is the index of the innermost
+  // of them.
+  void EmitInside(int depth, LLVMValueRef coordinate) {
+    const int loops_left = static_cast<int>(kernel_.loops.size()) - depth;
+    // The interior tests do not cover the loads of an outer loop, so those are clamped.
+    if (loops_left > 0) point_.set_lanes({});
+    if (loops_left == 1 && inner_columns_) point_.LookAhead(depth, coordinate);
+    point_.EmitAt(depth, coordinate);
+    if (loops_left > 1) {
+      Repeat(NewVariable(ranges_[depth].start), 1, ranges_[depth].stop,
+             [&](LLVMValueRef index) { EmitInside(depth + 1, index); });
+    } else if (loops_left == 1 && inner_columns_) {
+      EmitColumn(depth, *inner_columns_);
+    } else if (loops_left == 1 && vectors_in_a_row_) {
+      EmitRows(depth, *kernel_.sweep, *vectors_in_a_row_);
+    } else if (loops_left == 1) {
+      ForEachVector(ranges_[depth], interior_, [&](LLVMValueRef first, Lanes::Loads loads) {
+        EmitVector(depth, first, loads);
+      });
+    } else if (kernel_.sweep) {
+      EmitSweep(depth, *kernel_.sweep);
+    } else if (point_.emitted().lanes.loads == Lanes::Loads::kUnclamped) {
+      EmitStoresOfInnerColumn();
+    } else {
+      point_.EmitStores();
+    }
+  }
+
+  // Returns a mask of the lanes that lie in `range`, for the vector that starts at `first`.
+  LLVMValueRef Active(LLVMValueRef first, Range range) {
+    return Less(module_.Ramp(first, lane_count_), module_.Splat(range.stop, lane_count_));
+  }
+
+  // Starts an iteration of the vector loop, and returns its coordinates.
+  LLVMValueRef StartVector(LLVMValueRef first, Lanes::Loads loads) {
+    const Range range = ranges_[kernel_.loops.size() - 1];
+    LLVMValueRef active = loads == Lanes::Loads::kMasked ? Active(first, range) : nullptr;
+    point_.set_lanes({lane_count_, first, range.stop, active, loads,
+                      inner_columns_ ? &inner_columns_->distances() : nullptr,
+                      vectors_in_a_row_.has_value()});
+    return module_.Ramp(first, lane_count_);
+  }
+
+  // Emits one iteration of the vector loop, which lies inside `depth` other loops.
+  void EmitVector(int depth, LLVMValueRef first, Lanes::Loads loads) {
+    EmitInside(depth + 1, StartVector(first, loads));
+  }
+
+  void EmitColumn(int depth, const InnerColumns& inner) {
+    const Range range = ranges_[depth];
+    const auto loop = [&](absl::FunctionRef<void(LLVMValueRef)> body) {
+      Repeat(NewVariable(range.start), lane_count_, range.stop, body);
+    };
+    const Range between = edges_.empty() ? Range()
+                                         : BetweenEdges(module_, kernel_, edges_, point_.emitted(),
+                                                        range, lane_count_);
+    const auto inner_loop = [&] {
+      loop([&](LLVMValueRef first) { EmitInnerVector(depth, first, between); });
+    };
+    IfElse(
+        inner.Holds(point_.emitted()), [&] { EmitByPresence(inner_loop); },
+        [&] {
+          loop([&](LLVMValueRef first) { EmitVector(depth, first, Lanes::Loads::kMasked); });
+        });
+  }
+
+  // Emits one copy of a column's loop for columns that have all their neighbours, and one for the
+  // rest. Sending the rest to the masked loop instead would slow them by up to 70%.
+  void EmitByPresence(absl::FunctionRef<void()> emit) {
+    if (presence_tests_.empty()) return emit();
+    LLVMValueRef is_complete = module_.Constant(true);
+    for (const compiler::Value test : presence_tests_) {
+      is_complete = LLVMBuildAnd(builder_, is_complete, point_.emitted().values[test], "");
+    }
+    IfElse(is_complete, [&] { point_.Assuming(presence_tests_, emit); }, emit);
+  }
+
+  // A vector that starts in `between` meets none of the edges.
+  void EmitInnerVector(int depth, LLVMValueRef first, Range between) {
+    const auto emit = [&] { EmitVector(depth, first, Lanes::Loads::kUnclamped); };
+    if (edges_.empty()) return emit();
+    IfElse(
+        LLVMBuildAnd(builder_, Less(Plus(between.start, -1), first), Less(first, between.stop), ""),
+        [&] {
+          point_.set_unmet(edges_);
+          emit();
+          point_.set_unmet({});
+        },
+        emit);
+  }
+
+  void EmitStoresOfInnerColumn() {
+    Lanes lanes = point_.emitted().lanes;
+    IfElse(
+        Less(Plus(lanes.first, lanes.count - 1), ranges_.back().stop), [&] { point_.EmitStores(); },
+        [&] {
+          lanes.active = Active(lanes.first, ranges_.back());
+          point_.set_lanes(lanes);
+          point_.EmitStores();
+        });
+  }
+
+  // The vectors in `interior` need no masks.
+  void ForEachVector(Range range, Range interior,
+                     absl::FunctionRef<void(LLVMValueRef, Lanes::Loads)> body) {
+    If(Less(interior.start, interior.stop), [&] {
+      Repeat(NewVariable(interior.start), lane_count_, interior.stop,
+             [&](LLVMValueRef first) { body(first, Lanes::Loads::kWhole); });
+    });
+    // One loop takes the vectors before and after the interior. It has a guard of its own, so that
+    // what is hoisted out of it costs nothing when there are none.
+    const auto past_interior = [&](LLVMValueRef at) {
+      return LLVMBuildSelect(builder_, LLVMBuildICmp(builder_, LLVMIntEQ, at, interior.start, ""),
+                             interior.stop, at, "");
+    };
+    LLVMValueRef counter = NewVariable(past_interior(range.start));
+    If(Less(Get(counter), range.stop), [&] {
+      Repeat(counter, 0, range.stop, [&](LLVMValueRef first) {
+        body(first, Lanes::Loads::kMasked);
+        Set(counter, past_interior(Plus(first, lane_count_)));
+      });
+    });
+  }
+
+  void ForEachLevel(const compiler::Sweep& sweep, absl::FunctionRef<void(LLVMValueRef)> body) {
+    const Range range = ranges_.back();
+    If(Less(range.start, range.stop), [&] {
+      LLVMValueRef ends = LLVMBuildAdd(builder_, range.start, Plus(range.stop, -1), "");
+      Repeat(NewVariable(range.start), 1, range.stop, [&](LLVMValueRef level) {
+        body(sweep.backward ? LLVMBuildSub(builder_, ends, level, "") : level);
+      });
+    });
+  }
+
+  void EmitSweep(int depth, const compiler::Sweep& sweep) {
+    point_.StartCarries(sweep);
+    ForEachLevel(sweep, [&](LLVMValueRef level) {
+      point_.EmitAt(depth + 1, level);
+      point_.UpdateCarries(sweep);
+      if (!sweep.folds) point_.EmitStores();
+    });
+    if (sweep.folds) point_.EmitStores();
+  }
+
+  // Emits the vector loop, which lies inside `depth` other loops, together with the sweep.
+  void EmitRows(int depth, const compiler::Sweep& sweep, int vectors) {
+    const Range range = ranges_[depth];
+    const int columns = vectors * lane_count_;
+    Repeat(NewVariable(range.start), columns, range.stop, [&](LLVMValueRef start) {
+      const Range row = {start, module_.CallIntrinsic("llvm.smin", {LLVMTypeOf(start)},
+                                                      {Plus(start, columns), range.stop})};
+      RowOfCarries carries(module_, row.start, vectors, lane_count_);
+      const auto start_vector = [&](LLVMValueRef first, Lanes::Loads loads) {
+        point_.EmitAt(depth + 1, StartVector(first, loads));
+        point_.StartCarries(sweep);
+      };
+      Repeat(NewVariable(row.start), lane_count_, row.stop, [&](LLVMValueRef first) {
+        start_vector(first, Lanes::Loads::kMasked);
+        carries.Save(point_.carries(), first);
+      });
+      const Range interior = WholeVectors(module_, kernel_, memory_, row, lane_count_);
+      ForEachLevel(sweep, [&](LLVMValueRef level) {
+        ForEachVector(row, interior, [&](LLVMValueRef first, Lanes::Loads loads) {
+          start_vector(first, loads);
+          carries.Restore(point_.carries(), first);
+          point_.EmitAt(depth + 2, level);
+          point_.UpdateCarries(sweep);
+          carries.Save(point_.carries(), first);
+          point_.EmitStores();
+        });
+      });
+    });
+  }
+
+  const Kernel& kernel_;
+  const int lane_count_;
+  const std::optional<int> vectors_in_a_row_;
+  const std::set<compiler::Value> edges_;
+  const std::set<compiler::Value> presence_tests_;
+  Module& module_;
+  LLVMBuilderRef builder_;
+  LLVMValueRef function_;
+  Streaming streaming_;
+  Memory memory_;
+  InstructionEmitter point_;
+  // The range of each parallel loop, and then that of the sweep.
+  std::vector<Range> ranges_;
+  // The part that needs no masks is either some of the columns, or a part of the vector loop's
+  // range.
+  std::optional<InnerColumns> inner_columns_;
+  Range interior_{};
+};
+
+}  // namespace
+
+void EmitKernel(const Kernel& kernel, const v1::Plan& plan, Module& module) {
+  KernelEmitter(kernel, plan, module).Emit();
+}
+
+}  // namespace stencild::backends::cpu

@@ -3,8 +3,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "absl/types/span.h"
+#include "backends/cuda/power_constants.h"
 #include "backends/gpu/operators.h"
-#include "backends/power_constants.h"
 
 namespace stencild::backends::cuda {
 namespace {

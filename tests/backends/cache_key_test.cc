@@ -174,8 +174,7 @@ TEST(Compile, GivesEqualBytesForEveryTargetAndKeepsNamesOutOfTheCode) {
     const std::string bytes = Unwrap(Compile(compilation));
     EXPECT_TRUE(Unwrap(Compile(compilation)) == bytes) << target;
     const v1::Artifact artifact = Unwrap(runtime::ParseArtifact(bytes));
-    EXPECT_THAT(artifact.code(),
-                HasSubstr(absl::StartsWith(target, "x86") ? "libmvec.so.1" : "libm.so.6"));
+    EXPECT_THAT(artifact.code(), HasSubstr("stencild_kernel_0"));
     EXPECT_THAT(artifact.code(), Not(HasSubstr("secret")));
   }
 }

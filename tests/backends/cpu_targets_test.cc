@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "backends/cpu/cpu.h"
 #include "gmock/gmock.h"
 #include "runtime/cpu/host.h"
@@ -45,7 +46,7 @@ Compiled Compile(const std::string& text, const std::string& target, const std::
 TEST(CpuTargets, Avx512UsesWholeRegistersAndMasks) {
   EXPECT_THAT(Compile(kMath, "x86-64-v4", "assembly").listing,
               AllOf(ContainsRegex("vfmadd[0-9]+pd[^\n]*%zmm"), ContainsRegex("%zmm[^\n]*\\{%k"),
-                    HasSubstr("_ZGVeN8v_exp"), HasSubstr("_ZGVeN16vv_powf")));
+                    HasSubstr("vscalefpd"), HasSubstr("vscalefps")));
 }
 
 TEST(CpuTargets, VectorsAreSpilledToAlignedAddresses) {
@@ -103,11 +104,19 @@ TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {
   }
 }
 
-TEST(CpuTargets, AArch64UsesVectorsButNoLibmvec) {
+TEST(CpuTargets, OnlyATargetWithoutFusedMultiplyAddNeedsLibmvec) {
+  for (const Target& target : kTargets) {
+    EXPECT_EQ(absl::StrContains(Compile(kMath, target.name, "llvm").code, "libmvec.so.1"),
+              !target.has_fused_multiply_add)
+        << target.name;
+  }
+}
+
+TEST(CpuTargets, AArch64ComputesMathFunctionsInVectors) {
   for (const char* target : {"armv8-a", "neoverse-v2"}) {
-    const Compiled compiled = Compile(kMath, target, "assembly");
+    const Compiled compiled = Compile("stencil f(x: f64[K]) { x = tanh(x); }", target, "assembly");
     EXPECT_THAT(compiled.listing, ContainsRegex("fmla\tv[0-9]+\\.2d"));
-    EXPECT_THAT(compiled.code, Not(HasSubstr("libmvec")));
+    EXPECT_THAT(compiled.code, Not(HasSubstr("libm")));
   }
 }
 

@@ -19,14 +19,6 @@ Doubles Waves(int size) {
   return values;
 }
 
-TEST(Cpu, GivesTheSinesOfTheScalarLibrary) {
-  Doubles x = Waves(1000);
-  Doubles y(x.size());
-  ASSERT_OK(RunProgram(ParseTest("stencil f(x: f64[K], y: f64[K]) { y = sin(x); }"), {},
-                       {View(x), View(y)}));
-  for (int i = 0; i < x.size(); ++i) ASSERT_EQ(y[i], std::sin(x[i]));
-}
-
 TEST(Cpu, GivesSinglePrecisionTheSameRoutinesInAKernelOfDoubles) {
   const Doubles waves = Waves(1000);
   std::vector<float> x(waves.begin(), waves.end());

@@ -14,10 +14,8 @@
 namespace stencild::emulation {
 namespace {
 
-constexpr backends::cpu::Target kWideOnAvx2 = {.name = "x86-64-v4-on-avx2",
-                                               .processor = "x86-64-v3",
-                                               .vector_bytes = 64,
-                                               .vector_math_bytes = 32};
+constexpr backends::cpu::Target kWideOnAvx2 = {
+    .name = "x86-64-v4-on-avx2", .processor = "x86-64-v3", .vector_bytes = 64};
 
 absl::StatusOr<v1::Artifact> CompileWide(const backends::Compilation& compilation) {
   v1::Artifact artifact;

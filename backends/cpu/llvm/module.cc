@@ -86,17 +86,43 @@ Module::~Module() {
   LLVMDisposeTargetMachine(machine_);
 }
 
-LLVMValueRef Module::BeginFunction(const std::string& symbol, int arity) {
-  std::vector<LLVMTypeRef> parameters(arity, PointerType());
-  function_ = LLVMAddFunction(
-      module_, symbol.c_str(),
-      LLVMFunctionType(LLVMVoidTypeInContext(context_), parameters.data(), arity, 0));
+void Module::Begin(const std::string& symbol, LLVMTypeRef result,
+                   std::vector<LLVMTypeRef> parameters) {
+  function_ = LLVMAddFunction(module_, symbol.c_str(),
+                              LLVMFunctionType(result, parameters.data(), parameters.size(), 0));
   AddAttribute(function_, "nounwind");
   // LLVM does not align the stack for spilled vectors by itself. Depending on the caller's stack,
   // they would then straddle cache lines.
   AddAttribute(function_, "alignstack", target().vector_bytes);
   MoveTo(NewBlock());
+}
+
+LLVMValueRef Module::BeginFunction(const std::string& symbol, int arity) {
+  Begin(symbol, LLVMVoidTypeInContext(context_), std::vector(arity, PointerType()));
   return function_;
+}
+
+LLVMValueRef Module::CallOutlined(
+    const std::string& name, std::vector<LLVMValueRef> arguments,
+    absl::FunctionRef<LLVMValueRef(absl::Span<const LLVMValueRef>)> body) {
+  LLVMValueRef callee = LLVMGetNamedFunction(module_, name.c_str());
+  if (callee == nullptr) {
+    LLVMValueRef caller = function_;
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(builder_);
+    std::vector<LLVMTypeRef> types(arguments.size());
+    std::ranges::transform(arguments, types.begin(), LLVMTypeOf);
+    Begin(name, types[0], types);
+    callee = function_;
+    LLVMSetLinkage(callee, LLVMInternalLinkage);
+    AddAttribute(callee, "willreturn");
+    AddAttribute(callee, "memory");
+    std::vector<LLVMValueRef> parameters(arguments.size());
+    LLVMGetParams(callee, parameters.data());
+    LLVMBuildRet(builder_, body(parameters));
+    function_ = caller;
+    MoveTo(here);
+  }
+  return Call(builder_, callee, arguments);
 }
 
 LLVMBasicBlockRef Module::NewBlock() {

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "backends/cpu/llvm/target.h"
@@ -33,6 +34,10 @@ class Module {
 
   // Starts an exported function that takes `arity` pointers, and moves the builder to its entry.
   LLVMValueRef BeginFunction(const std::string& symbol, int arity);
+  // Calls the module's own function `name`. If there is none yet, `body` first emits its code, from
+  // its parameters to the value that it returns. That value has the type of the first argument.
+  LLVMValueRef CallOutlined(const std::string& name, std::vector<LLVMValueRef> arguments,
+                            absl::FunctionRef<LLVMValueRef(absl::Span<const LLVMValueRef>)> body);
   LLVMBasicBlockRef NewBlock();
   void MoveTo(LLVMBasicBlockRef block) { LLVMPositionBuilderAtEnd(builder_, block); }
   // Allocates a local variable in the current function.
@@ -53,6 +58,8 @@ class Module {
   LLVMValueRef Subvector(LLVMValueRef vector, int first, int lanes);
   // Joins vectors into one. Requires: they have the same type, and their number is a power of two.
   LLVMValueRef Concatenate(absl::Span<const LLVMValueRef> vectors);
+  // Returns these lanes of the two vectors, where those of `b` are numbered after those of `a`.
+  LLVMValueRef Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<int>& lanes);
 
   // Loads the element `index` of an array that does not change during the call.
   LLVMValueRef LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index);
@@ -74,7 +81,7 @@ class Module {
   absl::StatusOr<std::string> Generate(LLVMCodeGenFileType form);
 
  private:
-  LLVMValueRef Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<int>& lanes);
+  void Begin(const std::string& symbol, LLVMTypeRef result, std::vector<LLVMTypeRef> parameters);
 
   const Target& target_;
   LLVMTargetMachineRef machine_;

@@ -18,8 +18,6 @@ struct Target {
   const char* processor;
   const char* features = "";
   int vector_bytes = 16;
-  // The size of the vectors that libmvec's routines take, or 0 to do without that library.
-  int vector_math_bytes = vector_bytes;
   bool has_rounding = true;
   bool has_fused_multiply_add = true;
   bool has_avx512 = false;
@@ -39,15 +37,8 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {.name = "x86-64-v2", .processor = "x86-64-v2", .has_fused_multiply_add = false},
     {.name = "x86-64-v3", .processor = "x86-64-v3", .vector_bytes = 32},
     {.name = "x86-64-v4", .processor = "x86-64-v4", .vector_bytes = 64, .has_avx512 = true},
-    // On AArch64, only a recent glibc has a libmvec.
-    {.name = "armv8-a",
-     .architecture = Architecture::kAArch64,
-     .processor = "generic",
-     .vector_math_bytes = 0},
-    {.name = "neoverse-v2",
-     .architecture = Architecture::kAArch64,
-     .processor = "neoverse-v2",
-     .vector_math_bytes = 0},
+    {.name = "armv8-a", .architecture = Architecture::kAArch64, .processor = "generic"},
+    {.name = "neoverse-v2", .architecture = Architecture::kAArch64, .processor = "neoverse-v2"},
 });
 
 }  // namespace stencild::backends::cpu

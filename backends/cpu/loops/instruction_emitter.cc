@@ -304,8 +304,11 @@ LLVMValueRef InstructionEmitter::EmitInstruction(Value value) {
     case InstructionKind::kApply:
       break;
   }
+  const bool runs_often =
+      emitted_.depths[value] == kernel_.depth() && emitted_.lanes.loads != Lanes::Loads::kMasked;
   return EmitOperator(module_, instruction.op, kernel_.instructions[instruction.operands[0]].type,
-                      instruction.type, Operands(instruction.operands));
+                      instruction.type, Operands(instruction.operands),
+                      runs_often ? Placement::kInline : Placement::kCall);
 }
 
 LLVMValueRef InstructionEmitter::FromBits(LLVMValueRef bits, ScalarType type) {

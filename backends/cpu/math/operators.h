@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/llvm/module.h"
+#include "backends/cpu/math/functions.h"
 #include "stencild/base/operator.h"
 
 namespace stencild::backends::cpu {
@@ -12,7 +13,8 @@ namespace stencild::backends::cpu {
 //
 // Requires: the operands have equally many lanes, a power of two. They may fill several registers.
 LLVMValueRef EmitOperator(Module& module, Operator op, ScalarType operand_type,
-                          ScalarType result_type, const std::vector<LLVMValueRef>& operands);
+                          ScalarType result_type, const std::vector<LLVMValueRef>& operands,
+                          Placement placement);
 
 }  // namespace stencild::backends::cpu
 

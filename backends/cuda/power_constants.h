@@ -1,11 +1,11 @@
-// The constants with which the CPU and CUDA backends compute powers of f64.
+// The constants with which the CUDA backend computes powers of f64.
 
-#ifndef STENCILD_BACKENDS_POWER_CONSTANTS_H_
-#define STENCILD_BACKENDS_POWER_CONSTANTS_H_
+#ifndef STENCILD_BACKENDS_CUDA_POWER_CONSTANTS_H_
+#define STENCILD_BACKENDS_CUDA_POWER_CONSTANTS_H_
 
 #include <array>
 
-namespace stencild::backends {
+namespace stencild::backends::cuda {
 
 // The first part of log(2) has so few digits that its products with exponents are exact.
 inline constexpr double kLog2 = 0x1.62e42fefa38p-1;
@@ -29,6 +29,6 @@ inline constexpr std::array kCoefficientsOfExp = {2.0914707069612355e-9,
                                                   0.1666666666666667,
                                                   0.5};
 
-}  // namespace stencild::backends
+}  // namespace stencild::backends::cuda
 
-#endif  // STENCILD_BACKENDS_POWER_CONSTANTS_H_
+#endif  // STENCILD_BACKENDS_CUDA_POWER_CONSTANTS_H_

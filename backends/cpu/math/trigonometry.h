@@ -1,0 +1,22 @@
+// The trigonometric functions and their inverses.
+
+#ifndef STENCILD_BACKENDS_CPU_MATH_TRIGONOMETRY_H_
+#define STENCILD_BACKENDS_CPU_MATH_TRIGONOMETRY_H_
+
+#include "backends/cpu/math/real.h"
+
+namespace stencild::backends::cpu {
+
+// Models compute their geometry from differences of nearby sines and cosines, so these two carry
+// extra bits until the last rounding.
+Approximation Sin(Real x);
+Approximation Cos(Real x);
+
+Approximation Tan(Real x);
+Approximation Asin(Real x);
+Approximation Acos(Real x);
+Approximation Atan(Real x);
+
+}  // namespace stencild::backends::cpu
+
+#endif  // STENCILD_BACKENDS_CPU_MATH_TRIGONOMETRY_H_

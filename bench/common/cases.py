@@ -45,8 +45,9 @@ class Case:
         allocator: Any,
         realistic_masks: bool = False,
         xp: Any = np,
+        icosahedral: bool = False,
     ) -> None:
-        self._grid = Grid(cells, levels, realistic_masks, xp)
+        self._grid = Grid(cells, levels, realistic_masks, xp, icosahedral)
         self._allocator = allocator
         self.offset_provider = {} if is_cartesian(program) else self._connect()
 

@@ -1,4 +1,6 @@
-"""A periodic triangular mesh with ICON's neighbour tables. No neighbour is missing on a torus."""
+"""Triangular meshes with ICON's neighbour tables. No neighbour is missing in either."""
+
+import itertools
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,8 +8,8 @@ from numpy.typing import NDArray
 type Table = NDArray[np.int64]
 
 
-def tables(n: int) -> dict[str, Table]:
-    """Return the tables of a mesh of n by n rhombi, which are numbered row by row.
+def torus(n: int) -> dict[str, Table]:
+    """Return the tables of a periodic mesh of n by n rhombi, which are numbered row by row.
 
     The mesh has n² vertices, 2n² cells and 3n² edges.
     """
@@ -20,6 +22,20 @@ def tables(n: int) -> dict[str, Table]:
     e2v = _interleave([here, right], [here, up], [right, up])
     c2v = _interleave([here, right, up], [right, across, up])
     c2e = _interleave([3 * here, 3 * here + 2, 3 * here + 1], [3 * right + 1, 3 * up, 3 * here + 2])
+    return _all_tables(e2v, c2v, c2e)
+
+
+def icosahedral(cells: int) -> dict[str, Table]:
+    """Return the tables of ICON's smallest R2 grid with that many cells, in its own numbering."""
+    # The import is local because only `make bench` installs the generator.
+    import grid_generator
+
+    bisections = next(n for n in itertools.count() if 80 * 4**n >= cells)
+    grid = grid_generator.generate_grid(f"R2B{bisections}", optimize_global=False)
+    return _all_tables(grid.edges, grid.cells, grid.cell_edges)
+
+
+def _all_tables(e2v: Table, c2v: Table, c2e: Table) -> dict[str, Table]:
     e2c = _invert(c2e, 2)
     c2e2c, e2c2e = _without_self(e2c[c2e]), _without_self(c2e[e2c])
     opposite = c2v[e2c].sum(axis=2) - e2v.sum(axis=1, keepdims=True)
@@ -44,7 +60,11 @@ def _interleave(*rows: list[Table]) -> Table:
 
 
 def _invert(table: Table, width: int) -> Table:
-    return np.asarray(np.argsort(table.ravel(), kind="stable") // table.shape[1]).reshape(-1, width)
+    """Return the rows that name each entry. A pentagon repeats its last one, as in ICON4Py."""
+    rows = np.argsort(table.ravel(), kind="stable") // table.shape[1]
+    counts = np.bincount(table.ravel())[:, None]
+    starts = counts.cumsum(axis=0) - counts
+    return np.asarray(rows[starts + np.minimum(np.arange(width), counts - 1)])
 
 
 def _without_self(two_hops: Table) -> Table:

@@ -27,6 +27,9 @@ PROGRAMS = {
     "graupel": f"{MUPHYS}.implementations.graupel:graupel_run",
 }
 
+# These programs read through neighbour tables.
+ON_MESH = PROGRAMS.keys() - {"laplacian", "hdiff", "satad", "graupel"}
+
 # These programs are reported, but count towards no mean. gtfn and DaCe compile them only with
 # --peers-on-all.
 EXCLUDED_FROM_MEANS = {"graupel"}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.common import torus_mesh
+from bench.common import meshes
 
 _HALO = 2
 _FLAGS_ON = {"apply_zdiffusion_t", "at_first_substep", "enable_masking"}
@@ -26,9 +26,10 @@ _MASKS = {"zd_diffcoef": _STEEP_TERRAIN, "pg_exdist": _STEEP_TERRAIN, "q_in": _C
 _DRY_AIR = {"q_in.v": 1e-3}
 
 
-@functools.lru_cache(maxsize=1)
-def _tables(n: int) -> dict[str, NDArray[np.int32]]:
-    return {name: table.astype(np.int32) for name, table in torus_mesh.tables(n).items()}
+@functools.lru_cache(maxsize=2)
+def _tables(n: int, icosahedral: bool) -> dict[str, NDArray[np.int32]]:
+    tables = meshes.icosahedral(2 * n * n) if icosahedral else meshes.torus(n)
+    return {name: table.astype(np.int32) for name, table in tables.items()}
 
 
 class Grid:
@@ -36,10 +37,17 @@ class Grid:
 
     Without `realistic_masks`, every point has steep terrain and clouds, which is the most work.
     `xp` is NumPy, or CuPy to draw the fields on a GPU, which is far faster for large ones.
+    An icosahedral mesh may be larger than the torus, but the programs get the same bounds on both,
+    so that the peers need to compile them only once.
     """
 
     def __init__(
-        self, cells: int, levels: int, realistic_masks: bool = False, xp: Any = np
+        self,
+        cells: int,
+        levels: int,
+        realistic_masks: bool = False,
+        xp: Any = np,
+        icosahedral: bool = False,
     ) -> None:
         self.levels = levels
         self._masks = _MASKS if realistic_masks else {}
@@ -47,12 +55,13 @@ class Grid:
         self._random = xp.random.default_rng(0)
         self._side = max(3, math.isqrt(cells))
         n = max(3, math.isqrt(cells // 2))
-        self.tables = _tables(n)
+        self.tables = _tables(n, icosahedral)
+        self._ends = {"Vertex": n * n, "Cell": 2 * n * n, "Edge": 3 * n * n}
         # The size of each dimension, by the name that ICON4Py gives it.
         self.sizes = {
-            "Vertex": n * n,
-            "Cell": 2 * n * n,
-            "Edge": 3 * n * n,
+            "Vertex": len(self.tables["V2E"]),
+            "Cell": len(self.tables["C2E"]),
+            "Edge": len(self.tables["E2V"]),
             "K": levels + 1,
             "I": self._side + 2 * _HALO,
             "J": self._side + 2 * _HALO,
@@ -79,7 +88,8 @@ class Grid:
             "vertical_end": k,
             "vertical_end_index_model_surface": k + 1,
         }
-        return dtype(known.get(name, 0 if "start" in name else self.sizes[horizontal]))
+        end = (self.sizes | self._ends)[horizontal]
+        return dtype(known.get(name, 0 if "start" in name else end))
 
     def field(self, name: str, dtype: Any, dimensions: Sequence[str]) -> NDArray[Any]:
         shape = tuple(self.sizes[each] for each in dimensions)

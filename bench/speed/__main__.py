@@ -23,6 +23,7 @@ from bench.speed.findings import Findings, paragraph, targets_table
 # environment on import, and main() must set that first.
 PARTS = {
     "cpu": "bench.speed.cpu.compare_programs",
+    "numpy": "bench.speed.one_liners.compare_numpy",
     "hit": "bench.speed.cache_hit",
     "call": "bench.speed.warm_call",
     "sharing": "bench.speed.shared_binaries",

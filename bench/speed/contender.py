@@ -49,8 +49,12 @@ class Contender:
     # "default" uses the backend's own allocator. "vertical" uses stencild's, whose levels are
     # contiguous. "horizontal" uses the peers', whose first horizontal dimension is contiguous.
     layout: str
+    # Whether the program computes in f32, and not in f64.
+    single: bool = False
 
     def __str__(self) -> str:
+        if self.single:
+            return f"{self.backend}, f32"
         return self.backend if self.layout == "default" else f"{self.backend}, {self.layout}"
 
     @property
@@ -59,7 +63,9 @@ class Contender:
 
     def environment(self) -> dict[str, str]:
         """Return the environment variables that only this contender's process needs."""
-        return peer_cache.environment(self.backend) if self.is_peer else {}
+        if self.is_peer:
+            return peer_cache.environment(self.backend)
+        return {"FLOAT_PRECISION": "single"} if self.single else {}
 
     def warm_up(self) -> None:
         """Do the one-time work before any timing: start the daemon, or set up a build cache."""
@@ -67,9 +73,9 @@ class Contender:
         self._prepare(cartesian_programs.warm_up, cells=9, levels=2)
         self.start()
 
-    def prepare(self, program: str, cells: int, levels: int) -> None:
+    def prepare(self, program: str, cells: int, levels: int, icosahedral: bool = False) -> None:
         """Import `program` and make its arguments. The methods below then work on it."""
-        self._prepare(cases.load(program), cells, levels)
+        self._prepare(cases.load(program), cells, levels, icosahedral)
 
     def start(self) -> FirstResult:
         """Compile the program and call it once."""
@@ -106,10 +112,10 @@ class Contender:
         by_layout = {"vertical": stencild.gt4py.cpu, "horizontal": gtfn.run_gtfn}
         return by_layout.get(self.layout, backend)
 
-    def _prepare(self, program: Any, cells: int, levels: int) -> None:
+    def _prepare(self, program: Any, cells: int, levels: int, icosahedral: bool = False) -> None:
         _work.clear()
         backend = self._make_backend(program)
-        case = cases.Case(program, cells, levels, self.allocator(backend))
+        case = cases.Case(program, cells, levels, self.allocator(backend), icosahedral=icosahedral)
         _work[self] = _Work(program, backend, case)
 
     def _make_backend(self, program: Any) -> Any:
@@ -123,6 +129,7 @@ class Contender:
 
 OURS = Contender("stencild", "default")
 OURS_HORIZONTAL = Contender("stencild", "horizontal")
+OURS_SINGLE = Contender("stencild", "default", single=True)
 
 # The program and the arguments that were last prepared in this process.
 _work: dict[Contender, _Work] = {}

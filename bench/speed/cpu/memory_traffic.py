@@ -1,11 +1,11 @@
-"""Estimates the least memory traffic of a program: each field that it touches, once and in full.
+"""Estimates the least memory traffic of a program: each element that it touches, once.
 
-The touched fields are found by experiment on a small grid. A level of a field is touched if the
-program writes it, or if changing its values changes the results.
+The elements are found by experiment on a small grid. An index along one axis of a field is touched
+if the program writes there, or if changing the values there changes the results.
 """
 
+import functools
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,33 +15,33 @@ import stencild.gt4py
 from bench.common import cases
 from bench.common.seeded_arguments import Grid
 
-# A field that is touched on at most this many levels, such as only at the surface, does not count.
-FEW_LEVELS = 3
-
 
 def minimum_bytes(name: str, cells: int, levels: int) -> int:
     sizes = Grid(cells, levels).sizes
     return sum(
-        field.ndarray.itemsize * math.prod(sizes[each.value] for each in field.domain.dims)
-        for field in touched_fields(name, levels).values()
+        itemsize * math.prod(sizes[dimension] - count for dimension, count in untouched.items())
+        for itemsize, untouched in touched_fields(name, levels).values()
     )
 
 
-def touched_fields(name: str, levels: int) -> dict[str, Any]:
-    """Return the fields that the program touches, by their names, on a small grid."""
+@functools.cache
+def touched_fields(name: str, levels: int) -> dict[str, tuple[int, dict[str, int]]]:
+    """Return each touched field's item size, and how many indices of each dimension it leaves out.
+
+    Those are levels, slots or a halo, and so their number does not grow with the grid.
+    """
     trial = _Trial(cases.load(name), levels)
     touched = {}
     for key, field in trial.case.fields.items():
-        parts = list(_levels([each.value for each in field.domain.dims], levels))
-        few = min(FEW_LEVELS, len(parts) // 2)
-        if sum(trial.touches(key, part) for part in parts) > few:
-            touched[key] = field
+        if not trial.touches(key, ()):
+            continue
+        untouched = {}
+        for axis, dimension in enumerate(field.domain.dims):
+            indices = range(field.ndarray.shape[axis])
+            parts = ((*[slice(None)] * axis, slice(i, i + 1)) for i in indices)
+            untouched[dimension.value] = sum(not trial.touches(key, part) for part in parts)
+        touched[key] = field.ndarray.itemsize, untouched
     return touched
-
-
-def _levels(dimensions: list[str], levels: int) -> Iterator[tuple[slice, ...]]:
-    for k in range(levels + 1 if "K" in dimensions else 1):
-        yield tuple(slice(k, k + 1) if each == "K" else slice(None) for each in dimensions)
 
 
 class _Trial:

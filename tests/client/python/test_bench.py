@@ -13,7 +13,8 @@ from bench.common.verdicts import relative_error as error
 from bench.speed import peer_cache
 from bench.speed.cache_hit import PhaseClock
 from bench.speed.contender import OURS, OURS_HORIZONTAL, Contender
-from bench.speed.cpu import chart, memory_traffic, report
+from bench.speed.cpu import chart, memory_traffic, report, targets
+from bench.speed.cpu.rows import Row
 from bench.speed.model import compare_model
 from bench.speed.peer_cache import Cold
 from bench.speed.scaling.growth_target import judge_growth
@@ -27,21 +28,21 @@ def without_matplotlib(monkeypatch):
     monkeypatch.setattr(chart, "bars", lambda programs, panels: "<svg/>")
 
 
-def row(ours=(1,), horizontal=(2,), peer=(4,), peer_vertical=(3,), **changes):
+def row(ours=(1,), horizontal=(2,), peer=(6,), peer_vertical=(4,), **changes):
     """Return one program's figures. With the default arguments, they meet every target."""
     seconds = {OURS: ours, OURS_HORIZONTAL: horizontal, PEER: peer, PEER_VERTICAL: peer_vertical}
     cold = {OURS: Cold(1), PEER: Cold(60, "2020-02-20")}
-    return dataclasses.replace(report.Row(cold, seconds, [100], 70, 0, 0), **changes)
+    return dataclasses.replace(Row(cold, seconds, [100], 90, 0, 0), **changes)
 
 
 def missed(**rows):
-    return [target.goal for target in report.findings(rows).targets if not target.met]
+    return [target.goal for target in report.findings(rows, {}).targets if not target.met]
 
 
 def test_run_time_is_set_against_the_best_layout_and_horizontal_arrays_against_their_own():
     assert missed(hdiff=row()) == []
-    assert missed(hdiff=row(peer_vertical=[2])) == ["run time 2.5x faster than the best peer"]
-    assert missed(hdiff=row(peer=[2.9])) == ["horizontal-contiguous arrays 1.5x faster"]
+    assert missed(hdiff=row(peer_vertical=[2])) == ["run time 3.6x faster than the best peer"]
+    assert missed(hdiff=row(peer=[5])) == ["horizontal-contiguous arrays 2.6x faster"]
 
 
 def test_noise_is_an_overlap_of_quartiles():
@@ -52,15 +53,18 @@ def test_noise_is_an_overlap_of_quartiles():
 def test_graupel_counts_towards_no_mean_and_satad_not_towards_the_bandwidth():
     assert missed(hdiff=row(), graupel=row(ours=[99]), satad=row(minimum_bytes=1)) == []
     assert missed(hdiff=row(), nabla4=row(minimum_bytes=1)) == [
-        "memory-bound programs at 60% of the STREAM triad"
+        "memory-bound programs at 80% of the STREAM triad",
+        "each of those at 65%",
     ]
 
 
 def test_results_may_differ_more_only_where_the_peers_do():
-    assert report.findings({"hdiff": row(error=3e-11, peers_error=2e-11)}).right
-    assert not report.findings({"hdiff": row(error=5e-11, peers_error=2e-11)}).right
-    assert not report.findings({"hdiff": row(error=0.1, peers_error=0.1)}).right
-    assert not report.findings({"hdiff": row(error=2e-12), "satad": row(peers_error=1e-10)}).right
+    assert report.findings({"hdiff": row(error=3e-11, peers_error=2e-11)}, {}).right
+    assert not report.findings({"hdiff": row(error=5e-11, peers_error=2e-11)}, {}).right
+    assert not report.findings({"hdiff": row(error=0.1, peers_error=0.1)}, {}).right
+    assert not report.findings(
+        {"hdiff": row(error=2e-12), "satad": row(peers_error=1e-10)}, {}
+    ).right
 
 
 def test_a_nan_or_a_missing_output_never_agrees():
@@ -77,13 +81,13 @@ def test_the_first_cold_time_is_kept_and_shown_with_its_day(tmp_path, monkeypatc
     again = peer_cache.cold_seconds("peer", "work", 1)
     assert again.seconds == 60
     assert again.kept_from
-    assert "60.0 (kept, 2020-02-20)" in "".join(report.findings({"hdiff": row()}).blocks)
+    assert "60.0 (kept, 2020-02-20)" in "".join(report.findings({"hdiff": row()}, {}).blocks)
 
 
 def test_the_models_memory_is_judged_with_the_daemon_too():
     ours, theirs = compare_model.Run(1, [1], 900), compare_model.Run(2, [2], 1000)
-    targets = compare_model.judge(ours, 200, theirs, 0)
-    assert [each.figure for each in targets if not each.met] == ["1100 against 1000 MiB"]
+    judged = compare_model.judge(ours, 200, theirs, 0)
+    assert [each.figure for each in judged if not each.met] == ["1100 against 1000 MiB"]
 
 
 def test_growth_is_judged_by_the_worst_case():
@@ -113,11 +117,23 @@ def test_both_sides_get_the_same_horizontal_contiguous_arrays(name, compilations
     assert compilations() == ahead
 
 
-def test_fields_that_are_unused_or_touched_on_three_levels_move_no_bytes():
+def test_only_the_fields_levels_and_columns_that_are_touched_move_bytes():
     fields = cases.Case(cases.load("implicit_solver"), 18, 32, None).arrays.keys()
-    touched = memory_traffic.touched_fields("implicit_solver", 32).keys()
-    assert fields - touched == {"rho_iau_increment", "exner_iau_increment", "wgtfacq_c"}
-    assert memory_traffic.minimum_bytes("laplacian", 100, 7) == 2 * 14 * 14 * 8 * 8
+    touched = memory_traffic.touched_fields("implicit_solver", 32)
+    assert fields - touched.keys() == {"rho_iau_increment", "exner_iau_increment"}
+    assert touched["wgtfacq_c"] == (8, {"Cell": 0, "K": 30})
+    assert memory_traffic.minimum_bytes("laplacian", 100, 7) == (12 * 12 + 10 * 10) * 7 * 8
+
+
+def test_the_icosahedral_mesh_is_judged_against_the_same_programs_on_the_torus():
+    torus = {"nabla4": row(), "hdiff": row(ours=[0.1])}
+
+    def verdicts(**changes):
+        return [each.met for each in targets.against_torus(torus, {"nabla4": row(**changes)})]
+
+    assert verdicts(ours=[1.2]) == [True, True, True]
+    assert verdicts(ours=[1.3]) == [False, False, True]
+    assert verdicts(horizontal=[2.6]) == [True, True, False]
 
 
 @pytest.mark.parametrize("shape", SHAPES.values())

@@ -1,0 +1,1 @@
+"""The part `numpy`: programs of one line, beside NumPy on one thread."""

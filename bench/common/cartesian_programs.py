@@ -6,24 +6,23 @@
 import gt4py.next as gtx
 from gt4py.next import where
 from icon4py.model.common.dimension import KDim as K
-from icon4py.model.common.type_alias import wpfloat
 
 I = gtx.Dimension("I")
 J = gtx.Dimension("J")
-Field = gtx.Field[gtx.Dims[I, J, K], wpfloat]
+Field = gtx.Field[gtx.Dims[I, J, K], gtx.float64]
 
 
 @gtx.field_operator
 def _laplacian(f: Field) -> Field:
-    return wpfloat(4.0) * f - (f(I + 1) + f(I - 1) + f(J + 1) + f(J - 1))
+    return 4.0 * f - (f(I + 1) + f(I - 1) + f(J + 1) + f(J - 1))
 
 
 @gtx.field_operator
 def _hdiff(f: Field, coeff: Field) -> Field:
     lap = _laplacian(f)
     fx, fy = lap(I + 1) - lap, lap(J + 1) - lap
-    fx = where(fx * (f(I + 1) - f) > wpfloat(0.0), wpfloat(0.0), fx)
-    fy = where(fy * (f(J + 1) - f) > wpfloat(0.0), wpfloat(0.0), fy)
+    fx = where(fx * (f(I + 1) - f) > 0.0, 0.0, fx)
+    fy = where(fy * (f(J + 1) - f) > 0.0, 0.0, fy)
     return f - coeff * (fx - fx(I - 1) + fy - fy(J - 1))
 
 

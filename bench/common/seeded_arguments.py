@@ -38,7 +38,7 @@ class Grid:
     Without `realistic_masks`, every point has steep terrain and clouds, which is the most work.
     `xp` is NumPy, or CuPy to draw the fields on a GPU, which is far faster for large ones.
     An icosahedral mesh may be larger than the torus, but the programs get the same bounds on both,
-    so that the peers need to compile them only once.
+    and so do the same work.
     """
 
     def __init__(

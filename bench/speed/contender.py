@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 import stencild.gt4py
 from bench.common import cartesian_programs, cases, peers
+from bench.common.single_precision import SingleCase
 from bench.speed import peer_cache
 from bench.speed.turns import take_turn
 
@@ -63,9 +64,7 @@ class Contender:
 
     def environment(self) -> dict[str, str]:
         """Return the environment variables that only this contender's process needs."""
-        if self.is_peer:
-            return peer_cache.environment(self.backend)
-        return {"FLOAT_PRECISION": "single"} if self.single else {}
+        return peer_cache.environment(self.backend) if self.is_peer else {}
 
     def warm_up(self) -> None:
         """Do the one-time work before any timing: start the daemon, or set up a build cache."""
@@ -115,7 +114,8 @@ class Contender:
     def _prepare(self, program: Any, cells: int, levels: int, icosahedral: bool = False) -> None:
         _work.clear()
         backend = self._make_backend(program)
-        case = cases.Case(program, cells, levels, self.allocator(backend), icosahedral=icosahedral)
+        kind = SingleCase if self.single else cases.Case
+        case = kind(program, cells, levels, self.allocator(backend), icosahedral=icosahedral)
         _work[self] = _Work(program, backend, case)
 
     def _make_backend(self, program: Any) -> Any:

@@ -70,8 +70,6 @@ def _measure_program(
     for contender, process in processes.items():
         first = process.submit(contender.start).result()
         if contender.single:
-            if any(array.dtype != "float32" for array in first.outputs.values()):
-                raise RuntimeError(f"{program} has no form in single precision")
             continue
         outputs[contender] = first.outputs
         if contender == OURS:

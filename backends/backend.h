@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/tuning.h"
 #include "base/values/layout.h"
 #include "compiler/trace.h"
 #include "stencild/ir/program.h"
@@ -25,6 +26,8 @@ struct Backend {
   std::string name;
   // The dimension that is taken to be contiguous if a variant gives no layout.
   Contiguous default_layout = Contiguous::kVertical;
+  // Which knobs of a tuning it has.
+  Hardware hardware = Hardware::kCpu;
   // Whether a variant may set `simd_attribute`.
   bool takes_simd_attribute = false;
   // Returns an error if this backend cannot use the variant's work group or SIMD width. It needs no

@@ -156,6 +156,8 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
   Compilation compilation{.variant = variant};
   compilation.variant.set_abi_version(kAbiVersion);
   RETURN_IF_ERROR(CheckLaunchOptions(*backend, variant));
+  ASSIGN_OR_RETURN(const Tuning tuning, ParseTuning(variant.tuning(), backend->hardware));
+  compilation.variant.set_tuning(tuning == Tuning() ? "" : ToString(tuning));
   ASSIGN_OR_RETURN(const Toolchain toolchain, backend->toolchain());
   ASSIGN_OR_RETURN(*compilation.variant.mutable_target(),
                    ChooseTarget(*backend, toolchain, variant.target()));

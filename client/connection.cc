@@ -23,11 +23,6 @@ constexpr absl::Duration kQueuePatience = absl::Minutes(10);
 
 constexpr std::chrono::milliseconds kTimeBetweenInterruptChecks(50);
 
-bool IsInterrupted() {
-  const auto check = interrupt_check.load();
-  return check != nullptr && check();
-}
-
 absl::Status Interruption() { return absl::CancelledError("the compilation was interrupted"); }
 
 // Makes the Compile RPC, and cancels it if `interrupt_check` asks for that.
@@ -85,6 +80,13 @@ std::string Connection::address() const { return caller_->address().ToString(); 
 absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
                                                    const v1::Variant& variant,
                                                    const std::string& stage) {
+  ASSIGN_OR_RETURN(const v1::CompileResponse response, Request(program, variant, stage));
+  return CompileReceipt{response.key(), response.digest(), response.cache_hit()};
+}
+
+absl::StatusOr<v1::CompileResponse> Connection::Request(const v1::Program& program,
+                                                        const v1::Variant& variant,
+                                                        const std::string& stage) {
   v1::CompileRequest request;
   *request.mutable_program() = program;
   *request.mutable_variant() = variant;
@@ -105,12 +107,12 @@ absl::StatusOr<CompileReceipt> Connection::Compile(const v1::Program& program,
     RETURN_IF_ERROR(status);
     return response;
   };
-  ASSIGN_OR_RETURN(const v1::CompileResponse response,
+  ASSIGN_OR_RETURN(v1::CompileResponse response,
                    RetryWhileQueueFull(absl::Now() + kQueuePatience, compile));
   if (!response.notice().empty() && !has_given_notice_.exchange(true)) {
     std::fprintf(stderr, "stencild: %s\n", Printable(response.notice()).c_str());
   }
-  return CompileReceipt{response.key(), response.digest(), response.cache_hit()};
+  return response;
 }
 
 absl::StatusOr<std::string> Connection::Fetch(const std::string& digest) {

@@ -9,6 +9,11 @@ namespace stencild {
 // the compilation is cancelled. The Python package sets it, so that Ctrl-C works.
 inline std::atomic<bool (*)()> interrupt_check = nullptr;
 
+inline bool IsInterrupted() {
+  const auto check = interrupt_check.load();
+  return check != nullptr && check();
+}
+
 }  // namespace stencild
 
 #endif  // STENCILD_CLIENT_INTERRUPT_CHECK_H_

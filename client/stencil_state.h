@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/os/fork_safe_mutex.h"
@@ -23,11 +24,24 @@ struct Stencil::State {
     std::unique_ptr<runtime::Executable> executable;
   };
 
-  // Returns the code for the layout of `arguments`, and compiles it if necessary. Requires: they
-  // come from Bind().
-  absl::StatusOr<const Code*> CodeFor(absl::Span<const Argument> arguments);
+  // The schedules for one layout.
+  struct Schedules {
+    v1::Variant variant;
+    Code untuned;
+    // The winners for this device, by size class. One without an executable is the default. A
+    // winner is never changed or removed. Only tuning adds one after Load(), and it holds the mutex
+    // then.
+    std::map<int, Code> winners;
+  };
 
-  // Requires: `code` comes from CodeFor(arguments).
+  // Compiles and loads a variant, and those of its winners that suit this device.
+  absl::StatusOr<std::pair<CompileReceipt, Schedules>> Load(const v1::Variant& variant);
+
+  // Returns the code for the layout and the size of `arguments`. It compiles and tunes that if
+  // necessary. Requires: they come from Bind().
+  absl::StatusOr<const Code*> CodeFor(absl::Span<const Argument> arguments, Stream stream);
+
+  // Requires: `code` comes from CodeFor().
   absl::Status Run(const Code& code, absl::Span<const Argument> arguments, Stream stream) const;
   profile::Binary Describe(const Code& code) const;
 
@@ -37,14 +51,19 @@ struct Stencil::State {
   std::vector<ParameterId> outputs;
   CompileReceipt receipt;
 
-  // The variant that `receipt` and `preferred` belong to.
-  v1::Variant variant;
-  Code preferred;
+  // The layout that `receipt` belongs to.
+  Schedules preferred;
   std::optional<ir::Program> interpreted;
 
   ForkSafeMutex mutex;
-  // The code for other layouts, by serialised variant.
-  std::map<std::string, Code> others ABSL_GUARDED_BY(mutex);
+  // The other layouts, by serialised variant.
+  std::map<std::string, Schedules> others ABSL_GUARDED_BY(mutex);
+
+ private:
+  absl::StatusOr<Schedules*> SchedulesFor(absl::Span<const Argument> arguments);
+  Code LoadWinner(const v1::Variant& variant, const std::string& tuning) const;
+  absl::StatusOr<Code> Tune(const v1::Variant& variant, absl::Span<const Argument> arguments,
+                            Stream stream) const;
 };
 
 }  // namespace stencild

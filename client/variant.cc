@@ -12,6 +12,7 @@ v1::Variant CodeOptions(const CompileOptions& options) {
   variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
   variant.set_check_reads(options.check_reads);
   variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
+  variant.set_tuning(options.tuning);
   variant.set_simd_width(options.simd_width);
   variant.set_simd_attribute(options.simd_attribute);
   return variant;

@@ -43,8 +43,8 @@ absl::StatusOr<LoopProgram> ToLoops(ir::Program program, v1::Plan faults, const 
     trace.Note("contract", [&] { return Print(products); });
   }
   const LoopOrder order(program.signature, layout, machine);
-  const Schedule schedule =
-      Fuse(program, domains, products, options.fusion, machine, order.LevelsAreContiguous());
+  const Schedule schedule = Fuse(program, domains, products, options.fusion, options.tuning,
+                                 machine, order.LevelsAreContiguous());
   trace.Note("fuse", [&] { return Print(program, schedule); });
 
   ASSIGN_OR_RETURN(LoopProgram loops, Lower(program, domains, products, schedule, layout, machine));
@@ -63,7 +63,7 @@ absl::StatusOr<LoopProgram> ToLoops(ir::Program program, v1::Plan faults, const 
     RETURN_IF_ERROR(finish("merge"));
   }
   if (machine.gathers_lane_by_lane) {
-    loops = SinkLevels(std::move(loops), program.signature);
+    loops = SinkLevels(std::move(loops), program.signature, options.tuning);
     RETURN_IF_ERROR(finish("sink"));
   }
   if (machine.skips_unneeded_work) {
@@ -71,7 +71,7 @@ absl::StatusOr<LoopProgram> ToLoops(ir::Program program, v1::Plan faults, const 
     RETURN_IF_ERROR(finish("branch"));
   }
   if (machine.runs_column_groups) {
-    loops = GroupColumns(std::move(loops), program.signature, order);
+    loops = GroupColumns(std::move(loops), program.signature, order, options.tuning);
     RETURN_IF_ERROR(finish("group"));
   }
   return loops;
@@ -101,7 +101,8 @@ Options OptionsOf(const v1::Variant& variant, const Machine& machine) {
   return {.layout = {variant.layout().begin(), variant.layout().end()},
           .check_reads = variant.check_reads(),
           .fused_multiply_add = !variant.disable_fused_multiply_add(),
-          .machine = machine};
+          .machine = machine,
+          .tuning = ParseTuning(variant.tuning()).value()};
 }
 
 absl::StatusOr<LoopProgram> RunPasses(const ir::Program& program, const Options& options,

@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/tuning.h"
 #include "base/values/layout.h"
 #include "compiler/graph/schedule.h"
 #include "compiler/loops/loops.h"
@@ -39,6 +40,7 @@ struct Options {
   bool check_reads = false;
   bool fused_multiply_add = false;
   Machine machine = kCpuMachine;
+  Tuning tuning;
   FusionLimits fusion;
   // The highest register pressure that merging may give a kernel.
   int register_budget = std::numeric_limits<int>::max();
@@ -51,7 +53,8 @@ struct CompiledProgram {
   std::vector<Kernel> kernels;
 };
 
-// Returns the options that `variant` asks for. Requires: its layout has been filled in.
+// Returns the options that `variant` asks for. Requires: its layout has been filled in, and its
+// tuning is valid.
 Options OptionsOf(const v1::Variant& variant, const Machine& machine);
 
 // Runs the passes in order, and verifies the loop IR after each pass that makes or changes it.

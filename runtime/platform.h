@@ -49,6 +49,9 @@ struct DeviceAccess {
   absl::StatusOr<std::vector<DeviceDescription>> (*list)() = nullptr;
   // Opens the device with `ordinal`, or without one the device that a call would use by default.
   absl::StatusOr<const GpuDevice*> (*open)(std::optional<int> ordinal) = nullptr;
+  // Opens the device on which a call with these arguments runs.
+  absl::StatusOr<const GpuDevice*> (*open_for_call)(const Signature&, absl::Span<const Argument>,
+                                                    Stream) = nullptr;
 };
 
 struct Platform {
@@ -65,6 +68,9 @@ struct Platform {
 
   // Returns the target that suits this host. It is null if the backend has only one target.
   absl::StatusOr<std::string> (*default_target)() = nullptr;
+  // Returns the description of the device that a call would use by default, under which its tuning
+  // is recorded. It is null for the reference backend. Requires: an artifact has been loaded.
+  absl::StatusOr<std::string> (*describe_default_device)() = nullptr;
   // Loads an artifact. It is null for the reference backend, whose artifacts the client interprets.
   absl::StatusOr<std::unique_ptr<Executable>> (*load)(v1::Artifact, Signature,
                                                       const std::string& name) = nullptr;

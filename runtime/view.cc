@@ -65,6 +65,22 @@ Interval Bytes(const Array& array) {
   return bytes;
 }
 
+std::vector<Overlapping> GroupOverlapping(absl::Span<const Argument> arguments) {
+  std::vector<std::pair<Interval, ParameterId>> spans;
+  for (ParameterId id = 0; id < arguments.size(); ++id) {
+    const auto* array = std::get_if<Array>(&arguments[id]);
+    if (array != nullptr && !array->empty()) spans.emplace_back(Bytes(*array), id);
+  }
+  std::ranges::sort(spans, {}, [](const auto& span) { return span.first.start; });
+  std::vector<Overlapping> groups;
+  for (const auto& [bytes, id] : spans) {
+    if (groups.empty() || groups.back().bytes.stop <= bytes.start) groups.push_back({bytes});
+    groups.back().bytes = Hull(groups.back().bytes, bytes);
+    groups.back().arrays.push_back(id);
+  }
+  return groups;
+}
+
 absl::InlinedVector<int, kMaxRank> AxesByStride(const Array& array) {
   absl::InlinedVector<int, kMaxRank> order(array.axes.size());
   std::iota(order.begin(), order.end(), 0);

@@ -3,6 +3,9 @@
 #ifndef STENCILD_RUNTIME_VIEW_H_
 #define STENCILD_RUNTIME_VIEW_H_
 
+#include <vector>
+
+#include "absl/types/span.h"
 #include "runtime/regions.h"
 #include "stencild/base/array.h"
 #include "stencild/v1/artifact.pb.h"
@@ -11,6 +14,15 @@ namespace stencild::runtime {
 
 // Returns the range of addresses that `array` spans. Requires: it is not empty.
 Interval Bytes(const Array& array);
+
+// Arrays that overlap each other, directly or through others, and the addresses that they span.
+struct Overlapping {
+  Interval bytes;
+  std::vector<ParameterId> arrays;
+};
+
+// Puts each array of `arguments` that has elements into one group.
+std::vector<Overlapping> GroupOverlapping(absl::Span<const Argument> arguments);
 
 // Returns the positions of the axes, ordered from the longest stride to the shortest.
 absl::InlinedVector<int, kMaxRank> AxesByStride(const Array& array);

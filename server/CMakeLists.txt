@@ -24,6 +24,10 @@ stencild_library(tiers
   SOURCES tiers/upstream.cc tiers/upstreams.cc
   PUBLIC stencild::server stencild::rpc)
 
+stencild_library(tunings
+  SOURCES tuning/records.cc tuning/tunings.cc
+  PUBLIC stencild::server stencild::rpc)
+
 add_subdirectory(jobs)
 
 stencild_executable(stencild

@@ -169,9 +169,12 @@ absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
   const sigset_t signals = PrepareProcess();
 
   std::unique_ptr<Upstreams> upstreams;
+  UpstreamTuning upstream_tuning;
   if (!options.upstream.addresses.empty()) {
     ASSIGN_OR_RETURN(upstreams, Upstreams::Open(options.upstream));
     options.queue.upstream = std::bind_front(&Upstreams::Fetch, upstreams.get());
+    upstream_tuning = {std::bind_front(&Upstreams::GetTuning, upstreams.get()),
+                       std::bind_front(&Upstreams::RecordTuning, upstreams.get())};
   }
   const std::shared_ptr<Metrics> metrics = Metrics::New();
   options.queue.observe = std::bind_front(&Metrics::ObserveCompilation, metrics);
@@ -179,10 +182,11 @@ absl::Status RunDaemon(DaemonOptions options, absl::FunctionRef<void()> ready) {
   MissExplainer explainer(*cache);
   options.queue.explain_miss = std::bind_front(&MissExplainer::Explain, &explainer);
   CompileQueue queue(*cache, options.queue);
+  Tunings tunings(*cache, std::move(upstream_tuning));
   DrainGate gate;
   const std::unique_ptr<JobService> jobs =
-      JobService::New(options.jobs, options.cache.folder, *cache, queue, gate, *guard);
-  const DaemonState state = {*cache, queue, gate, *guard, *jobs, upstreams.get()};
+      JobService::New(options.jobs, options.cache.folder, *cache, queue, tunings, gate, *guard);
+  const DaemonState state = {*cache, queue, tunings, gate, *guard, *jobs, upstreams.get()};
 
   absl::StatusOr<std::shared_ptr<void>> page = nullptr;
   if (metrics_address) {

@@ -9,6 +9,7 @@
 #include "server/drain_gate.h"
 #include "server/jobs/service.h"
 #include "server/tiers/upstreams.h"
+#include "server/tuning/tunings.h"
 
 namespace stencild::server {
 
@@ -16,6 +17,7 @@ namespace stencild::server {
 struct DaemonState {
   cache::Cache& cache;
   CompileQueue& queue;
+  Tunings& tunings;
   DrainGate& gate;
   Guard& guard;
   JobService& jobs;

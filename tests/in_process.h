@@ -40,12 +40,13 @@ struct Setting {
   bool wide_offsets = false;
   // If not zero, each extent of a column group's tiles, so that a small domain has several.
   int tile = 0;
+  std::string tuning;
 
   friend std::ostream& operator<<(std::ostream& out, const Setting& setting) {
     out << setting.backend << ' ' << setting.target;
     for (const int extent : setting.work_group) out << " x" << extent;
-    return out << ", width " << setting.simd_width << ", tile " << setting.tile
-               << (setting.fused_multiply_add ? ", fused" : "")
+    return out << ", width " << setting.simd_width << ", tile " << setting.tile << ", tuning '"
+               << setting.tuning << "'" << (setting.fused_multiply_add ? ", fused" : "")
                << (setting.check_reads ? ", checking" : "");
   }
 };

@@ -22,11 +22,12 @@ if(STENCILD_STATIC_LLVM)
 endif()
 
 stencild_library(cpu
-  SOURCES cpu.cc llvm/linker.cc llvm/module.cc llvm/parallel.cc loops/edges.cc
+  SOURCES cpu.cc llvm/linker.cc llvm/module.cc llvm/parallel.cc loops/edges.cc loops/flatten.cc
           loops/instruction_emitter.cc loops/interior.cc loops/kernel_emitter.cc loops/lanes.cc
           loops/presence.cc loops/rows.cc math/exponential.cc math/functions.cc math/library.cc
           math/logarithm.cc math/operators.cc math/power.cc math/real.cc math/special.cc
-          math/trigonometry.cc memory/memory.cc memory/prefetch.cc memory/streaming.cc
+          math/trigonometry.cc memory/memory.cc memory/prefetch.cc memory/streamable.cc
+          memory/streamed_columns.cc memory/streaming.cc memory/transposed_blocks.cc
           memory/window.cc
   PUBLIC stencild::compiler
   PRIVATE lldELF lldCommon ${llvm})

@@ -67,11 +67,11 @@ absl::StatusOr<std::string> Translate(const Batch& batch, const v1::Plan& plan, 
 
 // The trace gets modules of its own, so that printing a stage cannot change the artifact.
 void NoteStages(const std::vector<Batch>& batches, const v1::Plan& plan, const Target& target,
-                compiler::Trace trace) {
+                const Tuning& tuning, compiler::Trace trace) {
   const auto note = [&](absl::string_view name, Form form) {
     for (const Batch& batch : batches) {
       trace.Note(name, [&] {
-        Module module(target);
+        Module module(target, tuning);
         return Translate(batch, plan, form, module);
       });
     }
@@ -82,14 +82,15 @@ void NoteStages(const std::vector<Batch>& batches, const v1::Plan& plan, const T
 }
 
 absl::StatusOr<std::string> BuildSharedObject(const std::vector<Batch>& batches,
-                                              const v1::Plan& plan, const Target& target) {
+                                              const v1::Plan& plan, const Target& target,
+                                              const Tuning& tuning) {
   struct Result {
     absl::StatusOr<std::string> object;
     std::set<std::string> libraries;
   };
   std::vector<Result> results(batches.size());
   RunInParallel(batches.size(), [&](size_t i) {
-    Module module(target);
+    Module module(target, tuning);
     results[i].object = Translate(batches[i], plan, Form::kObject, module);
     results[i].libraries = module.libraries();
   });
@@ -121,8 +122,9 @@ absl::Status CompileFor(const Target& target, const ir::Program& program, v1::Ar
   options.fused_multiply_add &= target.has_fused_multiply_add;
   ASSIGN_OR_RETURN(compiler::CompiledProgram compiled, compiler::Compile(program, options, trace));
   const std::vector<Batch> batches = MakeBatches(compiled.kernels);
-  NoteStages(batches, compiled.plan, target, trace);
-  ASSIGN_OR_RETURN(*artifact.mutable_code(), BuildSharedObject(batches, compiled.plan, target));
+  NoteStages(batches, compiled.plan, target, options.tuning, trace);
+  ASSIGN_OR_RETURN(*artifact.mutable_code(),
+                   BuildSharedObject(batches, compiled.plan, target, options.tuning));
   *artifact.mutable_plan() = std::move(compiled.plan);
   return absl::OkStatus();
 }

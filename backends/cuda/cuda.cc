@@ -100,6 +100,7 @@ absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compile
 Backend CudaBackend() {
   return {.name = "cuda",
           .default_layout = Contiguous::kHorizontal,
+          .hardware = Hardware::kGpu,
           .check_work_group = CheckWorkGroup,
           .toolchain = FindToolchain,
           .serves_unlisted = ServesUnlisted,

@@ -59,7 +59,9 @@ absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
     int budget, const ir::Program& program, const v1::Variant& variant,
     const compiler::Machine& machine, compiler::Trace trace) {
   compiler::Options options = compiler::OptionsOf(variant, machine);
-  options.register_budget = budget;
+  // Less fusion also means less merging.
+  options.register_budget =
+      options.tuning.fusion < 0 ? ScaledBy(budget, options.tuning.fusion) : budget;
   // For each statement, its lowest pressure so far and the limits that gave it.
   std::map<int, int> lowest;
   compiler::FusionLimits best;

@@ -8,6 +8,7 @@
 #include "backends/gpu/registers.h"
 #include "base/abi/gpu.h"
 #include "base/status.h"
+#include "base/tuning.h"
 #include "compiler/loops/register_pressure.h"
 
 namespace stencild::backends::gpu {
@@ -63,14 +64,15 @@ int Cost(const Kernel& kernel) {
 
 class Tiler {
  public:
-  // A reduction ignores the variant's work group and SIMD width, so that they cannot change the
-  // order of its operations and with it the result.
+  // A reduction ignores the variant's work group, SIMD width and tuning, so that they cannot change
+  // the order of its operations and with it the result.
   Tiler(const Kernel& kernel, const Signature& signature, const v1::Variant& variant,
         const compiler::Machine& machine)
       : kernel_(kernel),
         signature_(signature),
         machine_(machine),
         options_(kernel.reduction ? v1::Variant::default_instance() : variant),
+        tuning_(ParseTuning(options_.tuning()).value()),
         inner_(static_cast<int>(kernel.loops.size()) - 1),
         tiling_{.loops = std::vector<Tiling::Loop>(kernel.loops.size())} {}
 
@@ -122,9 +124,11 @@ class Tiler {
     const bool has_two_extents = unrolled_loop != kNone && !kernel_.sweep;
     // A lone loop gives a thread so little to do that starting small work groups would take longer.
     const bool is_large = kernel_.reduction || (unrolled_loop == kNone && !kernel_.sweep);
-    const int all = is_large ? kFixedThreads : machine_.warp_threads * kWarps;
+    const int usual = is_large ? kFixedThreads / machine_.warp_threads : kWarps;
+    const int all_warps = tuning_.warps != 0 ? tuning_.warps : usual;
+    const int all = machine_.warp_threads * all_warps;
     // A column has too few levels to fill more than one warp well.
-    const int warps = Is(DimensionKind::kVertical, inner_) ? 1 : kWarps;
+    const int warps = Is(DimensionKind::kVertical, inner_) ? 1 : all_warps;
     const int width = has_two_extents ? machine_.warp_threads * warps : all;
     if (has_two_extents) tiling_.loops[unrolled_loop] = {.axis = 1, .threads = all / width};
     tiling_.loops[inner_] = {.axis = 0, .threads = width};
@@ -139,14 +143,16 @@ class Tiler {
   }
 
   void AddPointsPerThread(int loop) {
-    const int budget = std::min(kMostUnrolledPressure,
-                                RegisterBudget(machine_, static_cast<int>(ThreadsOf(options_))));
-    for (int points = 2; points <= kMostPointsPerThread; points *= 2) {
+    const int budget = RegisterBudget(machine_, static_cast<int>(ThreadsOf(options_)));
+    const bool is_tuned = tuning_.points != 0;
+    for (int points = 2; points <= (is_tuned ? tuning_.points : kMostPointsPerThread);
+         points *= 2) {
       const Kernel unrolled = UnrolledAlong(loop, points);
-      if (CountLoads(unrolled) > kMostUnrolledLoads || Cost(unrolled) > kMostUnrolledCost ||
-          RegisterPressure(unrolled) > budget) {
-        return;
-      }
+      const int pressure = RegisterPressure(unrolled);
+      const bool is_small = CountLoads(unrolled) <= kMostUnrolledLoads &&
+                            Cost(unrolled) <= kMostUnrolledCost &&
+                            pressure <= kMostUnrolledPressure;
+      if (pressure > budget || !(is_small || is_tuned)) return;
       tiling_.loops[loop].points = points;
     }
   }
@@ -166,6 +172,7 @@ class Tiler {
   const Signature& signature_;
   const compiler::Machine& machine_;
   const v1::Variant& options_;
+  const Tuning tuning_;
   const int inner_;
   Tiling tiling_;
 };

@@ -94,6 +94,7 @@ absl::Status Compile(const ir::Program& program, v1::Artifact& artifact, compile
 Backend SyclBackend() {
   return {.name = "sycl",
           .default_layout = Contiguous::kHorizontal,
+          .hardware = Hardware::kGpu,
           .takes_simd_attribute = true,
           .check_work_group = CheckWorkGroup,
           .toolchain = FindToolchain,

@@ -24,6 +24,7 @@ from bench.speed.findings import Findings, paragraph, targets_table
 PARTS = {
     "cpu": "bench.speed.cpu.compare_programs",
     "numpy": "bench.speed.one_liners.compare_numpy",
+    "tune": "bench.speed.tuned",
     "hit": "bench.speed.cache_hit",
     "call": "bench.speed.warm_call",
     "sharing": "bench.speed.shared_binaries",
@@ -49,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--nodes", type=positive, default=200, help="of the smaller programs")
     parser.add_argument("--threads", type=positive, default=2)
     parser.add_argument("--rounds", type=positive, default=7, help="turns of each contender")
+    parser.add_argument("--tune-seconds", type=positive, default=30, help="of each search")
     parser.add_argument("--output", type=pathlib.Path, default=OUTPUT, help="a folder")
     return parser.parse_args()
 

@@ -64,6 +64,8 @@ absl::StatusOr<Target> FindTarget(const std::string& text,
 absl::StatusOr<v1::Variant> Retarget(const v1::Artifact& artifact, const Target& target,
                                      std::optional<Contiguous> contiguous) {
   v1::Variant variant = artifact.variant();
+  // A tuning suits only the device on which it was measured.
+  variant.clear_tuning();
   if (variant.backend() != target.backend) {
     // The layout and the other options belong to the old backend.
     variant.Clear();
@@ -93,7 +95,7 @@ absl::StatusOr<std::vector<Request>> CollectRequests(const Flags& flags, Connect
   std::map<std::pair<std::string, std::string>, Request> distinct;
   int without_source = 0;
   RETURN_IF_ERROR(ForEachEntry(flags.file, connection, [&](const v1::CacheEntry& entry) {
-    if (IsLabelOfAStage(entry.label())) return absl::OkStatus();
+    if (!IsLabelOfAnArtifact(entry.label())) return absl::OkStatus();
     ASSIGN_OR_RETURN(const v1::Artifact artifact, runtime::ParseArtifact(entry.artifact()));
     if (!artifact.has_source()) {
       ++without_source;

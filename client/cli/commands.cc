@@ -6,14 +6,18 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
 #include "base/os/file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/cli/files/file_arguments.h"
 #include "client/cli/files/output_files.h"
 #include "client/cli/files/results.h"
+#include "client/cli/interruption.h"
 #include "client/cli/report.h"
 #include "client/cli/run/local_run.h"
+#include "client/cli/run/progress_bar.h"
+#include "client/cli/run/remote_trials.h"
 #include "client/explain/forms.h"
 #include "client/explain/request.h"
 #include "ir/lexer.h"
@@ -144,6 +148,43 @@ absl::StatusOr<std::string> Run(const Flags& flags) {
   }
   DescribeResults(invocation, json, text);
   return flags.json ? Dump(json) : text;
+}
+
+absl::StatusOr<std::string> Tune(const Flags& flags) {
+  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
+  ASSIGN_OR_RETURN(Invocation invocation, LoadArguments(program, flags.arguments, Place::kTrials));
+  ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
+  const absl::Duration limit = absl::Seconds(flags.seconds);
+  const auto tune = [&, start = absl::Now()] {
+    DeferInterruptions();
+    ProgressBar bar;
+    const auto observe = [&](const tuning::Outcome& outcome) {
+      bar.ShowTime(absl::Now() - start, limit, tuning::Describe(outcome));
+      return !IsInterrupted();
+    };
+    return flags.remote ? TuneRemotely(connection, flags.compile, flags.remote_options.device_id,
+                                       invocation, limit, observe)
+                        : TuneLocally(connection, OptionsWithDefaultBackend(flags), invocation,
+                                      limit, observe);
+  };
+  ASSIGN_OR_RETURN(const tuning::Report report, tune());
+
+  const tuning::Outcome& outcome = report.outcome;
+  const std::string output =
+      flags.json ? Dump({{"device", report.winner.device()},
+                         {"tuning", outcome.tuning},
+                         {"schedules", outcome.tried},
+                         {"default_seconds", absl::ToDoubleSeconds(outcome.default_time)},
+                         {"ratio", outcome.ratio},
+                         {"recorded", report.recorded.ok()}})
+                 : absl::StrCat(
+                       tuning::Describe(outcome), "\n",
+                       report.recorded.ok() ? "recorded for " + report.winner.device() + "\n" : "");
+  if (!report.recorded.ok())
+    return FailAfterPrinting(output, Annotate(report.recorded, "nothing is recorded"));
+  if (report.notice.empty()) return output;
+  return FailAfterPrinting(
+      output, absl::FailedPreconditionError("only this node has the record: " + report.notice));
 }
 
 absl::StatusOr<std::string> Explain(const Flags& flags) {

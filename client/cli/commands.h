@@ -31,6 +31,8 @@ struct Flags {
   ArgumentFlags arguments;
   bool remote = false;
   RemoteOptions remote_options;
+  // The time that `tune` may take.
+  int64_t seconds = 60;
   bool all_owners = false;
   // The IDs of the jobs or buffers that the subcommand acts on.
   std::vector<std::string> ids;
@@ -46,6 +48,7 @@ using Command = absl::StatusOr<std::string>(const Flags& flags);
 
 absl::StatusOr<std::string> Compile(const Flags& flags);
 absl::StatusOr<std::string> Run(const Flags& flags);
+absl::StatusOr<std::string> Tune(const Flags& flags);
 absl::StatusOr<std::string> Explain(const Flags& flags);
 absl::StatusOr<std::string> Print(const Flags& flags);
 absl::StatusOr<std::string> ShowStatistics(const Flags& flags);

@@ -24,6 +24,9 @@ namespace {
 
 constexpr int kUsageError = 2;
 
+constexpr const char* kArgumentsSection = "Arguments, each of which may be repeated";
+constexpr const char* kNetCdfSection = "NetCDF";
+
 constexpr const char* kRunNotes = R"(
 An output without --in starts as zeros. Without --shape, it takes the range that all the inputs
 have along each of its dimensions.
@@ -35,6 +38,13 @@ Example, for an input with a halo of one point:
 Example, for a thousand steps on the daemon's GPU:
   stencilctl run diffusion.stencil --remote --steps 1000 --swap h=h_next --series mass \
       --set rate=0.1 --in C2E2C=grid.nc --in h=start.nc --out h=end.nc)";
+
+constexpr const char* kTuneNotes = R"(
+Give the arguments of a typical run. No file changes. Later runs of about that size, on the same model
+of device, use the winner. Recording it needs the role admin.
+
+Example:
+  stencilctl tune solver.stencil --remote --in a=a.npy --in b=b.npy --seconds 120)";
 
 constexpr const char* kExplainNotes = R"(
 The stages include input, lower, and llvm and assembly for a CPU, cuda and ptx for CUDA, or sycl.
@@ -88,6 +98,13 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
                    "With SYCL, leave that width to an FPGA's toolchain");
 }
 
+void AddTuningFlag(CLI::App& command, Flags& flags) {
+  command
+      .add_option("--tuning", flags.compile.tuning,
+                  "A schedule that 'stencilctl tune' has printed, or 'default'")
+      ->type_name("TEXT");
+}
+
 void AddLayoutFlag(CLI::App& command, Flags& flags) {
   const auto set_layout = [&flags](const std::string& name) {
     flags.compile.contiguous = name == "vertical" ? Contiguous::kVertical : Contiguous::kHorizontal;
@@ -131,25 +148,29 @@ auto RepeatableFlags(CLI::App& command, const char* section) {
 }
 
 void AddArgumentFlags(CLI::App& command, ArgumentFlags& flags) {
-  const auto add = RepeatableFlags(command, "Arguments, each of which may be repeated");
+  const auto add = RepeatableFlags(command, kArgumentsSection);
   add("--set", flags.set, "NAME=VALUE",
       "A scalar, or the first value of a field without dimensions");
   add("--in", flags.in, "NAME=FILE",
       "A field or table, from FILE.npy, FILE.nc or FILE.nc:VARIABLE");
-  add("--out", flags.out, "NAME=FILE", "Save a field that the program writes, likewise");
   add("--axes", flags.axes, "NAME=J,I,K", "The dimension of each axis, if not as declared");
   add("--start", flags.start, "NAME=-1,-1,0", "The first index along each axis, if not zero");
   add("--shape", flags.shape, "NAME=8,8,80", "The size of an output along each axis");
 
-  const char* netcdf = "NetCDF";
-  const auto add_netcdf = RepeatableFlags(command, netcdf);
+  const auto add_netcdf = RepeatableFlags(command, kNetCdfSection);
   add_netcdf("--dim", flags.dim, "K=height", "What the files call a dimension");
   add_netcdf("--start-index", flags.start_index, "NAME=1",
              "Whether a table counts from 0 or 1, if its file does not say");
+}
+
+void AddOutputFlags(CLI::App& command, ArgumentFlags& flags) {
+  RepeatableFlags(command, kArgumentsSection)(
+      "--out", flags.out, "NAME=FILE",
+      "Save a field that the program writes, in a file like those of --in");
   command
       .add_flag("--overwrite", flags.overwrite,
                 "Drop what an output's file holds, and do not add to it")
-      ->group(netcdf);
+      ->group(kNetCdfSection);
   command.footer(kRunNotes);
 }
 
@@ -195,6 +216,21 @@ void AddRemoteFlags(CLI::App& command, Flags& flags) {
        }) {
     option->group(section)->needs(remote);
   }
+}
+
+void AddTuneFlags(CLI::App& command, Flags& flags) {
+  command.add_option("--seconds", flags.seconds, "How long to search at most")
+      ->type_name("N")
+      ->transform(kCount)
+      ->capture_default_str();
+  CLI::Option* remote =
+      command.add_flag("--remote", flags.remote, "Measure in the daemon, on a GPU if it has one");
+  remote->excludes("--target");
+  command
+      .add_option("--device", flags.remote_options.device_id, "One that 'stencilctl devices' lists")
+      ->type_name("ID")
+      ->needs(remote);
+  command.footer(kTuneNotes);
 }
 
 CLI::Option* AddIds(CLI::App& command, Flags& flags) {
@@ -288,18 +324,26 @@ int Main(int argc, char** argv) {
 
   CLI::App& compile = add(app, "compile", Compile, "Compile a program, or find it in the cache");
   AddCompileFlags(compile, flags);
+  AddTuningFlag(compile, flags);
   AddLayoutFlag(compile, flags);
   compile.add_option("-o,--output", flags.artifact_file, "Save the artifact")->type_name("FILE");
   CLI::App& explain =
       add(app, "explain", Explain, "Show a program's kernels, temporaries and bytes moved");
   AddCompileFlags(explain, flags);
+  AddTuningFlag(explain, flags);
   AddLayoutFlag(explain, flags);
   AddExplainFlags(explain, flags);
   CLI::App& run = add(app, "run", Run, "Run a program on .npy and NetCDF files, here or as a job");
   AddCompileFlags(run, flags);
+  AddTuningFlag(run, flags);
   AddArgumentFlags(run, flags.arguments);
+  AddOutputFlags(run, flags.arguments);
   AddStepFlags(run, flags.arguments);
   AddRemoteFlags(run, flags);
+  CLI::App& tune = add(app, "tune", Tune, "Measure a program's schedules, and record the fastest");
+  AddCompileFlags(tune, flags);
+  AddArgumentFlags(tune, flags.arguments);
+  AddTuneFlags(tune, flags);
   AddFile(add(app, "print", Print, "Check a program, and print its canonical form"), flags);
   CLI::App& jobs = add(app, "jobs", nullptr, "List, watch or cancel your jobs");
   add(jobs, "list", ListJobs, "List them, the newest first")

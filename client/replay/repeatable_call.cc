@@ -15,7 +15,7 @@ absl::StatusOr<RepeatableCall> RepeatableCall::Prepare(Stencil& stencil,
   const auto prepare = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(call.arguments_,
                      runtime::Bind(state.program.signature, state.outputs, arguments));
-    ASSIGN_OR_RETURN(call.code_, state.CodeFor(call.arguments_));
+    ASSIGN_OR_RETURN(call.code_, state.CodeFor(call.arguments_, stream));
     if (runtime::Executable* executable = call.code_->executable.get()) {
       ASSIGN_OR_RETURN(call.prepared_, executable->Prepare(std::move(call.arguments_), stream));
     }

@@ -39,6 +39,19 @@ std::vector<int64_t> Costs(const ir::Program& program, int gather_cost) {
   return costs;
 }
 
+std::vector<bool> CallsMath(const ir::Program& program) {
+  std::vector<bool> calls;
+  for (const Node& node : program.nodes) {
+    const auto passes_it_on = [&](NodeId operand) {
+      return calls[operand] && program.nodes[operand].dimensions == node.dimensions;
+    };
+    calls.push_back(
+        node.kind == NodeKind::kApply &&
+        (IsTranscendental(node.op, node.type) || std::ranges::any_of(node.operands, passes_it_on)));
+  }
+  return calls;
+}
+
 std::vector<bool> LoadsSeveral(const ir::Program& program) {
   const ir::DimensionSet vertical =
       ir::DimensionsOfKind(program.signature, DimensionKind::kVertical);

@@ -18,6 +18,10 @@ int64_t OwnCost(const ir::Node& node, int gather_cost);
 // fact computed twice when a shift or a gather lies on one of the paths.
 std::vector<int64_t> Costs(const ir::Program& program, int gather_cost);
 
+// Returns, for each node, whether it is a math function or pointwise arithmetic on one that has the
+// same dimensions.
+std::vector<bool> CallsMath(const ir::Program& program);
+
 // Returns, for each node, whether computing it takes more than one load that varies with both the
 // column and the level.
 std::vector<bool> LoadsSeveral(const ir::Program& program);

@@ -106,15 +106,17 @@ uint64_t Mix(uint64_t a, uint64_t b) {
 class Scheduler {
  public:
   Scheduler(const ir::Program& program, const Domains& domains, const FusedProducts& products,
-            const Machine& machine, bool levels_are_contiguous)
+            const Tuning& tuning, const Machine& machine, bool levels_are_contiguous)
       : program_(program),
         domains_(domains),
         products_(products),
+        tuning_(tuning),
         has_column_groups_(machine.runs_column_groups),
         stores_scan_inputs_(machine.strided_scan_loads_are_slow && levels_are_contiguous),
         horizontal_(ir::DimensionsOfKind(program.signature, DimensionKind::kHorizontal)),
         vertical_(ir::DimensionsOfKind(program.signature, DimensionKind::kVertical)),
         costs_(Costs(program, machine.runs_column_groups ? kCostOfAGather : 1)),
+        calls_math_(CallsMath(program)),
         loads_several_(LoadsSeveral(program)),
         fields_(program, domains),
         feeds_scan_(program.nodes.size()) {}
@@ -216,7 +218,7 @@ class Scheduler {
     // If a value is read through a dynamic offset, its temporary covers all that could be read, and
     // not only what is read. So it always has the full cost.
     const bool is_direct = domain.unbounded.empty();
-    int64_t cost_of_storing = fusion_.temporary_cost;
+    int cost_of_storing = fusion_.temporary_cost;
     if (has_column_groups_ && is_direct) {
       if (!leaves_tile) cost_of_storing = is_shifted ? kCostWithHalo : kCostInTile;
       const bool has_columns = !(node.dimensions & horizontal_).empty();
@@ -224,7 +226,17 @@ class Scheduler {
           !(node.dimensions & vertical_).empty()) {
         return Buffer::SHARED;
       }
+      // Hoisting helps only if the missing dimensions are the innermost loops, and even then it
+      // computes the function without vectors.
+      const auto has_more_loops = [&](const Use& use) {
+        return !(pending_[use.task].key.dimensions - node.dimensions).empty();
+      };
+      if (calls_math_[id] && !node.dimensions.empty() &&
+          !any([](const Use& use) { return use.indirect != 0; }) && any(has_more_loops)) {
+        return Buffer::SHARED;
+      }
     }
+    cost_of_storing = ScaledBy(cost_of_storing, tuning_.fusion);
     if (stores_scan_inputs_ && is_direct && feeds_scan_[id] && loads_several_[id])
       return Buffer::SCAN_INPUT;
     // Storing saves all computations but one. It costs the store, and a load for each use.
@@ -362,12 +374,14 @@ class Scheduler {
   const ir::Program& program_;
   const Domains& domains_;
   const FusedProducts& products_;
+  const Tuning& tuning_;
   const bool has_column_groups_;
   const bool stores_scan_inputs_;
   const DimensionSet horizontal_;
   const DimensionSet vertical_;
   // These hold facts about each node.
   const std::vector<int64_t> costs_;
+  const std::vector<bool> calls_math_;
   const std::vector<bool> loads_several_;
   const FieldSets fields_;
   std::vector<bool> feeds_scan_;
@@ -383,8 +397,9 @@ class Scheduler {
 }  // namespace
 
 Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products,
-              const FusionLimits& limits, const Machine& machine, bool levels_are_contiguous) {
-  Scheduler scheduler(program, domains, products, machine, levels_are_contiguous);
+              const FusionLimits& limits, const Tuning& tuning, const Machine& machine,
+              bool levels_are_contiguous) {
+  Scheduler scheduler(program, domains, products, tuning, machine, levels_are_contiguous);
   Schedule schedule;
   for (int i = 0; i < program.statements.size(); ++i) {
     schedule.push_back(scheduler.Run(i, limits.contains(i) ? limits.at(i) : Fusion()));

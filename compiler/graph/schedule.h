@@ -23,6 +23,7 @@
 #include <map>
 #include <vector>
 
+#include "base/tuning.h"
 #include "compiler/graph/contract.h"
 #include "compiler/graph/domains.h"
 #include "compiler/machine.h"
@@ -60,7 +61,8 @@ using FusionLimits = std::map<int, Fusion>;
 
 // `levels_are_contiguous` says whether most fields are contiguous along a vertical dimension.
 Schedule Fuse(const ir::Program& program, const Domains& domains, const FusedProducts& products,
-              const FusionLimits& limits, const Machine& machine, bool levels_are_contiguous);
+              const FusionLimits& limits, const Tuning& tuning, const Machine& machine,
+              bool levels_are_contiguous);
 
 }  // namespace stencild::compiler
 

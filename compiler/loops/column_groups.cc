@@ -209,8 +209,14 @@ class ColumnGroupBuilder {
 
 }  // namespace
 
-LoopProgram GroupColumns(LoopProgram program, const Signature& signature, const LoopOrder& order) {
+LoopProgram GroupColumns(LoopProgram program, const Signature& signature, const LoopOrder& order,
+                         const Tuning& tuning) {
   ColumnGroupBuilder(program, signature, order).Run();
+  for (ColumnGroup& group : program.column_groups) {
+    if (group.tile.empty()) continue;
+    group.tile.back() = ScaledBy(group.tile.back(), tuning.tile);
+    group.tile_points = ScaledBy(group.tile_points, tuning.tile);
+  }
   return program;
 }
 

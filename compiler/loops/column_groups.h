@@ -15,6 +15,7 @@
 #ifndef STENCILD_COMPILER_LOOPS_COLUMN_GROUPS_H_
 #define STENCILD_COMPILER_LOOPS_COLUMN_GROUPS_H_
 
+#include "base/tuning.h"
 #include "compiler/loops/loops.h"
 #include "compiler/lower/loop_order.h"
 #include "stencild/base/signature.h"
@@ -26,7 +27,8 @@ namespace stencild::compiler {
 //
 // The pass assumes that different parameters are different memory. If they overlap in a call, the
 // runtime runs the kernels one after another, without tiles.
-LoopProgram GroupColumns(LoopProgram program, const Signature& signature, const LoopOrder& order);
+LoopProgram GroupColumns(LoopProgram program, const Signature& signature, const LoopOrder& order,
+                         const Tuning& tuning);
 
 }  // namespace stencild::compiler
 

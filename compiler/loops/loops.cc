@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/values/arithmetic.h"
+#include "stencild/base/interval.h"
 
 namespace stencild::compiler {
 namespace {
@@ -35,6 +36,22 @@ v1::Plan::Formula BoundOfRegion(v1::Node::Kind side, RegionId region, DimensionI
   formula.set_region(region);
   formula.set_dimension(dimension);
   return formula;
+}
+
+std::optional<int64_t> KnownLength(const v1::Plan& plan, RegionId id, DimensionId dimension) {
+  const auto index = [](const v1::Plan::Formula& x) {
+    return ToIndex(Scalar::FromBits(static_cast<ScalarType>(x.type()), x.bits()));
+  };
+  for (const v1::Plan::Region* region = &plan.regions(id);
+       region->kind() == v1::Plan::Region::INSIDE; region = &plan.regions(region->operands(0))) {
+    const v1::Plan::Formula& start = plan.formulas(region->start());
+    const v1::Plan::Formula& stop = plan.formulas(region->stop());
+    if (region->dimension() == dimension && start.kind() == v1::Node::CONSTANT &&
+        stop.kind() == v1::Node::CONSTANT) {
+      return Interval::Clamped(index(start), index(stop)).size();
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension) {

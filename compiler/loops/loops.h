@@ -202,6 +202,9 @@ std::string SymbolOfKernel(size_t index);
 // Returns the formula for one end of a region's range. `side` is START or STOP.
 v1::Plan::Formula BoundOfRegion(v1::Node::Kind side, RegionId region, DimensionId dimension);
 
+// Returns the length of a region along `dimension`, if it has constant bounds there.
+std::optional<int64_t> KnownLength(const v1::Plan& plan, RegionId id, DimensionId dimension);
+
 // Returns n if `value` is the coordinate along `dimension` plus the constant n.
 std::optional<int64_t> OffsetAlong(const Kernel& kernel, Value value, DimensionId dimension);
 

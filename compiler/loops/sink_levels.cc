@@ -1,6 +1,7 @@
 #include "compiler/loops/sink_levels.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 namespace stencild::compiler {
@@ -25,9 +26,20 @@ bool Gathers(const Kernel& kernel, const v1::Plan& plan, const Signature& signat
   return false;
 }
 
+// Returns the number of the kernel's stores, and of the buffers with `levels` that it loads.
+int CountWithLevels(const Kernel& kernel, const v1::Plan& plan, DimensionId levels) {
+  std::set<BufferId> loaded;
+  for (const Instruction& load : kernel.instructions) {
+    if (load.kind == InstructionKind::kLoad &&
+        std::ranges::count(plan.buffers(load.id).dimensions(), levels) != 0)
+      loaded.insert(load.id);
+  }
+  return static_cast<int>(loaded.size() + kernel.stores.size());
+}
+
 }  // namespace
 
-LoopProgram SinkLevels(LoopProgram program, const Signature& signature) {
+LoopProgram SinkLevels(LoopProgram program, const Signature& signature, const Tuning& tuning) {
   const auto is_vertical = [&](DimensionId id) {
     return signature.dimensions[id].kind == DimensionKind::kVertical;
   };
@@ -37,8 +49,9 @@ LoopProgram SinkLevels(LoopProgram program, const Signature& signature) {
         !Gathers(kernel, program.plan, signature)) {
       continue;
     }
-    kernel.sweep = {.dimension = *levels,
-                    .block_levels = std::max(kStreams / CountBuffers(kernel), kFewestLevels)};
+    const int block =
+        std::max(kStreams / CountWithLevels(kernel, program.plan, *levels), kFewestLevels);
+    kernel.sweep = {.dimension = *levels, .block_levels = ScaledBy(block, tuning.levels)};
     kernel.sweep_region = kernel.region;
     kernel.loops.erase(levels);
   }

@@ -11,12 +11,13 @@
 #ifndef STENCILD_COMPILER_LOOPS_SINK_LEVELS_H_
 #define STENCILD_COMPILER_LOOPS_SINK_LEVELS_H_
 
+#include "base/tuning.h"
 #include "compiler/loops/loops.h"
 #include "stencild/base/signature.h"
 
 namespace stencild::compiler {
 
-LoopProgram SinkLevels(LoopProgram program, const Signature& signature);
+LoopProgram SinkLevels(LoopProgram program, const Signature& signature, const Tuning& tuning);
 
 }  // namespace stencild::compiler
 

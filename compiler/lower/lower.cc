@@ -310,13 +310,18 @@ class Lowering {
     Kernel& kernel = pending.kernel;
     kernel.symbol = SymbolOfKernel(result_.kernels.size());
     kernel.loops = order_(loops);
+    if (machine_.gathers_lane_by_lane) AvoidShortVectorLoop(kernel.loops, region);
     std::move(pending.builder).Finish(kernel);
     kernel.statement = result_.plan.statements_size() - 1;
     kernel.region = region;
     kernel.sweep_region = sweep_region;
     kernel.cost = static_cast<int>(kernel.instructions.size());
 
-    const std::vector<bool> varies = VariesAcrossLanes(kernel);
+    std::vector<bool> varies = VariesAcrossLanes(kernel);
+    if (machine_.strided_scan_loads_are_slow && kernel.sweep && !kernel.loops.empty()) {
+      const std::vector<bool> in_sweep = VariesInSweep(kernel);
+      for (Value x = 0; x < varies.size(); ++x) varies[x] = varies[x] || in_sweep[x];
+    }
     for (const Instruction& load : kernel.instructions) {
       if (load.kind == InstructionKind::kLoad) NoteContiguity(varies, load.id, load.operands);
     }
@@ -326,8 +331,21 @@ class Lowering {
     result_.kernels.push_back(std::move(kernel));
   }
 
-  // The plan demands a stride of one only if the innermost loop moves along that dimension of the
-  // buffer. Any other argument can then have any strides without needing another binary.
+  // A loop over one or two points, such as the surface level, would leave most lanes empty. Loading
+  // each lane from another column is faster.
+  void AvoidShortVectorLoop(std::vector<DimensionId>& loops, RegionId region) const {
+    constexpr int64_t kMostPoints = 2;
+    const auto is_long = [&](DimensionId id) {
+      return program_.signature.dimensions[id].kind != DimensionKind::kLocal &&
+             KnownLength(result_.plan, region, id).value_or(kUnbounded) > kMostPoints;
+    };
+    const auto last_long = std::ranges::find_if(loops.rbegin(), loops.rend(), is_long);
+    if (last_long != loops.rend()) std::rotate(last_long.base() - 1, last_long.base(), loops.end());
+  }
+
+  // The plan demands a stride of one only if vectors run along that dimension of the buffer, or a
+  // sweep transposes it. Any other argument can then have any strides without needing another
+  // binary.
   void NoteContiguity(const std::vector<bool>& varies, BufferId id,
                       absl::Span<const Value> coordinates) {
     Buffer& buffer = *result_.plan.mutable_buffers(id);

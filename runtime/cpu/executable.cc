@@ -71,7 +71,9 @@ class CpuCall final : public PreparedCall {
     static uint64_t element_of_empty_buffers = 0;
     addresses_ = Addresses(*launch_, arguments, &element_of_empty_buffers);
     std::ranges::transform(formulas, bits_.begin(), &Scalar::bits);
-    bits_.back() = ExceedCaches(arguments) && HaveAlignedRows(plan, *launch_) ? 1 : 0;
+    bits_.back() = !ExceedCaches(arguments)          ? kFitsTheCache
+                   : HaveAlignedRows(plan, *launch_) ? kHasAlignedRows
+                                                     : kExceedsTheCache;
   }
 
   absl::Status Run(Stream /*stream*/) override {

@@ -40,8 +40,21 @@ absl::StatusOr<const GpuDevice*> OpenDevice(std::optional<int> ordinal) {
   return ordinal ? Device::Get(*ordinal) : Device::Current();
 }
 
-constexpr DeviceAccess kDevices = {
-    .load_driver = OpenDriverLibrary, .list = DescribeDevices, .open = OpenDevice};
+absl::StatusOr<const GpuDevice*> OpenForCall(const Signature& signature,
+                                             absl::Span<const Argument> arguments,
+                                             Stream /*stream*/) {
+  return DeviceOf(signature, arguments);
+}
+
+absl::StatusOr<std::string> NameOfCurrentDevice() {
+  ASSIGN_OR_RETURN(const DeviceInfo device, CurrentDevice());
+  return device.name;
+}
+
+constexpr DeviceAccess kDevices = {.load_driver = OpenDriverLibrary,
+                                   .list = DescribeDevices,
+                                   .open = OpenDevice,
+                                   .open_for_call = OpenForCall};
 
 }  // namespace
 
@@ -51,6 +64,7 @@ Platform CudaPlatform() {
           .narrow_offsets = true,
           .takes_cuda_arrays = true,
           .default_target = TargetOfCurrentDevice,
+          .describe_default_device = NameOfCurrentDevice,
           .load = Load,
           .devices = &kDevices};
 }

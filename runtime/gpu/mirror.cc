@@ -1,6 +1,5 @@
 #include "runtime/gpu/mirror.h"
 
-#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -60,23 +59,17 @@ absl::Status WithDeviceCopies(const GpuDevice& device, absl::Span<const Argument
                               absl::FunctionRef<absl::Status(absl::Span<const Argument>)> run) {
   std::vector<Argument> copies(arguments.begin(), arguments.end());
   std::vector<Mirrored> arrays;
-  for (int i = 0; i < arguments.size(); ++i) {
-    const auto* array = std::get_if<Array>(&arguments[i]);
-    if (array == nullptr || array->empty()) continue;
-    ASSIGN_OR_RETURN(const bool is_on_host, device.IsOnHost(array->data));
-    if (is_on_host) arrays.push_back({array, &std::get<Array>(copies[i]), Bytes(*array)});
-  }
-
-  std::ranges::sort(arrays, {}, [](const Mirrored& array) { return array.bytes.start; });
   std::vector<DeviceMemory> memory;
-  for (int first = 0, last = 0; first < arrays.size(); first = last) {
-    Interval bytes = arrays[first].bytes;
-    for (; last < arrays.size() && arrays[last].bytes.start < bytes.stop; ++last) {
-      bytes = Hull(bytes, arrays[last].bytes);
+  for (const Overlapping& group : GroupOverlapping(arguments)) {
+    ASSIGN_OR_RETURN(const bool is_on_host, device.IsOnHost(At(group.bytes.start)));
+    if (!is_on_host) continue;
+    for (const ParameterId id : group.arrays) {
+      const auto& array = std::get<Array>(arguments[id]);
+      arrays.push_back({&array, &std::get<Array>(copies[id]), Bytes(array)});
     }
     ASSIGN_OR_RETURN(
         memory.emplace_back(),
-        UploadTogether(device, bytes, absl::MakeSpan(arrays).subspan(first, last - first)));
+        UploadTogether(device, group.bytes, absl::MakeSpan(arrays).last(group.arrays.size())));
   }
 
   absl::Status status = run(copies);

@@ -23,11 +23,23 @@ absl::StatusOr<const GpuDevice*> OpenDevice(std::optional<int> ordinal) {
   return Device::Get(ordinal.value_or(Device::kDefault));
 }
 
+absl::StatusOr<const GpuDevice*> OpenForCall(const Signature& /*signature*/,
+                                             absl::Span<const Argument> /*arguments*/,
+                                             Stream stream) {
+  return stream == Stream() ? Device::Get(Device::kDefault) : Device::Of(stream);
+}
+
+absl::StatusOr<std::string> NameOfDefaultDevice() {
+  ASSIGN_OR_RETURN(const Device* device, Device::Get(Device::kDefault));
+  return device->info().name;
+}
+
 constexpr DeviceAccess kDevices = {.driver_in_artifact = true,
                                    .any_vendor = true,
                                    .load_driver = LoadCode,
                                    .list = DescribeDevices,
-                                   .open = OpenDevice};
+                                   .open = OpenDevice,
+                                   .open_for_call = OpenForCall};
 
 }  // namespace
 
@@ -35,6 +47,7 @@ Platform SyclPlatform() {
   return {.name = "sycl",
           .default_layout = Contiguous::kHorizontal,
           .narrow_offsets = true,
+          .describe_default_device = NameOfDefaultDevice,
           .load = Load,
           .devices = &kDevices};
 }

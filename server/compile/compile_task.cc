@@ -41,6 +41,14 @@ absl::StatusOr<CompileTask> MakeCompileTask(std::unique_ptr<v1::CompileRequest> 
   return task;
 }
 
+absl::StatusOr<CompileTask> WithTuning(const CompileTask& task, const std::string& tuning) {
+  auto request = std::make_unique<v1::CompileRequest>();
+  if (!request->ParseFromString(task.request)) return absl::InternalError("an order is garbled");
+  request->mutable_variant()->set_tuning(tuning);
+  request->clear_expected_key();
+  return MakeCompileTask(std::move(request));
+}
+
 absl::StatusOr<CompileTask> DecodeCompileTask(std::string request, const WorkerOptions& verifier) {
   if (request.size() <= kLargeRequestBytes) return DecodeHere(request);
   ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker, Worker::Start(verifier));

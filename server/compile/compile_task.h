@@ -16,6 +16,9 @@ namespace stencild::server {
 // message, so that a waiting RPC keeps only the serialised form in memory.
 absl::StatusOr<CompileTask> MakeCompileTask(std::unique_ptr<v1::CompileRequest> request);
 
+// Returns the task that compiles the same program with another schedule.
+absl::StatusOr<CompileTask> WithTuning(const CompileTask& task, const std::string& tuning);
+
 // Like MakeCompileTask(), for a serialised request. A large request is decoded in a worker process
 // that is started with the options `verifier`, so that decoding has a memory limit and does not use
 // the daemon's memory.

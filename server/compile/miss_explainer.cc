@@ -33,7 +33,7 @@ std::optional<Nearest> FindNearest(cache::Cache& cache, const std::vector<cache:
   std::optional<Nearest> nearest;
   int64_t bytes_read = 0;
   for (const cache::Entry& entry : candidates) {
-    if (IsLabelOfAStage(entry.label) || entry.size > kMostBytesRead - bytes_read) continue;
+    if (!IsLabelOfAnArtifact(entry.label) || entry.size > kMostBytesRead - bytes_read) continue;
     bytes_read += entry.size;
     const cache::SharedBlob blob = cache.Read(entry.digest);
     v1::Artifact cached;
@@ -58,7 +58,7 @@ std::optional<v1::Artifact> WantedBy(const CompileTask& task) {
 }  // namespace
 
 std::string MissExplainer::Explain(const CompileTask& task) {
-  if (task.request.size() > kLargeRequestBytes || IsLabelOfAStage(task.label)) return "";
+  if (task.request.size() > kLargeRequestBytes || !IsLabelOfAnArtifact(task.label)) return "";
   const absl::MutexLock lock(&mutex_);
   const std::vector<cache::Entry> candidates =
       cache_.ListLabelled(LabelPrefix(NameInLabel(task.label)), kMostCandidates);

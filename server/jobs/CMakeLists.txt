@@ -19,6 +19,6 @@ stencild_library(jobs
           devices/devices.cc devices/job_worker.cc devices/sycl_discovery.cc devices/worker_pool.cc
           job_host.cc job_queue.cc job_registry.cc job_run.cc prepared_job.cc worker/memory.cc
           worker/serve.cc worker/stepper.cc worker/storage.cc
-  PUBLIC stencild::access
+  PUBLIC stencild::tunings stencild::access
   PRIVATE stencild::confinement stencild::ir stencild::compile_task stencild::runtime)
 target_include_directories(stencild_jobs SYSTEM PUBLIC ${generated})

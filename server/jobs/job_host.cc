@@ -131,7 +131,8 @@ absl::StatusOr<v1::Job> JobHost::SubmitJob(const Principal& caller, v1::SubmitJo
     ASSIGN_OR_RETURN(job, registry_->FindRequest(owner, request_id, record.request_digest()));
     if (job) return absl::OkStatus();
     const bool cached_only = request.cached_only();
-    ASSIGN_OR_RETURN(PreparedJob prepared, PrepareJob(inventory_, owner, std::move(request)));
+    ASSIGN_OR_RETURN(PreparedJob prepared,
+                     PrepareJob(inventory_, compiler_.tunings, owner, std::move(request)));
     for (CompileTask& task : prepared.compile_tasks) task.cached_only = cached_only;
     if (owner >= 0) prepared.job.set_user_id(static_cast<uint32_t>(owner));
     if (owner < kAnonymous) prepared.job.set_user_name(caller.name);

@@ -19,6 +19,7 @@ namespace stencild::server {
 struct Compiler {
   CompileQueue& queue;
   cache::Cache& cache;
+  Tunings& tunings;
 };
 
 // Returns the artifact for `task`, compiling it if necessary. This is for work that the daemon has

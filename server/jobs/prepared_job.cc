@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "base/tuning.h"
 #include "base/values/arithmetic.h"
 #include "ir/proto.h"
 #include "runtime/arguments.h"
@@ -15,6 +16,7 @@
 #include "server/jobs/buffers/buffer_view.h"
 #include "server/jobs/devices/devices.h"
 #include "server/jobs/message_parts.h"
+#include "server/log.h"
 
 namespace stencild::server {
 namespace {
@@ -58,10 +60,12 @@ absl::StatusOr<int64_t> Occasions(absl::string_view field, int64_t interval, int
 
 class JobBuilder {
  public:
-  JobBuilder(Inventory& inventory, Owner owner) : inventory_(inventory), owner_(owner) {}
+  JobBuilder(Inventory& inventory, Tunings& tunings, Owner owner)
+      : inventory_(inventory), tunings_(tunings), owner_(owner) {}
 
   absl::StatusOr<PreparedJob> Build(v1::SubmitJobRequest& request) && {
     RETURN_IF_ERROR(Describe(request));
+    cached_only_ = request.cached_only();
     for (int index = 0; index < request.calls_size(); ++index) {
       if (const absl::Status status = AddCall(*request.mutable_calls(index)); !status.ok()) {
         return request.calls_size() == 1 ? status : Annotate(status, absl::StrCat("call ", index));
@@ -175,10 +179,29 @@ class JobBuilder {
     variant.set_target(device_.target());
     *compilation->mutable_variant() = runtime::VariantFor(std::move(variant), signature, arguments);
     ASSIGN_OR_RETURN(CompileTask task, MakeCompileTask(std::move(compilation)));
+    if (options.tuning().empty()) UseWinner(SizeClassOf(arguments), task);
     const auto equal = std::ranges::find(prepared_.compile_tasks, task.key, &CompileTask::key);
     call.set_artifact(equal - prepared_.compile_tasks.begin());
     if (equal == prepared_.compile_tasks.end()) prepared_.compile_tasks.push_back(std::move(task));
     return absl::OkStatus();
+  }
+
+  // Replaces the task by that of the recorded winner. A strict job does not need a winner's
+  // artifact, and so uses it only if it is at hand.
+  void UseWinner(int size_class, CompileTask& task) {
+    const v1::TuningRecord record = tunings_.Find(task.key);
+    const v1::TuningWinner* winner =
+        FindWinner(record.winners(), device_.description(), size_class);
+    if (winner == nullptr || winner->tuning() == kDefaultTuning) return;
+    absl::StatusOr<CompileTask> tuned = WithTuning(task, winner->tuning());
+    if (tuned.ok() && cached_only_ && !tunings_.IsCached(tuned->key))
+      tuned = absl::NotFoundError("it is not in the cache");
+    if (tuned.ok()) {
+      task = *std::move(tuned);
+    } else {
+      Log(Severity::kWarning, {"tuning_fault", {{"key", task.key}}}, "a job runs ", task.label,
+          " without its tuning: ", tuned.status().message());
+    }
   }
 
   absl::Status AddSwap(const v1::BufferSwap& given) {
@@ -245,7 +268,9 @@ class JobBuilder {
   }
 
   Inventory& inventory_;
+  Tunings& tunings_;
   const Owner owner_;
+  bool cached_only_ = false;
   PreparedJob prepared_;
   // The device of the first buffer. All the others must be on it too.
   v1::Device device_;
@@ -256,9 +281,9 @@ class JobBuilder {
 
 }  // namespace
 
-absl::StatusOr<PreparedJob> PrepareJob(Inventory& inventory, Owner owner,
+absl::StatusOr<PreparedJob> PrepareJob(Inventory& inventory, Tunings& tunings, Owner owner,
                                        v1::SubmitJobRequest request) {
-  return JobBuilder(inventory, owner).Build(request);
+  return JobBuilder(inventory, tunings, owner).Build(request);
 }
 
 }  // namespace stencild::server

@@ -10,6 +10,7 @@
 #include "server/compile/compile_queue.h"
 #include "server/jobs/buffers/inventory.h"
 #include "server/jobs/wire.pb.h"
+#include "server/tuning/tunings.h"
 #include "stencild/v1/jobs.pb.h"
 
 namespace stencild::server {
@@ -31,7 +32,7 @@ struct PreparedJob {
 
 // Validates the request as far as is possible without compiling, takes leases on its buffers, and
 // reserves its snapshots. On an error, nothing is changed. Thread-safe.
-absl::StatusOr<PreparedJob> PrepareJob(Inventory& inventory, Owner owner,
+absl::StatusOr<PreparedJob> PrepareJob(Inventory& inventory, Tunings& tunings, Owner owner,
                                        v1::SubmitJobRequest request);
 
 }  // namespace stencild::server

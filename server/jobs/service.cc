@@ -239,9 +239,9 @@ class Service final : public JobService, public v1::Jobs::StreamedService {
 
 std::unique_ptr<JobService> JobService::New(JobOptions options, std::string folder,
                                             cache::Cache& cache, CompileQueue& queue,
-                                            DrainGate& gate, Guard& guard) {
-  return std::make_unique<Service>(std::move(options), std::move(folder), Compiler{queue, cache},
-                                   gate, guard);
+                                            Tunings& tunings, DrainGate& gate, Guard& guard) {
+  return std::make_unique<Service>(std::move(options), std::move(folder),
+                                   Compiler{queue, cache, tunings}, gate, guard);
 }
 
 }  // namespace stencild::server

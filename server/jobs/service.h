@@ -11,6 +11,7 @@
 #include "server/compile/compile_queue.h"
 #include "server/drain_gate.h"
 #include "server/jobs/options.h"
+#include "server/tuning/tunings.h"
 #include "stencild/v1/jobs.pb.h"
 
 namespace grpc {
@@ -25,8 +26,8 @@ class JobService {
  public:
   // Job records are stored in `folder`. The reference arguments must outlive the service.
   static std::unique_ptr<JobService> New(JobOptions options, std::string folder,
-                                         cache::Cache& cache, CompileQueue& queue, DrainGate& gate,
-                                         Guard& guard);
+                                         cache::Cache& cache, CompileQueue& queue, Tunings& tunings,
+                                         DrainGate& gate, Guard& guard);
   virtual ~JobService() = default;
 
   // Returns the object to register with the gRPC server.

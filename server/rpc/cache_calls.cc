@@ -9,6 +9,7 @@
 #include "base/sha256.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "rpc/labels.h"
 #include "server/rpc/calls.h"
 
 namespace stencild::server {
@@ -39,6 +40,14 @@ absl::StatusOr<std::vector<cache::Entry>> ListWellFormed(cache::Cache& cache, st
   return entries;
 }
 
+absl::StatusOr<v1::TuningRecord> RecordIn(const v1::CacheEntry& entry) {
+  v1::TuningRecord record;
+  if (!record.ParseFromString(entry.artifact()))
+    return Invalid("the record of tuning ", entry.key(), " is ill-formed");
+  RETURN_IF_ERROR(CheckRecord(record));
+  return record;
+}
+
 absl::Status Check(const v1::CacheEntry& entry) {
   if (!IsSha256(entry.key())) return Invalid("a key is 64 of the digits 0-9 and a-f");
   if (entry.label().size() > kMaxLabelBytes ||
@@ -48,7 +57,7 @@ absl::Status Check(const v1::CacheEntry& entry) {
   if (Sha256(entry.artifact()) != entry.digest()) {
     return absl::DataLossError("the artifact of " + entry.key() + " does not have its digest");
   }
-  return absl::OkStatus();
+  return IsLabelOfTuning(entry.label()) ? RecordIn(entry).status() : absl::OkStatus();
 }
 
 }  // namespace
@@ -112,11 +121,14 @@ absl::StatusOr<v1::TrimCacheResponse> Trim(cache::Cache& cache,
 }
 
 absl::StatusOr<v1::ImportCacheEntriesResponse> Import(
-    cache::Cache& cache, const v1::ImportCacheEntriesRequest& request) {
+    cache::Cache& cache, TuningRecords& tunings, const v1::ImportCacheEntriesRequest& request) {
   for (const v1::CacheEntry& entry : request.entries()) RETURN_IF_ERROR(Check(entry));
   for (const v1::CacheEntry& entry : request.entries()) {
+    // The winners for other devices must not be lost.
     const absl::Status kept =
-        cache.Keep(entry.key(), entry.digest(), entry.artifact(), entry.label());
+        IsLabelOfTuning(entry.label())
+            ? tunings.Merge(entry.key(), *RecordIn(entry))
+            : cache.Keep(entry.key(), entry.digest(), entry.artifact(), entry.label());
     if (!kept.ok()) return Failure(kept, "cannot keep " + entry.label());
   }
   return v1::ImportCacheEntriesResponse();

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "cache/cache.h"
+#include "server/tuning/records.h"
 #include "stencild/v1/service.pb.h"
 
 namespace stencild::server {
@@ -19,7 +20,7 @@ absl::StatusOr<v1::VerifyCacheResponse> Verify(cache::Cache& cache);
 absl::StatusOr<v1::TrimCacheResponse> Trim(cache::Cache& cache,
                                            const v1::TrimCacheRequest& request);
 
-absl::StatusOr<v1::ImportCacheEntriesResponse> Import(cache::Cache& cache,
+absl::StatusOr<v1::ImportCacheEntriesResponse> Import(cache::Cache& cache, TuningRecords& tunings,
                                                       const v1::ImportCacheEntriesRequest& request);
 
 }  // namespace stencild::server

@@ -70,6 +70,22 @@ class Service final : public v1::Daemon::StreamedService {
     return Serve(*context, kReading, *call, [](const auto&) { return DescribeBackends(); });
   }
 
+  grpc::Status StreamedGetTuning(Context* context,
+                                 Call<v1::GetTuningRequest, v1::TuningRecord>* call) override {
+    return Serve(*context, kReading, *call,
+                 [&](const auto& request) -> absl::StatusOr<v1::TuningRecord> {
+                   if (!IsSha256(request.key()))
+                     return Invalid("a key is 64 of the digits 0-9 and a-f");
+                   return state_.tunings.Find(request.key());
+                 });
+  }
+
+  grpc::Status StreamedRecordTuning(
+      Context* context, Call<v1::RecordTuningRequest, v1::RecordTuningResponse>* call) override {
+    return Serve(*context, {v1::ROLE_ADMIN, "recording a winner of tuning"}, *call,
+                 [&](const auto& request) { return state_.tunings.Record(request); });
+  }
+
   grpc::Status StreamedIdentify(Context* context,
                                 Call<v1::IdentifyRequest, v1::IdentifyResponse>* call) override {
     return Enter(*context, kReading, std::nullopt, [&](const Principal& caller) {
@@ -116,7 +132,9 @@ class Service final : public v1::Daemon::StreamedService {
       Context* context,
       Call<v1::ImportCacheEntriesRequest, v1::ImportCacheEntriesResponse>* call) override {
     return Serve(*context, {v1::ROLE_ADMIN, "importing into the cache"}, *call,
-                 [&](const auto& request) { return Import(state_.cache, request); });
+                 [&](const auto& request) {
+                   return Import(state_.cache, state_.tunings.records(), request);
+                 });
   }
 
   grpc::Status StreamedStop(Context* context,
@@ -213,8 +231,9 @@ class Service final : public v1::Daemon::StreamedService {
     absl::StatusOr<std::optional<CompileTask>> read = ReadTask(call, response);
     if (absl::IsFailedPrecondition(read.status())) LogMismatch(context, read.status());
     ASSIGN_OR_RETURN(std::optional<CompileTask> task, std::move(read));
+    if (task) response.set_key(task->key);
+    *response.mutable_winners() = state_.tunings.Find(response.key()).winners();
     if (!task) return absl::OkStatus();
-    response.set_key(task->key);
     const absl::Status may_compile =
         task->cached_only
             ? absl::OkStatus()

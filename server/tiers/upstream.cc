@@ -78,6 +78,21 @@ absl::StatusOr<UpstreamArtifact> Upstream::Attempt(const v1::CompileRequest& req
   return concerns_all_requests ? StartCooldown(failure) : failure;
 }
 
+absl::Status Upstream::Call(
+    absl::FunctionRef<absl::Status(const Channel&, grpc::ClientContext&)> rpc) {
+  constexpr absl::Duration kPatience = absl::Seconds(2);
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (absl::Now() < cooldown_until_) return failure_;
+  }
+  const absl::Time deadline = absl::Now() + std::min(kPatience, options_.timeout / 4);
+  ASSIGN_OR_RETURN(const Channel channel, Connect(deadline));
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(deadline));
+  const absl::Status status = rpc(channel, context);
+  return status.ok() ? status : Annotate(status, "the upstream " + address_.ToString());
+}
+
 absl::Status Upstream::TimeoutError() const {
   return absl::DeadlineExceededError(
       absl::StrCat("the upstream ", address_.ToString(),

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
@@ -19,6 +20,7 @@
 
 namespace grpc {
 class Channel;
+class ClientContext;
 }  // namespace grpc
 
 namespace stencild::server {
@@ -40,6 +42,11 @@ class Upstream {
   // upstream is asked only for cached artifacts for the same period.
   absl::StatusOr<UpstreamArtifact> Fetch(const v1::CompileRequest& request, absl::Time deadline,
                                          const std::stop_token& stop);
+
+  // Makes one quick RPC, unless a cooldown is in force. Its failure starts none.
+  absl::Status Call(
+      absl::FunctionRef<absl::Status(const std::shared_ptr<grpc::Channel>&, grpc::ClientContext&)>
+          rpc);
 
   struct Profile {
     v1::IdentifyResponse identity;

@@ -12,7 +12,9 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "rpc/dial.h"
+#include "rpc/protocol.h"
 #include "server/tiers/rendezvous.h"
+#include "stencild/v1/service.grpc.pb.h"
 
 namespace stencild::server {
 namespace {
@@ -45,6 +47,18 @@ absl::StatusOr<std::vector<std::string>> LookUpHost(const std::string& host) {
 bool ShouldTryNextUpstream(const absl::Status& status) {
   return !absl::IsInvalidArgument(status) && !absl::IsInternal(status) &&
          !absl::IsDeadlineExceeded(status);
+}
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Ask(Upstream& upstream,
+                             grpc::Status (v1::Daemon::Stub::*method)(grpc::ClientContext*,
+                                                                      const Request&, Response*),
+                             const Request& request) {
+  Response response;
+  RETURN_IF_ERROR(upstream.Call([&](const Channel& channel, grpc::ClientContext& context) {
+    return FromGrpc((v1::Daemon::Stub(channel).*method)(&context, request, &response));
+  }));
+  return response;
 }
 
 }  // namespace
@@ -89,6 +103,23 @@ absl::StatusOr<UpstreamArtifact> Upstreams::Fetch(const CompileTask& task,
   }
   return absl::UnavailableError(errors.empty() ? "no upstream was asked in time"
                                                : absl::StrJoin(errors, "; "));
+}
+
+absl::StatusOr<std::shared_ptr<Upstream>> Upstreams::OwnerOf(const std::string& key) {
+  const auto [names, members, errors] = membership();
+  if (members.empty()) return absl::UnavailableError(absl::StrJoin(errors, "; "));
+  return members[RendezvousOrder(key, names).front()];
+}
+
+absl::StatusOr<v1::TuningRecord> Upstreams::GetTuning(const v1::GetTuningRequest& request) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Upstream> owner, OwnerOf(request.key()));
+  return Ask(*owner, &v1::Daemon::Stub::GetTuning, request);
+}
+
+absl::StatusOr<v1::RecordTuningResponse> Upstreams::RecordTuning(
+    const v1::RecordTuningRequest& request) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Upstream> owner, OwnerOf(request.key()));
+  return Ask(*owner, &v1::Daemon::Stub::RecordTuning, request);
 }
 
 Upstreams::Membership Upstreams::membership() {

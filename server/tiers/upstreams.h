@@ -32,6 +32,10 @@ class Upstreams {
   // following ones if that cannot serve it.
   absl::StatusOr<UpstreamArtifact> Fetch(const CompileTask& task, const std::stop_token& stop);
 
+  // These ask only the upstream that the key is assigned to.
+  absl::StatusOr<v1::TuningRecord> GetTuning(const v1::GetTuningRequest& request);
+  absl::StatusOr<v1::RecordTuningResponse> RecordTuning(const v1::RecordTuningRequest& request);
+
   struct Membership {
     // The name of each member for rendezvous hashing. If a host has only one IP address, this is
     // the host's name, so that it keeps its share of the keys when the address changes.
@@ -45,6 +49,8 @@ class Upstreams {
 
  private:
   explicit Upstreams(UpstreamOptions options) : options_(std::move(options)) {}
+
+  absl::StatusOr<std::shared_ptr<Upstream>> OwnerOf(const std::string& key);
 
   // The main loop of `resolver_`, which repeats the DNS lookups. They have their own thread so that
   // a hanging name server does not block requests.

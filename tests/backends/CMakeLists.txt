@@ -15,7 +15,8 @@ stencild_test(backends_test
   LINK stencild::compiler stencild::cuda stencild::in_process stencild::random_programs
        stencild::sycl stencild::triangle_mesh)
 if(STENCILD_CPU)
-  target_sources(backends_test PRIVATE cpu_targets_test.cc math_functions_test.cc wide_grids_test.cc)
+  target_sources(backends_test PRIVATE cpu_targets_test.cc long_columns_test.cc
+                                       math_functions_test.cc wide_grids_test.cc)
   target_link_libraries(backends_test PRIVATE stencild::cpu)
 endif()
 

@@ -92,7 +92,27 @@ TEST(CpuTargets, AScanOfContiguousColumnsKeepsARowOfCarries) {
         .listing;
   };
   EXPECT_THAT(llvm("K, Cell"), HasSubstr("alloca [16 x <16 x double>]"));
-  EXPECT_THAT(llvm("Cell, K"), Not(HasSubstr("alloca [")));
+  EXPECT_THAT(llvm("Cell, K"), Not(HasSubstr("alloca [16 x <")));
+}
+
+TEST(CpuTargets, AScanOfContiguousLevelsTransposesBlocks) {
+  const std::string scan =
+      "stencil f(x: f64[Cell, K]) { let s = scan forward K (c = 0.0) { yield c + x; }; x = s; }";
+  for (const char* target : {"x86-64-v3", "neoverse-v2"}) {
+    EXPECT_THAT(
+        Compile(scan, target, "llvm").listing,
+        AllOf(HasSubstr("stencild_transpose_in_f64"), HasSubstr("stencild_transpose_out_f64")));
+  }
+}
+
+TEST(CpuTargets, AColumnThatNothingReadsIsStreamed) {
+  const auto assembly = [](const std::string& body) {
+    return Compile("stencil f(x: f32[Cell, K], y: f32[Cell, K]) {" + body + "}", "x86-64-v3",
+                   "assembly")
+        .listing;
+  };
+  EXPECT_THAT(assembly("y = 2 * x;"), AllOf(HasSubstr("vmovnt"), HasSubstr("sfence")));
+  EXPECT_THAT(assembly("y = y + x;"), Not(HasSubstr("vmovnt")));
 }
 
 TEST(CpuTargets, TheMathLibraryHasTheRoutinesOfEachX86Level) {

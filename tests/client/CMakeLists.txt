@@ -1,5 +1,6 @@
 stencild_test(client_test
   SOURCES elements_test.cc file_arguments_test.cc jobs_test.cc locations_test.cc npy_test.cc
+          search_test.cc
   LINK stencild::client stencild::elements stencild::file_arguments stencild::rpc)
 
 stencild_test(explain_test SOURCES explain_test.cc LINK stencild::explain stencild::in_process)

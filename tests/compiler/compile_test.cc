@@ -266,5 +266,33 @@ TEST(Machine, EachFactMakesItsOwnDecision) {
   }
 }
 
+TEST(Compile, StoresAMathFunctionThatALoopWouldRepeat) {
+  for (const Contiguous contiguous : {Contiguous::kVertical, Contiguous::kHorizontal}) {
+    const CompiledProgram program = Loops("v = u * cos(area);", contiguous);
+    ASSERT_THAT(program.kernels, SizeIs(2));
+    EXPECT_THAT(program.kernels[0].loops, ElementsAre(kVertex));
+    EXPECT_EQ(WholeTemporaries(program), 0);
+  }
+  EXPECT_THAT(Loops("v = u * (area + 1);").kernels, SizeIs(1));
+  EXPECT_THAT(Loops("area = cos(area);").kernels, SizeIs(1));
+}
+
+TEST(Compile, RunsVectorsAcrossColumnsIfThereAreFewLevels) {
+  EXPECT_THAT(Loops("v[K = 7:8] = exp(u);").kernels[0].loops, ElementsAre(kK, kVertex));
+  EXPECT_THAT(Loops("v[K = 0:8] = exp(u);").kernels[0].loops, ElementsAre(kVertex, kK));
+}
+
+TEST(Compile, FusesAsMuchAsTheTuningSays) {
+  const ir::Program program = WithBody("let x = exp(u); v = x[K - 1] + x[K + 1];");
+  const auto kernels = [&](int fusion) {
+    return Unwrap(
+               Compile(program, {.layout = DefaultLayout(program.signature, Contiguous::kVertical),
+                                 .tuning = {.fusion = fusion}}))
+        .kernels;
+  };
+  EXPECT_THAT(kernels(0), SizeIs(2));
+  EXPECT_THAT(kernels(2), SizeIs(1));
+}
+
 }  // namespace
 }  // namespace stencild::compiler

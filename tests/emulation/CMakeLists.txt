@@ -13,7 +13,7 @@ endif()
 # most of those with large programs or arrays, which take long.
 function(test_on target first_seed)
   add_test(NAME Backends/${target}
-    COMMAND backends_test --gtest_filter=*/cpu:Cpu.Gives*:MathFunctions/*:Branches.Nest*:OffsetFields.*-Column.Takes*)
+    COMMAND backends_test --gtest_filter=*/cpu:Cpu.Gives*:MathFunctions/*:LongColumns/*.AScan*:Branches.Nest*:OffsetFields.*-Column.Takes*)
   add_test(NAME RandomPrograms/${target} COMMAND random_test --gtest_filter=*OnTheCpu)
   set(variables STENCILD_TEST_TARGET=${target} ${ARGN})
   set_property(TEST Backends/${target} RandomPrograms/${target} PROPERTY ENVIRONMENT

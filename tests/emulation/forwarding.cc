@@ -185,7 +185,7 @@ absl::StatusOr<v1::Artifact> ForwardKernels(v1::Artifact artifact, const std::st
   if (!state.socket.valid()) RETURN_IF_ERROR(Start(guest, state));
   const v1::Artifact& original = state.artifacts.emplace_back(artifact);
   const backends::cpu::Target& host = backends::cpu::kTargets[0];
-  backends::cpu::Module module(host);
+  backends::cpu::Module module(host, {});
   for (const v1::Plan::Statement& statement : original.plan().statements()) {
     for (const v1::Plan::Kernel& entry : statement.kernels()) {
       EmitForwarder(state.kernels.emplace_back(Kernel{&original, &entry}), module);

@@ -18,7 +18,7 @@ NEEDS = dict.fromkeys(wire.jobs.DESCRIPTOR.services_by_name["Jobs"].methods_by_n
 NEEDS |= dict.fromkeys(["Compile", "FetchArtifact", "ListBackends", "Identify"], "read")
 NEEDS |= dict.fromkeys(["GetStatistics", "ListCacheEntries", "Diagnose"], "read")
 NEEDS |= dict.fromkeys(["ClearCache", "VerifyCache", "TrimCache", "ImportCacheEntries"], "admin")
-NEEDS |= {"Stop": "admin"}
+NEEDS |= {"GetTuning": "read", "RecordTuning": "admin", "Stop": "admin"}
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 

@@ -74,7 +74,7 @@ class Client:
         if token is not None:
             self.options["metadata"] = [("authorization", f"Bearer {token}")]
 
-    def call(self, name, **fields):
+    def call(self, name, /, **fields):
         module, stub = (service, self.daemon) if hasattr(self.daemon, name) else (jobs, self.jobs)
         return getattr(stub, name)(getattr(module, f"{name}Request")(**fields), **self.options)
 

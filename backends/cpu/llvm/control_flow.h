@@ -22,6 +22,22 @@ class ControlFlow {
     return LLVMBuildNSWAdd(builder_, a, module_.Index(n), "");
   }
 
+  LLVMValueRef Add(LLVMValueRef a, LLVMValueRef b) { return LLVMBuildAdd(builder_, a, b, ""); }
+  LLVMValueRef Subtract(LLVMValueRef a, LLVMValueRef b) { return LLVMBuildSub(builder_, a, b, ""); }
+  LLVMValueRef Min(LLVMValueRef a, LLVMValueRef b) {
+    return module_.CallIntrinsic("llvm.smin", {LLVMTypeOf(a)}, {a, b});
+  }
+  LLVMValueRef Max(LLVMValueRef a, LLVMValueRef b) {
+    return module_.CallIntrinsic("llvm.smax", {LLVMTypeOf(a)}, {a, b});
+  }
+  LLVMValueRef Equal(LLVMValueRef a, LLVMValueRef b) {
+    return LLVMBuildICmp(builder_, LLVMIntEQ, a, b, "");
+  }
+  LLVMValueRef And(LLVMValueRef a, LLVMValueRef b) { return LLVMBuildAnd(builder_, a, b, ""); }
+  LLVMValueRef Select(LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
+    return LLVMBuildSelect(builder_, condition, a, b, "");
+  }
+
   // Whether `condition` holds in some lane.
   LLVMValueRef Any(LLVMValueRef condition) {
     if (Module::LanesOf(condition) == 1) return condition;
@@ -94,6 +110,12 @@ class ControlFlow {
     LLVMBasicBlockRef after = module_.NewBlock();
     LLVMBuildCondBr(builder_, Less(Get(counter), stop), top, after);
     module_.MoveTo(after);
+  }
+
+  // for (i = start; i < stop; i += increment) body(i);
+  void For(LLVMValueRef start, int increment, LLVMValueRef stop,
+           absl::FunctionRef<void(LLVMValueRef)> body) {
+    If(Less(start, stop), [&] { Repeat(NewVariable(start), increment, stop, body); });
   }
 
   // Repeats `body` until it leaves. It gets a function that emits "leave if this holds".

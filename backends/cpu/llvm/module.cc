@@ -9,9 +9,11 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "base/abi/cpu.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -44,6 +46,12 @@ LLVMValueRef Call(LLVMBuilderRef builder, LLVMValueRef function,
                         arguments.size(), "");
 }
 
+LLVMValueRef AlignedToAnElement(LLVMValueRef access, LLVMTypeRef type, LLVMModuleRef module) {
+  if (LLVMGetTypeKind(type) == LLVMVectorTypeKind) type = LLVMGetElementType(type);
+  LLVMSetAlignment(access, LLVMABISizeOfType(LLVMGetModuleDataLayout(module), type));
+  return access;
+}
+
 LLVMTargetRef FindArchitecture(Architecture architecture) {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -66,8 +74,9 @@ const char* Triple(Architecture architecture) {
 
 }  // namespace
 
-Module::Module(const Target& target)
+Module::Module(const Target& target, const Tuning& tuning)
     : target_(target),
+      tuning_(tuning),
       machine_(LLVMCreateTargetMachine(
           FindArchitecture(target.architecture), Triple(target.architecture), target.processor,
           target.features, LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault)),
@@ -102,27 +111,41 @@ LLVMValueRef Module::BeginFunction(const std::string& symbol, int arity) {
   return function_;
 }
 
+LLVMValueRef Module::FindOrDefine(const std::string& name, LLVMTypeRef result,
+                                  absl::Span<const LLVMValueRef> arguments,
+                                  absl::FunctionRef<void(absl::Span<const LLVMValueRef>)> body) {
+  if (LLVMValueRef known = LLVMGetNamedFunction(module_, name.c_str())) return known;
+  LLVMValueRef caller = function_;
+  LLVMBasicBlockRef here = LLVMGetInsertBlock(builder_);
+  std::vector<LLVMTypeRef> types(arguments.size());
+  std::ranges::transform(arguments, types.begin(), LLVMTypeOf);
+  Begin(name, result, types);
+  LLVMSetLinkage(function_, LLVMInternalLinkage);
+  std::vector<LLVMValueRef> parameters(arguments.size());
+  LLVMGetParams(function_, parameters.data());
+  body(parameters);
+  MoveTo(here);
+  return std::exchange(function_, caller);
+}
+
 LLVMValueRef Module::CallOutlined(
     const std::string& name, std::vector<LLVMValueRef> arguments,
     absl::FunctionRef<LLVMValueRef(absl::Span<const LLVMValueRef>)> body) {
-  LLVMValueRef callee = LLVMGetNamedFunction(module_, name.c_str());
-  if (callee == nullptr) {
-    LLVMValueRef caller = function_;
-    LLVMBasicBlockRef here = LLVMGetInsertBlock(builder_);
-    std::vector<LLVMTypeRef> types(arguments.size());
-    std::ranges::transform(arguments, types.begin(), LLVMTypeOf);
-    Begin(name, types[0], types);
-    callee = function_;
-    LLVMSetLinkage(callee, LLVMInternalLinkage);
-    AddAttribute(callee, "willreturn");
-    AddAttribute(callee, "memory");
-    std::vector<LLVMValueRef> parameters(arguments.size());
-    LLVMGetParams(callee, parameters.data());
+  const auto define = [&](absl::Span<const LLVMValueRef> parameters) {
+    AddAttribute(function_, "willreturn");
+    AddAttribute(function_, "memory");
     LLVMBuildRet(builder_, body(parameters));
-    function_ = caller;
-    MoveTo(here);
-  }
-  return Call(builder_, callee, arguments);
+  };
+  return Call(builder_, FindOrDefine(name, LLVMTypeOf(arguments[0]), arguments, define), arguments);
+}
+
+void Module::CallProcedure(const std::string& name, std::vector<LLVMValueRef> arguments,
+                           absl::FunctionRef<void(absl::Span<const LLVMValueRef>)> body) {
+  const auto define = [&](absl::Span<const LLVMValueRef> parameters) {
+    body(parameters);
+    LLVMBuildRetVoid(builder_);
+  };
+  Call(builder_, FindOrDefine(name, LLVMVoidTypeInContext(context_), arguments, define), arguments);
 }
 
 LLVMBasicBlockRef Module::NewBlock() {
@@ -137,6 +160,12 @@ LLVMValueRef Module::NewVariable(LLVMTypeRef type) {
   LLVMValueRef variable = LLVMBuildAlloca(builder_, type, "");
   MoveTo(here);
   return variable;
+}
+
+LLVMValueRef Module::NewScratch(int bytes) {
+  LLVMValueRef scratch = NewVariable(LLVMArrayType2(Type(ScalarType::kU8), bytes));
+  LLVMSetAlignment(scratch, kCacheLine);
+  return scratch;
 }
 
 LLVMTypeRef Module::Type(ScalarType type, int lanes) const {
@@ -200,17 +229,35 @@ LLVMValueRef Module::Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<i
   return LLVMBuildShuffleVector(builder_, a, b, LLVMConstVector(mask.data(), mask.size()), "");
 }
 
+LLVMValueRef Module::Advance(LLVMValueRef address, LLVMTypeRef type, LLVMValueRef count) {
+  return LLVMBuildGEP2(builder_, type, address, &count, 1, "");
+}
+
+LLVMValueRef Module::Load(LLVMTypeRef type, LLVMValueRef address) {
+  return AlignedToAnElement(LLVMBuildLoad2(builder_, type, address, ""), type, module_);
+}
+
+LLVMValueRef Module::Store(LLVMValueRef value, LLVMValueRef address) {
+  return AlignedToAnElement(LLVMBuildStore(builder_, value, address), LLVMTypeOf(value), module_);
+}
+
 LLVMValueRef Module::LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index) {
-  LLVMValueRef offset = Index(index);
-  LLVMValueRef value =
-      LLVMBuildLoad2(builder_, type, LLVMBuildGEP2(builder_, type, array, &offset, 1, ""), "");
+  LLVMValueRef value = Load(type, Advance(array, type, Index(index)));
   constexpr absl::string_view kName = "invariant.load";
   LLVMSetMetadata(value, LLVMGetMDKindIDInContext(context_, kName.data(), kName.size()),
                   LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, nullptr, 0)));
   return value;
 }
 
-void Module::MarkNontemporal(LLVMValueRef store) {
+void Module::Prefetch(LLVMValueRef address) {
+  const auto number = [&](int32_t n) { return Constant(n); };
+  // The three numbers ask for a read, into every level of the cache, of data and not instructions.
+  CallIntrinsic("llvm.prefetch", {PointerType()}, {address, number(0), number(3), number(1)});
+}
+
+void Module::StoreNontemporal(LLVMValueRef value, LLVMValueRef address) {
+  LLVMValueRef store = LLVMBuildStore(builder_, value, address);
+  LLVMSetAlignment(store, kCacheLine);
   constexpr absl::string_view kName = "nontemporal";
   LLVMMetadataRef one = LLVMValueAsMetadata(Constant(int32_t{1}));
   LLVMSetMetadata(store, LLVMGetMDKindIDInContext(context_, kName.data(), kName.size()),

@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "backends/cpu/llvm/target.h"
+#include "base/tuning.h"
 #include "stencild/base/scalar.h"
 
 namespace stencild::backends::cpu {
@@ -24,12 +25,13 @@ namespace stencild::backends::cpu {
 // nothing, so each may be on a thread of its own.
 class Module {
  public:
-  explicit Module(const Target& target);
+  Module(const Target& target, const Tuning& tuning);
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   ~Module();
 
   const Target& target() const { return target_; }
+  const Tuning& tuning() const { return tuning_; }
   LLVMBuilderRef builder() const { return builder_; }
 
   // Starts an exported function that takes `arity` pointers, and moves the builder to its entry.
@@ -38,10 +40,15 @@ class Module {
   // its parameters to the value that it returns. That value has the type of the first argument.
   LLVMValueRef CallOutlined(const std::string& name, std::vector<LLVMValueRef> arguments,
                             absl::FunctionRef<LLVMValueRef(absl::Span<const LLVMValueRef>)> body);
+  // The same for a function that accesses memory and returns nothing.
+  void CallProcedure(const std::string& name, std::vector<LLVMValueRef> arguments,
+                     absl::FunctionRef<void(absl::Span<const LLVMValueRef>)> body);
   LLVMBasicBlockRef NewBlock();
   void MoveTo(LLVMBasicBlockRef block) { LLVMPositionBuilderAtEnd(builder_, block); }
   // Allocates a local variable in the current function.
   LLVMValueRef NewVariable(LLVMTypeRef type);
+  // Allocates a local array that starts a cache line.
+  LLVMValueRef NewScratch(int bytes);
 
   LLVMTypeRef Type(ScalarType type, int lanes = 1) const;
   LLVMTypeRef MemoryType(ScalarType type, int lanes = 1) const;
@@ -61,9 +68,16 @@ class Module {
   // Returns these lanes of the two vectors, where those of `b` are numbered after those of `a`.
   LLVMValueRef Shuffle(LLVMValueRef a, LLVMValueRef b, const std::vector<int>& lanes);
 
+  // Returns `address` plus `count` elements of `type`. If `count` is a vector, so is the result.
+  LLVMValueRef Advance(LLVMValueRef address, LLVMTypeRef type, LLVMValueRef count);
+  // These assume only the alignment of one element.
+  LLVMValueRef Load(LLVMTypeRef type, LLVMValueRef address);
+  LLVMValueRef Store(LLVMValueRef value, LLVMValueRef address);
   // Loads the element `index` of an array that does not change during the call.
   LLVMValueRef LoadInvariant(LLVMTypeRef type, LLVMValueRef array, int64_t index);
-  void MarkNontemporal(LLVMValueRef store);
+  // Stores a whole cache line, and bypasses the cache.
+  void StoreNontemporal(LLVMValueRef value, LLVMValueRef address);
+  void Prefetch(LLVMValueRef address);
 
   LLVMValueRef CallIntrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads,
                              std::vector<LLVMValueRef> arguments);
@@ -81,9 +95,13 @@ class Module {
   absl::StatusOr<std::string> Generate(LLVMCodeGenFileType form);
 
  private:
+  LLVMValueRef FindOrDefine(const std::string& name, LLVMTypeRef result,
+                            absl::Span<const LLVMValueRef> arguments,
+                            absl::FunctionRef<void(absl::Span<const LLVMValueRef>)> body);
   void Begin(const std::string& symbol, LLVMTypeRef result, std::vector<LLVMTypeRef> parameters);
 
   const Target& target_;
+  const Tuning tuning_;
   LLVMTargetMachineRef machine_;
   LLVMContextRef context_;
   LLVMModuleRef module_;

@@ -73,7 +73,7 @@ InstructionEmitter::InstructionEmitter(const Kernel& kernel, const v1::Plan& pla
 void InstructionEmitter::LookAhead(int depth, LLVMValueRef coordinate) {
   // This emits all of the loop's instructions a second time. LLVM deletes those that no prefetch
   // uses.
-  EmitAt(depth, Plus(coordinate, kColumnsAhead));
+  EmitAt(depth, Plus(coordinate, ColumnsAhead(module_.tuning())));
   ahead_ = emitted_;
 }
 

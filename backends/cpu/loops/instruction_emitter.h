@@ -28,6 +28,7 @@ class InstructionEmitter : ControlFlow {
                      Memory& memory, LLVMValueRef formulas);
 
   const Emitted& emitted() const { return emitted_; }
+  const Emitted& ahead() const { return ahead_; }
   void set_lanes(const Lanes& lanes) { ahead_.lanes = emitted_.lanes = lanes; }
   // Declares that these conditions of the innermost loop hold in no lane.
   void set_unmet(const std::set<compiler::Value>& conditions) { unmet_ = conditions; }
@@ -73,7 +74,7 @@ class InstructionEmitter : ControlFlow {
   Memory& memory_;
   LLVMValueRef formulas_;
   Emitted emitted_;
-  // The values that `emitted_` will have kColumnsAhead iterations later in the loop that encloses
+  // The values that `emitted_` will have ColumnsAhead() iterations later in the loop that encloses
   // the vector loop.
   Emitted ahead_;
   std::set<compiler::Value> unmet_;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "backends/cpu/llvm/control_flow.h"
 #include "backends/cpu/memory/window.h"
 #include "base/abi/cpu.h"
 
@@ -13,15 +14,12 @@ using compiler::InstructionKind;
 
 // Emits arithmetic on indices. They are far smaller than the range of 64 bits, so it cannot
 // overflow.
-class Indices {
+class Indices : public ControlFlow {
  public:
-  explicit Indices(Module& module) : module_(module), builder_(module.builder()) {}
+  explicit Indices(Module& module)
+      : ControlFlow(module), module_(module), builder_(module.builder()) {}
 
   LLVMValueRef Number(int64_t n) { return module_.Index(n); }
-  LLVMValueRef Add(LLVMValueRef a, LLVMValueRef b) { return LLVMBuildAdd(builder_, a, b, ""); }
-  LLVMValueRef Subtract(LLVMValueRef a, LLVMValueRef b) { return LLVMBuildSub(builder_, a, b, ""); }
-  LLVMValueRef Min(LLVMValueRef a, LLVMValueRef b) { return Call("llvm.smin", a, b); }
-  LLVMValueRef Max(LLVMValueRef a, LLVMValueRef b) { return Call("llvm.smax", a, b); }
 
   Range Intersection(Range a, Range b) { return {Max(a.start, b.start), Min(a.stop, b.stop)}; }
 
@@ -42,10 +40,6 @@ class Indices {
   }
 
  private:
-  LLVMValueRef Call(const char* name, LLVMValueRef a, LLVMValueRef b) {
-    return module_.CallIntrinsic(name, {LLVMTypeOf(a)}, {a, b});
-  }
-
   Module& module_;
   LLVMBuilderRef builder_;
 };
@@ -53,11 +47,19 @@ class Indices {
 }  // namespace
 
 Range WholeVectors(Module& module, const compiler::Kernel& kernel, const Memory& memory,
-                   Range range, int lanes) {
+                   Range range, Range levels, int lanes) {
   Indices math(module);
   Range safe = range;
   for (const Instruction& load : kernel.instructions) {
     if (load.kind != InstructionKind::kLoad) continue;
+    for (int i = 0; i < load.operands.size(); ++i) {
+      if (!memory.IsOwnLevel(load.operands[i])) continue;
+      const Memory::Axis& axis = memory.buffer(load.id).axes[i];
+      LLVMValueRef holds_all =
+          math.And(math.Less(axis.start, math.Plus(levels.start, 1)),
+                   math.Less(math.Plus(levels.stop, -1), math.Add(axis.start, axis.size)));
+      safe.stop = math.Select(holds_all, safe.stop, range.start);
+    }
     const std::optional<Memory::Run> run = memory.RunOf(load.id, load.operands);
     if (!run) continue;
     const Memory::Axis& axis = memory.buffer(load.id).axes[run->axis];

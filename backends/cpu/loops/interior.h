@@ -21,9 +21,10 @@
 namespace stencild::backends::cpu {
 
 // Returns the interior of `range`: the whole vectors, counted from its start, in which no vector
-// load leaves its buffer's range.
+// load leaves its buffer's range. It is empty if a buffer lacks some of `levels`, the sweep's
+// range, and is loaded at a coordinate for which Memory::IsOwnLevel() holds.
 Range WholeVectors(Module& module, const compiler::Kernel& kernel, const Memory& memory,
-                   Range range, int lanes);
+                   Range range, Range levels, int lanes);
 
 // Finds the interior of a kernel whose vector loop lies inside other loops. When levels are
 // contiguous, the vector loop runs along a column, and the rows of any other layout are treated

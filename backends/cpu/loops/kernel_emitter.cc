@@ -6,13 +6,16 @@
 
 #include "backends/cpu/llvm/control_flow.h"
 #include "backends/cpu/loops/edges.h"
+#include "backends/cpu/loops/flatten.h"
 #include "backends/cpu/loops/instruction_emitter.h"
 #include "backends/cpu/loops/interior.h"
 #include "backends/cpu/loops/lanes.h"
 #include "backends/cpu/loops/presence.h"
 #include "backends/cpu/loops/rows.h"
 #include "backends/cpu/memory/memory.h"
+#include "backends/cpu/memory/streamed_columns.h"
 #include "backends/cpu/memory/streaming.h"
+#include "backends/cpu/memory/transposed_blocks.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -27,7 +30,8 @@ class KernelEmitter : ControlFlow {
   KernelEmitter(const Kernel& kernel, const v1::Plan& plan, Module& module)
       : ControlFlow(module),
         kernel_(kernel),
-        lane_count_(LaneCount(kernel, plan, module.target().machine())),
+        plan_(plan),
+        lane_count_(LaneCount(kernel, plan, module.target().machine(), module.tuning())),
         vectors_in_a_row_(VectorsInARow(kernel, plan, lane_count_)),
         edges_(FindEdges(kernel)),
         presence_tests_(FindPresenceTests(kernel, plan)),
@@ -37,6 +41,7 @@ class KernelEmitter : ControlFlow {
         streaming_(module, kernel, plan, lane_count_, LLVMGetParam(function_, kFormulas)),
         memory_(module, kernel, plan, LLVMGetParam(function_, kBuffers),
                 LLVMGetParam(function_, kGeometry), streaming_),
+        blocks_(module, kernel, plan, memory_, lane_count_),
         point_(kernel, plan, module, memory_, LLVMGetParam(function_, kFormulas)) {}
 
   void Emit() {
@@ -44,14 +49,19 @@ class KernelEmitter : ControlFlow {
       ranges_.push_back({Bound(2 * i), Bound(2 * i + 1)});
     }
     if (kernel_.loops.size() > 1 && !kernel_.sweep) {
+      FlattenIfDense(module_, kernel_, memory_, lane_count_, ranges_[ranges_.size() - 2],
+                     ranges_.back());
+      streamed_columns_.emplace(module_, kernel_, plan_, memory_, ranges_.back(),
+                                LLVMGetParam(function_, kFormulas));
       inner_columns_.emplace(module_, kernel_, memory_, point_.emitted(), ranges_.back(),
                              lane_count_);
     } else if (!kernel_.loops.empty()) {
-      interior_ =
-          WholeVectors(module_, kernel_, memory_, ranges_[kernel_.loops.size() - 1], lane_count_);
+      interior_ = WholeVectors(module_, kernel_, memory_, ranges_[kernel_.loops.size() - 1],
+                               ranges_.back(), lane_count_);
     }
     EmitInside(0, nullptr);
     streaming_.Finish();
+    if (streamed_columns_) streamed_columns_->Finish();
     LLVMBuildRetVoid(builder_);
   }
 
@@ -73,7 +83,9 @@ class KernelEmitter : ControlFlow {
       Repeat(NewVariable(ranges_[depth].start), 1, ranges_[depth].stop,
              [&](LLVMValueRef index) { EmitInside(depth + 1, index); });
     } else if (loops_left == 1 && inner_columns_) {
+      streamed_columns_->BeginColumn(point_.emitted(), point_.ahead());
       EmitColumn(depth, *inner_columns_);
+      streamed_columns_->EndColumn();
     } else if (loops_left == 1 && vectors_in_a_row_) {
       EmitRows(depth, *kernel_.sweep, *vectors_in_a_row_);
     } else if (loops_left == 1) {
@@ -166,10 +178,8 @@ class KernelEmitter : ControlFlow {
   // The vectors in `interior` need no masks.
   void ForEachVector(Range range, Range interior,
                      absl::FunctionRef<void(LLVMValueRef, Lanes::Loads)> body) {
-    If(Less(interior.start, interior.stop), [&] {
-      Repeat(NewVariable(interior.start), lane_count_, interior.stop,
-             [&](LLVMValueRef first) { body(first, Lanes::Loads::kWhole); });
-    });
+    For(interior.start, lane_count_, interior.stop,
+        [&](LLVMValueRef first) { body(first, Lanes::Loads::kWhole); });
     // One loop takes the vectors before and after the interior. It has a guard of its own, so that
     // what is hoisted out of it costs nothing when there are none.
     const auto past_interior = [&](LLVMValueRef at) {
@@ -185,23 +195,40 @@ class KernelEmitter : ControlFlow {
     });
   }
 
-  void ForEachLevel(const compiler::Sweep& sweep, absl::FunctionRef<void(LLVMValueRef)> body) {
-    const Range range = ranges_.back();
-    If(Less(range.start, range.stop), [&] {
-      LLVMValueRef ends = LLVMBuildAdd(builder_, range.start, Plus(range.stop, -1), "");
-      Repeat(NewVariable(range.start), 1, range.stop, [&](LLVMValueRef level) {
-        body(sweep.backward ? LLVMBuildSub(builder_, ends, level, "") : level);
-      });
+  // Cuts `range` into parts of at most `size` levels, and visits them in the order of the sweep.
+  void ForEachBlock(const compiler::Sweep& sweep, Range range, int size,
+                    absl::FunctionRef<void(Range)> body) {
+    LLVMValueRef ends = Add(range.start, range.stop);
+    For(range.start, size, range.stop, [&](LLVMValueRef start) {
+      LLVMValueRef stop = size == 1 ? Plus(start, 1) : Min(Plus(start, size), range.stop);
+      body(sweep.backward ? Range{Subtract(ends, stop), Subtract(ends, start)}
+                          : Range{start, stop});
     });
   }
 
+  void ForEachLevel(const compiler::Sweep& sweep, Range range,
+                    absl::FunctionRef<void(LLVMValueRef)> body) {
+    ForEachBlock(sweep, range, 1, [&](Range level) { body(level.start); });
+  }
+
   void EmitSweep(int depth, const compiler::Sweep& sweep) {
+    const auto emit_levels = [&](Range range) {
+      ForEachLevel(sweep, range, [&](LLVMValueRef level) {
+        point_.EmitAt(depth + 1, level);
+        point_.UpdateCarries(sweep);
+        if (!sweep.folds) point_.EmitStores();
+      });
+    };
     point_.StartCarries(sweep);
-    ForEachLevel(sweep, [&](LLVMValueRef level) {
-      point_.EmitAt(depth + 1, level);
-      point_.UpdateCarries(sweep);
-      if (!sweep.folds) point_.EmitStores();
-    });
+    if (blocks_.levels() == 0) {
+      emit_levels(ranges_.back());
+    } else {
+      ForEachBlock(sweep, ranges_.back(), blocks_.levels(), [&](Range block) {
+        blocks_.Begin(block, point_.emitted());
+        emit_levels(block);
+        blocks_.End(block, point_.emitted());
+      });
+    }
     if (sweep.folds) point_.EmitStores();
   }
 
@@ -210,8 +237,7 @@ class KernelEmitter : ControlFlow {
     const Range range = ranges_[depth];
     const int columns = vectors * lane_count_;
     Repeat(NewVariable(range.start), columns, range.stop, [&](LLVMValueRef start) {
-      const Range row = {start, module_.CallIntrinsic("llvm.smin", {LLVMTypeOf(start)},
-                                                      {Plus(start, columns), range.stop})};
+      const Range row = {start, Min(Plus(start, columns), range.stop)};
       RowOfCarries carries(module_, row.start, vectors, lane_count_);
       const auto start_vector = [&](LLVMValueRef first, Lanes::Loads loads) {
         point_.EmitAt(depth + 1, StartVector(first, loads));
@@ -221,21 +247,29 @@ class KernelEmitter : ControlFlow {
         start_vector(first, Lanes::Loads::kMasked);
         carries.Save(point_.carries(), first);
       });
-      const Range interior = WholeVectors(module_, kernel_, memory_, row, lane_count_);
-      ForEachLevel(sweep, [&](LLVMValueRef level) {
+      const Range interior =
+          WholeVectors(module_, kernel_, memory_, row, ranges_.back(), lane_count_);
+      ForEachLevel(sweep, ranges_.back(), [&](LLVMValueRef level) {
         ForEachVector(row, interior, [&](LLVMValueRef first, Lanes::Loads loads) {
           start_vector(first, loads);
           carries.Restore(point_.carries(), first);
           point_.EmitAt(depth + 2, level);
           point_.UpdateCarries(sweep);
           carries.Save(point_.carries(), first);
-          point_.EmitStores();
+          if (!sweep.folds) point_.EmitStores();
         });
+      });
+      if (!sweep.folds) return;
+      Repeat(NewVariable(row.start), lane_count_, row.stop, [&](LLVMValueRef first) {
+        start_vector(first, Lanes::Loads::kMasked);
+        carries.Restore(point_.carries(), first);
+        point_.EmitStores();
       });
     });
   }
 
   const Kernel& kernel_;
+  const v1::Plan& plan_;
   const int lane_count_;
   const std::optional<int> vectors_in_a_row_;
   const std::set<compiler::Value> edges_;
@@ -245,6 +279,7 @@ class KernelEmitter : ControlFlow {
   LLVMValueRef function_;
   Streaming streaming_;
   Memory memory_;
+  TransposedBlocks blocks_;
   InstructionEmitter point_;
   // The range of each parallel loop, and then that of the sweep.
   std::vector<Range> ranges_;
@@ -252,6 +287,7 @@ class KernelEmitter : ControlFlow {
   // range.
   std::optional<InnerColumns> inner_columns_;
   Range interior_{};
+  std::optional<StreamedColumns> streamed_columns_;
 };
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include "backends/cpu/loops/rows.h"
 #include "base/values/arithmetic.h"
-#include "stencild/base/interval.h"
 
 namespace stencild::backends::cpu {
 namespace {
@@ -17,6 +16,10 @@ using compiler::InstructionKind;
 // A processor overlaps the iterations of a loop by itself if their longest chain of dependent
 // instructions takes fewer cycles than this.
 constexpr int kLongChain = 200;
+// With a chain of this length, waiting costs more than the branches that wide vectors fail to skip.
+constexpr int kVeryLongChain = 600;
+constexpr int kManyFunctions = 4;
+constexpr int kManyBuffers = 12;
 
 // A loop with more instructions than this has enough to do while it waits for its carries, and
 // spends little of its time on counting and on pointers.
@@ -37,21 +40,11 @@ int Latency(const Instruction& instruction) {
   return IsFloat(instruction.type) ? 3 : 1;
 }
 
-// Returns the length of the vector loop, if the kernel's results have constant bounds along it.
-std::optional<int64_t> KnownLength(const compiler::Kernel& kernel, const v1::Plan& plan) {
-  const v1::Plan::Region* region = &plan.regions(plan.buffers(kernel.stores[0].buffer).region());
-  for (; region->kind() == v1::Plan::Region::INSIDE; region = &plan.regions(region->operands(0))) {
-    const v1::Plan::Formula& start = plan.formulas(region->start());
-    const v1::Plan::Formula& stop = plan.formulas(region->stop());
-    if (region->dimension() == kernel.loops.back() && start.kind() == v1::Node::CONSTANT &&
-        stop.kind() == v1::Node::CONSTANT) {
-      const auto index = [](const v1::Plan::Formula& x) {
-        return ToIndex(Scalar::FromBits(static_cast<ScalarType>(x.type()), x.bits()));
-      };
-      return Interval::Clamped(index(start), index(stop)).size();
-    }
-  }
-  return std::nullopt;
+int LanesOfARegister(const compiler::Kernel& kernel, const compiler::Machine& machine) {
+  const auto uses = [&](ScalarType type) {
+    return std::ranges::count(kernel.instructions, type, &Instruction::type) != 0;
+  };
+  return machine.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
 }
 
 int LanesToHideLatency(const compiler::Kernel& kernel, const v1::Plan& plan,
@@ -76,35 +69,35 @@ int LanesToHideLatency(const compiler::Kernel& kernel, const v1::Plan& plan,
     ++instructions;
   }
 
-  const auto uses = [&](ScalarType type) {
-    return std::ranges::count(kernel.instructions, type, &Instruction::type) != 0;
-  };
-  const int one =
-      machine.vector_bytes / (uses(ScalarType::kF32) && !uses(ScalarType::kF64) ? 4 : 8);
-
+  const int one = LanesOfARegister(kernel, machine);
+  const std::optional<int64_t> length = compiler::KnownLength(
+      plan, plan.buffers(kernel.stores[0].buffer).region(), kernel.loops.back());
+  const auto functions = std::ranges::count_if(kernel.instructions, &Instruction::IsMath);
   // The vectors of a row overlap by themselves, and narrow ones skip more of the costly branches.
-  if (std::ranges::any_of(kernel.instructions, &Instruction::IsMath) &&
-      VectorsInARow(kernel, plan, one)) {
+  // With many fields, they also keep fewer cache lines in flight.
+  if ((functions > 0 || CountBuffers(kernel) > kManyBuffers) && VectorsInARow(kernel, plan, one))
     return one;
-  }
   // The registers of a wide vector are independent, so one is computed while another waits.
   if (longest_chain > kLongChain && 2 * longest_chain > cycles) {
-    return std::min(4, kMostBytes / machine.vector_bytes) * one;
+    const int most_bytes = longest_chain > kVeryLongChain ? 2 * kMostBytes : kMostBytes;
+    return std::min(4, most_bytes / machine.vector_bytes) * one;
   }
+  // A math function is a long chain too, and the processor looks only a little way past it.
+  if (functions >= kManyFunctions) return 2 * one;
   if (instructions >= kBusyLoop) return one;
   if (kernel.sweep && !kernel.sweep->updates.empty()) return 2 * one;
-  const std::optional<int64_t> length = KnownLength(kernel, plan);
   return length && *length % (int64_t{2} * one) == 0 ? 2 * one : one;
 }
 
 }  // namespace
 
 int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan,
-              const compiler::Machine& machine) {
+              const compiler::Machine& machine, const Tuning& tuning) {
   if (kernel.loops.empty()) return 1;
   // A scan over hundreds of fields cannot be split, and each of its lanes takes code of its own.
   if (kernel.sweep && CountBuffers(kernel) > 2 * compiler::kMostFields) return 2;
-  const int lanes = LanesToHideLatency(kernel, plan, machine);
+  const int lanes = tuning.registers != 0 ? tuning.registers * LanesOfARegister(kernel, machine)
+                                          : LanesToHideLatency(kernel, plan, machine);
   return kernel.sweep ? std::min(lanes, kMostLanesOfASweep) : lanes;
 }
 

@@ -9,6 +9,7 @@
 #ifndef STENCILD_BACKENDS_CPU_LOOPS_LANES_H_
 #define STENCILD_BACKENDS_CPU_LOOPS_LANES_H_
 
+#include "base/tuning.h"
 #include "compiler/loops/loops.h"
 #include "compiler/machine.h"
 
@@ -16,7 +17,7 @@ namespace stencild::backends::cpu {
 
 // Returns the number of lanes, which is a power of two. The choice changes no result.
 int LaneCount(const compiler::Kernel& kernel, const v1::Plan& plan,
-              const compiler::Machine& machine);
+              const compiler::Machine& machine, const Tuning& tuning);
 
 }  // namespace stencild::backends::cpu
 

@@ -18,7 +18,7 @@ constexpr int kMostCarriedBytes = 16 << 10;
 }  // namespace
 
 std::optional<int> VectorsInARow(const compiler::Kernel& kernel, const v1::Plan& plan, int lanes) {
-  if (!kernel.IsScan() || kernel.loops.empty()) return std::nullopt;
+  if (!kernel.sweep || kernel.sweep->block_levels != 0 || kernel.loops.empty()) return std::nullopt;
   const auto has_contiguous_levels = [&](compiler::BufferId id) {
     const v1::Plan::Buffer& buffer = plan.buffers(id);
     return buffer.dimensions_size() > 1 && buffer.has_contiguous() &&

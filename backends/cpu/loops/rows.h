@@ -1,4 +1,5 @@
-// Decides whether a scan takes a whole row of columns to the next level, and not one vector.
+// Decides whether a scan or a fold takes a whole row of columns to the next level, and not one
+// vector.
 //
 //   Before:  for i by 8:  for k:  carry = f(carry, a[k, i:i+8])
 //   After:   for row by 256:  for k:  for i in row by 8:  carries[i] = f(carries[i], a[k, i:i+8])

@@ -61,16 +61,43 @@ Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& p
       const auto load = [&](size_t member) {
         return module.LoadInvariant(i64, geometry, (extent + member) / sizeof(int64_t));
       };
-      LLVMValueRef size = load(offsetof(Extent, size));
       const bool is_contiguous = plan.buffers(id).has_contiguous() &&
                                  plan.buffers(id).contiguous() == plan.buffers(id).dimensions(axis);
       buffer.axes.push_back(
           {.start = load(offsetof(Extent, start)),
-           .size = size,
-           .last = module.CallIntrinsic("llvm.usub.sat", {i64}, {size, module.Index(1)}),
            .stride = is_contiguous ? module.Index(1) : load(offsetof(Extent, stride))});
+      Resize(id, axis, load(offsetof(Extent, size)));
     }
   }
+}
+
+void Memory::Resize(BufferId id, int axis, LLVMValueRef size) {
+  Axis& resized = buffers_.at(id).axes[axis];
+  resized.size = size;
+  resized.last =
+      module_.CallIntrinsic("llvm.usub.sat", {LLVMTypeOf(size)}, {size, module_.Index(1)});
+}
+
+void Memory::Redirect(BufferId id, absl::Span<const Value> coordinates, Redirection to) {
+  redirections_.insert_or_assign({id, {coordinates.begin(), coordinates.end()}}, to);
+}
+
+const Memory::Redirection* Memory::RedirectionOf(BufferId id,
+                                                 absl::Span<const Value> coordinates) const {
+  const auto found = redirections_.find({id, {coordinates.begin(), coordinates.end()}});
+  return found != redirections_.end() ? &found->second : nullptr;
+}
+
+LLVMValueRef Memory::RedirectedAddress(const Buffer& buffer, const Redirection& to,
+                                       const Emitted& emitted) {
+  if (to.level == kNone) return Advance(buffer, to.origin, emitted.lanes.first);
+  return module_.Advance(to.origin, module_.Type(buffer.type, emitted.lanes.count),
+                         emitted.values[to.level]);
+}
+
+bool Memory::IsOwnLevel(Value coordinate) const {
+  return kernel_.sweep && kernel_.sweep->block_levels != 0 &&
+         OffsetAlong(kernel_, coordinate, kernel_.sweep->dimension) == 0;
 }
 
 std::optional<int> Memory::AxisOfLanes(BufferId id, absl::Span<const Value> coordinates) const {
@@ -130,8 +157,7 @@ bool Memory::IsScattered(BufferId id, absl::Span<const Value> coordinates) const
 }
 
 LLVMValueRef Memory::Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements) {
-  return LLVMBuildGEP2(module_.builder(), module_.MemoryType(buffer.type), address, &elements, 1,
-                       "");
+  return module_.Advance(address, module_.MemoryType(buffer.type), elements);
 }
 
 // Moves `address` from the start of an axis to `coordinate`, which may be a vector.
@@ -190,7 +216,10 @@ LLVMValueRef Memory::Address(BufferId id, absl::Span<const Value> coordinates,
       address = Advance(buffer, address, module_.Index(displaced.offset + lane));
       continue;
     }
-    const bool clamps = indices != Indices::kUnclamped && (!is_inner || varies_[coordinates[i]]);
+    const bool is_tested =
+        is_inner ? !varies_[coordinates[i]]
+                 : emitted.lanes.loads == Lanes::Loads::kWhole && IsOwnLevel(coordinates[i]);
+    const bool clamps = indices != Indices::kUnclamped && !is_tested;
     address = Along(buffer, i, address, InLane(coordinates[i], emitted, lane), clamps);
   }
   return address;
@@ -241,10 +270,7 @@ LLVMValueRef Memory::ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Ax
 }
 
 LLVMValueRef Memory::Read(const Buffer& buffer, LLVMValueRef address, int lanes) {
-  LLVMValueRef value =
-      LLVMBuildLoad2(module_.builder(), module_.MemoryType(buffer.type, lanes), address, "");
-  LLVMSetAlignment(value, SizeOf(buffer.type));
-  return value;
+  return module_.Load(module_.MemoryType(buffer.type, lanes), address);
 }
 
 // Loads each lane separately. Gather instructions are slower than that on many processors, and most
@@ -259,15 +285,54 @@ LLVMValueRef Memory::ReadLanes(const Instruction& load, const Emitted& emitted) 
   return value;
 }
 
+LLVMValueRef Memory::AddressesOfLanes(BufferId id, absl::Span<const LLVMValueRef> coordinates) {
+  const Buffer& buffer = buffers_.at(id);
+  LLVMValueRef addresses = buffer.data;
+  // What all lanes share is added first, as a scalar.
+  for (const bool is_shared : {true, false}) {
+    for (int i = 0; i < coordinates.size(); ++i) {
+      if ((Module::LanesOf(coordinates[i]) == 1) == is_shared)
+        addresses = Along(buffer, i, addresses, coordinates[i], true);
+    }
+  }
+  return addresses;
+}
+
+// Whether each lane has a coordinate of its own that changes from level to level.
+bool Memory::IsMovedAtEachLevel(const Instruction& load, const Emitted& emitted) const {
+  return std::ranges::any_of(
+      load.operands, [&](Value x) { return varies_[x] && emitted.depths[x] == kernel_.depth(); });
+}
+
+// Computes all addresses in vectors, and then loads each lane separately. The addresses pass
+// through the stack, because loading them is cheaper than taking them out of a register.
+LLVMValueRef Memory::ReadThroughStack(const Instruction& load, const Emitted& emitted) {
+  const Buffer& buffer = buffers_.at(load.id);
+  const int lanes = emitted.lanes.count;
+  std::vector<LLVMValueRef> coordinates;
+  for (const Value each : load.operands) coordinates.push_back(emitted.values[each]);
+  LLVMValueRef addresses = AddressesOfLanes(load.id, coordinates);
+  LLVMValueRef stack = module_.NewVariable(LLVMTypeOf(addresses));
+  LLVMSetVolatile(LLVMBuildStore(module_.builder(), addresses, stack), 1);
+  LLVMValueRef value = LLVMGetPoison(module_.MemoryType(buffer.type, lanes));
+  for (int lane = 0; lane < lanes; ++lane) {
+    LLVMValueRef address = module_.Load(
+        module_.PointerType(), module_.Advance(stack, module_.PointerType(), module_.Index(lane)));
+    LLVMSetVolatile(address, 1);
+    value = LLVMBuildInsertElement(module_.builder(), value, Read(buffer, address, 1),
+                                   module_.Index(lane), "");
+  }
+  return value;
+}
+
 // Loads the lanes through a vector of addresses. This suits a rare path better than ReadLanes(),
 // whose many addresses LLVM would compute before the loop, whether or not they are needed.
 LLVMValueRef Memory::Gather(const Instruction& load, const Emitted& emitted) {
   const Buffer& buffer = buffers_.at(load.id);
   const int lanes = emitted.lanes.count;
-  LLVMValueRef addresses = buffer.data;
-  for (int i = 0; i < load.operands.size(); ++i) {
-    addresses = Along(buffer, i, addresses, emitted.values[load.operands[i]], true);
-  }
+  std::vector<LLVMValueRef> coordinates;
+  for (const Value each : load.operands) coordinates.push_back(emitted.values[each]);
+  LLVMValueRef addresses = AddressesOfLanes(load.id, coordinates);
   LLVMTypeRef type = module_.MemoryType(buffer.type, lanes);
   return module_.CallIntrinsic(
       "llvm.masked.gather", {type, LLVMTypeOf(addresses)},
@@ -332,6 +397,11 @@ LLVMValueRef Memory::ReadScattered(const Instruction& load, const Emitted& emitt
   if (lanes > 1 && kernel_.sweep && run && computed.size() == 1) {
     return ReadNearbyRows(load, emitted, *run, computed[0]);
   }
+  if (lanes > 1 && kernel_.sweep) {
+    const bool is_moved = IsMovedAtEachLevel(load, emitted);
+    if (module_.tuning().gather > (is_moved ? 0 : 1)) return Gather(load, emitted);
+    if (is_moved) return ReadThroughStack(load, emitted);
+  }
   const auto displaced = InnerDisplacedOf(load.id, load.operands, emitted);
   if (!displaced || WindowMargin(module_.target(), type, lanes) == 0) {
     return ReadLanes(load, emitted);
@@ -350,6 +420,9 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
   LLVMBuilderRef builder = module_.builder();
   const Lanes& lanes = emitted.lanes;
   const Buffer& buffer = buffers_.at(load.id);
+  if (const Redirection* to = RedirectionOf(load.id, load.operands)) {
+    return Read(buffer, RedirectedAddress(buffer, *to, emitted), lanes.count);
+  }
   const std::optional<Run> run = RunOf(load.id, load.operands);
   const bool scattered = IsScattered(load.id, load.operands);
   LLVMTypeRef type = module_.MemoryType(buffer.type, run || scattered ? lanes.count : 1);
@@ -409,9 +482,7 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
   LLVMBuilderRef builder = module_.builder();
   const Lanes& lanes = emitted.lanes;
   const ScalarType type = buffers_.at(store.buffer).type;
-  const auto write = [&](LLVMValueRef what, LLVMValueRef address) {
-    LLVMSetAlignment(LLVMBuildStore(builder, what, address), SizeOf(type));
-  };
+  const auto write = [&](LLVMValueRef what, LLVMValueRef address) { module_.Store(what, address); };
   const auto address_of = [&](int lane) {
     return Address(store.buffer, store.coordinates, emitted, lane, Indices::kUnclamped);
   };
@@ -419,7 +490,8 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
       LLVMBuildZExtOrBitCast(builder, module_.Splat(emitted.values[store.value], lanes.count),
                              module_.MemoryType(type, lanes.count), "");
 
-  if (IsScattered(store.buffer, store.coordinates)) {
+  const Redirection* to = RedirectionOf(store.buffer, store.coordinates);
+  if (to == nullptr && IsScattered(store.buffer, store.coordinates)) {
     // An inactive lane writes to a variable that nothing reads.
     LLVMValueRef unread = module_.NewVariable(module_.MemoryType(type, 1));
     for (int lane = 0; lane < lanes.count; ++lane) {
@@ -434,7 +506,9 @@ void Memory::Store(const compiler::Store& store, const Emitted& emitted) {
     }
     return;
   }
-  LLVMValueRef address = address_of(0);
+  LLVMValueRef address =
+      to != nullptr ? RedirectedAddress(buffer(store.buffer), *to, emitted) : address_of(0);
+  if (to != nullptr && to->level != kNone) return write(value, address);
   if (lanes.active == nullptr) {
     return streaming_.Suits(store.buffer) ? Stream(store, value, emitted) : write(value, address);
   }

@@ -15,6 +15,7 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -43,7 +44,7 @@ struct Lanes {
   enum class Loads {
     // A vector load may leave its buffer, and so needs a mask.
     kMasked,
-    // The vector lies within WholeVectors(), so only the other coordinates are clamped.
+    // The vector lies within WholeVectors(), so the coordinates that it has tested need no clamp.
     kWhole,
     // The column is one of the InnerColumns, so coordinates that all lanes share need no clamp.
     kUnclamped,
@@ -90,8 +91,11 @@ class Memory {
 
   Streaming& streaming() { return streaming_; }
   const Buffer& buffer(compiler::BufferId id) const { return buffers_.at(id); }
+  void Resize(compiler::BufferId id, int axis, LLVMValueRef size);
   std::optional<Run> RunOf(compiler::BufferId id,
                            absl::Span<const compiler::Value> coordinates) const;
+  // Whether this is the level of a sweep that SinkLevels() has made. WholeVectors() tests those.
+  bool IsOwnLevel(compiler::Value coordinate) const;
   // Returns the buffer's contiguous axis if the lanes differ along no other axis. That holds for a
   // run and for a displaced access.
   std::optional<int> AxisOfLanes(compiler::BufferId id,
@@ -106,6 +110,21 @@ class Memory {
                                        absl::Span<const compiler::Value> coordinates,
                                        const Emitted& emitted) const;
 
+  // Scratch memory that stands in for a buffer.
+  struct Redirection {
+    // The address that the index zero would have.
+    LLVMValueRef origin;
+    // If set, this is the index, and each has a whole vector. Otherwise the access is a run.
+    compiler::Value level = kNone;
+    // For a run, the origin of the memory to prefetch.
+    LLVMValueRef ahead = nullptr;
+  };
+  // Sends the later loads and stores of one access elsewhere.
+  void Redirect(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
+                Redirection to);
+  const Redirection* RedirectionOf(compiler::BufferId id,
+                                   absl::Span<const compiler::Value> coordinates) const;
+
   LLVMValueRef Load(const compiler::Instruction& load, const Emitted& emitted);
   void Store(const compiler::Store& store, const Emitted& emitted);
 
@@ -119,8 +138,14 @@ class Memory {
   // never clamped.
   LLVMValueRef Address(compiler::BufferId id, absl::Span<const compiler::Value> coordinates,
                        const Emitted& emitted, int lane = 0, Indices indices = Indices::kClamped);
+  // Returns a vector of addresses, from coordinates of which some are vectors. It clamps them all.
+  LLVMValueRef AddressesOfLanes(compiler::BufferId id, absl::Span<const LLVMValueRef> coordinates);
 
  private:
+  LLVMValueRef RedirectedAddress(const Buffer& buffer, const Redirection& to,
+                                 const Emitted& emitted);
+  bool IsMovedAtEachLevel(const compiler::Instruction& load, const Emitted& emitted) const;
+  LLVMValueRef ReadThroughStack(const compiler::Instruction& load, const Emitted& emitted);
   // Returns DisplacedOf() if a test of InnerColumns covers the access, and otherwise nothing.
   std::optional<compiler::Displaced> InnerDisplacedOf(compiler::BufferId id,
                                                       absl::Span<const compiler::Value> coordinates,
@@ -146,6 +171,7 @@ class Memory {
   const v1::Plan& plan_;
   Streaming& streaming_;
   std::map<compiler::BufferId, Buffer> buffers_;
+  std::map<std::pair<compiler::BufferId, std::vector<compiler::Value>>, Redirection> redirections_;
   // For each instruction, whether it changes along the vector loop.
   std::vector<bool> varies_;
   std::vector<bool> is_conditional_;

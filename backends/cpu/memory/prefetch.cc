@@ -21,6 +21,7 @@ constexpr int kLevelsAhead = 3;
 void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates) {
   const v1::Plan::Buffer& buffer = plan_.buffers(id);
   const int depth = kernel_.depth();
+  if (module_.tuning().prefetch < 0) return;
   if (depth < 2 || (kernel_.sweep && kernel_.sweep->folds)) return;
   if (buffer.in_tile() || !buffer.has_contiguous() || coordinates.size() < 2) return;
   const DimensionId innermost = kernel_.sweep ? kernel_.sweep->dimension : kernel_.loops.back();
@@ -61,7 +62,11 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
 // Returns the address that the stream reaches a little later.
 LLVMValueRef Prefetcher::Ahead(compiler::BufferId id, absl::Span<const Value> stream,
                                int element_bytes) {
-  if (!kernel_.sweep) return memory_.Address(id, stream, ahead_);
+  if (!kernel_.sweep) {
+    const Memory::Redirection* to = memory_.RedirectionOf(id, stream);
+    if (to == nullptr) return memory_.Address(id, stream, ahead_);
+    return module_.Advance(to->ahead, module_.Type(memory_.buffer(id).type), now_.lanes.first);
+  }
   LLVMValueRef here = memory_.Address(id, stream, now_);
   const auto& dimensions = plan_.buffers(id).dimensions();
   const auto levels = std::ranges::find(dimensions, kernel_.sweep->dimension);
@@ -74,18 +79,12 @@ LLVMValueRef Prefetcher::Ahead(compiler::BufferId id, absl::Span<const Value> st
 }
 
 LLVMValueRef Prefetcher::Advance(LLVMValueRef address, LLVMValueRef bytes) {
-  return LLVMBuildGEP2(module_.builder(), module_.Type(ScalarType::kU8), address, &bytes, 1, "");
+  return module_.Advance(address, module_.Type(ScalarType::kU8), bytes);
 }
 
 void Prefetcher::Emit(LLVMValueRef address, int bytes) {
-  const auto number = [&](int32_t n) { return module_.Constant(n); };
-  for (int done = 0; done < bytes; done += kCacheLine) {
-    LLVMValueRef line = Advance(address, module_.Index(done));
-    // The three numbers ask for a read, into every level of the cache, of data and not
-    // instructions.
-    module_.CallIntrinsic("llvm.prefetch", {module_.PointerType()},
-                          {line, number(0), number(3), number(1)});
-  }
+  for (int done = 0; done < bytes; done += kCacheLine)
+    module_.Prefetch(Advance(address, module_.Index(done)));
 }
 
 }  // namespace stencild::backends::cpu

@@ -3,7 +3,7 @@
 // cannot guess where a neighbour table leads next.
 //
 //   Before:  for i: for k by 4:  ... a[table[i], k] ...
-//   After:   for i: for k by 4:  prefetch a[table[i + 2], k]; ... a[table[i], k] ...
+//   After:   for i: for k by 4:  prefetch a[table[i + 4], k]; ... a[table[i], k] ...
 
 #ifndef STENCILD_BACKENDS_CPU_MEMORY_PREFETCH_H_
 #define STENCILD_BACKENDS_CPU_MEMORY_PREFETCH_H_
@@ -20,12 +20,12 @@
 namespace stencild::backends::cpu {
 
 // How far ahead a stream is prefetched, in iterations of the loop that encloses the innermost one.
-inline constexpr int kColumnsAhead = 2;
+inline int ColumnsAhead(const Tuning& tuning) { return tuning.prefetch > 0 ? tuning.prefetch : 4; }
 
 // Emits the prefetches for one block of a kernel's innermost loop.
 class Prefetcher {
  public:
-  // `now` has the current values of the outer loops, and `ahead` has their values kColumnsAhead
+  // `now` has the current values of the outer loops, and `ahead` has their values ColumnsAhead()
   // iterations later.
   Prefetcher(Module& module, Memory& memory, const compiler::Kernel& kernel, const v1::Plan& plan,
              const Emitted& now, const Emitted& ahead)

@@ -1,9 +1,7 @@
 #include "backends/cpu/memory/streaming.h"
 
-#include <algorithm>
-#include <set>
-
 #include "backends/cpu/llvm/control_flow.h"
+#include "backends/cpu/memory/streamable.h"
 #include "base/abi/cpu.h"
 
 namespace stencild::backends::cpu {
@@ -11,44 +9,7 @@ namespace {
 
 // The test for clashes is made once for each row, which pays only for the long rows of a grid.
 bool RunsAlongRowsOfAGrid(const compiler::Kernel& kernel, const v1::Plan& plan) {
-  const auto cuts_the_vector_loop = [&](const v1::Plan::ColumnGroup& group) {
-    return std::ranges::count(group.dimensions(), kernel.loops.back()) != 0;
-  };
-  return kernel.depth() == 3 && std::ranges::any_of(plan.column_groups(), cuts_the_vector_loop);
-}
-
-// A kernel with calls or with many values stores to its stack, and those stores would wait behind
-// the slow streaming ones. Its time goes into arithmetic anyway.
-bool IsLight(const compiler::Kernel& kernel) {
-  constexpr size_t kMostInstructions = 150;
-  return kernel.instructions.size() <= kMostInstructions &&
-         std::ranges::none_of(kernel.instructions, &compiler::Instruction::IsMath);
-}
-
-std::set<ParameterId> LoadedParameters(const v1::Plan& plan) {
-  std::set<ParameterId> loaded;
-  for (const v1::Plan::Statement& statement : plan.statements()) {
-    for (const v1::Plan::Kernel& kernel : statement.kernels()) {
-      for (const auto* ids : {&kernel.pointwise_loads(), &kernel.other_loads()}) {
-        for (const int id : *ids) {
-          const v1::Plan::Buffer& buffer = plan.buffers(id);
-          if (buffer.kind() != v1::Plan::Buffer::TEMPORARY) loaded.insert(buffer.parameter());
-        }
-      }
-    }
-  }
-  return loaded;
-}
-
-// Holding a vector back changes the order of stores, which matters if two reach the same element.
-bool WritesEachElementOnce(const compiler::Kernel& kernel, const v1::Plan& plan,
-                           const v1::Plan::Buffer& result) {
-  const auto writes_it = [&](const compiler::Store& store) {
-    const v1::Plan::Buffer& buffer = plan.buffers(store.buffer);
-    return buffer.kind() == v1::Plan::Buffer::RESULT && buffer.parameter() == result.parameter();
-  };
-  return result.kind() == v1::Plan::Buffer::RESULT && result.dimensions_size() == kernel.depth() &&
-         std::ranges::count_if(kernel.stores, writes_it) == 1;
+  return kernel.depth() == 3 && TilesCutTheVectorLoop(kernel, plan);
 }
 
 }  // namespace
@@ -56,28 +17,20 @@ bool WritesEachElementOnce(const compiler::Kernel& kernel, const v1::Plan& plan,
 Streaming::Streaming(Module& module, const compiler::Kernel& kernel, const v1::Plan& plan,
                      int lanes, LLVMValueRef formulas)
     : module_(module) {
-  if (module.target().architecture != Architecture::kX86 || !IsLight(kernel) ||
-      !RunsAlongRowsOfAGrid(kernel, plan))
-    return;
-  const std::set<ParameterId> loaded = LoadedParameters(plan);
+  if (!RunsAlongRowsOfAGrid(kernel, plan)) return;
   ControlFlow flow(module);
-  for (const compiler::Store& store : kernel.stores) {
-    const v1::Plan::Buffer& buffer = plan.buffers(store.buffer);
-    const auto type = static_cast<ScalarType>(buffer.type());
-    if (!WritesEachElementOnce(kernel, plan, buffer) || loaded.contains(buffer.parameter()) ||
-        lanes * SizeOf(type) < kCacheLine) {
-      continue;
-    }
+  for (const compiler::Store* store : StreamableStores(module, kernel, plan)) {
+    const auto type = static_cast<ScalarType>(plan.buffers(store->buffer).type());
+    if (lanes * SizeOf(type) < kCacheLine) continue;
     // The first vector that is held back is a dummy, with a place on the stack.
     LLVMTypeRef vector = module.MemoryType(type, lanes);
     LLVMValueRef unread = module.NewVariable(vector);
     LLVMSetAlignment(unread, kCacheLine);
-    held_[store.buffer] = {type, flow.NewVariable(LLVMConstNull(vector)), flow.NewVariable(unread)};
+    held_[store->buffer] = {type, flow.NewVariable(LLVMConstNull(vector)),
+                            flow.NewVariable(unread)};
   }
   if (held_.empty()) return;
-  LLVMValueRef flag =
-      module.LoadInvariant(module.Type(ScalarType::kI64), formulas, plan.formulas_size());
-  is_allowed_ = LLVMBuildICmp(module.builder(), LLVMIntNE, flag, module.Index(0), "");
+  is_allowed_ = IsAdvised(module, plan, formulas, kHasAlignedRows);
   forbidden_bits_ = flow.NewVariable(module.Index(-1));
 }
 
@@ -138,9 +91,7 @@ void Streaming::Finish() {
 void Streaming::Write(const Held& held) {
   ControlFlow flow(module_);
   LLVMValueRef value = flow.Get(held.value);
-  LLVMValueRef store = LLVMBuildStore(module_.builder(), value, flow.Get(held.address));
-  LLVMSetAlignment(store, kCacheLine);
-  module_.MarkNontemporal(store);
+  module_.StoreNontemporal(value, flow.Get(held.address));
 }
 
 }  // namespace stencild::backends::cpu

@@ -1,6 +1,4 @@
-// Emits streaming stores, which write whole cache lines straight to memory. An ordinary store first
-// reads the line that it changes, so streaming saves half of an output's traffic. But it leaves
-// nothing in the cache, so the runtime allows it only in calls that are too large to stay there.
+// Emits streaming stores (streamable.h) along the aligned rows of a grid.
 //
 // A processor makes a load wait for an unfinished store with the same place in a page, and
 // streaming stores are slow to finish. Large arrays often begin at the same place, so a kernel that

@@ -60,7 +60,7 @@ ParameterId PartnerOf(ParameterId id, const std::vector<Swap>& swaps) {
 }
 
 absl::Status CheckComplete(const ir::Program& program, const std::vector<ArgumentSpec>& specs,
-                           const std::vector<Swap>& swaps) {
+                           const std::vector<Swap>& swaps, bool keeps_results) {
   const std::vector<Parameter>& parameters = program.signature.parameters;
   const std::vector<ParameterId> outputs = ir::Outputs(program);
   const std::set<ParameterId> read_first = ReadFirst(program);
@@ -85,9 +85,10 @@ absl::Status CheckComplete(const ir::Program& program, const std::vector<Argumen
     if (is_input) {
       return spec.axes.empty() ? missing("--set", "VALUE") : missing("--in", "FILE");
     }
-    if (!IsSaved(spec) && partner == kNone && !spec.axes.empty()) return missing("--out", "FILE");
+    if (keeps_results && !IsSaved(spec) && partner == kNone && !spec.axes.empty())
+      return missing("--out", "FILE");
   }
-  if (!outputs.empty() && std::ranges::none_of(specs, IsSaved)) {
+  if (keeps_results && !outputs.empty() && std::ranges::none_of(specs, IsSaved)) {
     const ParameterId partner = PartnerOf(outputs[0], swaps);
     return Invalid("no result would be kept: add --out ",
                    parameters[partner == kNone ? outputs[0] : partner].name, "=FILE");
@@ -292,7 +293,7 @@ absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const Argum
   ASSIGN_OR_RETURN(const std::vector<ArgumentSpec> specs, ParseArgumentFlags(signature, flags));
   ASSIGN_OR_RETURN(const std::vector<Swap> swaps, ParseSwaps(signature, flags));
   ASSIGN_OR_RETURN(DimensionAliases aliases, ParseAliases(signature, flags));
-  RETURN_IF_ERROR(CheckComplete(program, specs, swaps));
+  RETURN_IF_ERROR(CheckComplete(program, specs, swaps, place != Place::kTrials));
   Invocation invocation = {program, {}, flags.steps, swaps, std::move(aliases), flags.overwrite};
   for (ArgumentSpec spec : specs) {
     if (!spec.start && (spec.shape || !spec.in.empty())) spec.start.emplace(spec.axes.size(), 0);

@@ -60,7 +60,8 @@ Array Transposed(Array array, const Signature& signature, const std::vector<Dime
 
 // Where the program runs: in this process, or as a job of the daemon. A job copies its arguments
 // into buffers of its own, so fields with the same initial values can share one array here.
-enum class Place { kHere, kDaemon };
+// Trials of tuning run here or there, but keep no results.
+enum class Place { kHere, kDaemon, kTrials };
 
 // Reads the input files. A field without an input starts as a copy of the field that it is swapped
 // with, or else as zeros.

@@ -9,6 +9,9 @@
 #include "client/cli/interruption.h"
 #include "client/cli/run/progress_bar.h"
 #include "client/elements.h"
+#include "client/variant.h"
+#include "ir/diagnostic.h"
+#include "runtime/arguments.h"
 #include "runtime/call_sequence.h"
 #include "runtime/gpu/mirror.h"
 #include "runtime/platform.h"
@@ -33,6 +36,13 @@ Contiguous LikeliestLayout(const Signature& signature, const std::vector<Argumen
              : Contiguous::kVertical;
 }
 
+// No table changes during a run, so the runtime needs to read each only once.
+void PromiseFixedTables(std::vector<Argument>& arguments) {
+  for (Argument& argument : arguments) {
+    if (auto* array = std::get_if<Array>(&argument)) array->contents_id = 1;
+  }
+}
+
 // Takes the steps of an invocation. Each parameter is a handle of the sequence.
 class LocalRun {
  public:
@@ -52,10 +62,7 @@ class LocalRun {
 
   absl::Status Run(absl::Span<const Argument> arguments) {
     arguments_.assign(arguments.begin(), arguments.end());
-    for (Argument& argument : arguments_) {
-      // No table changes during a run.
-      if (auto* array = std::get_if<Array>(&argument)) array->contents_id = 1;
-    }
+    PromiseFixedTables(arguments_);
     ProgressBar bar;
     const absl::Time start = absl::Now();
     while (sequence_.steps() < invocation_.steps) {
@@ -133,6 +140,37 @@ absl::StatusOr<CompileReceipt> RunLocally(std::shared_ptr<Connection> connection
                                     : runtime::WithDeviceCopies(*device, arguments, run));
   RETURN_IF_ERROR(local.AssignOutputs());
   return stencil->receipt();
+}
+
+absl::StatusOr<tuning::Report> TuneLocally(const std::shared_ptr<Connection>& connection,
+                                           CompileOptions options, Invocation& invocation,
+                                           absl::Duration limit, tuning::Observer observe) {
+  const Signature& signature = invocation.signature();
+  ASSIGN_OR_RETURN(
+      const std::vector<Argument> arguments,
+      runtime::Bind(signature, ir::Outputs(invocation.program), invocation.Arguments()));
+  options.contiguous = LikeliestLayout(signature, arguments);
+  // The winner belongs to the variant that RunLocally() would run.
+  ASSIGN_OR_RETURN(v1::Variant variant, ToVariant(options, signature));
+  ASSIGN_OR_RETURN(auto untuned,
+                   TuningClient(*connection, invocation.program, variant).CompileWith(""));
+  if (untuned.artifact.has_program()) return tuning::DescribeOwnDevice(options.backend).status();
+  ASSIGN_OR_RETURN(const auto executable, runtime::Executable::Load(std::move(untuned.artifact)));
+  if (!executable->Accepts(arguments)) variant = runtime::VariantFor(variant, signature, arguments);
+  ASSIGN_OR_RETURN(const GpuDevice* device, DeviceFor(options.backend));
+
+  tuning::Report report;
+  const auto tune = [&](absl::Span<const Argument> placed) -> absl::Status {
+    std::vector<Argument> fixed(placed.begin(), placed.end());
+    PromiseFixedTables(fixed);
+    ASSIGN_OR_RETURN(report, tuning::TuneHere(*connection, invocation.program, variant, fixed, {},
+                                              limit, observe));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ir::Diagnose(
+      invocation.program,
+      device == nullptr ? tune(arguments) : runtime::WithDeviceCopies(*device, arguments, tune)));
+  return report;
 }
 
 }  // namespace stencild::cli

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/files/file_arguments.h"
+#include "client/tuning/tune.h"
 #include "stencild/client/stencil.h"
 
 namespace stencild::cli {
@@ -13,6 +14,11 @@ namespace stencild::cli {
 // GPU, the arrays are copied to the device before the first step and back after the last.
 absl::StatusOr<CompileReceipt> RunLocally(std::shared_ptr<Connection> connection,
                                           CompileOptions options, Invocation& invocation);
+
+// Tunes the program in this process, on the device that RunLocally() would use.
+absl::StatusOr<tuning::Report> TuneLocally(const std::shared_ptr<Connection>& connection,
+                                           CompileOptions options, Invocation& invocation,
+                                           absl::Duration limit, tuning::Observer observe);
 
 }  // namespace stencild::cli
 

@@ -52,6 +52,10 @@ void ProgressBar::ShowTransfer(absl::string_view verb, absl::string_view name, i
   if (IsDue()) Draw(done, total, absl::StrCat(verb, " ", name, ", ", DescribeBytes(total)));
 }
 
+void ProgressBar::ShowTime(absl::Duration taken, absl::Duration limit, const std::string& text) {
+  if (IsDue()) Draw(absl::ToInt64Milliseconds(taken), absl::ToInt64Milliseconds(limit), text);
+}
+
 bool ProgressBar::IsDue() { return is_terminal_ && absl::Now() - last_drawn_ >= kRedrawPeriod; }
 
 void ProgressBar::Draw(int64_t done, int64_t total, const std::string& text) {

@@ -23,6 +23,7 @@ class ProgressBar {
   void ShowSteps(int64_t done, int64_t total, absl::Time start);
   void ShowJob(const Job& job);
   void ShowTransfer(absl::string_view verb, absl::string_view name, int64_t done, int64_t total);
+  void ShowTime(absl::Duration taken, absl::Duration limit, const std::string& text);
 
  private:
   bool IsDue();

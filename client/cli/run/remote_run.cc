@@ -139,16 +139,9 @@ class RemoteRun {
 
   absl::Status Upload(ParameterId id, ProgressBar& bar) {
     const Array view = invocation_.View(id);
-    std::vector<BufferAxis> axes;
-    std::vector<std::string> order;
-    for (const Axis& axis : view.axes) {
-      axes.push_back({std::string(axis.name), axis.start, axis.size});
-      order.emplace_back(axis.name);
-    }
     const std::string& name = parameter(id).name;
     const absl::StatusOr<Buffer> buffer =
-        client_.CreateBuffer({view.type, InFastestOrder(device_, invocation_.signature(), axes),
-                              device_.id, name, order});
+        client_.CreateBuffer(SpecOfBuffer(device_, invocation_, id));
     if (!buffer.ok()) return Annotate(buffer.status(), "cannot make a buffer for '" + name + "'");
     made_.insert(buffer->id);
     buffers_[id] = *buffer;
@@ -240,6 +233,18 @@ absl::StatusOr<Job> RunRemotely(const std::shared_ptr<Connection>& connection,
   DeferInterruptions();
   return RemoteRun(client, connection->address(), std::move(device), invocation)
       .Run(compile, options);
+}
+
+BufferSpec SpecOfBuffer(const Device& device, Invocation& invocation, ParameterId id) {
+  const Array view = invocation.View(id);
+  std::vector<BufferAxis> axes;
+  std::vector<std::string> order;
+  for (const Axis& axis : view.axes) {
+    axes.push_back({std::string(axis.name), axis.start, axis.size});
+    order.emplace_back(axis.name);
+  }
+  return {view.type, InFastestOrder(device, invocation.signature(), axes), device.id,
+          invocation.signature().parameters[id].name, order};
 }
 
 std::string ShowOutcome(const Job& job) {

@@ -31,6 +31,9 @@ absl::StatusOr<Job> RunRemotely(const std::shared_ptr<Connection>& connection,
                                 const CompileOptions& compile, const RemoteOptions& options,
                                 Invocation& invocation);
 
+// Describes the buffer that holds an argument on `device`.
+BufferSpec SpecOfBuffer(const Device& device, Invocation& invocation, ParameterId id);
+
 // Returns a summary, such as "job ID failed after 3 of 10 steps on cpu".
 std::string ShowOutcome(const Job& job);
 

@@ -70,6 +70,8 @@ CompileOptions ToCompileOptions(nb::handle options) {
       .simd_width = nb::cast<int>(options.attr("simd_width")),
       .simd_attribute = nb::cast<bool>(options.attr("simd_attribute")),
       .log = Log,
+      .tuning = text("tuning"),
+      .tune_seconds = nb::cast<double>(options.attr("tune_seconds")),
   };
 }
 

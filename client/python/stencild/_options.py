@@ -32,6 +32,9 @@ class Options:
         simd_width: For a GPU, the points that a thread takes along the first of those extents,
             which it must divide. Zero for the backend's choice.
         simd_attribute: For SYCL, whether to leave that width to an FPGA's toolchain.
+        tune_seconds: If above zero, a call whose program has not been tuned for its device and its
+            size first searches this long for a faster schedule, and records it for later runs.
+        tuning: "default" to ignore such records. Empty to use them.
         address: The daemon, as unix:PATH or HOST:PORT. Empty for $STENCILD_ADDRESS, or without
             that for this user's own daemon, which is started if need be.
     """
@@ -44,6 +47,8 @@ class Options:
     work_group: tuple[int, ...] = ()
     simd_width: int = 0
     simd_attribute: bool = False
+    tune_seconds: float = 0
+    tuning: str = ""
     address: str = ""
 
     def __post_init__(self) -> None:
@@ -51,10 +56,14 @@ class Options:
             raise ProgramError(f"layout must be 'vertical' or 'horizontal', not {self.layout!r}")
         for field in dataclasses.fields(self):
             value, wanted = getattr(self, field.name), type(field.default)
-            if field.name not in ("layout", "simd_width") and not isinstance(value, wanted):
+            if field.name not in ("layout", "simd_width", "tune_seconds") and not isinstance(
+                value, wanted
+            ):
                 raise ProgramError(f"{field.name} must be a {wanted.__name__}, not {value!r}")
         if not all(map(_is_count, self.work_group)):
             raise ProgramError(f"work_group must hold numbers of threads, not {self.work_group!r}")
+        if type(self.tune_seconds) not in (int, float) or not 0 <= self.tune_seconds < 2**31:
+            raise ProgramError(f"tune_seconds must be a duration, not {self.tune_seconds!r}")
         if not _is_count(self.simd_width):
             raise ProgramError(f"simd_width must be a number of points, not {self.simd_width!r}")
 

@@ -15,6 +15,7 @@ namespace stencild {
 class Caller;
 
 namespace v1 {
+class CompileResponse;
 class Program;
 class Variant;
 }  // namespace v1
@@ -107,8 +108,12 @@ class Connection {
 
  private:
   friend class JobClient;
+  friend class TuningClient;
 
   explicit Connection(std::unique_ptr<Caller> caller);
+
+  absl::StatusOr<v1::CompileResponse> Request(const v1::Program& program,
+                                              const v1::Variant& variant, const std::string& stage);
 
   std::unique_ptr<Caller> caller_;
   std::atomic<bool> has_given_notice_ = false;

@@ -41,6 +41,13 @@ struct CompileOptions {
   // Receives a message when a call has to wait for a compilation. By default the message goes to
   // standard error.
   std::function<void(const std::string&)> log;
+  // If empty, a call uses the schedule that tuning has recorded for its device and its size, if
+  // any. With "default", it does not. Other values, which `stencilctl tune` prints, suit only one
+  // release.
+  std::string tuning;
+  // If above zero, a call that has no such record first tunes for about this many seconds, on
+  // copies of its outputs. It records the winner, and reports its progress to `log`.
+  double tune_seconds = 0;
 };
 
 // Asks the daemon to compile `program`. Nothing is loaded, so the target may be another machine's.

@@ -1,7 +1,5 @@
 #include "server/jobs/devices/devices.h"
 
-#include <omp.h>
-
 #include <memory>
 #include <string>
 #include <utility>
@@ -11,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "runtime/cpu/host.h"
+#include "runtime/cpu/platform.h"
 #include "server/jobs/message_parts.h"
 #include "server/process/worker.h"
 
@@ -55,9 +54,8 @@ v1::ListDevicesResponse FindDevices(const std::vector<std::string>& command, int
     found.set_no_gpu_reason("the GPU driver has crashed or hung while it listed its devices");
   }
   v1::Device& cpu = *found.add_devices();
-  const int threads = omp_get_max_threads();
   cpu.set_id(runtime::kHost);
-  cpu.set_description(absl::StrCat("CPU, ", threads, threads == 1 ? " thread" : " threads"));
+  cpu.set_description(runtime::cpu::DescribeHost());
   cpu.set_backend(runtime::kHost);
   cpu.set_target(runtime::cpu::HostTarget());
   cpu.set_capacity_bytes(cpu_capacity);

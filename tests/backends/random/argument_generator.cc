@@ -163,12 +163,13 @@ Scalar RandomArguments::Element(const Parameter& parameter) {
   return Cast(targets.start + dice_.Between(0, count - 1), parameter.type);
 }
 
-std::string RandomArguments::Differences(const RandomArguments& expected) const {
+std::string RandomArguments::Differences(const RandomArguments& expected, bool is_exact) const {
   for (int i = 0; i < allocations_.size(); ++i) {
     const Allocation& mine = allocations_[i];
     for (int64_t at = 0; at < mine.elements; ++at) {
       const Scalar wanted = expected.allocations_[i].at(at);
-      if (Agree(mine.at(at), wanted, mine.name == kInexactField ? kLibraryUlps : 0)) continue;
+      if (Agree(mine.at(at), wanted, mine.name == kInexactField && !is_exact ? kLibraryUlps : 0))
+        continue;
       return absl::StrCat("element ", at, " of ", mine.name, " is ", mine.at(at).ToString(),
                           ", not ", wanted.ToString());
     }

@@ -41,8 +41,8 @@ class RandomArguments {
   const std::vector<Argument>& values() const { return arguments_; }
 
   // How the contents differ from those of `expected`, gaps between elements included. Empty if
-  // they do not.
-  std::string Differences(const RandomArguments& expected) const;
+  // they do not. Unless `is_exact`, the results of math functions may differ a little.
+  std::string Differences(const RandomArguments& expected, bool is_exact = false) const;
 
  private:
   struct Allocation {

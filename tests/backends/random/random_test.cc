@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "base/tuning.h"
 #include "compiler/compile.h"
 #include "compiler/print.h"
 #include "gtest/gtest.h"
@@ -72,6 +73,17 @@ Outcome CompareWithReference(const ir::Program& program, const Setting& setting,
   return {wrote ? "a refused call wrote" : ""};
 }
 
+// Half of the programs get the default.
+std::string RandomTuning(Dice& dice, Hardware hardware) {
+  Tuning tuning;
+  if (dice.Percent(50)) return "";
+  for (const Knob& knob : kKnobs) {
+    if (knob.Suits(hardware) && dice.Percent(60))
+      tuning.*knob.member = dice.Pick(std::vector(knob.values));
+  }
+  return ToString(tuning);
+}
+
 // Takes every `stride`th seed. Half of the programs run with fused multiply-add, the default.
 void CompareAll(Reductions reductions, Setting (*choose)(Dice&), int points = 0, int stride = 1) {
   int tried = 0;
@@ -84,6 +96,9 @@ void CompareAll(Reductions reductions, Setting (*choose)(Dice&), int points = 0,
     Setting setting = choose(dice);
     setting.fused_multiply_add = fuses;
     setting.check_reads = dice.Percent(20);
+    Dice other(~seed);
+    setting.tuning =
+        RandomTuning(other, setting.backend == "cpu" ? Hardware::kCpu : Hardware::kGpu);
     const auto run = [&](const ir::Program& each) {
       return CompareWithReference(each, setting, dice, points);
     };
@@ -168,6 +183,28 @@ TEST(RandomPrograms, GiveTheSameBitsWithAnyCudaSchedule) {
 }
 
 TEST(RandomPrograms, GiveTheSameBitsOnTheCpuAsOnAGpu) { CompareBits({}); }
+
+// These programs have math functions, whose results only a tolerance compares with the reference.
+TEST(RandomPrograms, GiveTheSameBitsWithAnyTuningOfTheCpu) {
+  int compared = 0;
+  for (int64_t seed = Seeds().start; seed < Seeds().stop; seed += 2) {
+    Dice dice(seed);
+    const ir::Program program = RandomProgram(dice);
+    const std::string tuning = RandomTuning(dice, Hardware::kCpu);
+    if (tuning.empty() || !RunProgram(program, {.backend = "reference", .check_reads = true},
+                                      RandomArguments(program, dice).values())
+                               .ok())
+      continue;
+    const RandomArguments expected(program, dice);
+    const RandomArguments actual(program, dice);
+    const absl::Status status = RunProgram(program, {}, expected.values());
+    ASSERT_EQ(RunProgram(program, {.tuning = tuning}, actual.values()), status);
+    ASSERT_EQ(actual.Differences(expected, /*is_exact=*/true), "")
+        << "seed " << seed << ", " << tuning;
+    compared += status.ok() ? 1 : 0;
+  }
+  EXPECT_GE(compared, Seeds().size() / 12);
+}
 
 TEST(RandomPrograms, SurviveTheTextAndTheProtoForms) {
   for (int64_t seed = Seeds().start; seed < Seeds().stop; ++seed) {

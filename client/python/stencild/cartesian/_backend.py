@@ -25,6 +25,8 @@ _OWN_OPTIONS = (
     "check_reads",
     "work_group",
     "simd_width",
+    "tune_seconds",
+    "tuning",
     "address",
 )
 # NDSL passes these for any backend. stencild runs none of the passes that the last one names.

@@ -1,0 +1,169 @@
+#include "client/stencil_state.h"
+
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "backends/reference/interpreter.h"
+#include "base/status.h"
+#include "client/interrupt_check.h"
+#include "client/tuning/tune.h"
+#include "ir/proto.h"
+#include "rpc/winners.h"
+#include "runtime/cuda/module.h"
+
+namespace stencild {
+namespace {
+
+constexpr absl::Duration kTimeBetweenReports = absl::Seconds(5);
+
+bool UsesPtx(const v1::Artifact& artifact) {
+  if (!artifact.has_cuda()) return false;
+  const absl::StatusOr<runtime::cuda::DeviceInfo> device = runtime::cuda::CurrentDevice();
+  return device.ok() && runtime::cuda::NeedsPtx(artifact, *device);
+}
+
+std::string DescribeChanges(const Signature& signature, const v1::Variant& from,
+                            const v1::Variant& to) {
+  constexpr int kMostNamed = 3;
+  std::vector<std::string> changes;
+  if (to.wide_offsets()) changes.emplace_back("an array spans more than 2^32 elements");
+  for (ParameterId id = 0; id < to.layout_size() && changes.size() < kMostNamed; ++id) {
+    if (from.layout(id) == to.layout(id) || from.layout(id) == kNone) continue;
+    changes.push_back(absl::StrCat("'", signature.parameters[id].name, "' is not contiguous along ",
+                                   signature.dimensions[from.layout(id)].name));
+  }
+  return absl::StrJoin(changes, ", ");
+}
+
+}  // namespace
+
+absl::Status Stencil::State::Run(const Code& code, absl::Span<const Argument> arguments,
+                                 Stream stream) const {
+  if (interpreted) return reference::Interpret(*interpreted, arguments, options.check_reads);
+  return code.executable->Run(arguments, stream);
+}
+
+profile::Binary Stencil::State::Describe(const Code& code) const {
+  return {program, interpreted ? v1::Plan::default_instance() : code.executable->plan(),
+          code.digest};
+}
+
+absl::StatusOr<std::pair<CompileReceipt, Stencil::State::Schedules>> Stencil::State::Load(
+    const v1::Variant& variant) {
+  TuningClient client(*connection, program, variant);
+  ASSIGN_OR_RETURN(const v1::CompileResponse response, client.Compile());
+  ASSIGN_OR_RETURN(v1::Artifact artifact, client.Fetch(response.digest()));
+  Schedules schedules = {.variant = artifact.variant(), .untuned = {response.digest()}};
+  if (artifact.has_program()) {
+    ASSIGN_OR_RETURN(interpreted, ir::FromProto(artifact.program()));
+  } else {
+    const bool uses_ptx = UsesPtx(artifact);
+    ASSIGN_OR_RETURN(schedules.untuned.executable,
+                     runtime::Executable::Load(std::move(artifact), program.name));
+    if (uses_ptx) {
+      options.log(absl::StrCat("the driver will compile the PTX of '", program.name,
+                               "', since its code for ", schedules.variant.target(),
+                               " does not run on this GPU"));
+    }
+  }
+  // The winners are loaded now, because a process that forks later cannot reach the daemon. One
+  // that has no device, and only compiles, needs none.
+  if (!response.winners().empty() && options.tuning.empty()) {
+    const std::string device = tuning::DescribeOwnDevice(variant.backend()).value_or("");
+    for (const v1::TuningWinner& winner : response.winners()) {
+      if (winner.device() == device)
+        schedules.winners[winner.size_class()] = LoadWinner(schedules.variant, winner.tuning());
+    }
+  }
+  return std::pair(CompileReceipt{response.key(), response.digest(), response.cache_hit()},
+                   std::move(schedules));
+}
+
+// The default gives the same results, so a winner that a strict run lacks does not fail that run.
+Stencil::State::Code Stencil::State::LoadWinner(const v1::Variant& variant,
+                                                const std::string& tuning) const {
+  Code code;
+  if (tuning == kDefaultTuning) return code;
+  const auto load = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(auto scheduled,
+                     TuningClient(*connection, program, variant).CompileWith(tuning));
+    code.digest = scheduled.digest;
+    ASSIGN_OR_RETURN(code.executable,
+                     runtime::Executable::Load(std::move(scheduled.artifact), program.name));
+    return absl::OkStatus();
+  };
+  if (const absl::Status status = load(); !status.ok()) {
+    options.log(absl::StrCat("'", program.name, "' runs without its tuning: ", status.message()));
+  }
+  return code;
+}
+
+absl::StatusOr<Stencil::State::Code> Stencil::State::Tune(const v1::Variant& variant,
+                                                          absl::Span<const Argument> arguments,
+                                                          Stream stream) const {
+  const auto say = [&](const absl::AlphaNum& text) {
+    options.log(absl::StrCat("tuning '", program.name, "': ", text));
+  };
+  say(absl::StrCat("this takes up to ", options.tune_seconds, " s"));
+  absl::Time last_said = absl::Now();
+  const auto observe = [&](const tuning::Outcome& outcome) {
+    if (absl::Now() - last_said > kTimeBetweenReports) {
+      say(tuning::Describe(outcome) + ", so far");
+      last_said = absl::Now();
+    }
+    return !IsInterrupted();
+  };
+  ASSIGN_OR_RETURN(const tuning::Report report,
+                   tuning::TuneHere(*connection, program, variant, arguments, stream,
+                                    absl::Seconds(options.tune_seconds), observe));
+  say(tuning::Describe(report.outcome));
+  if (!report.recorded.ok()) say(absl::StrCat("nothing is recorded: ", report.recorded.message()));
+  if (!report.notice.empty()) say("only this node has the record: " + report.notice);
+  return LoadWinner(variant, report.outcome.tuning);
+}
+
+absl::StatusOr<Stencil::State::Schedules*> Stencil::State::SchedulesFor(
+    absl::Span<const Argument> arguments) {
+  if (preferred.untuned.executable->Accepts(arguments)) return &preferred;
+  const v1::Variant needed = runtime::VariantFor(preferred.variant, program.signature, arguments);
+  const std::string key = needed.SerializeAsString();
+  {
+    const ForkSafeLock lock(mutex);
+    if (const auto found = others.find(key); found != others.end()) return &found->second;
+  }
+  // The lock is not held while compiling. If several threads get here, the daemon compiles once for
+  // all of them.
+  ASSIGN_OR_RETURN(auto loaded, Load(needed));
+  if (!loaded.first.cache_hit) {
+    options.log(absl::StrCat("compiled '", program.name, "' for another layout, since ",
+                             DescribeChanges(program.signature, preferred.variant, needed)));
+  }
+  const ForkSafeLock lock(mutex);
+  return &others.try_emplace(key, std::move(loaded.second)).first->second;
+}
+
+absl::StatusOr<const Stencil::State::Code*> Stencil::State::CodeFor(
+    absl::Span<const Argument> arguments, Stream stream) {
+  if (interpreted) return &preferred.untuned;
+  ASSIGN_OR_RETURN(Schedules * schedules, SchedulesFor(arguments));
+  const bool tunes = options.tune_seconds > 0;
+  if (!tunes && schedules->winners.empty()) return &schedules->untuned;
+
+  const int size_class = SizeClassOf(arguments);
+  // A winner may need a stride of one in an array that the default loads only once.
+  const auto usable = [&](const Code& winner) {
+    return winner.executable != nullptr && winner.executable->Accepts(arguments)
+               ? &winner
+               : &schedules->untuned;
+  };
+  {
+    const ForkSafeLock lock(mutex);
+    const auto found = schedules->winners.find(size_class);
+    if (found != schedules->winners.end()) return usable(found->second);
+  }
+  if (!tunes) return &schedules->untuned;
+  ASSIGN_OR_RETURN(Code winner, Tune(schedules->variant, arguments, stream));
+  const ForkSafeLock lock(mutex);
+  return usable(schedules->winners.try_emplace(size_class, std::move(winner)).first->second);
+}
+
+}  // namespace stencild

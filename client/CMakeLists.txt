@@ -18,8 +18,8 @@ stencild_library(profile
 
 stencild_library(client
   SOURCES buffer.cc job.cc job_messages.cc jobs.cc replay/repeatable_call.cc replay/replay.cc
-          replay/saved_array.cc stencil.cc stencil_state.cc tuning/output_copies.cc tuning/search.cc
-          tuning/tune.cc tuning/tuning_client.cc variant.cc
+          replay/saved_array.cc stencil.cc stencil_state.cc tuning/job_trials.cc
+          tuning/output_copies.cc tuning/search.cc tuning/tune.cc tuning/tuning_client.cc variant.cc
   PUBLIC stencild::connection stencild::ir stencild::runtime stencild::reference
   PRIVATE stencild::elements stencild::profile stencild::rpc absl::random_random)
 

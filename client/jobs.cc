@@ -12,6 +12,7 @@
 #include "client/channel.h"
 #include "client/elements.h"
 #include "client/job_messages.h"
+#include "client/tuning/job_trials.h"
 #include "rpc/chunk.h"
 #include "runtime/platform.h"
 #include "stencild/v1/jobs.grpc.pb.h"
@@ -299,6 +300,12 @@ absl::StatusOr<Job> JobClient::Submit(const JobRequest& request) {
   RETURN_IF_ERROR(CheckUtf8("label", request.label));
   RETURN_IF_ERROR(CheckUtf8("request_id", request.request_id));
   v1::SubmitJobRequest message = ToProto(request);
+  for (int i = 0; i < request.calls.size(); ++i) {
+    RETURN_IF_ERROR(tuning::CheckOptions(request.calls[i].options));
+    if (request.calls[i].options.tune_seconds == 0) continue;
+    ASSIGN_OR_RETURN(*message.mutable_calls(i)->mutable_options()->mutable_tuning(),
+                     tuning::TuneIfUntuned(connection_, request.calls[i]));
+  }
   if (request.request_id.empty()) message.set_request_id(NewRequestId());
   message.set_cached_only(caller().strict());
   if (const size_t size = message.ByteSizeLong(); size > kMaxRequestBytes) {

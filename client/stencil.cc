@@ -1,14 +1,12 @@
 #include "stencild/client/stencil.h"
 
-#include <cmath>
-#include <cstdio>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "base/status.h"
-#include "base/text.h"
 #include "client/stencil_state.h"
+#include "client/tuning/tune.h"
 #include "client/variant.h"
 #include "ir/diagnostic.h"
 #include "ir/proto.h"
@@ -40,17 +38,7 @@ Stencil::~Stencil() = default;
 absl::StatusOr<std::unique_ptr<Stencil>> Stencil::Compile(std::shared_ptr<Connection> connection,
                                                           ir::Program program,
                                                           CompileOptions options) {
-  if (!options.log) {
-    options.log = [](const std::string& text) {
-      std::fprintf(stderr, "stencild: %s\n", Printable(text).c_str());
-    };
-  }
-  if (!std::isfinite(options.tune_seconds) || options.tune_seconds < 0) {
-    return Invalid("cannot tune for ", options.tune_seconds, " seconds");
-  }
-  if (options.tune_seconds > 0 && !options.tuning.empty()) {
-    return Invalid("the options ask both for tuning and for the schedule '", options.tuning, "'");
-  }
+  RETURN_IF_ERROR(tuning::CheckOptions(options));
   ASSIGN_OR_RETURN(const v1::Variant variant, ToVariant(options, program.signature));
   auto state = std::make_unique<State>();
   state->connection = std::move(connection);

@@ -1,10 +1,9 @@
 #include "client/stencil_state.h"
 
 #include "absl/strings/str_join.h"
-#include "absl/time/clock.h"
 #include "backends/reference/interpreter.h"
 #include "base/status.h"
-#include "client/interrupt_check.h"
+#include "client/log.h"
 #include "client/tuning/tune.h"
 #include "ir/proto.h"
 #include "rpc/winners.h"
@@ -12,8 +11,6 @@
 
 namespace stencild {
 namespace {
-
-constexpr absl::Duration kTimeBetweenReports = absl::Seconds(5);
 
 bool UsesPtx(const v1::Artifact& artifact) {
   if (!artifact.has_cuda()) return false;
@@ -60,9 +57,9 @@ absl::StatusOr<std::pair<CompileReceipt, Stencil::State::Schedules>> Stencil::St
     ASSIGN_OR_RETURN(schedules.untuned.executable,
                      runtime::Executable::Load(std::move(artifact), program.name));
     if (uses_ptx) {
-      options.log(absl::StrCat("the driver will compile the PTX of '", program.name,
-                               "', since its code for ", schedules.variant.target(),
-                               " does not run on this GPU"));
+      Log(options, absl::StrCat("the driver will compile the PTX of '", program.name,
+                                "', since its code for ", schedules.variant.target(),
+                                " does not run on this GPU"));
     }
   }
   // The winners are loaded now, because a process that forks later cannot reach the daemon. One
@@ -92,7 +89,7 @@ Stencil::State::Code Stencil::State::LoadWinner(const v1::Variant& variant,
     return absl::OkStatus();
   };
   if (const absl::Status status = load(); !status.ok()) {
-    options.log(absl::StrCat("'", program.name, "' runs without its tuning: ", status.message()));
+    Log(options, absl::StrCat("'", program.name, "' runs without its tuning: ", status.message()));
   }
   return code;
 }
@@ -100,25 +97,11 @@ Stencil::State::Code Stencil::State::LoadWinner(const v1::Variant& variant,
 absl::StatusOr<Stencil::State::Code> Stencil::State::Tune(const v1::Variant& variant,
                                                           absl::Span<const Argument> arguments,
                                                           Stream stream) const {
-  const auto say = [&](const absl::AlphaNum& text) {
-    options.log(absl::StrCat("tuning '", program.name, "': ", text));
+  const auto tune = [&](absl::Duration limit, tuning::Observer observe) {
+    return tuning::TuneHere(*connection, program, variant, arguments, stream, limit, observe);
   };
-  say(absl::StrCat("this takes up to ", options.tune_seconds, " s"));
-  absl::Time last_said = absl::Now();
-  const auto observe = [&](const tuning::Outcome& outcome) {
-    if (absl::Now() - last_said > kTimeBetweenReports) {
-      say(tuning::Describe(outcome) + ", so far");
-      last_said = absl::Now();
-    }
-    return !IsInterrupted();
-  };
-  ASSIGN_OR_RETURN(const tuning::Report report,
-                   tuning::TuneHere(*connection, program, variant, arguments, stream,
-                                    absl::Seconds(options.tune_seconds), observe));
-  say(tuning::Describe(report.outcome));
-  if (!report.recorded.ok()) say(absl::StrCat("nothing is recorded: ", report.recorded.message()));
-  if (!report.notice.empty()) say("only this node has the record: " + report.notice);
-  return LoadWinner(variant, report.outcome.tuning);
+  ASSIGN_OR_RETURN(const std::string winner, tuning::TuneAndLog(program.name, options, tune));
+  return LoadWinner(variant, winner);
 }
 
 absl::StatusOr<Stencil::State::Schedules*> Stencil::State::SchedulesFor(
@@ -134,8 +117,8 @@ absl::StatusOr<Stencil::State::Schedules*> Stencil::State::SchedulesFor(
   // all of them.
   ASSIGN_OR_RETURN(auto loaded, Load(needed));
   if (!loaded.first.cache_hit) {
-    options.log(absl::StrCat("compiled '", program.name, "' for another layout, since ",
-                             DescribeChanges(program.signature, preferred.variant, needed)));
+    Log(options, absl::StrCat("compiled '", program.name, "' for another layout, since ",
+                              DescribeChanges(program.signature, preferred.variant, needed)));
   }
   const ForkSafeLock lock(mutex);
   return &others.try_emplace(key, std::move(loaded.second)).first->second;

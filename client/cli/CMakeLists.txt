@@ -25,6 +25,6 @@ endif()
 stencild_executable(stencilctl
   SOURCES cache_commands.cc cache_compile.cc cache_file.cc commands.cc doctor.cc front_end_records.cc
           interruption.cc job_commands.cc main.cc report.cc run/device_choice.cc run/local_run.cc
-          run/progress_bar.cc run/recovery.cc run/remote_run.cc run/remote_trials.cc
+          run/progress_bar.cc run/recovery.cc run/remote_run.cc
   LINK stencild::client stencild::elements stencild::explain stencild::file_arguments
        stencild::rpc CLI11::CLI11 absl::random_random nlohmann_json::nlohmann_json)

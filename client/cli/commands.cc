@@ -17,7 +17,6 @@
 #include "client/cli/report.h"
 #include "client/cli/run/local_run.h"
 #include "client/cli/run/progress_bar.h"
-#include "client/cli/run/remote_trials.h"
 #include "client/explain/forms.h"
 #include "client/explain/request.h"
 #include "ir/lexer.h"

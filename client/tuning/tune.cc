@@ -1,11 +1,15 @@
 #include "client/tuning/tune.h"
 
 #include <chrono>
+#include <cmath>
 #include <map>
 #include <memory>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/status.h"
+#include "client/interrupt_check.h"
+#include "client/log.h"
 #include "client/tuning/output_copies.h"
 #include "rpc/winners.h"
 #include "runtime/executable.h"
@@ -14,6 +18,7 @@
 namespace stencild::tuning {
 namespace {
 
+constexpr absl::Duration kTimeBetweenReports = absl::Seconds(5);
 // A short call is repeated for this long, and its times are averaged.
 constexpr absl::Duration kShortestMeasurement = absl::Milliseconds(4);
 
@@ -110,6 +115,38 @@ absl::StatusOr<Report> TuneHere(Connection& connection, const ir::Program& progr
   TuningClient client(connection, program, variant);
   LocalTrials trials(client, copies, stream);
   return Tune(client, trials, HardwareOf(variant.backend()), std::move(place), limit, observe);
+}
+
+absl::Status CheckOptions(const CompileOptions& options) {
+  if (!std::isfinite(options.tune_seconds) || options.tune_seconds < 0) {
+    return Invalid("cannot tune for ", options.tune_seconds, " seconds");
+  }
+  if (options.tune_seconds > 0 && !options.tuning.empty()) {
+    return Invalid("the options ask both for tuning and for the schedule '", options.tuning, "'");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> TuneAndLog(
+    const std::string& name, const CompileOptions& options,
+    absl::FunctionRef<absl::StatusOr<Report>(absl::Duration, Observer)> tune) {
+  const auto say = [&](const std::string& text) {
+    Log(options, absl::StrCat("tuning '", name, "': ", text));
+  };
+  say(absl::StrCat("this takes up to ", options.tune_seconds, " s"));
+  absl::Time last_said = absl::Now();
+  const auto observe = [&](const Outcome& outcome) {
+    if (absl::Now() - last_said > kTimeBetweenReports) {
+      say(Describe(outcome) + ", so far");
+      last_said = absl::Now();
+    }
+    return !IsInterrupted();
+  };
+  ASSIGN_OR_RETURN(const Report report, tune(absl::Seconds(options.tune_seconds), observe));
+  say(Describe(report.outcome));
+  if (!report.recorded.ok()) say(absl::StrCat("nothing is recorded: ", report.recorded.message()));
+  if (!report.notice.empty()) say("only this node has the record: " + report.notice);
+  return report.outcome.tuning;
 }
 
 absl::StatusOr<std::string> DescribeOwnDevice(const std::string& backend) {

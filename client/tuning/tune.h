@@ -13,6 +13,7 @@
 #include "client/tuning/tuning_client.h"
 #include "stencild/base/array.h"
 #include "stencild/base/stream.h"
+#include "stencild/client/stencil.h"
 
 namespace stencild::tuning {
 
@@ -37,6 +38,14 @@ absl::StatusOr<Report> Tune(TuningClient& client, Trials& trials, Hardware hardw
 absl::StatusOr<Report> TuneHere(Connection& connection, const ir::Program& program,
                                 const v1::Variant& variant, absl::Span<const Argument> arguments,
                                 Stream stream, absl::Duration limit, Observer observe);
+
+// Fails if `options` ask for tuning in a way that makes no sense.
+absl::Status CheckOptions(const CompileOptions& options);
+
+// Calls `tune` for as long as `options` say, and tells their log how it goes. Returns the winner.
+absl::StatusOr<std::string> TuneAndLog(
+    const std::string& name, const CompileOptions& options,
+    absl::FunctionRef<absl::StatusOr<Report>(absl::Duration, Observer)> tune);
 
 // Returns the description of the device on which this process runs the code of `backend`.
 absl::StatusOr<std::string> DescribeOwnDevice(const std::string& backend);

@@ -132,11 +132,11 @@ def test_only_an_admin_records_for_the_team(start, folder, role):
     (folder / "access").write_text(f"token node {role} {TOKENS[role]}\n")
     (folder / "token").write_text(TOKENS[role])
     team = start("--access-file", folder / "access", name="team", port="127.0.0.1:0")
-    node = start(f"--upstream={team.address}", f"--upstream-token-file={folder}/token")
+    node = start(f"--upstream={team.address}", f"--token-file={folder}/token")
     notice = record(node, node.client.compile(1, backend="cpu").key).notice
     assert winners(node) == {("any", 1): WINNER}
     assert winners(team) == (winners(node) if role == "admin" else {})
-    assert ("recording a winner of tuning needs the role admin" in notice) == (role != "admin")
+    assert ("recording a winner of tuning needs the role 'admin'" in notice) == (role != "admin")
 
 
 def test_an_import_adds_winners_and_loses_none(start, folder):

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backends/cpu/llvm/control_flow.h"
 #include "backends/cpu/math/exponential.h"
 #include "backends/cpu/math/logarithm.h"
 #include "backends/cpu/math/polynomials.h"
@@ -21,6 +22,15 @@ Real PowerOfNormal(Real x, Real y) {
   return Scale(fraction, n);
 }
 
+// Returns x^y, given |x|^y.
+Real WithSign(Real magnitude, Real x, Real y) {
+  const Mask is_integer = y == Trunc(y);
+  const Real half = 0.5 * y;
+  const Mask is_odd = is_integer & !(half == Trunc(half));
+  const Real power = Select(is_odd, TimesSign(magnitude, x), magnitude);
+  return Select((!is_integer) & (x < 0), NAN, power);
+}
+
 }  // namespace
 
 // If the exponent is a constant, as it usually is, the tests of it are folded away.
@@ -30,12 +40,14 @@ Approximation Power(Real x, Real y) {
   const Real of_zero = Select(y < 0, INFINITY, Select(y > 0, 0, x.Constant(1)));
   const Real magnitude = Select(is_zero, of_zero, PowerOfNormal(size, y));
 
-  const Mask is_integer = y == Trunc(y);
-  const Real half = 0.5 * y;
-  const Mask is_odd = is_integer & !(half == Trunc(half));
-  const Real power = Select(is_odd, TimesSign(magnitude, x), magnitude);
   const Mask is_usual = (is_zero | IsPositiveNormal(size)) & (Abs(y) <= kLargestExponent);
-  return {Select((!is_integer) & (x < 0), NAN, power), !is_usual};
+  if (LLVMIsConstant(y.value())) return {WithSign(magnitude, x, y), !is_usual};
+
+  ControlFlow flow(x.module());
+  LLVMValueRef power = flow.NewVariable(magnitude.value());
+  flow.If(flow.Any(HasAnyOfBits(x, x.BitsOf(-0.0)).value),
+          [&] { flow.Set(power, WithSign(magnitude, x, y).value()); });
+  return {{x.module(), flow.Get(power)}, !is_usual};
 }
 
 // |x| = a * 8^q. Newton's method improves y = a^(-1/3) without a division, and then the root a y^2.

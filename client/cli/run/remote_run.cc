@@ -13,6 +13,7 @@
 #include "client/cli/run/device_choice.h"
 #include "client/cli/run/progress_bar.h"
 #include "client/cli/run/recovery.h"
+#include "client/tuning/job_trials.h"
 
 namespace stencild::cli {
 namespace {
@@ -52,12 +53,18 @@ class RemoteRun {
     }
   }
 
-  absl::StatusOr<Job> Run(const CompileOptions& compile, const RemoteOptions& options) {
+  // Returns the request for the job on the new buffers.
+  absl::StatusOr<JobRequest> UploadAll(const CompileOptions& compile) {
     ProgressBar bar;
     for (ParameterId id = 0; id < invocation_.arguments.size(); ++id) {
       if (parameter(id).kind != ParameterKind::kScalar) RETURN_IF_ERROR(Upload(id, bar));
     }
-    JobRequest request = Request(compile);
+    return Request(compile);
+  }
+
+  absl::StatusOr<Job> Run(const CompileOptions& compile, const RemoteOptions& options) {
+    ASSIGN_OR_RETURN(JobRequest request, UploadAll(compile));
+    ProgressBar bar;
     request.label = options.label;
     request.timeout = options.timeout;
     absl::StatusOr<Job> job = client_.Run(request, [&](const Job& progress) {
@@ -139,9 +146,16 @@ class RemoteRun {
 
   absl::Status Upload(ParameterId id, ProgressBar& bar) {
     const Array view = invocation_.View(id);
+    std::vector<BufferAxis> axes;
+    std::vector<std::string> order;
+    for (const Axis& axis : view.axes) {
+      axes.push_back({std::string(axis.name), axis.start, axis.size});
+      order.emplace_back(axis.name);
+    }
     const std::string& name = parameter(id).name;
     const absl::StatusOr<Buffer> buffer =
-        client_.CreateBuffer(SpecOfBuffer(device_, invocation_, id));
+        client_.CreateBuffer({view.type, InFastestOrder(device_, invocation_.signature(), axes),
+                              device_.id, name, order});
     if (!buffer.ok()) return Annotate(buffer.status(), "cannot make a buffer for '" + name + "'");
     made_.insert(buffer->id);
     buffers_[id] = *buffer;
@@ -235,16 +249,16 @@ absl::StatusOr<Job> RunRemotely(const std::shared_ptr<Connection>& connection,
       .Run(compile, options);
 }
 
-BufferSpec SpecOfBuffer(const Device& device, Invocation& invocation, ParameterId id) {
-  const Array view = invocation.View(id);
-  std::vector<BufferAxis> axes;
-  std::vector<std::string> order;
-  for (const Axis& axis : view.axes) {
-    axes.push_back({std::string(axis.name), axis.start, axis.size});
-    order.emplace_back(axis.name);
-  }
-  return {view.type, InFastestOrder(device, invocation.signature(), axes), device.id,
-          invocation.signature().parameters[id].name, order};
+absl::StatusOr<tuning::Report> TuneRemotely(const std::shared_ptr<Connection>& connection,
+                                            const CompileOptions& compile,
+                                            const std::string& device_id, Invocation& invocation,
+                                            absl::Duration limit, tuning::Observer observe) {
+  JobClient client(connection);
+  ASSIGN_OR_RETURN(Device device,
+                   ChooseDevice(client, device_id, compile.backend, CountBytes(invocation)));
+  RemoteRun run(client, connection->address(), std::move(device), invocation);
+  ASSIGN_OR_RETURN(const JobRequest request, run.UploadAll(compile));
+  return tuning::TuneAsJobs(connection, request.calls[0], limit, observe);
 }
 
 std::string ShowOutcome(const Job& job) {

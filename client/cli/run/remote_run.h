@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "client/cli/files/file_arguments.h"
+#include "client/tuning/tune.h"
 #include "stencild/client/jobs.h"
 
 namespace stencild::cli {
@@ -31,8 +32,12 @@ absl::StatusOr<Job> RunRemotely(const std::shared_ptr<Connection>& connection,
                                 const CompileOptions& compile, const RemoteOptions& options,
                                 Invocation& invocation);
 
-// Describes the buffer that holds an argument on `device`.
-BufferSpec SpecOfBuffer(const Device& device, Invocation& invocation, ParameterId id);
+// Tunes the program on the device that RunRemotely() would choose, and deletes its buffers
+// afterwards.
+absl::StatusOr<tuning::Report> TuneRemotely(const std::shared_ptr<Connection>& connection,
+                                            const CompileOptions& compile,
+                                            const std::string& device_id, Invocation& invocation,
+                                            absl::Duration limit, tuning::Observer observe);
 
 // Returns a summary, such as "job ID failed after 3 of 10 steps on cpu".
 std::string ShowOutcome(const Job& job);

@@ -67,6 +67,19 @@ def test_arrays_on_a_gpu_are_tuned_on_copies_there(caplog):
     assert searches(caplog) == 1
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda:0"])
+def test_a_job_is_tuned_on_the_daemons_device_and_on_copies(client, caplog, device):
+    x, y = (client.upload(np.ones((5, 3)), ["Cell", "K"], device=device) for _ in range(2))
+    options = stencild.Options(tune_seconds=100 if device == "cpu" else 4)
+    plan = jobs.Plan([jobs.Call(ADD.replace("+ x", "+ 2 * x"), {"x": x, "y": y}, options)])
+    client.run(plan)
+    assert_array_equal(client.download(y), 3)
+    assert (searches(caplog), len(client.buffers())) == (1, 2)
+    if device == "cpu":
+        client.run(plan)
+        assert searches(caplog) == 1
+
+
 @gtx.field_operator
 def triple(x: Column) -> Column:
     return x + x + x
@@ -81,7 +94,9 @@ def test_both_of_gt4pys_front_ends_take_the_option(caplog):
     x = gtx.as_field([K], np.ones(3), allocator=np)
     triple.with_backend(stencild.gt4py.make_backend(TUNED))(x, out=x)
     assert_array_equal(x.ndarray, 3)
-    gtscript.stencil("stencild:cpu", halve, tune_seconds=100)(a := np.ones((2, 2, 2), order="F").swapaxes(1, 2))
+    gtscript.stencil("stencild:cpu", halve, tune_seconds=100)(
+        a := np.ones((2, 2, 2), order="F").swapaxes(1, 2)
+    )
     assert_array_equal(a, 0.5)
     assert searches(caplog) == 2
 
@@ -92,5 +107,3 @@ def test_options_that_make_no_sense_are_refused():
             stencild.Options(tune_seconds=seconds)
     with pytest.raises(stencild.ProgramError, match="both for tuning and for the schedule"):
         stencild.compile(ADD, stencild.Options(tune_seconds=1, tuning="default"))
-    with pytest.raises(stencild.ProgramError, match="stencilctl tune --remote"):
-        jobs.Call(ADD, {}, TUNED)

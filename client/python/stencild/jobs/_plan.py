@@ -52,8 +52,6 @@ class Call:
         for name in ("backend", "target", "layout", "address"):
             if getattr(options, name) != getattr(default, name):
                 raise ProgramError(f"a job takes no {name}: its buffers and its client decide that")
-        if options.tune_seconds:
-            raise ProgramError("a job does not tune: use 'stencilctl tune --remote'")
         if isinstance(program, str):
             parsed = _native.parse(program.encode(), "<text>")
         elif isinstance(program, os.PathLike):

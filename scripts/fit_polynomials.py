@@ -33,6 +33,11 @@ def odd_remainder(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda z: (function(mp.sqrt(z)) - mp.sqrt(z)) / mp.sqrt(z) ** 3
 
 
+def after_three_terms(first: int) -> Callable[[Any], Any]:
+    """Return what follows the first three terms of the series of cos(r), or of sin(r) / r."""
+    return lambda z: sum(-((-z) ** n) / mp.factorial(2 * n + 6 + first) for n in range(30))
+
+
 def scaled_erfc(t: Any) -> Any:
     x = 3 * (1 + t) / (1 - t)
     return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
@@ -56,6 +61,20 @@ FITS = [
         lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2,
         (1e-30, 0.62),
         0.2,
+    ),
+    Fit(
+        "SinTail",
+        "(sin(r) / r - 1 + z / 6 - z^2 / 120) / z^3 of z = r^2",
+        after_three_terms(1),
+        (0, 0.62),
+        2e-4,
+    ),
+    Fit(
+        "CosTail",
+        "(cos(r) - 1 + z / 2 - z^2 / 24) / z^3 of z = r^2",
+        after_three_terms(0),
+        (0, 0.62),
+        2e-4,
     ),
     Fit(
         "Atan",

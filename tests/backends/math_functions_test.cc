@@ -113,6 +113,17 @@ TYPED_TEST(MathFunctions, StayWithinTheirBounds) {
   }
 }
 
+TEST(SinesOfDoubles, AreNearlyAlwaysRoundedCorrectly) {
+  const std::vector<double> x = Arguments<double>();
+  const auto sines = Apply("sin(x)", x, x);
+  const auto cosines = Apply("cos(x)", x, x);
+  for (size_t i = 0; i < x.size(); ++i) {
+    if (!(std::abs(x[i]) <= 0x1p30)) continue;
+    ASSERT_LE(ErrorInUlps(sines[i], sinl(x[i])), 0.51) << std::hexfloat << x[i];
+    ASSERT_LE(ErrorInUlps(cosines[i], cosl(x[i])), 0.51) << std::hexfloat << x[i];
+  }
+}
+
 TYPED_TEST(MathFunctions, APowerStaysWithinItsBoundAndARemainderIsExact) {
   std::vector<TypeParam> x = Arguments<TypeParam>();
   std::vector<TypeParam> y = x;

@@ -1,6 +1,6 @@
 #include "backends/cpu/math/functions.h"
 
-#include <cstdlib>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -17,7 +17,8 @@ namespace {
 
 using Operands = absl::Span<const LLVMValueRef>;
 
-Approximation Approximate(Operator op, Real x, Real y) {
+// Returns nothing for a function that has no routine of ours.
+std::optional<Approximation> Approximate(Operator op, Real x, Real y) {
   using enum Operator;
   // clang-format off
   switch (op) {
@@ -42,7 +43,7 @@ Approximation Approximate(Operator op, Real x, Real y) {
     case kErf:   return Erf(x);
     case kErfc:  return Erfc(x);
     case kGamma: return Gamma(x);
-    default:     std::abort();
+    default:     return std::nullopt;
   }
   // clang-format on
 }
@@ -54,8 +55,10 @@ std::string SymbolOf(absl::string_view role, Operator op, ScalarType type, Opera
 }
 
 LLVMValueRef EmitInline(Module& module, Operator op, ScalarType type, Operands operands) {
-  const Approximation usual =
+  const std::optional<Approximation> found =
       Approximate(op, {module, operands.front()}, {module, operands.back()});
+  if (!found) return CallScalarLibrary(module, op, type, operands);
+  const Approximation& usual = *found;
   if (!usual.is_rare) return usual.value.value();
   ControlFlow flow(module);
   LLVMValueRef result = flow.NewVariable(usual.value.value());

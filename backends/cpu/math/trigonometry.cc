@@ -1,6 +1,7 @@
 #include "backends/cpu/math/trigonometry.h"
 
 #include <array>
+#include <cmath>
 #include <numbers>
 
 #include "backends/cpu/math/polynomials.h"
@@ -15,12 +16,56 @@ std::array<double, 3> PartsOfRightAngle(Real model) {
       {0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110});
 }
 
+struct SinAndCos {
+  Real sin;
+  Real cos;
+};
+
+// Requires: the angle is at most about pi / 4.
+SinAndCos WithinOneUnit(Extended r) {
+  const Real square = r.head * r.head;
+  const Real half = 0.5 * r.head;
+  const Real cos_head = Fma(-half, r.head, 1);
+  const Real cos_low = Fma(-half, r.head, 1 - cos_head);
+  const Real higher_of_sin = kSinPolynomial(square) * square;
+  const Real higher_of_cos = kCosPolynomial(square) * square;
+  return {r.head + Fma(higher_of_sin, r.head, r.tail * cos_head),
+          cos_head + Fma(higher_of_cos, square, Fma(-r.head, r.tail, cos_low))};
+}
+
+// Returns a * b + c. Requires: the product is at most half as large as `c`.
+Extended MultiplyAdd(Extended a, Extended b, Extended c) {
+  const Real head = Fma(a.head, b.head, c.head);
+  const Real dropped = Fma(a.head, b.head, c.head - head);
+  return {head, dropped + Fma(a.head, b.tail, Fma(a.tail, b.head, c.tail))};
+}
+
+Extended Product(Extended a, Extended b) {
+  const Real head = a.head * b.head;
+  return {head, Fma(a.head, b.tail, Fma(a.tail, b.head, Fma(a.head, b.head, -head)))};
+}
+
+// Returns the constant 1 / n for f64.
+Extended Reciprocal(double n) { return {1 / n, std::fma(-1 / n, n, 1) / n}; }
+
+// The same for f64, where the first terms of the series are summed with twice the digits.
+SinAndCos WithinHalfAUnit(Extended r) {
+  const Extended z = Product(r, r);
+  const auto series = [&](double first, double second, const Polynomial& rest) {
+    const Extended inner = MultiplyAdd({rest(z.head), 0}, z, Reciprocal(second));
+    return MultiplyAdd(inner, z, Reciprocal(first));
+  };
+  const Extended of_sin = series(-6, 120, kSinTailPolynomial);
+  const Extended sin = MultiplyAdd(of_sin, Product(z, r), r);
+  const Extended cos = MultiplyAdd(series(-2, 24, kCosTailPolynomial), z, {1, 0});
+  return {sin.head + sin.tail, cos.head + cos.tail};
+}
+
 // |x| = n pi / 2 + r, where |r| is at most about pi / 4.
 struct Reduced {
   // The lowest bits of this are those of n.
   Real quadrant;
-  Real sin_r;
-  Real cos_r;
+  Extended r;
   // The three parts of pi / 2 are too few for a larger angle.
   Mask is_large;
 };
@@ -34,22 +79,13 @@ Reduced Reduce(Real x) {
   const Real second = n * parts[1];
   const Real second_low = Fma(n, parts[2], Fma(n, parts[1], -second));
   const Real r = exact - second;
-  const Real r_low = ((exact - r) - second) - second_low;
-
-  const Real square = r * r;
-  const Real half = 0.5 * r;
-  const Real cos_head = Fma(-half, r, 1);
-  const Real cos_low = Fma(-half, r, 1 - cos_head);
-  const Real higher_of_sin = kSinPolynomial(square) * square;
-  const Real higher_of_cos = kCosPolynomial(square) * square;
-  const Real sin_r = r + Fma(higher_of_sin, r, r_low * cos_head);
-  const Real cos_r = cos_head + Fma(higher_of_cos, square, Fma(-r, r_low, cos_low));
-  return {quadrant, sin_r, cos_r, size > x.ByType(0x1p15, 0x1p30)};
+  return {quadrant, {r, ((exact - r) - second) - second_low}, size > x.ByType(0x1p15, 0x1p30)};
 }
 
 // Returns the sine of the angle that lies `quadrant` right angles beyond r.
 Real SinInQuadrant(const Reduced& angle, Real quadrant) {
-  const Real unsigned_sin = Select(HasAnyOfBits(quadrant, 1), angle.cos_r, angle.sin_r);
+  const auto [sin, cos] = quadrant.ByType(WithinOneUnit, WithinHalfAUnit)(angle.r);
+  const Real unsigned_sin = Select(HasAnyOfBits(quadrant, 1), cos, sin);
   return TimesSign(unsigned_sin, ShiftLeft(quadrant, 8 * SizeOf(quadrant.type()) - 2));
 }
 
@@ -93,9 +129,10 @@ Approximation Cos(Real x) {
 
 Approximation Tan(Real x) {
   const Reduced angle = Reduce(x);
+  const auto [sin, cos] = WithinOneUnit(angle.r);
   const Mask is_odd = HasAnyOfBits(angle.quadrant, 1);
-  const Real numerator = Select(is_odd, -angle.cos_r, angle.sin_r);
-  return {TimesSign(numerator / Select(is_odd, angle.sin_r, angle.cos_r), x), angle.is_large};
+  const Real numerator = Select(is_odd, -cos, sin);
+  return {TimesSign(numerator / Select(is_odd, sin, cos), x), angle.is_large};
 }
 
 Approximation Asin(Real x) {

@@ -7,8 +7,8 @@
 
 namespace stencild::backends::cpu {
 
-// Models compute their geometry from differences of nearby sines and cosines, so these two carry
-// extra bits until the last rounding.
+// Models compute their geometry from differences of nearby sines and cosines, which magnifies an
+// error in the last bit. So in f64 these two are nearly always rounded correctly, as glibc's are.
 Approximation Sin(Real x);
 Approximation Cos(Real x);
 

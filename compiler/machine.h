@@ -22,12 +22,13 @@ struct Machine {
   // No cache holds a temporary from one kernel to the next. If so, MergeKernels() merges all that
   // it can. Otherwise it only moves the consumer of a scan into that scan.
   bool merges_all_kernels = false;
-  // A scan's vector lanes are different columns, so where levels are contiguous it loads each lane
-  // separately. If so, Fuse() computes a scan's inputs in an earlier kernel in that layout, and
+  // A scan's vector lanes are different columns, so where levels are contiguous it must transpose
+  // what it loads. If so, Fuse() computes a scan's inputs in an earlier kernel in that layout, and
   // its consumer stays in a later one.
   bool strided_scan_loads_are_slow = false;
   // A gather loads each vector lane separately, so it pays to look up a column's neighbours once
-  // for several levels. If so, SinkLevels() runs.
+  // for several levels. If so, SinkLevels() runs. Lower() also turns a vector loop across the
+  // columns if there are very few levels.
   bool gathers_lane_by_lane = false;
   // It pays to jump over instructions that no vector lane needs. If so, FindBranches() runs.
   // A GPU's backend runs it later, on the code of a whole thread.

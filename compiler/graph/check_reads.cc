@@ -149,9 +149,12 @@ class Checker {
         return WithinTable(id, Clean());
       case kSlice:
         return Worse(follow(node.dimension), shadows.size() == 2 ? shadows[1] : Clean());
-      case kReduce:
+      case kReduce: {
         node.op = Operator::kMaximum;
-        return WithinTable(id, follow(node.dimension));
+        // A maximum over no neighbours is the lowest integer, and a shadow must not be negative.
+        const NodeId worst = follow(node.dimension);
+        return WithinTable(id, Add(ir::Apply(Operator::kMaximum, {worst, Clean()})));
+      }
       case kConcat:
         node.operands[0] = shadows[0];
         node.operands[1] = shadows[1];

@@ -99,6 +99,18 @@ TEST_P(Loops, AnInnerWhileRunsOnlyWhereTheOuterOneDoes) {
   EXPECT_THAT(n, ElementsAre(0, 6, 0, 12));
 }
 
+TEST_P(Loops, ACheckedWhileMayStartFromAReductionWithoutNeighbours) {
+  Ints table = {-1, -1, -1, 0, -1, -1};
+  Doubles e = {3};
+  Doubles v(2);
+  ASSERT_OK(
+      RunChecked(R"(stencil f(V2E: i32[Vertex, V2E] -> Edge skip -1, e: f64[Edge], v: f64[Vertex]) {
+                            let x = while (x = sum_over(e[V2E], V2E)) { yield x + 2 if x < 4; };
+                            v = x; })",
+                 {View(table, {Span(0, 2), Span(0, 3)}), View(e), View(v)}));
+  EXPECT_THAT(v, ElementsAre(4, 5));
+}
+
 TEST_P(Loops, AWhileInAScanSearchesFromWhereItLastStopped) {
   Doubles edges = {0, 1, 2, 3, 4, 9};
   Doubles x = {0.5, 2.5, 2.75, 7};

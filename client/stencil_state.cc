@@ -1,8 +1,11 @@
 #include "client/stencil_state.h"
 
+#include <mutex>
+
 #include "absl/strings/str_join.h"
 #include "backends/reference/interpreter.h"
 #include "base/status.h"
+#include "client/channel.h"
 #include "client/log.h"
 #include "client/tuning/tune.h"
 #include "ir/proto.h"
@@ -138,12 +141,20 @@ absl::StatusOr<const Stencil::State::Code*> Stencil::State::CodeFor(
                ? &winner
                : &schedules->untuned;
   };
-  {
+  const auto find = [&]() -> const Code* {
     const ForkSafeLock lock(mutex);
     const auto found = schedules->winners.find(size_class);
-    if (found != schedules->winners.end()) return usable(found->second);
-  }
+    return found != schedules->winners.end() ? usable(found->second) : nullptr;
+  };
+  if (const Code* known = find()) return known;
   if (!tunes) return &schedules->untuned;
+
+  // Two searches would spoil each other's times. A forked child may have inherited this locked, and
+  // its search fails at once anyway.
+  static std::mutex searching;
+  std::unique_lock turn(searching, std::defer_lock);
+  if (CheckNotForked().ok()) turn.lock();
+  if (const Code* known = find()) return known;
   ASSIGN_OR_RETURN(Code winner, Tune(schedules->variant, arguments, stream));
   const ForkSafeLock lock(mutex);
   return usable(schedules->winners.try_emplace(size_class, std::move(winner)).first->second);

@@ -17,7 +17,7 @@ namespace stencild {
 
 inline constexpr absl::string_view kAfterName = " for ";
 inline constexpr absl::string_view kBeforeStage = ", as text after ";
-inline constexpr absl::string_view kTuningInLabel = "tuned devices, as a list of winners";
+inline constexpr absl::string_view kTuningInLabel = "all devices, as the winners of tuning";
 
 // Returns how all labels with this name, as NameInLabel() gives it, begin.
 inline std::string LabelPrefix(absl::string_view name) { return absl::StrCat(name, kAfterName); }

@@ -4,13 +4,11 @@
 #define STENCILD_RPC_WINNERS_H_
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <variant>
+#include <cmath>
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "stencild/base/array.h"
+#include "base/values/layout.h"
 #include "stencild/v1/service.pb.h"
 
 namespace stencild {
@@ -19,15 +17,7 @@ using Winners = google::protobuf::RepeatedPtrField<v1::TuningWinner>;
 
 // Returns the value for TuningWinner.size_class.
 inline int SizeClassOf(absl::Span<const Argument> arguments) {
-  uint64_t total = 0;
-  for (const Argument& argument : arguments) {
-    const auto* array = std::get_if<Array>(&argument);
-    if (array == nullptr) continue;
-    uint64_t bytes = SizeOf(array->type);
-    for (const Axis& axis : array->axes) bytes *= axis.size;
-    total += bytes;
-  }
-  return static_cast<int>(std::bit_width(total | 1) - 1) / 3;
+  return std::ilogb(std::max(TotalBytes(arguments), 1.0)) / 3;
 }
 
 // Returns null if the program has not been tuned for that device and size.

@@ -40,6 +40,14 @@ std::map<int, int> PressureOfStatements(const compiler::CompiledProgram& compile
   return pressures;
 }
 
+bool HasReduction(const ir::Program& program) {
+  return std::ranges::any_of(program.statements, [](const ir::Statement& statement) {
+    return std::ranges::any_of(statement.assignments, [](const ir::Assignment& each) {
+      return each.reduction.has_value();
+    });
+  });
+}
+
 }  // namespace
 
 int RegisterBudget(const compiler::Machine& machine, int threads) {
@@ -59,6 +67,8 @@ absl::StatusOr<compiler::CompiledProgram> CompileWithinRegisterBudget(
     int budget, const ir::Program& program, const v1::Variant& variant,
     const compiler::Machine& machine, compiler::Trace trace) {
   compiler::Options options = compiler::OptionsOf(variant, machine);
+  // The points of a reducing thread, and so the order of a sum, depend on what the kernel computes.
+  if (HasReduction(program)) options.tuning.fusion = 0;
   // Less fusion also means less merging.
   options.register_budget =
       options.tuning.fusion < 0 ? ScaledBy(budget, options.tuning.fusion) : budget;

@@ -46,6 +46,18 @@ Layout DefaultLayout(const Signature& signature, Contiguous contiguous) {
                                              : HorizontalLayout(signature);
 }
 
+double TotalBytes(absl::Span<const Argument> arguments) {
+  double bytes = 0;
+  for (const Argument& argument : arguments) {
+    const auto* array = std::get_if<Array>(&argument);
+    if (array == nullptr) continue;
+    double size = SizeOf(array->type);
+    for (const Axis& axis : array->axes) size *= static_cast<double>(axis.size);
+    bytes += size;
+  }
+  return bytes;
+}
+
 Layout LayoutOf(const Signature& signature, absl::Span<const Argument> arguments) {
   // An axis of one element is contiguous whatever its stride, so several may qualify. Starting
   // from the usual layout keeps such arrays from getting a binary of their own.

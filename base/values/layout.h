@@ -24,6 +24,9 @@ Layout DefaultLayout(const Signature& signature, Contiguous contiguous);
 // Returns the layout that `arguments` have. Requires: their axes are in the declared order.
 Layout LayoutOf(const Signature& signature, absl::Span<const Argument> arguments);
 
+// Returns the size of the elements of all arrays. An array that is passed twice counts twice.
+double TotalBytes(absl::Span<const Argument> arguments);
+
 // Returns whether a kernel may assume that the elements along `axis` of `array` are adjacent.
 inline bool IsContiguous(const Array& array, const Axis& axis) {
   return axis.stride == 1 || axis.size == 1 || array.empty();

@@ -7,6 +7,7 @@
 
 #include "base/sha256.h"
 #include "base/status.h"
+#include "client/tuning/output_copies.h"
 #include "client/variant.h"
 #include "rpc/winners.h"
 #include "runtime/arguments.h"
@@ -92,6 +93,15 @@ absl::StatusOr<Placement> Place(JobClient& jobs, const JobCall& call) {
   return placement;
 }
 
+absl::StatusOr<bool> HasWinner(const std::shared_ptr<Connection>& connection, const JobCall& call) {
+  JobClient jobs(connection);
+  ASSIGN_OR_RETURN(const Placement placement, Place(jobs, call));
+  ASSIGN_OR_RETURN(const v1::CompileResponse untuned,
+                   TuningClient(*connection, call.program, placement.variant).Compile());
+  return FindWinner(untuned.winners(), placement.winner.device(), placement.winner.size_class()) !=
+         nullptr;
+}
+
 class JobTrials final : public Trials {
  public:
   JobTrials(JobClient& jobs, TuningClient& client, const JobCall& call)
@@ -123,9 +133,7 @@ class JobTrials final : public Trials {
       std::string* buffer_id = BufferIdOf(call, parameters[id].name);
       if (buffer_id == nullptr || !outputs_.contains(*buffer_id)) continue;
       Output& output = outputs_.at(*buffer_id);
-      output.is_read |= std::ranges::any_of(call.program.nodes, [&](const ir::Node& node) {
-        return node.kind == ir::NodeKind::kParameter && node.parameter == id;
-      });
+      output.is_read |= Reads(call.program, id);
       *buffer_id = output.copy.id;
     }
     return absl::OkStatus();
@@ -208,12 +216,8 @@ absl::StatusOr<Report> TuneAsJobs(const std::shared_ptr<Connection>& connection,
 
 absl::StatusOr<std::string> TuneIfUntuned(const std::shared_ptr<Connection>& connection,
                                           const JobCall& call) {
-  JobClient jobs(connection);
-  ASSIGN_OR_RETURN(const Placement placement, Place(jobs, call));
-  ASSIGN_OR_RETURN(const v1::CompileResponse untuned,
-                   TuningClient(*connection, call.program, placement.variant).Compile());
-  if (FindWinner(untuned.winners(), placement.winner.device(), placement.winner.size_class()))
-    return "";
+  // If this fails, so does the search, which then reports the cause.
+  if (HasWinner(connection, call).value_or(false)) return "";
   return TuneAndLog(call.program.name, call.options, [&](absl::Duration limit, Observer observe) {
     return TuneAsJobs(connection, call, limit, observe);
   });

@@ -17,9 +17,16 @@ constexpr int64_t kDeviceAlignment = 256;
 
 }  // namespace
 
-absl::StatusOr<OutputCopies> OutputCopies::Make(absl::Span<const Argument> arguments,
-                                                absl::Span<const ParameterId> outputs,
+bool Reads(const ir::Program& program, ParameterId id) {
+  return std::ranges::any_of(program.nodes, [&](const ir::Node& node) {
+    return node.kind == ir::NodeKind::kParameter && node.parameter == id;
+  });
+}
+
+absl::StatusOr<OutputCopies> OutputCopies::Make(const ir::Program& program,
+                                                absl::Span<const Argument> arguments,
                                                 const runtime::GpuDevice* device, Stream stream) {
+  const std::vector<ParameterId> outputs = ir::Outputs(program);
   OutputCopies copies;
   copies.arguments_.assign(arguments.begin(), arguments.end());
   copies.device_ = device;
@@ -34,6 +41,7 @@ absl::StatusOr<OutputCopies> OutputCopies::Make(absl::Span<const Argument> argum
       auto& array = std::get<Array>(copies.arguments_[id]);
       array.data = block.copy + (static_cast<const char*>(array.data) - block.original);
       array.contents_id = 0;
+      block.is_read |= Reads(program, id);
     }
   }
   return copies;
@@ -64,8 +72,9 @@ absl::Status OutputCopies::Allocate(Block& block) const {
   return absl::OkStatus();
 }
 
-absl::Status OutputCopies::Reset() {
+absl::Status OutputCopies::Reset(Which which) {
   for (const Block& block : blocks_) {
+    if (which == Which::kRead && !block.is_read) continue;
     if (block.on_host != nullptr) {
       std::memcpy(block.copy, block.original, block.bytes);
     } else {

@@ -12,23 +12,27 @@
 #include "absl/types/span.h"
 #include "runtime/gpu/device.h"
 #include "stencild/base/array.h"
-#include "stencild/base/signature.h"
+#include "stencild/ir/program.h"
 
 namespace stencild::tuning {
+
+bool Reads(const ir::Program& program, ParameterId id);
 
 // Inputs that overlap an output are copied with it, so the copies overlap as the originals do. The
 // other inputs are read in place. The originals must outlive this object.
 class OutputCopies {
  public:
   // `device` is null for a call on the host.
-  static absl::StatusOr<OutputCopies> Make(absl::Span<const Argument> arguments,
-                                           absl::Span<const ParameterId> outputs,
+  static absl::StatusOr<OutputCopies> Make(const ir::Program& program,
+                                           absl::Span<const Argument> arguments,
                                            const runtime::GpuDevice* device, Stream stream);
 
   const std::vector<Argument>& arguments() const { return arguments_; }
 
-  // Gives the copies the contents of the originals, and waits for that.
-  absl::Status Reset();
+  // Gives the copies the contents of the originals, and waits for that. Those that the program only
+  // writes need no reset before a timed call, and one would change what the caches hold.
+  enum class Which { kAll, kRead };
+  absl::Status Reset(Which which);
   absl::Status Synchronize() const;
   absl::StatusOr<std::string> Digest() const;
 
@@ -37,6 +41,7 @@ class OutputCopies {
     const char* original = nullptr;
     char* copy = nullptr;
     int64_t bytes = 0;
+    bool is_read = false;
     // One of these owns the copy.
     std::unique_ptr<char, decltype(&std::free)> on_host{nullptr, std::free};
     runtime::DeviceMemory on_device;

@@ -40,7 +40,7 @@ class Searcher {
   Searcher(Trials& trials, absl::Duration limit, absl::FunctionRef<bool(const Outcome&)> observe)
       : trials_(trials), start_(absl::Now()), limit_(limit), observe_(observe) {}
 
-  absl::StatusOr<Outcome> Run(Hardware hardware) && {
+  absl::StatusOr<Outcome> Run(Hardware hardware, const Tuning& incumbent) && {
     ASSIGN_OR_RETURN(const std::string fingerprint, trials_.Prepare(default_));
     seen_.insert(fingerprint);
     const absl::Time before_digest = absl::Now();
@@ -53,6 +53,7 @@ class Searcher {
         start_ + std::min(limit_ * kShareOfTimeToExplore,
                           limit_ - kFewestFinalPairs * pair - (before_time - before_digest));
 
+    if (incumbent != Tuning() && HasTime()) RETURN_IF_ERROR(Try(incumbent));
     // A knob may gain only after another has changed, so they are all tried again.
     for (bool has_changed = true; has_changed && HasTime();) {
       const Tuning before = best_;
@@ -173,9 +174,10 @@ std::string Describe(const Outcome& outcome) {
                       result, outcome.rejection.empty() ? "" : "; ", outcome.rejection);
 }
 
-absl::StatusOr<Outcome> Search(Trials& trials, Hardware hardware, absl::Duration limit,
+absl::StatusOr<Outcome> Search(Trials& trials, Hardware hardware, const Tuning& incumbent,
+                               absl::Duration limit,
                                absl::FunctionRef<bool(const Outcome&)> observe) {
-  return Searcher(trials, limit, observe).Run(hardware);
+  return Searcher(trials, limit, observe).Run(hardware, incumbent);
 }
 
 }  // namespace stencild::tuning

@@ -47,9 +47,11 @@ struct Outcome {
 // Returns one line, such as "registers=2 takes 0.84 of the default's 1.2 ms; 17 schedules tried".
 std::string Describe(const Outcome& outcome);
 
-// `observe` gets the state after each schedule. If it returns false, the search ends with
-// CANCELLED. A schedule is begun only if it is likely to end within `limit`.
-absl::StatusOr<Outcome> Search(Trials& trials, Hardware hardware, absl::Duration limit,
+// `incumbent` is the winner of an earlier search, and is tried first. `observe` gets the state
+// after each pair of times. If it returns false, the search ends with CANCELLED. A schedule is
+// begun only if it is likely to end within `limit`.
+absl::StatusOr<Outcome> Search(Trials& trials, Hardware hardware, const Tuning& incumbent,
+                               absl::Duration limit,
                                absl::FunctionRef<bool(const Outcome&)> observe);
 
 }  // namespace stencild::tuning

@@ -52,6 +52,7 @@ class LocalTrials final : public Trials {
   }
 
   absl::StatusOr<std::string> DigestOfOutputs(const std::string& tuning) override {
+    RETURN_IF_ERROR(copies_.Reset(OutputCopies::Which::kAll));
     RETURN_IF_ERROR(RunOnce(tuning).status());
     return copies_.Digest();
   }
@@ -68,7 +69,7 @@ class LocalTrials final : public Trials {
   absl::StatusOr<absl::Duration> RunOnce(const std::string& tuning) {
     Loaded& loaded = loaded_.at(tuning);
     loaded.has_run = true;
-    RETURN_IF_ERROR(copies_.Reset());
+    RETURN_IF_ERROR(copies_.Reset(OutputCopies::Which::kRead));
     const Clock::time_point start = Clock::now();
     absl::Status status = loaded.executable->Run(copies_.arguments(), stream_);
     status.Update(copies_.Synchronize());
@@ -87,14 +88,19 @@ class LocalTrials final : public Trials {
 absl::StatusOr<Report> Tune(TuningClient& client, Trials& trials, Hardware hardware,
                             v1::TuningWinner place, absl::Duration limit, Observer observe) {
   Report report{.winner = std::move(place)};
-  ASSIGN_OR_RETURN(report.outcome, Search(trials, hardware, limit, observe));
+  ASSIGN_OR_RETURN(const v1::CompileResponse untuned, client.Compile());
+  const v1::TuningWinner* known =
+      FindWinner(untuned.winners(), report.winner.device(), report.winner.size_class());
+  const Tuning incumbent =
+      ParseTuning(known != nullptr ? known->tuning() : "", hardware).value_or(Tuning());
+  ASSIGN_OR_RETURN(report.outcome, Search(trials, hardware, incumbent, limit, observe));
   report.winner.set_tuning(report.outcome.tuning);
   // Such a record would replace the winner of a longer search, and keep others from trying.
   if (!report.outcome.is_complete && report.outcome.tuning == kDefaultTuning) {
     report.recorded = absl::DeadlineExceededError("the time was too short to try every knob");
     return report;
   }
-  const absl::StatusOr<std::string> notice = client.Record(report.winner);
+  const absl::StatusOr<std::string> notice = client.Record(untuned.key(), report.winner);
   report.recorded = notice.status();
   report.notice = notice.value_or("");
   return report;
@@ -110,8 +116,7 @@ absl::StatusOr<Report> TuneHere(Connection& connection, const ir::Program& progr
   if (const runtime::DeviceAccess* access = runtime::FindPlatform(variant.backend())->devices) {
     ASSIGN_OR_RETURN(device, access->open_for_call(program.signature, arguments, stream));
   }
-  ASSIGN_OR_RETURN(OutputCopies copies,
-                   OutputCopies::Make(arguments, ir::Outputs(program), device, stream));
+  ASSIGN_OR_RETURN(OutputCopies copies, OutputCopies::Make(program, arguments, device, stream));
   TuningClient client(connection, program, variant);
   LocalTrials trials(client, copies, stream);
   return Tune(client, trials, HardwareOf(variant.backend()), std::move(place), limit, observe);
@@ -142,7 +147,14 @@ absl::StatusOr<std::string> TuneAndLog(
     }
     return !IsInterrupted();
   };
-  ASSIGN_OR_RETURN(const Report report, tune(absl::Seconds(options.tune_seconds), observe));
+  const absl::StatusOr<Report> searched = tune(absl::Seconds(options.tune_seconds), observe);
+  if (absl::IsCancelled(searched.status())) return searched.status();
+  if (!searched.ok()) {
+    say(absl::StrCat("the default stays, because the search has failed: ",
+                     searched.status().message()));
+    return std::string(kDefaultTuning);
+  }
+  const Report& report = *searched;
   say(Describe(report.outcome));
   if (!report.recorded.ok()) say(absl::StrCat("nothing is recorded: ", report.recorded.message()));
   if (!report.notice.empty()) say("only this node has the record: " + report.notice);

@@ -43,6 +43,7 @@ absl::StatusOr<Report> TuneHere(Connection& connection, const ir::Program& progr
 absl::Status CheckOptions(const CompileOptions& options);
 
 // Calls `tune` for as long as `options` say, and tells their log how it goes. Returns the winner.
+// The default gives the same results, so a failed search is only logged, unless it was interrupted.
 absl::StatusOr<std::string> TuneAndLog(
     const std::string& name, const CompileOptions& options,
     absl::FunctionRef<absl::StatusOr<Report>(absl::Duration, Observer)> tune);

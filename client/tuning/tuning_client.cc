@@ -26,10 +26,10 @@ absl::StatusOr<TuningClient::Scheduled> TuningClient::CompileWith(const std::str
   return Scheduled{receipt.digest, std::move(artifact)};
 }
 
-absl::StatusOr<std::string> TuningClient::Record(const v1::TuningWinner& winner) {
-  ASSIGN_OR_RETURN(const v1::CompileResponse untuned, Compile());
+absl::StatusOr<std::string> TuningClient::Record(const std::string& key,
+                                                 const v1::TuningWinner& winner) {
   v1::RecordTuningRequest request;
-  request.set_key(untuned.key());
+  request.set_key(key);
   request.set_name(program_.name);
   *request.mutable_winner() = winner;
   ASSIGN_OR_RETURN(const v1::RecordTuningResponse response,

@@ -29,8 +29,9 @@ class TuningClient {
   // Compiles the variant with `tuning`, and fetches the artifact.
   absl::StatusOr<Scheduled> CompileWith(const std::string& tuning);
 
-  // Returns why the daemon's upstream has not recorded the winner too, or an empty text.
-  absl::StatusOr<std::string> Record(const v1::TuningWinner& winner);
+  // `key` is that of Compile(). Returns why the daemon's upstream has not recorded the winner too,
+  // or an empty text.
+  absl::StatusOr<std::string> Record(const std::string& key, const v1::TuningWinner& winner);
 
  private:
   Connection& connection_;

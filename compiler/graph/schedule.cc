@@ -226,8 +226,8 @@ class Scheduler {
           !(node.dimensions & vertical_).empty()) {
         return Buffer::SHARED;
       }
-      // Hoisting helps only if the missing dimensions are the innermost loops, and even then it
-      // computes the function without vectors.
+      // A math function that lacks one of its consumer's dimensions is stored too. A backend would
+      // hoist it only out of the innermost loops, and would then compute it without vectors.
       const auto has_more_loops = [&](const Use& use) {
         return !(pending_[use.task].key.dimensions - node.dimensions).empty();
       };

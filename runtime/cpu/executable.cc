@@ -7,6 +7,7 @@
 #include "base/abi/cpu.h"
 #include "base/os/environment.h"
 #include "base/status.h"
+#include "base/values/layout.h"
 #include "runtime/cpu/column_group.h"
 #include "runtime/cpu/host.h"
 #include "runtime/cpu/threads.h"
@@ -38,15 +39,7 @@ absl::StatusOr<char*> Workspace(int64_t bytes) {
 bool ExceedCaches(absl::Span<const Argument> arguments) {
   // A server's processor has less cache than this for each of its cores.
   constexpr double kCacheOfAThread = 8 << 20;
-  double bytes = 0;
-  for (const Argument& argument : arguments) {
-    const auto* array = std::get_if<Array>(&argument);
-    if (array == nullptr) continue;
-    double size = SizeOf(array->type);
-    for (const Axis& axis : array->axes) size *= static_cast<double>(axis.size);
-    bytes += size;
-  }
-  return bytes > kCacheOfAThread * MostThreads();
+  return TotalBytes(arguments) > kCacheOfAThread * MostThreads();
 }
 
 // If only some rows of an output start a cache line, streaming just those measured slower.

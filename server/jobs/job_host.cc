@@ -23,7 +23,17 @@ constexpr absl::Duration kSearchInterval = absl::Minutes(1);
 
 // Protobuf's serialisation may differ between its versions. At worst a retry is then refused after
 // an upgrade, when the job's buffers are gone anyway.
-std::string DigestOf(const v1::SubmitJobRequest& request) {
+// The tunings are left out, since a client that tunes may name one only in its first attempt. The
+// request is unchanged afterwards.
+std::string DigestOf(v1::SubmitJobRequest& request) {
+  std::vector<std::string> tunings(request.calls_size());
+  const auto swap_tunings = [&] {
+    for (int i = 0; i < tunings.size(); ++i) {
+      v1::Call& call = *request.mutable_calls(i);
+      if (call.has_options()) call.mutable_options()->mutable_tuning()->swap(tunings[i]);
+    }
+  };
+  swap_tunings();
   std::string bytes;
   {
     google::protobuf::io::StringOutputStream stream(&bytes);
@@ -31,6 +41,7 @@ std::string DigestOf(const v1::SubmitJobRequest& request) {
     coder.SetSerializationDeterministic(true);
     std::ignore = request.SerializeToCodedStream(&coder);
   }
+  swap_tunings();
   return Sha256(bytes);
 }
 

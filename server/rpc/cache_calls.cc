@@ -49,7 +49,7 @@ absl::StatusOr<v1::TuningRecord> RecordIn(const v1::CacheEntry& entry) {
 }
 
 absl::Status Check(const v1::CacheEntry& entry) {
-  if (!IsSha256(entry.key())) return Invalid("a key is 64 of the digits 0-9 and a-f");
+  RETURN_IF_ERROR(CheckKey(entry.key()));
   if (entry.label().size() > kMaxLabelBytes ||
       std::ranges::any_of(entry.label(), absl::ascii_iscntrl)) {
     return Invalid("the label of ", entry.key(), " is too long, or has control characters");
@@ -61,6 +61,10 @@ absl::Status Check(const v1::CacheEntry& entry) {
 }
 
 }  // namespace
+
+absl::Status CheckKey(const std::string& key) {
+  return IsSha256(key) ? absl::OkStatus() : Invalid("a key is 64 of the digits 0-9 and a-f");
+}
 
 absl::StatusOr<v1::ListCacheEntriesResponse> ListEntries(
     cache::Cache& cache, const v1::ListCacheEntriesRequest& request) {

@@ -10,6 +10,8 @@
 
 namespace stencild::server {
 
+absl::Status CheckKey(const std::string& key);
+
 absl::StatusOr<v1::ListCacheEntriesResponse> ListEntries(
     cache::Cache& cache, const v1::ListCacheEntriesRequest& request);
 

@@ -74,8 +74,7 @@ class Service final : public v1::Daemon::StreamedService {
                                  Call<v1::GetTuningRequest, v1::TuningRecord>* call) override {
     return Serve(*context, kReading, *call,
                  [&](const auto& request) -> absl::StatusOr<v1::TuningRecord> {
-                   if (!IsSha256(request.key()))
-                     return Invalid("a key is 64 of the digits 0-9 and a-f");
+                   RETURN_IF_ERROR(CheckKey(request.key()));
                    return state_.tunings.Find(request.key());
                  });
   }
@@ -83,7 +82,10 @@ class Service final : public v1::Daemon::StreamedService {
   grpc::Status StreamedRecordTuning(
       Context* context, Call<v1::RecordTuningRequest, v1::RecordTuningResponse>* call) override {
     return Serve(*context, {v1::ROLE_ADMIN, "recording a winner of tuning"}, *call,
-                 [&](const auto& request) { return state_.tunings.Record(request); });
+                 [&](const auto& request) -> absl::StatusOr<v1::RecordTuningResponse> {
+                   RETURN_IF_ERROR(CheckKey(request.key()));
+                   return state_.tunings.Record(request);
+                 });
   }
 
   grpc::Status StreamedIdentify(Context* context,

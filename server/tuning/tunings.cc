@@ -1,9 +1,10 @@
 #include "server/tuning/tunings.h"
 
+#include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "absl/time/clock.h"
-#include "base/sha256.h"
 #include "base/status.h"
 #include "base/tuning.h"
 #include "server/log.h"
@@ -15,6 +16,7 @@ constexpr absl::Duration kRefreshPeriod = absl::Minutes(10);
 constexpr absl::Duration kRestAfterFailure = absl::Minutes(1);
 // This bounds the memory that requests can take up in one period.
 constexpr size_t kMostAsked = 1 << 16;
+constexpr int64_t kLatestTime = std::numeric_limits<int64_t>::max() - 1;
 
 void LogFault(const std::string& key, const absl::Status& fault) {
   Log(Severity::kWarning, {"tuning_fault", {{"key", key}}}, "ignoring the tuning of ", key, ": ",
@@ -51,7 +53,6 @@ v1::TuningRecord Tunings::Find(const std::string& key) {
 }
 
 absl::StatusOr<v1::RecordTuningResponse> Tunings::Record(const v1::RecordTuningRequest& request) {
-  if (!IsSha256(request.key())) return Invalid("a key is 64 of the digits 0-9 and a-f");
   ASSIGN_OR_RETURN(const Tuning tuning, ParseTuning(request.winner().tuning()));
   v1::TuningRecord record;
   record.set_format_version(kTuningFormatVersion);
@@ -61,6 +62,14 @@ absl::StatusOr<v1::RecordTuningResponse> Tunings::Record(const v1::RecordTuningR
   winner.set_size_class(request.winner().size_class());
   winner.set_tuning(ToString(tuning));
   winner.set_time_micros(absl::ToUnixMicros(absl::Now()));
+  // It must replace the known winner even if that came from a computer whose clock is ahead.
+  const v1::TuningRecord known =
+      records_.Read(KeyOfTuning(request.key())).value_or(v1::TuningRecord());
+  if (const v1::TuningWinner* old =
+          FindWinner(known.winners(), winner.device(), winner.size_class())) {
+    winner.set_time_micros(
+        std::max(winner.time_micros() - 1, std::min(old->time_micros(), kLatestTime)) + 1);
+  }
   RETURN_IF_ERROR(CheckRecord(record));
   // A client would take the UNAVAILABLE of a failing disk to mean that the daemon is down.
   if (const absl::Status kept = records_.Merge(KeyOfTuning(request.key()), record); !kept.ok()) {

@@ -217,5 +217,26 @@ TEST(CheckWorkGroup, GivesTheReasonForARefusal) {
   EXPECT_THAT(refusal({}, 17), HasSubstr("from 1 to 16, not 17"));
 }
 
+TEST(GpuTuning, SetsTheWarpsAndThePointsOfAThread) {
+  const Source source = Emit(kGather, {.tuning = "warps=4,points=8"});
+  EXPECT_THAT(First(source).grid().threads(), ElementsAre(128, 1, 1));
+  EXPECT_THAT(First(source).grid().tile(), ElementsAre(8, 128));
+}
+
+TEST(GpuTuning, CannotChangeTheOrderOfASum) {
+  constexpr const char* kSum = R"(
+    stencil f(a: f64[I, K], z: f64[], n: i32) {
+      let t = exp(a) + log(a) * sin(a);
+      z = sum_over[I = 1:n, K = 1:n](t[I - 1] + t[I + 1] * t[K + 1]);
+    })";
+  for (const char* tuning : {"fusion=2", "fusion=-2", "warps=1", "points=1"}) {
+    const Source tuned = Emit(kSum, {.tuning = tuning});
+    const Source usual = Emit(kSum);
+    EXPECT_EQ(tuned.plan.statements(0).kernels().rbegin()->SerializeAsString(),
+              usual.plan.statements(0).kernels().rbegin()->SerializeAsString())
+        << tuning;
+  }
+}
+
 }  // namespace
 }  // namespace stencild::backends::gpu

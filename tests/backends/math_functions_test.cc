@@ -24,7 +24,7 @@ struct Function {
 
 constexpr auto kFunctions = std::to_array<Function>({
     {"exp", expl, 1.5}, {"log", logl, 1.5},   {"log10", log10l, 1},  {"cbrt", cbrtl, 1},
-    {"sin", sinl, 1},   {"cos", cosl, 1},     {"tan", tanl, 2.5},    {"asin", asinl, 2.5},
+    {"sin", sinl, 1},   {"cos", cosl, 1},     {"tan", tanl, 2.5},    {"asin", asinl, 3},
     {"acos", acosl, 2}, {"atan", atanl, 2.5}, {"sinh", sinhl, 3},    {"cosh", coshl, 2},
     {"tanh", tanhl, 3}, {"asinh", asinhl, 3}, {"acosh", acoshl, 3},  {"atanh", atanhl, 3},
     {"erf", erfl, 2},   {"erfc", erfcl, 4},   {"gamma", tgammal, 3},

@@ -27,9 +27,10 @@ struct FakeTrials : Trials {
 
   absl::StatusOr<Outcome> Run(Hardware hardware = Hardware::kCpu,
                               absl::Duration limit = absl::Hours(1)) {
-    return Search(*this, hardware, limit, [](const Outcome&) { return true; });
+    return Search(*this, hardware, incumbent, limit, [](const Outcome&) { return true; });
   }
 
+  Tuning incumbent;
   std::function<double(const Tuning&)> milliseconds = [](const Tuning& x) {
     return x.registers == 2 ? 8 : 10;
   };
@@ -46,6 +47,16 @@ TEST(Search, FindsAKnobThatGainsOnlyAfterALaterOne) {
   EXPECT_EQ(outcome.ratio, 0.5);
   EXPECT_TRUE(outcome.is_complete);
   EXPECT_THAT(Describe(outcome), HasSubstr("registers=4,tile=1 takes 0.50 of the default's 10 ms"));
+}
+
+TEST(Search, KeepsAnEarlierWinnerThatItWouldNotFindAgain) {
+  FakeTrials trials;
+  trials.milliseconds = [](const Tuning& x) {
+    return x.tile == 2 && x.fusion == 1 ? 5 : x.registers == 2 ? 9 : 10;
+  };
+  EXPECT_EQ(Unwrap(trials.Run()).tuning, "registers=2");
+  trials.incumbent = {.fusion = 1, .tile = 2};
+  EXPECT_EQ(Unwrap(trials.Run()).tuning, "fusion=1,tile=2");
 }
 
 TEST(Search, TurnsOnlyTheKnobsOfItsHardware) {
@@ -96,8 +107,9 @@ TEST(Search, EndsWithItsTimeOrWithAnError) {
   const Outcome outcome = Unwrap(trials.Run(Hardware::kCpu, absl::Nanoseconds(1)));
   EXPECT_EQ(outcome.tried, 0);
   EXPECT_FALSE(outcome.is_complete);
-  EXPECT_THAT(Search(trials, Hardware::kCpu, absl::Hours(1), [](const Outcome&) { return false; }),
-              IsError(absl::StatusCode::kCancelled, "interrupted"));
+  EXPECT_THAT(
+      Search(trials, Hardware::kCpu, {}, absl::Hours(1), [](const Outcome&) { return false; }),
+      IsError(absl::StatusCode::kCancelled, "interrupted"));
 }
 
 }  // namespace

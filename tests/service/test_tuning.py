@@ -154,7 +154,7 @@ def test_an_import_adds_winners_and_loses_none(start, folder):
 
 def test_a_record_of_a_later_format_is_not_imported(start):
     blob = wire.service.TuningRecord(format_version=2).SerializeToString()
-    label = "s for tuned devices, as a list of winners"
+    label = "s for all devices, as the winners of tuning"
     entry = {"key": "0" * 64, "digest": wire.sha256(blob), "label": label, "artifact": blob}
     with fails("FAILED_PRECONDITION", "has the format 2"):
         start().client.call("ImportCacheEntries", entries=[entry])

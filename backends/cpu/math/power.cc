@@ -11,7 +11,7 @@ namespace stencild::backends::cpu {
 namespace {
 
 // The logarithm's error is multiplied by the exponent.
-constexpr double kLargestExponent = 128;
+constexpr double kLargestExponent = 64;
 
 Real PowerOfNormal(Real x, Real y) {
   const Extended log = ExtendedLog(x);

@@ -6,7 +6,8 @@
 //   a[i, k + d]     displaced   a load for each lane, or a window (window.h), if d varies
 //   a[t[k], k]      scattered   a load for each lane
 //
-// A buffer that is not contiguous along the vector loop is also accessed lane by lane. Each
+// A buffer that is not contiguous along the vector loop is also accessed lane by lane, unless
+// transposed_blocks.h redirects the access. Each
 // coordinate of a load is clamped or masked to the buffer, unless a test of interior.h has covered
 // it. So no table, offset or bound can make a load leave its buffer.
 

@@ -62,8 +62,13 @@ class Options:
                 raise ProgramError(f"{field.name} must be a {wanted.__name__}, not {value!r}")
         if not all(map(_is_count, self.work_group)):
             raise ProgramError(f"work_group must hold numbers of threads, not {self.work_group!r}")
-        if type(self.tune_seconds) not in (int, float) or not 0 <= self.tune_seconds < 2**31:
-            raise ProgramError(f"tune_seconds must be a duration, not {self.tune_seconds!r}")
+        seconds = self.tune_seconds
+        if (
+            type(seconds) is bool
+            or not isinstance(seconds, int | float)
+            or not 0 <= seconds < 2**31
+        ):
+            raise ProgramError(f"tune_seconds must be a duration, not {seconds!r}")
         if not _is_count(self.simd_width):
             raise ProgramError(f"simd_width must be a number of points, not {self.simd_width!r}")
 

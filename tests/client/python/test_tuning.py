@@ -1,5 +1,7 @@
 """The option that tunes a program at its first call."""
 
+import concurrent.futures
+
 import gt4py.next as gtx
 import numpy as np
 import pytest
@@ -59,6 +61,26 @@ def test_a_call_that_is_refused_gets_its_usual_error():
         add(np.ones((2, 3)), np.ones((3, 3)))
 
 
+def test_threads_that_share_a_stencil_search_once(caplog):
+    add = stencild.compile(ADD.replace("+", "/"), TUNED)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: add(np.ones((3, 3)), np.ones((3, 3))), range(3)))
+    assert searches(caplog) == 1
+
+
+def test_a_job_whose_search_fails_is_queued_with_the_default(client, caplog):
+    x, y = (client.upload(np.ones((5, 3)), ["Cell", "K"], device="cpu") for _ in range(2))
+    text = ADD.replace("y + x", "3 * x")
+    busy = client.submit(jobs.Plan([jobs.Call(text, {"x": x, "y": y})], steps=10**15))
+    queued = client.submit(jobs.Plan([jobs.Call(text, {"x": x, "y": y}, TUNED)]))
+    assert "the search has failed" in caplog.messages[-1]
+    assert "in use" in caplog.messages[-1]
+    for each in (queued, busy):
+        client.cancel(each.id)
+    with pytest.raises(stencild.Error):
+        client.wait(busy.id)
+
+
 def test_arrays_on_a_gpu_are_tuned_on_copies_there(caplog):
     add = stencild.compile(ADD, stencild.Options(backend="cuda", tune_seconds=4))
     x, y = (DeviceArray.of(np.ones((7, 9))) for _ in range(2))
@@ -71,12 +93,14 @@ def test_arrays_on_a_gpu_are_tuned_on_copies_there(caplog):
 def test_a_job_is_tuned_on_the_daemons_device_and_on_copies(client, caplog, device):
     x, y = (client.upload(np.ones((5, 3)), ["Cell", "K"], device=device) for _ in range(2))
     options = stencild.Options(tune_seconds=100 if device == "cpu" else 4)
-    plan = jobs.Plan([jobs.Call(ADD.replace("+ x", "+ 2 * x"), {"x": x, "y": y}, options)])
-    client.run(plan)
+    plan = jobs.Plan(
+        [jobs.Call(ADD.replace("+ x", "+ 2 * x"), {"x": x, "y": y}, options)], request_id=device
+    )
+    first = client.run(plan)
     assert_array_equal(client.download(y), 3)
     assert (searches(caplog), len(client.buffers())) == (1, 2)
     if device == "cpu":
-        client.run(plan)
+        assert client.run(plan).id == first.id
         assert searches(caplog) == 1
 
 

@@ -21,7 +21,10 @@ constexpr int kLevelsAhead = 3;
 void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates) {
   const v1::Plan::Buffer& buffer = plan_.buffers(id);
   const int depth = kernel_.depth();
-  if (module_.tuning().prefetch < 0) return;
+  // Without a sweep, the masked loop takes only a few columns, and is not worth the compile time.
+  if (module_.tuning().prefetch < 0 ||
+      (!kernel_.sweep && now_.lanes.loads == Lanes::Loads::kMasked))
+    return;
   if (depth < 2 || (kernel_.sweep && kernel_.sweep->folds)) return;
   if (buffer.in_tile() || !buffer.has_contiguous() || coordinates.size() < 2) return;
   const DimensionId innermost = kernel_.sweep ? kernel_.sweep->dimension : kernel_.loops.back();

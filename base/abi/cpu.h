@@ -27,18 +27,18 @@ inline constexpr int kCacheLine = 64;
 // A kernel may read this many bytes before and after a non-empty temporary.
 inline constexpr int kBytesAroundTemporaries = 4096;
 
-// Whether a call's outputs should bypass the cache. Each value includes the one before it.
+// These bits say which of a call's outputs should bypass the cache.
 enum StreamingAdvice : uint64_t {
-  kFitsTheCache,
-  kExceedsTheCache,
-  // The outputs' rows are also whole cache lines apart.
-  kHasAlignedRows,
+  // The rows of a grid, which are whole cache lines apart.
+  kStreamRows = 1,
+  // Columns of contiguous levels.
+  kStreamColumns = 2,
 };
 
 // The entry point of a kernel. `buffers` and `geometry` have an entry for each buffer of the launch
-// plan. `formulas` has the bits of each formula's value, and then a StreamingAdvice. `ranges` has
-// an entry for each loop, outermost first, and then one for the sweep. Only the sweep's range may
-// be empty.
+// plan. `formulas` has the bits of each formula's value, and then those of StreamingAdvice.
+// `ranges` has an entry for each loop, outermost first, and then one for the sweep. Only the
+// sweep's range may be empty.
 using KernelFunction = void (*)(char* const* buffers, const Geometry* geometry,
                                 const uint64_t* formulas, const Interval* ranges);
 

@@ -36,12 +36,6 @@ absl::StatusOr<char*> Workspace(int64_t bytes) {
   return memory.get() + kBytesAroundTemporaries;
 }
 
-bool ExceedCaches(absl::Span<const Argument> arguments) {
-  // A server's processor has less cache than this for each of its cores.
-  constexpr double kCacheOfAThread = 8 << 20;
-  return TotalBytes(arguments) > kCacheOfAThread * MostThreads();
-}
-
 // If only some rows of an output start a cache line, streaming just those measured slower.
 bool HaveAlignedRows(const v1::Plan& plan, const Launch& launch) {
   for (int id = 0; id < plan.buffers_size(); ++id) {
@@ -54,6 +48,19 @@ bool HaveAlignedRows(const v1::Plan& plan, const Launch& launch) {
   return true;
 }
 
+uint64_t AdviseStreaming(const v1::Plan& plan, const Launch& launch,
+                         absl::Span<const Argument> arguments) {
+  // A server's processor has less cache than this for each of its cores.
+  constexpr double kCacheOfAThread = 8 << 20;
+  // Streaming a column takes a copy, which pays only if hardly any of the data stays in the cache.
+  constexpr double kFarBeyondTheCache = 4 * kCacheOfAThread;
+  const double bytes = TotalBytes(arguments) / MostThreads();
+  uint64_t advice = 0;
+  if (bytes > kCacheOfAThread && HaveAlignedRows(plan, launch)) advice |= kStreamRows;
+  if (bytes > kFarBeyondTheCache) advice |= kStreamColumns;
+  return advice;
+}
+
 // The kernels of one call, with their ranges and their scalars.
 class CpuCall final : public PreparedCall {
  public:
@@ -64,9 +71,7 @@ class CpuCall final : public PreparedCall {
     static uint64_t element_of_empty_buffers = 0;
     addresses_ = Addresses(*launch_, arguments, &element_of_empty_buffers);
     std::ranges::transform(formulas, bits_.begin(), &Scalar::bits);
-    bits_.back() = !ExceedCaches(arguments)          ? kFitsTheCache
-                   : HaveAlignedRows(plan, *launch_) ? kHasAlignedRows
-                                                     : kExceedsTheCache;
+    bits_.back() = AdviseStreaming(plan, *launch_, arguments);
   }
 
   absl::Status Run(Stream /*stream*/) override {

@@ -116,7 +116,7 @@ TYPED_TEST(LongColumns, ShortColumnsAreJoinedOnlyWhereThatChangesNothing) {
 
 TYPED_TEST(LongColumns, ACallThatExceedsTheCachesWritesExactlyItsDomain) {
   constexpr int64_t kLevels = 83;
-  const int64_t columns = int64_t{15'000} * runtime::cpu::MostThreads();
+  const int64_t columns = int64_t{52'000} * runtime::cpu::MostThreads();
   if (columns > 500'000) GTEST_SKIP() << "so many threads would need too large a grid";
   Field<TypeParam> a(columns, kLevels, 1, true), b(columns, kLevels, 2, true),
       expected(columns, kLevels, 2, true);

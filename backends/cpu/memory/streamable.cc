@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/cpu/llvm/control_flow.h"
+
 namespace stencild::backends::cpu {
 namespace {
 
@@ -65,10 +67,11 @@ bool TilesCutTheVectorLoop(const compiler::Kernel& kernel, const v1::Plan& plan)
 }
 
 LLVMValueRef IsAdvised(Module& module, const v1::Plan& plan, LLVMValueRef formulas,
-                       StreamingAdvice least) {
-  LLVMValueRef advice =
+                       StreamingAdvice advice) {
+  LLVMValueRef bits =
       module.LoadInvariant(module.Type(ScalarType::kI64), formulas, plan.formulas_size());
-  return LLVMBuildICmp(module.builder(), LLVMIntUGE, advice, module.Index(least), "");
+  ControlFlow flow(module);
+  return flow.Equal(flow.And(bits, module.Index(advice)), module.Index(advice));
 }
 
 }  // namespace stencild::backends::cpu

@@ -23,10 +23,10 @@ std::vector<const compiler::Store*> StreamableStores(const Module& module,
 // Whether the vector loop runs along a row of columns, and not along one column.
 bool TilesCutTheVectorLoop(const compiler::Kernel& kernel, const v1::Plan& plan);
 
-// Emits the test whether the runtime's advice is at least `least`. `formulas` is the
+// Emits the test whether the runtime has given `advice`. `formulas` is the
 // KernelFunction's argument of that name.
 LLVMValueRef IsAdvised(Module& module, const v1::Plan& plan, LLVMValueRef formulas,
-                       StreamingAdvice least);
+                       StreamingAdvice advice);
 
 }  // namespace stencild::backends::cpu
 

@@ -62,7 +62,7 @@ StreamedColumns::StreamedColumns(Module& module, const compiler::Kernel& kernel,
   LLVMValueRef levels = Subtract(range.stop, range.start);
   streams_ = And(Less(module.Index(kFewestLevels - 1), levels),
                  Less(levels, module.Index(kMostLevels + 1)));
-  streams_ = And(streams_, IsAdvised(module, plan, formulas, kExceedsTheCache));
+  streams_ = And(streams_, IsAdvised(module, plan, formulas, kStreamColumns));
 }
 
 void StreamedColumns::BeginColumn(const Emitted& now, const Emitted& ahead) {

@@ -30,7 +30,7 @@ Streaming::Streaming(Module& module, const compiler::Kernel& kernel, const v1::P
                             flow.NewVariable(unread)};
   }
   if (held_.empty()) return;
-  is_allowed_ = IsAdvised(module, plan, formulas, kHasAlignedRows);
+  is_allowed_ = IsAdvised(module, plan, formulas, kStreamRows);
   forbidden_bits_ = flow.NewVariable(module.Index(-1));
 }
 

@@ -169,7 +169,7 @@ absl::StatusOr<std::string> Tune(const Flags& flags) {
   ASSIGN_OR_RETURN(const tuning::Report report, tune());
 
   const tuning::Outcome& outcome = report.outcome;
-  const std::string output =
+  std::string output =
       flags.json ? Dump({{"device", report.winner.device()},
                          {"tuning", outcome.tuning},
                          {"schedules", outcome.tried},

@@ -3,10 +3,10 @@
 #include "client/tuning/search.h"
 
 #include <functional>
-#include <random>
 #include <string>
 
 #include "gmock/gmock.h"
+#include "tests/backends/random/dice.h"
 #include "tests/status_matchers.h"
 
 namespace stencild::tuning {
@@ -69,9 +69,9 @@ TEST(Search, TurnsOnlyTheKnobsOfItsHardware) {
 }
 
 TEST(Search, SeldomTakesNoiseForAGain) {
-  std::mt19937 engine(1);
+  random::Dice dice(1);
   FakeTrials trials;
-  trials.milliseconds = [&](const Tuning&) { return 10 + engine() % 1000 / 200.0; };
+  trials.milliseconds = [&](const Tuning&) { return 10 + dice.Between(0, 999) / 200.0; };
   int fooled = 0;
   int rejected = 0;
   for (int i = 0; i < 200; ++i) {

@@ -304,14 +304,18 @@ bool Memory::IsMovedAtEachLevel(const Instruction& load, const Emitted& emitted)
       load.operands, [&](Value x) { return varies_[x] && emitted.depths[x] == kernel_.depth(); });
 }
 
+LLVMValueRef Memory::AddressesOfLoad(const Instruction& load, const Emitted& emitted) {
+  std::vector<LLVMValueRef> coordinates;
+  for (const Value each : load.operands) coordinates.push_back(emitted.values[each]);
+  return AddressesOfLanes(load.id, coordinates);
+}
+
 // Computes all addresses in vectors, and then loads each lane separately. The addresses pass
 // through the stack, because loading them is cheaper than taking them out of a register.
 LLVMValueRef Memory::ReadThroughStack(const Instruction& load, const Emitted& emitted) {
   const Buffer& buffer = buffers_.at(load.id);
   const int lanes = emitted.lanes.count;
-  std::vector<LLVMValueRef> coordinates;
-  for (const Value each : load.operands) coordinates.push_back(emitted.values[each]);
-  LLVMValueRef addresses = AddressesOfLanes(load.id, coordinates);
+  LLVMValueRef addresses = AddressesOfLoad(load, emitted);
   LLVMValueRef stack = module_.NewVariable(LLVMTypeOf(addresses));
   LLVMSetVolatile(LLVMBuildStore(module_.builder(), addresses, stack), 1);
   LLVMValueRef value = LLVMGetPoison(module_.MemoryType(buffer.type, lanes));
@@ -330,9 +334,7 @@ LLVMValueRef Memory::ReadThroughStack(const Instruction& load, const Emitted& em
 LLVMValueRef Memory::Gather(const Instruction& load, const Emitted& emitted) {
   const Buffer& buffer = buffers_.at(load.id);
   const int lanes = emitted.lanes.count;
-  std::vector<LLVMValueRef> coordinates;
-  for (const Value each : load.operands) coordinates.push_back(emitted.values[each]);
-  LLVMValueRef addresses = AddressesOfLanes(load.id, coordinates);
+  LLVMValueRef addresses = AddressesOfLoad(load, emitted);
   LLVMTypeRef type = module_.MemoryType(buffer.type, lanes);
   return module_.CallIntrinsic(
       "llvm.masked.gather", {type, LLVMTypeOf(addresses)},

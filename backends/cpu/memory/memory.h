@@ -146,6 +146,7 @@ class Memory {
   LLVMValueRef RedirectedAddress(const Buffer& buffer, const Redirection& to,
                                  const Emitted& emitted);
   bool IsMovedAtEachLevel(const compiler::Instruction& load, const Emitted& emitted) const;
+  LLVMValueRef AddressesOfLoad(const compiler::Instruction& load, const Emitted& emitted);
   LLVMValueRef ReadThroughStack(const compiler::Instruction& load, const Emitted& emitted);
   // Returns DisplacedOf() if a test of InnerColumns covers the access, and otherwise nothing.
   std::optional<compiler::Displaced> InnerDisplacedOf(compiler::BufferId id,

@@ -22,13 +22,13 @@ if(STENCILD_STATIC_LLVM)
 endif()
 
 stencild_library(cpu
-  SOURCES cpu.cc llvm/linker.cc llvm/module.cc llvm/parallel.cc loops/edges.cc loops/flatten.cc
-          loops/instruction_emitter.cc loops/interior.cc loops/kernel_emitter.cc loops/lanes.cc
-          loops/presence.cc loops/rows.cc math/exponential.cc math/functions.cc math/library.cc
-          math/logarithm.cc math/operators.cc math/power.cc math/real.cc math/special.cc
-          math/trigonometry.cc memory/memory.cc memory/prefetch.cc memory/streamable.cc
-          memory/streamed_columns.cc memory/streaming.cc memory/transposed_blocks.cc
-          memory/window.cc
+  SOURCES cpu.cc llvm/linker.cc llvm/module.cc llvm/parallel.cc loops/edges.cc loops/extremum.cc
+          loops/flatten.cc loops/instruction_emitter.cc loops/interior.cc loops/kernel_arguments.cc
+          loops/kernel_emitter.cc loops/lanes.cc loops/presence.cc loops/rows.cc math/exponential.cc
+          math/functions.cc math/library.cc math/logarithm.cc math/operators.cc math/power.cc
+          math/real.cc math/special.cc math/trigonometry.cc memory/memory.cc memory/prefetch.cc
+          memory/streamable.cc memory/streamed_columns.cc memory/streaming.cc
+          memory/transposed_blocks.cc memory/window.cc
   PUBLIC stencild::compiler
   PRIVATE lldELF lldCommon ${llvm})
 target_include_directories(stencild_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})

@@ -122,6 +122,9 @@ struct Sweep {
   // If this is not zero, the sweep carries nothing, and the runtime should call the kernel for this
   // many levels at a time.
   int block_levels = 0;
+  // If set, the sweep is a fold that takes this minimum or maximum along the contiguous dimension,
+  // so a CPU runs its vectors along the sweep. Its one update selects a term or the carry.
+  std::optional<Operator> extremum_in_lanes = {};
 
   // The change of the coordinate from one level to the next.
   int step() const { return backward ? -1 : 1; }

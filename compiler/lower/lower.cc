@@ -227,6 +227,8 @@ class Lowering {
     BufferId partial = kNone;
     for (DimensionSet left = assignment.dimensions(); !left.empty();) {
       const DimensionId along = left.ids().back();
+      const bool is_contiguous = order_(left).back() == along &&
+                                 program_.signature.dimensions[along].kind != DimensionKind::kLocal;
       left = left.Without(along);
 
       PendingKernel pending(*this);
@@ -240,6 +242,7 @@ class Lowering {
                                           builder.Constant(ReductionIdentity(op, wide))));
       pending.kernel.sweep = {
           .dimension = along, .updates = {builder.Accumulate(op, total, term)}, .folds = true};
+      if (op != Operator::kAdd && is_contiguous) pending.kernel.sweep->extremum_in_lanes = op;
       if (left.empty()) {
         partial = result;
         AddStore(pending, result, builder.Cast(total, type));
@@ -318,7 +321,9 @@ class Lowering {
     kernel.cost = static_cast<int>(kernel.instructions.size());
 
     std::vector<bool> varies = VariesAcrossLanes(kernel);
-    if (machine_.strided_scan_loads_are_slow && kernel.sweep && !kernel.loops.empty()) {
+    if (kernel.sweep && kernel.sweep->extremum_in_lanes) {
+      varies = VariesInSweep(kernel);
+    } else if (machine_.strided_scan_loads_are_slow && kernel.sweep && !kernel.loops.empty()) {
       const std::vector<bool> in_sweep = VariesInSweep(kernel);
       for (Value x = 0; x < varies.size(); ++x) varies[x] = varies[x] || in_sweep[x];
     }

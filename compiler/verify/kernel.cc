@@ -123,6 +123,10 @@ absl::Status VerifySweep(const Kernel& kernel) {
     REQUIRE(!kernel.sweep->folds || stored->kind == InstructionKind::kCarry,
             "a fold must store a carry");
   }
+  REQUIRE(!kernel.sweep->extremum_in_lanes ||
+              (kernel.sweep->folds && kernel.sweep->updates.size() == 1 &&
+               kernel.instructions[kernel.sweep->updates[0]].Is(Operator::kSelect)),
+          "an extremum in lanes must be a fold whose one update is a select");
   return absl::OkStatus();
 }
 

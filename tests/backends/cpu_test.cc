@@ -3,6 +3,8 @@
 #include <omp.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <bit>
+#include <cmath>
 
 #include <cmath>
 
@@ -101,6 +103,30 @@ TEST(Cpu, ReachesPastTwoToTheThirtyOneElements) {
                  {}, {DenseArray(memory, {Span(0, kSize / 8), Span(0, 8)})}));
   EXPECT_EQ(memory[kSize - 1], 56);
   munmap(memory, kSize);
+}
+
+// Every pair of places puts the two values into some pair of lanes and of vectors.
+TEST(Cpu, AnExtremumInLanesKeepsTheFirstZeroAndTheLastNan) {
+  const ir::Program program =
+      ParseTest("stencil f(x: f64[K], most: f64[]) { most = max_over[x](x); }");
+  const auto executable = Unwrap(Load(program, {}));
+  constexpr int kLevels = 37;
+  const auto most_of = [&](int first, double a, int second, double b) {
+    std::vector<double> x(kLevels, -1);
+    x[first] = a;
+    x[second] = b;
+    double most = 1;
+    EXPECT_OK(executable->Run({View(x), DenseArray(&most, {})}));
+    return std::bit_cast<uint64_t>(most);
+  };
+  for (int first = 0; first < kLevels; ++first) {
+    for (int second = first + 1; second < kLevels; ++second) {
+      EXPECT_EQ(most_of(first, -0.0, second, 0.0), std::bit_cast<uint64_t>(-0.0));
+      EXPECT_EQ(most_of(first, 0.0, second, -0.0), 0);
+      EXPECT_EQ(most_of(first, std::nan("1"), second, std::nan("2")),
+                std::bit_cast<uint64_t>(std::nan("2")));
+    }
+  }
 }
 
 }  // namespace

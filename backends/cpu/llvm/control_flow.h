@@ -34,6 +34,7 @@ class ControlFlow {
     return LLVMBuildICmp(builder_, LLVMIntEQ, a, b, "");
   }
   LLVMValueRef And(LLVMValueRef a, LLVMValueRef b) { return LLVMBuildAnd(builder_, a, b, ""); }
+  LLVMValueRef Or(LLVMValueRef a, LLVMValueRef b) { return LLVMBuildOr(builder_, a, b, ""); }
   LLVMValueRef Select(LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
     return LLVMBuildSelect(builder_, condition, a, b, "");
   }

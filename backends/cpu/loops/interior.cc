@@ -71,6 +71,25 @@ Range WholeVectors(Module& module, const compiler::Kernel& kernel, const Memory&
   return {start, math.Max(start, math.RoundDown(safe.stop, range.start, lanes))};
 }
 
+void ForEachVector(Module& module, Range range, Range interior, int lanes,
+                   absl::FunctionRef<void(LLVMValueRef, Lanes::Loads)> body) {
+  ControlFlow flow(module);
+  flow.For(interior.start, lanes, interior.stop,
+           [&](LLVMValueRef first) { body(first, Lanes::Loads::kWhole); });
+  // One loop takes the vectors before and after the interior. It has a guard of its own, so that
+  // what is hoisted out of it costs nothing when there are none.
+  const auto past_interior = [&](LLVMValueRef at) {
+    return flow.Select(flow.Equal(at, interior.start), interior.stop, at);
+  };
+  LLVMValueRef counter = flow.NewVariable(past_interior(range.start));
+  flow.If(flow.Less(flow.Get(counter), range.stop), [&] {
+    flow.Repeat(counter, 0, range.stop, [&](LLVMValueRef first) {
+      body(first, Lanes::Loads::kMasked);
+      flow.Set(counter, past_interior(flow.Plus(first, lanes)));
+    });
+  });
+}
+
 InnerColumns::InnerColumns(Module& module, const compiler::Kernel& kernel, const Memory& memory,
                            const Emitted& emitted, Range range, int lanes)
     : module_(module) {

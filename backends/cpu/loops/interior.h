@@ -26,6 +26,11 @@ namespace stencild::backends::cpu {
 Range WholeVectors(Module& module, const compiler::Kernel& kernel, const Memory& memory,
                    Range range, Range levels, int lanes);
 
+// Emits a vector loop over `range`. It visits `interior` first, whose vectors need no masks. `body`
+// gets the coordinate of the first lane.
+void ForEachVector(Module& module, Range range, Range interior, int lanes,
+                   absl::FunctionRef<void(LLVMValueRef, Lanes::Loads)> body);
+
 // Finds the interior of a kernel whose vector loop lies inside other loops. When levels are
 // contiguous, the vector loop runs along a column, and the rows of any other layout are treated
 // alike. Columns are short, so a second loop for their ends would be expensive. Instead, a load may

@@ -6,9 +6,11 @@
 
 #include "backends/cpu/llvm/control_flow.h"
 #include "backends/cpu/loops/edges.h"
+#include "backends/cpu/loops/extremum.h"
 #include "backends/cpu/loops/flatten.h"
 #include "backends/cpu/loops/instruction_emitter.h"
 #include "backends/cpu/loops/interior.h"
+#include "backends/cpu/loops/kernel_arguments.h"
 #include "backends/cpu/loops/lanes.h"
 #include "backends/cpu/loops/presence.h"
 #include "backends/cpu/loops/rows.h"
@@ -22,9 +24,6 @@ namespace {
 
 using compiler::Kernel;
 
-// The parameters of a KernelFunction.
-enum Argument { kBuffers, kGeometry, kFormulas, kRanges, kArity };
-
 class KernelEmitter : ControlFlow {
  public:
   KernelEmitter(const Kernel& kernel, const v1::Plan& plan, Module& module)
@@ -37,22 +36,18 @@ class KernelEmitter : ControlFlow {
         presence_tests_(FindPresenceTests(kernel, plan)),
         module_(module),
         builder_(module.builder()),
-        function_(module.BeginFunction(kernel.symbol, kArity)),
-        streaming_(module, kernel, plan, lane_count_, LLVMGetParam(function_, kFormulas)),
-        memory_(module, kernel, plan, LLVMGetParam(function_, kBuffers),
-                LLVMGetParam(function_, kGeometry), streaming_),
+        arguments_(module, kernel),
+        streaming_(module, kernel, plan, lane_count_, arguments_.formulas),
+        memory_(module, kernel, plan, arguments_.buffers, arguments_.geometry, streaming_),
         blocks_(module, kernel, plan, memory_, lane_count_),
-        point_(kernel, plan, module, memory_, LLVMGetParam(function_, kFormulas)) {}
+        point_(kernel, plan, module, memory_, arguments_.formulas) {}
 
   void Emit() {
-    for (int i = 0; i < kernel_.depth(); ++i) {
-      ranges_.push_back({Bound(2 * i), Bound(2 * i + 1)});
-    }
     if (kernel_.loops.size() > 1 && !kernel_.sweep) {
       FlattenIfDense(module_, kernel_, memory_, lane_count_, ranges_[ranges_.size() - 2],
                      ranges_.back());
       streamed_columns_.emplace(module_, kernel_, plan_, memory_, ranges_.back(),
-                                LLVMGetParam(function_, kFormulas));
+                                arguments_.formulas);
       inner_columns_.emplace(module_, kernel_, memory_, point_.emitted(), ranges_.back(),
                              lane_count_);
     } else if (!kernel_.loops.empty()) {
@@ -66,11 +61,6 @@ class KernelEmitter : ControlFlow {
   }
 
  private:
-  LLVMValueRef Bound(int index) {
-    return module_.LoadInvariant(module_.Type(ScalarType::kI64), LLVMGetParam(function_, kRanges),
-                                 index);
-  }
-
   // Emits all that lies inside `depth` parallel loops. `coordinate` is the index of the innermost
   // of them.
   void EmitInside(int depth, LLVMValueRef coordinate) {
@@ -89,9 +79,9 @@ class KernelEmitter : ControlFlow {
     } else if (loops_left == 1 && vectors_in_a_row_) {
       EmitRows(depth, *kernel_.sweep, *vectors_in_a_row_);
     } else if (loops_left == 1) {
-      ForEachVector(ranges_[depth], interior_, [&](LLVMValueRef first, Lanes::Loads loads) {
-        EmitVector(depth, first, loads);
-      });
+      ForEachVector(
+          module_, ranges_[depth], interior_, lane_count_,
+          [&](LLVMValueRef first, Lanes::Loads loads) { EmitVector(depth, first, loads); });
     } else if (kernel_.sweep) {
       EmitSweep(depth, *kernel_.sweep);
     } else if (point_.emitted().lanes.loads == Lanes::Loads::kUnclamped) {
@@ -175,26 +165,6 @@ class KernelEmitter : ControlFlow {
         });
   }
 
-  // The vectors in `interior` need no masks.
-  void ForEachVector(Range range, Range interior,
-                     absl::FunctionRef<void(LLVMValueRef, Lanes::Loads)> body) {
-    For(interior.start, lane_count_, interior.stop,
-        [&](LLVMValueRef first) { body(first, Lanes::Loads::kWhole); });
-    // One loop takes the vectors before and after the interior. It has a guard of its own, so that
-    // what is hoisted out of it costs nothing when there are none.
-    const auto past_interior = [&](LLVMValueRef at) {
-      return LLVMBuildSelect(builder_, LLVMBuildICmp(builder_, LLVMIntEQ, at, interior.start, ""),
-                             interior.stop, at, "");
-    };
-    LLVMValueRef counter = NewVariable(past_interior(range.start));
-    If(Less(Get(counter), range.stop), [&] {
-      Repeat(counter, 0, range.stop, [&](LLVMValueRef first) {
-        body(first, Lanes::Loads::kMasked);
-        Set(counter, past_interior(Plus(first, lane_count_)));
-      });
-    });
-  }
-
   // Cuts `range` into parts of at most `size` levels, and visits them in the order of the sweep.
   void ForEachBlock(const compiler::Sweep& sweep, Range range, int size,
                     absl::FunctionRef<void(Range)> body) {
@@ -250,14 +220,15 @@ class KernelEmitter : ControlFlow {
       const Range interior =
           WholeVectors(module_, kernel_, memory_, row, ranges_.back(), lane_count_);
       ForEachLevel(sweep, ranges_.back(), [&](LLVMValueRef level) {
-        ForEachVector(row, interior, [&](LLVMValueRef first, Lanes::Loads loads) {
-          start_vector(first, loads);
-          carries.Restore(point_.carries(), first);
-          point_.EmitAt(depth + 2, level);
-          point_.UpdateCarries(sweep);
-          carries.Save(point_.carries(), first);
-          if (!sweep.folds) point_.EmitStores();
-        });
+        ForEachVector(module_, row, interior, lane_count_,
+                      [&](LLVMValueRef first, Lanes::Loads loads) {
+                        start_vector(first, loads);
+                        carries.Restore(point_.carries(), first);
+                        point_.EmitAt(depth + 2, level);
+                        point_.UpdateCarries(sweep);
+                        carries.Save(point_.carries(), first);
+                        if (!sweep.folds) point_.EmitStores();
+                      });
       });
       if (!sweep.folds) return;
       Repeat(NewVariable(row.start), lane_count_, row.stop, [&](LLVMValueRef first) {
@@ -276,13 +247,13 @@ class KernelEmitter : ControlFlow {
   const std::set<compiler::Value> presence_tests_;
   Module& module_;
   LLVMBuilderRef builder_;
-  LLVMValueRef function_;
+  const KernelArguments arguments_;
   Streaming streaming_;
   Memory memory_;
   TransposedBlocks blocks_;
   InstructionEmitter point_;
-  // The range of each parallel loop, and then that of the sweep.
-  std::vector<Range> ranges_;
+  // FlattenIfDense() may change these.
+  std::vector<Range> ranges_ = arguments_.ranges;
   // The part that needs no masks is either some of the columns, or a part of the vector loop's
   // range.
   std::optional<InnerColumns> inner_columns_;
@@ -293,6 +264,7 @@ class KernelEmitter : ControlFlow {
 }  // namespace
 
 void EmitKernel(const Kernel& kernel, const v1::Plan& plan, Module& module) {
+  if (kernel.sweep && kernel.sweep->extremum_in_lanes) return EmitExtremum(kernel, plan, module);
   KernelEmitter(kernel, plan, module).Emit();
 }
 

@@ -25,7 +25,7 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
   if (module_.tuning().prefetch < 0 ||
       (!kernel_.sweep && now_.lanes.loads == Lanes::Loads::kMasked))
     return;
-  if (depth < 2 || (kernel_.sweep && kernel_.sweep->folds)) return;
+  if (depth < 2 || kernel_.reduction || (kernel_.sweep && kernel_.sweep->folds)) return;
   if (buffer.in_tile() || !buffer.has_contiguous() || coordinates.size() < 2) return;
   const DimensionId innermost = kernel_.sweep ? kernel_.sweep->dimension : kernel_.loops.back();
   const DimensionId enclosing = kernel_.loops[depth - 2];

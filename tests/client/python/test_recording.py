@@ -278,7 +278,10 @@ def test_a_job_refuses_arrays_that_overlap_without_a_whole_but_takes_interleaved
     assert x.tolist() == [5, 2, 37, 18]
 
 
-def test_ctrl_c_ends_a_long_replay(advance):
+def test_ctrl_c_ends_a_long_replay(advance, request):
+    # A process that a shell starts in the background ignores SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     x = np.zeros(1)
     with stencild.record() as step:
         advance(x, 0, x)

@@ -153,6 +153,10 @@ absl::StatusOr<Compilation> Prepare(const v1::Program& program, const v1::Varian
   if (HasUnknownFields(variant)) {
     return absl::FailedPreconditionError("the request has options that this daemon is too old for");
   }
+  if (variant.check_finite() && backend->compile == PackProgram) {
+    return Invalid("the backend '", backend->name,
+                   "' cannot check for NaNs and infinities; use 'cpu'");
+  }
   Compilation compilation{.variant = variant};
   compilation.variant.set_abi_version(kAbiVersion);
   RETURN_IF_ERROR(CheckLaunchOptions(*backend, variant));

@@ -11,6 +11,7 @@ v1::Variant CodeOptions(const CompileOptions& options) {
   v1::Variant variant;
   variant.set_disable_fused_multiply_add(!options.fused_multiply_add);
   variant.set_check_reads(options.check_reads);
+  variant.set_check_finite(options.check_finite);
   variant.mutable_work_group()->Assign(options.work_group.begin(), options.work_group.end());
   variant.set_tuning(options.tuning);
   variant.set_simd_width(options.simd_width);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/status.h"
-#include "compiler/graph/check_reads.h"
 #include "compiler/graph/contract.h"
 #include "compiler/graph/domains.h"
 #include "compiler/graph/schedule.h"
@@ -28,18 +27,19 @@ absl::StatusOr<LoopProgram> ToLoops(ir::Program program, v1::Plan faults, const 
   const Machine& machine = options.machine;
   // Lower() makes all `while` loops report through the last parameter.
   if (std::ranges::count(program.nodes, ir::NodeKind::kWhile, &ir::Node::kind) != 0) {
-    RETURN_IF_ERROR(program.signature.Add(FaultField(program.signature, faults.fault_fields())));
+    RETURN_IF_ERROR(program.signature.Add(
+        FaultField(program.signature, faults.fault_fields(), ScalarType::kI32)));
     faults.set_fault_fields(faults.fault_fields() + 1);
   }
   Layout layout = options.layout;
   layout.resize(program.signature.parameters.size(), kNone);
 
-  Domains domains = FindStoredRanges(program, InferDomains(program), options.check_reads);
+  Domains domains = FindStoredRanges(program, InferDomains(program), options.checks.reads);
   domains.plan.MergeFrom(faults);
   trace.Note("domains", [&] { return Print(program, domains); });
   FusedProducts products(program.nodes.size());
   if (options.fused_multiply_add) {
-    products = ContractProducts(program, domains);
+    products = ContractProducts(program, domains, options.checks.finite);
     trace.Note("contract", [&] { return Print(products); });
   }
   const LoopOrder order(program.signature, layout, machine);
@@ -99,7 +99,7 @@ void RestoreNodes(const CheckedProgram& checked, v1::Plan& plan) {
 
 Options OptionsOf(const v1::Variant& variant, const Machine& machine) {
   return {.layout = {variant.layout().begin(), variant.layout().end()},
-          .check_reads = variant.check_reads(),
+          .checks = {.reads = variant.check_reads(), .finite = variant.check_finite()},
           .fused_multiply_add = !variant.disable_fused_multiply_add(),
           .machine = machine,
           .tuning = ParseTuning(variant.tuning()).value()};
@@ -109,9 +109,9 @@ absl::StatusOr<LoopProgram> RunPasses(const ir::Program& program, const Options&
                                       Trace trace) {
   const ir::Program simplified = DropIdleAssignments(program);
   trace.Note("simplify", [&] { return ir::Print(simplified); });
-  if (!options.check_reads) return ToLoops(simplified, {}, options, trace);
+  if (!options.checks.any()) return ToLoops(simplified, {}, options, trace);
 
-  ASSIGN_OR_RETURN(const CheckedProgram checked, CheckReads(simplified));
+  ASSIGN_OR_RETURN(const CheckedProgram checked, AddChecks(simplified, options.checks));
   trace.Note("check", [&] { return ir::Print(checked.program); });
   v1::Plan faults;
   faults.set_fault_fields(checked.fault_fields);

@@ -3,7 +3,7 @@
 // The passes run in this order, each at most once. Each one's header has an example.
 //
 //   graph/   DropIdleAssignments   removes `x = x`
-//            CheckReads            adds the checks of the checking mode
+//            AddChecks             adds the checks of the checking mode
 //            InferDomains          finds where each value is needed
 //            FindStoredRanges      bounds the values that are read through a dynamic offset
 //            ContractProducts      chooses the fused multiply-adds
@@ -25,6 +25,7 @@
 #include "absl/status/statusor.h"
 #include "base/tuning.h"
 #include "base/values/layout.h"
+#include "compiler/graph/checks.h"
 #include "compiler/graph/schedule.h"
 #include "compiler/loops/loops.h"
 #include "compiler/machine.h"
@@ -36,8 +37,7 @@ namespace stencild::compiler {
 struct Options {
   // The contiguous dimension of each parameter.
   Layout layout;
-  // Whether to compile in checking mode, which graph/check_reads.h describes.
-  bool check_reads = false;
+  Checks checks;
   bool fused_multiply_add = false;
   Machine machine = kCpuMachine;
   Tuning tuning;

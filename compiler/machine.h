@@ -40,8 +40,10 @@ struct Machine {
   // redirects the load of a missing neighbour to the row's first neighbour.
   bool out_of_bounds_loads_are_slow = false;
   // Threads can combine their values within a kernel. If so, Lower() makes one kernel of a
-  // reduction over a whole domain. Otherwise it makes one kernel for each dimension.
+  // reduction into a single value. Otherwise it makes one kernel for each dimension.
   bool reduces_across_threads = false;
+  // Every device has f64. If not, a sum of f32 over ranges keeps its totals in f32.
+  bool always_has_f64 = true;
 };
 
 // A CPU with the narrowest vectors of any target. The CPU backend sets each target's own width.
@@ -55,8 +57,7 @@ inline constexpr Machine kCpuMachine = {
     .out_of_bounds_loads_are_slow = true,
 };
 
-// A GPU with the sizes of NVIDIA's. The SYCL backend assumes them too, since it compiles without
-// knowing the device.
+// A GPU with the sizes of NVIDIA's.
 inline constexpr Machine kGpuMachine = {
     .warp_threads = 32,
     .registers_per_thread = 255,
@@ -64,6 +65,13 @@ inline constexpr Machine kGpuMachine = {
     .merges_all_kernels = true,
     .reduces_across_threads = true,
 };
+
+// The SYCL backend compiles without knowing the device, and assumes the same sizes.
+inline constexpr Machine kAnyGpuMachine = [] {
+  Machine machine = kGpuMachine;
+  machine.always_has_f64 = false;
+  return machine;
+}();
 
 }  // namespace stencild::compiler
 

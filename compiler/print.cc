@@ -43,6 +43,7 @@ std::string Attributes(const Signature& signature, const Plan::Region& region) {
     case Plan::Region::INSIDE:
     case Plan::Region::OUTSIDE:
     case Plan::Region::SET:
+    case Plan::Region::WRAP:
       return StrCat(", ", name(region.dimension()), " = formula", region.start(), ":formula",
                     region.stop());
     case Plan::Region::SHIFT:
@@ -83,6 +84,8 @@ std::string Describe(const Instruction& instruction) {
       return StrCat(Name(instruction.op), "(", operands, ")");
     case InstructionKind::kMultiplyAdd:
       return StrCat("multiply_add(", operands, ")");
+    case InstructionKind::kWrap:
+      return StrCat("wrap(", operands, ")");
     case InstructionKind::kLoad:
       return StrCat("buffer", instruction.id, "[", operands, "]");
     case InstructionKind::kState:

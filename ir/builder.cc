@@ -151,7 +151,7 @@ absl::Status Builder::ClaimCarries(Node& loop) {
   return absl::OkStatus();
 }
 
-absl::Status Builder::CompleteDomain(Assignment& assignment) {
+absl::Status Builder::Complete(Assignment& assignment) {
   if (!signature().HasParameter(assignment.target)) {
     return Invalid("there is no parameter ", assignment.target);
   }
@@ -167,15 +167,12 @@ absl::Status Builder::CompleteDomain(Assignment& assignment) {
     domain.push_back({dimension, start, stop});
   }
   std::ranges::sort(domain, {}, &Range::dimension);
-  return absl::OkStatus();
+  return Verify(program_, assignment);
 }
 
 absl::Status Builder::Assign(std::vector<Assignment> assignments) {
   if (assignments.empty()) return Invalid("a statement needs at least one assignment");
-  for (Assignment& assignment : assignments) {
-    RETURN_IF_ERROR(CompleteDomain(assignment));
-    RETURN_IF_ERROR(Verify(program_, assignment));
-  }
+  for (Assignment& assignment : assignments) RETURN_IF_ERROR(Complete(assignment));
   return Append({.assignments = std::move(assignments)});
 }
 
@@ -210,6 +207,7 @@ absl::Status Builder::Append(Statement statement) {
 
 absl::StatusOr<Program> Builder::Finish() && {
   if (!open_ifs_.empty()) return Invalid("an 'if' has no end");
+  RETURN_IF_ERROR(VerifyPeriods(program_));
   DropUnusedCarries(program_);
   return Canonicalize(program_);
 }

@@ -80,7 +80,7 @@ class Encoder {
     Put(text.size());
     bytes_ += text;
   }
-  void Put(const Dimension& x) { Write(x.name, x.kind, x.size); }
+  void Put(const Dimension& x) { Write(x.name, x.kind, x.size, x.periodic); }
   void Put(const Parameter& x) {
     Write(x.name, x.kind, x.type, x.dimensions, x.target, x.skip_value);
   }

@@ -11,7 +11,7 @@
 #include "base/os/file.h"
 #include "base/text.h"
 #include "base/values/access_error.h"
-#include "ir/lexer.h"
+#include "ir/text/lexer.h"
 
 namespace stencild::ir {
 namespace {

@@ -1,8 +1,18 @@
 #include "stencild/ir/node.h"
 
+#include <algorithm>
+
 namespace stencild::ir {
 
 using enum NodeKind;
+
+std::vector<Range> Node::ranges() const {
+  std::vector<Range> ranges;
+  for (const DimensionId id : DimensionSet::FromBits(bits).ids()) {
+    ranges.push_back({id, operands[2 * ranges.size() + 1], operands[2 * ranges.size() + 2]});
+  }
+  return ranges;
+}
 
 Node Constant(Scalar value) {
   return {.kind = kConstant, .type = value.type(), .bits = value.bits()};
@@ -67,6 +77,16 @@ Node Concat(DimensionId dimension, NodeId start, NodeId stop, NodeId inside, Nod
 
 Node Reduce(Operator op, NodeId x, DimensionId local, ParameterId table) {
   return {.kind = kReduce, .operands = {x}, .op = op, .parameter = table, .dimension = local};
+}
+
+Node RangedReduce(Operator op, NodeId x, std::vector<Range> ranges) {
+  std::ranges::sort(ranges, {}, &Range::dimension);
+  Node node{.kind = kRangedReduce, .operands = {x}, .op = op};
+  for (const Range& range : ranges) {
+    node.bits = DimensionSet::FromBits(node.bits).With(range.dimension).bits();
+    node.operands.insert(node.operands.end(), {range.start, range.stop});
+  }
+  return node;
 }
 
 Node Carry(NodeId initial) { return {.kind = kCarry, .operands = {initial}}; }

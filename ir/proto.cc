@@ -11,13 +11,14 @@
 namespace stencild::ir {
 namespace {
 
-static_assert(static_cast<int>(NodeKind::kWhile) == v1::Node::Kind_MAX);
+static_assert(static_cast<int>(NodeKind::kRangedReduce) == v1::Node::Kind_MAX);
 
 void Write(const Node& node, v1::Node& message) {
   message.set_kind(static_cast<v1::Node::Kind>(node.kind));
   message.mutable_operands()->Add(node.operands.begin(), node.operands.end());
   message.set_type(stencild::ToProto(node.type));
-  if (node.kind == NodeKind::kApply || node.kind == NodeKind::kReduce) {
+  if (node.kind == NodeKind::kApply || node.kind == NodeKind::kReduce ||
+      node.kind == NodeKind::kRangedReduce) {
     message.set_op(stencild::ToProto(node.op));
   }
   if (node.parameter != kNone) message.set_parameter(node.parameter);
@@ -72,10 +73,10 @@ absl::StatusOr<Node> Decode(const v1::Node& message, absl::Span<const NodeId> op
   using enum NodeKind;
   const auto kind = static_cast<NodeKind>(message.kind());
   const auto is = [&](auto... kinds) { return ((kind == kinds) || ...); };
-  if (kind < kConstant || kind > kWhile) return Invalid("its kind is missing or unknown");
+  if (kind < kConstant || kind > kRangedReduce) return Invalid("its kind is missing or unknown");
 
   Node node{.kind = kind, .operands = {operands.begin(), operands.end()}};
-  if (is(kApply, kReduce)) {
+  if (is(kApply, kReduce, kRangedReduce)) {
     ASSIGN_OR_RETURN(node.op, stencild::FromProto(message.op()));
   }
   if (is(kConstant, kIndex) || node.Is(Operator::kCast)) {
@@ -96,7 +97,7 @@ absl::StatusOr<Node> Decode(const v1::Node& message, absl::Span<const NodeId> op
     node.source_dimension =
         message.has_source_dimension() ? message.source_dimension() : node.dimension;
   }
-  if (is(kConstant)) node.bits = message.bits();
+  if (is(kConstant, kRangedReduce)) node.bits = message.bits();
   if (is(kScan, kRangedScan)) node.backward = message.backward();
   return node;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "base/values/period.h"
 
 namespace stencild::ir {
 namespace {
@@ -56,6 +57,7 @@ std::pair<size_t, size_t> OperandCount(NodeKind kind) {
     case kScan:
       return {2, kMaxNodes};
     case kWhile:
+    case kRangedReduce:
       return {3, kMaxNodes};
     case kRangedScan:
       return {4, kMaxNodes};
@@ -109,7 +111,8 @@ class TypeRule {
     }
     // Of a shift, only the first operand is read at another point. A slice is checked by the
     // builder, once the loop's dimensions are known.
-    const bool moves = node_.kind == kShift || node_.kind == kGather || node_.kind == kReduce;
+    const bool moves = node_.kind == kShift || node_.kind == kGather || node_.kind == kReduce ||
+                       node_.kind == kRangedReduce;
     if (moves && operand(0).carried) {
       return Invalid("a value that depends on a loop's carry can only be used pointwise");
     }
@@ -133,6 +136,7 @@ class TypeRule {
       case kBroadcast:    return AddDimension();
       case kConcat:       return ConcatRule();
       case kReduce:       return ReduceRule();
+      case kRangedReduce: return RangedReduceRule();
       case kCarry:        return CarryRule();
       case kScan:
       case kRangedScan:   return ScanRule();
@@ -204,8 +208,8 @@ class TypeRule {
 
   static absl::Status UnboundedLoop() {
     return Invalid(
-        "a 'while' or a scan is read through a dynamic offset or at a computed index, which leaves "
-        "it no range to run over; assign its result to a field first");
+        "a 'while', a scan or a reduction is read through a dynamic offset or at a computed index, "
+        "which leaves it no range to run over; assign its result to a field first");
   }
 
   absl::Status AddIndexOperand(absl::string_view what) {
@@ -258,6 +262,24 @@ class TypeRule {
       return Invalid("the table '", table->name, "' has no dimension ", local.name);
     }
     node_.dimensions = node_.dimensions.With(table->rows());
+    return absl::OkStatus();
+  }
+
+  absl::Status RangedReduceRule() {
+    RETURN_IF_ERROR(CheckReduction(node_.op, node_.type));
+    const DimensionSet reduced = DimensionSet::FromBits(node_.bits);
+    if (node_.operands.size() != 2 * reduced.size() + 1) {
+      return Invalid("a reduction needs exactly one range for each of its dimensions");
+    }
+    for (const Range& range : node_.ranges()) {
+      RETURN_IF_ERROR(CheckDimension(program_, range.dimension));
+      RETURN_IF_ERROR(CheckBound(program_, range.start));
+      RETURN_IF_ERROR(CheckBound(program_, range.stop));
+    }
+    if ((node_.dimensions | reduced).size() > kMaxRank) {
+      return Invalid("a domain may have at most ", kMaxRank, " dimensions");
+    }
+    node_.scanned = node_.dimensions = node_.dimensions - reduced;
     return absl::OkStatus();
   }
 
@@ -424,9 +446,25 @@ absl::Status Verify(const Program& program, const Assignment& assignment) {
   return CheckReduction(*assignment.reduction, value.type);
 }
 
+absl::Status VerifyPeriods(const Program& program) {
+  DimensionSet used;
+  for (const Node& node : program.nodes) used = used | node.dimensions;
+  for (const DimensionId id : used.ids()) {
+    const Dimension& dimension = program.signature.dimensions[id];
+    if (dimension.periodic && FirstFieldAlong(program.signature, id) == kNone) {
+      return Invalid("no parameter has the periodic dimension ", dimension.name,
+                     ", so its period is unknown");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status VerifyCondition(const Program& program, NodeId condition) {
   RETURN_IF_ERROR(CheckExists(program, condition));
-  const Node& node = program.nodes[condition];
+  return VerifyCondition(program.nodes[condition]);
+}
+
+absl::Status VerifyCondition(const Node& node) {
   if (node.uniform && node.type == ScalarType::kBool) return absl::OkStatus();
   return Invalid(
       "the condition of an 'if' must be a bool computed from scalars alone; use 'where' "

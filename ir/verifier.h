@@ -20,8 +20,12 @@ absl::Status InferType(const Program& program, Node& node);
 // field, and the domain has been completed.
 absl::Status Verify(const Program& program, const Assignment& assignment);
 
+// Checks that some field has each periodic dimension that a node has.
+absl::Status VerifyPeriods(const Program& program);
+
 // Checks that the condition of an `if` is a uniform bool.
 absl::Status VerifyCondition(const Program& program, NodeId condition);
+absl::Status VerifyCondition(const Node& node);
 
 }  // namespace stencild::ir
 

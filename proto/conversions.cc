@@ -30,7 +30,8 @@ v1::Signature ToProto(const Signature& signature) {
   for (const Dimension& dimension : signature.dimensions) {
     v1::Dimension& entry = *message.add_dimensions();
     entry.set_name(dimension.name);
-    entry.set_kind(static_cast<v1::Dimension::Kind>(dimension.kind));
+    entry.set_kind(dimension.periodic ? v1::Dimension::PERIODIC
+                                      : static_cast<v1::Dimension::Kind>(dimension.kind));
     entry.set_size(dimension.size);
   }
   for (const Parameter& parameter : signature.parameters) {
@@ -65,8 +66,10 @@ absl::StatusOr<Signature> FromProto(const v1::Signature& message) {
     if (entry.kind() < v1::Dimension::HORIZONTAL || entry.kind() > v1::Dimension::Kind_MAX) {
       return Invalid("dimension ", signature.dimensions.size(), ": its kind is missing or unknown");
     }
-    RETURN_IF_ERROR(signature.Add(
-        Dimension{entry.name(), static_cast<DimensionKind>(entry.kind()), entry.size()}));
+    const bool periodic = entry.kind() == v1::Dimension::PERIODIC;
+    const auto kind =
+        periodic ? DimensionKind::kHorizontal : static_cast<DimensionKind>(entry.kind());
+    RETURN_IF_ERROR(signature.Add(Dimension{entry.name(), kind, entry.size(), periodic}));
   }
   for (const v1::Parameter& entry : message.parameters()) {
     absl::StatusOr<Parameter> parameter = FromProto(entry);

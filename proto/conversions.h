@@ -15,7 +15,7 @@ namespace stencild {
 
 // The values that this build writes to Artifact.format_version and Variant.abi_version.
 inline constexpr uint32_t kArtifactFormatVersion = 1;
-inline constexpr uint32_t kAbiVersion = 5;
+inline constexpr uint32_t kAbiVersion = 6;
 
 inline v1::ScalarType ToProto(ScalarType type) { return static_cast<v1::ScalarType>(type); }
 inline v1::Operator ToProto(Operator op) { return static_cast<v1::Operator>(op); }

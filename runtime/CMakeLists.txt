@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 stencild_library(runtime
-  SOURCES arguments.cc call_sequence.cc executable.cc formulas.cc hazards.cc kernel_log.cc launch.cc
+  SOURCES arguments.cc call_sequence.cc executable.cc faults.cc formulas.cc hazards.cc kernel_log.cc launch.cc
           launch_cache.cc platform.cc regions.cc shared_object.cc table_ranges.cc tiles.cc view.cc
           cpu/column_group.cc cpu/executable.cc cpu/forked_thread.cc cpu/host.cc cpu/platform.cc
           cpu/threads.cc

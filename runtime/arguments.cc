@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "base/values/period.h"
 
 namespace stencild::runtime {
 namespace {
@@ -85,6 +86,25 @@ absl::Status CheckWritable(const Array& array) {
   return absl::OkStatus();
 }
 
+absl::Status CheckPeriods(const Signature& signature, absl::Span<const Argument> arguments,
+                          ParameterId id) {
+  const auto range = [&](ParameterId field, DimensionId dimension) {
+    return RangeAlong(signature.parameters[field], std::get<Array>(arguments[field]), dimension);
+  };
+  for (const DimensionId dimension : signature.parameters[id].dimensions) {
+    if (!signature.dimensions[dimension].periodic) continue;
+    const ParameterId first = FirstFieldAlong(signature, dimension);
+    const Interval period = range(first, dimension);
+    if (const Interval held = range(id, dimension); held != period) {
+      return Invalid("holds [", held.start, ", ", held.stop, ") along the periodic dimension ",
+                     signature.dimensions[dimension].name, ", but '",
+                     signature.parameters[first].name, "' holds [", period.start, ", ", period.stop,
+                     ")\n  every field must hold exactly one period, without a halo");
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Argument>> Bind(const Signature& signature,
@@ -103,6 +123,7 @@ absl::StatusOr<std::vector<Argument>> Bind(const Signature& signature,
   };
   for (ParameterId id = 0; id < bound.size(); ++id) {
     RETURN_IF_ERROR(about(id, Check(signature, parameters[id], bound[id])));
+    RETURN_IF_ERROR(about(id, CheckPeriods(signature, bound, id)));
   }
   for (const ParameterId id : outputs) {
     RETURN_IF_ERROR(about(id, CheckWritable(std::get<Array>(bound[id]))));

@@ -4,9 +4,9 @@
 
 #include "base/abi/gpu.h"
 #include "base/status.h"
-#include "base/values/access_error.h"
 #include "base/values/layout.h"
 #include "proto/conversions.h"
+#include "runtime/faults.h"
 #include "runtime/platform.h"
 #include "runtime/view.h"
 
@@ -99,14 +99,9 @@ bool Executable::Accepts(absl::Span<const Argument> arguments) const {
 }
 
 absl::Status Executable::Run(absl::Span<const Argument> arguments, Stream stream) {
-  std::vector<int32_t> faults(plan().fault_fields());
+  std::vector<int64_t> faults(plan().fault_fields());
   RETURN_IF_ERROR(Execute(arguments, stream, absl::MakeSpan(faults)));
-  const auto met = std::ranges::find_if(faults, [](int32_t fault) { return fault > 0; });
-  if (met == faults.end()) return absl::OkStatus();
-  const v1::Plan::Fault& fault = plan().faults(*met - 1);
-  if (fault.endless()) return Blame(EndlessLoop(), fault.node());
-  const auto error = fault.missing_neighbour() ? UsedMissingNeighbour : UsedValueFromOutside;
-  return Blame(error(signature_, fault.parameter()), fault.node());
+  return ReportFaults(plan(), signature_, arguments, faults);
 }
 
 absl::StatusOr<std::unique_ptr<PreparedCall>> Executable::Prepare(std::vector<Argument> arguments,
@@ -125,15 +120,16 @@ absl::StatusOr<std::unique_ptr<PreparedCall>> Executable::Prepare(std::vector<Ar
 }
 
 std::vector<Argument> Executable::ForChecking(absl::Span<const Argument> arguments,
-                                              int32_t* faults) const {
+                                              int64_t* faults) const {
   std::vector<Argument> extended(arguments.begin(), arguments.end());
   for (Argument& argument : extended) {
     auto* array = std::get_if<Array>(&argument);
     if (array != nullptr && artifact_.variant().check_reads()) array->contents_id = 0;
   }
-  Array field{.type = ScalarType::kI32};
+  Array field;
   for (int i = 0; i < plan().fault_fields(); ++i) {
     field.data = faults + i;
+    field.type = TypeOfFaultField(plan(), signature_, i);
     extended.emplace_back(field);
   }
   return extended;

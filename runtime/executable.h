@@ -68,13 +68,13 @@ class Executable {
 
   // Returns the arguments for a program in checking mode. They include the fault fields, which lie
   // at `faults`, and no table has a `contents_id`, so that every table is read again.
-  std::vector<Argument> ForChecking(absl::Span<const Argument> arguments, int32_t* faults) const;
+  std::vector<Argument> ForChecking(absl::Span<const Argument> arguments, int64_t* faults) const;
 
  private:
   // Runs the kernels, and stores the value of each of the plan's fault fields in `faults`, which
   // starts as zeros.
   virtual absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
-                               absl::Span<int32_t> faults) = 0;
+                               absl::Span<int64_t> faults) = 0;
 
   // Implements Prepare() for a plan without fault fields, or returns null to have every repetition
   // go through Run().

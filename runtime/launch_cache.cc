@@ -19,7 +19,8 @@ LaunchCache::LaunchCache(const v1::Plan& plan, const Signature& signature) : sig
   for (const Recipe& recipe : plan.regions()) {
     const Recipe::Kind kind = recipe.kind();
     if (kind == Recipe::WHEN) formulas.insert(recipe.condition());
-    if (kind == Recipe::INSIDE || kind == Recipe::OUTSIDE || kind == Recipe::SET) {
+    if (kind == Recipe::INSIDE || kind == Recipe::OUTSIDE || kind == Recipe::SET ||
+        kind == Recipe::WRAP) {
       formulas.insert({recipe.start(), recipe.stop()});
     }
   }

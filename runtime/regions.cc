@@ -7,6 +7,7 @@
 
 #include "base/abi/plan.h"
 #include "base/values/arithmetic.h"
+#include "base/values/period.h"
 
 namespace stencild::runtime {
 namespace {
@@ -128,6 +129,9 @@ class Evaluator {
         return emit_with(d, Intersection(box[d], {.start = range().stop}));
       case Recipe::SET:
         return emit_with(d, range());
+      case Recipe::WRAP:
+        for (const Interval part : Wrap(box[d], range())) emit_with(d, part);
+        return;
       case Recipe::SHIFT:
         return emit_with(recipe.source_dimension(), box[d].Shifted(recipe.offset()));
       case Recipe::SCATTER:

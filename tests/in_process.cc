@@ -53,6 +53,7 @@ v1::Variant ToVariant(const Setting& setting) {
   variant.set_target(setting.target);
   variant.set_disable_fused_multiply_add(!setting.fused_multiply_add);
   variant.set_check_reads(setting.check_reads);
+  variant.set_check_finite(setting.check_finite);
   variant.mutable_work_group()->Assign(setting.work_group.begin(), setting.work_group.end());
   variant.set_tuning(setting.tuning);
   variant.set_simd_width(setting.simd_width);

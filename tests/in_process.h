@@ -34,6 +34,7 @@ struct Setting {
   std::string target;
   bool fused_multiply_add = true;
   bool check_reads = false;
+  bool check_finite = false;
   std::vector<int> work_group;
   int simd_width = 0;
   // Even if the arguments do not need them.
@@ -47,7 +48,8 @@ struct Setting {
     for (const int extent : setting.work_group) out << " x" << extent;
     return out << ", width " << setting.simd_width << ", tile " << setting.tile << ", tuning '"
                << setting.tuning << "'" << (setting.fused_multiply_add ? ", fused" : "")
-               << (setting.check_reads ? ", checking" : "");
+               << (setting.check_reads ? ", checking" : "")
+               << (setting.check_finite ? ", finite" : "");
   }
 };
 

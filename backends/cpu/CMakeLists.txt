@@ -28,7 +28,7 @@ stencild_library(cpu
           math/functions.cc math/library.cc math/logarithm.cc math/operators.cc math/power.cc
           math/real.cc math/special.cc math/trigonometry.cc memory/memory.cc memory/prefetch.cc
           memory/streamable.cc memory/streamed_columns.cc memory/streaming.cc
-          memory/transposed_blocks.cc memory/window.cc
+          memory/transposed_blocks.cc memory/window.cc memory/wrap.cc
   PUBLIC stencild::compiler
   PRIVATE lldELF lldCommon ${llvm})
 target_include_directories(stencild_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LLD_INCLUDE_DIRS})

@@ -40,7 +40,6 @@ static __device__ __forceinline__ f64 RoughInverse(f64 x) {
     .shared_array = "__shared__ $0 shared[$1];",
     .math = {.prefix = "", .single_suffix = "f", .double_power = "Power"},
     .most_parameter_bytes = 4096,
-    .always_has_f64 = true,
     .machine = compiler::kGpuMachine,
 };
 

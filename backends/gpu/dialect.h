@@ -47,8 +47,6 @@ struct Dialect {
   MathNames math;
   // The size of the largest struct that a kernel can take by value.
   int most_parameter_bytes = 0;
-  // Whether every device has f64. If not, a sum of f32 over a domain keeps its totals in f32.
-  bool always_has_f64 = false;
   // The hardware that kernels in this language are scheduled for.
   compiler::Machine machine;
 };

@@ -247,6 +247,8 @@ class KernelEmitter {
                                            kernel_.loops.begin());
         return StrCat(parameters_.Count(Entry::START, loop), " + at", loop);
       }
+      case InstructionKind::kWrap:
+        return StrCat("Wrap(", absl::StrJoin(operands, ", "), ")");
       case InstructionKind::kLoad:
         return StrCat(parameters_.Address(instruction.id), "[Clamp(",
                       OffsetInto(instruction.id, instruction.operands), ", ",
@@ -309,7 +311,7 @@ class KernelEmitter {
 
   std::string Scan() {
     std::string start = Instructions(false);
-    std::string results = Stores();
+    std::string results = kernel_.sweep->folds ? "" : Stores();
     for (const Instruction& carry : kernel_.instructions) {
       if (carry.kind != InstructionKind::kCarry) continue;
       const std::string name = StrCat("carry", carry.id);
@@ -321,15 +323,29 @@ class KernelEmitter {
     const auto loop = static_cast<int>(kernel_.loops.size());
     const char* head = kernel_.sweep->backward ? "for (i64 at$0 = $1 - 1; at$0 >= 0; --at$0)"
                                                : "for (i64 at$0 = 0; at$0 < $1; ++at$0)";
-    return start + Block(absl::Substitute(head, loop, parameters_.Count(Entry::SIZE, loop)),
-                         Step(results, "continue"));
+    return start +
+           Block(absl::Substitute(head, loop, parameters_.Count(Entry::SIZE, loop)),
+                 Step(results, "continue")) +
+           (kernel_.sweep->folds ? StoresOfFold() : "");
+  }
+
+  // A fold stores what its carries hold after the last level.
+  std::string StoresOfFold() {
+    std::string text;
+    for (const compiler::Store& store : kernel_.stores) {
+      const Instruction& stored = kernel_.instructions[store.value];
+      if (stored.Is(Operator::kCast)) text += Define(stored.operands[0]);
+      text += Define(store.value);
+    }
+    return text + Stores();
   }
 
   std::string Reduction() {
     const compiler::Store& result = kernel_.stores[0];
     const Operator op = *kernel_.reduction;
     const ScalarType term_type = kernel_.instructions[result.value].type;
-    const ScalarType type = dialect_.always_has_f64 ? AccumulatorType(op, term_type) : term_type;
+    const ScalarType type =
+        dialect_.machine.always_has_f64 ? AccumulatorType(op, term_type) : term_type;
     const std::string thread = StrCat("Thread0() + Thread1() * ", tiling_.Threads()[0]);
     const std::string start = StrCat("$T total = ", parameters_.Count(Entry::ALL_TILES), " == 0 ? ",
                                      Literal(ReductionStart(op, type)), " : ",

@@ -33,6 +33,13 @@ using Offset = $0;
 constexpr absl::string_view kFunctions = R"(
 $0 Offset Clamp(Offset offset, Offset last) { return offset < last ? offset : last; }
 
+$0 i64 Wrap(i64 x, i64 start, i64 length) {
+  const i64 distance = i64(u64(x) - u64(start));
+  if (u64(distance) < u64(length)) return x;
+  const i64 remainder = distance % length;
+  return start + remainder + (remainder < 0 ? length : 0);
+}
+
 template <typename From, typename To>
 $0 To Saturate(From x, To lowest, To highest) {
   return x != x ? To(0) : x <= From(lowest) ? lowest : x >= From(highest) ? highest : To(x);

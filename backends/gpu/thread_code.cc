@@ -14,7 +14,7 @@ namespace stencild::backends::gpu {
 compiler::Kernel CodeOfThread(const compiler::Kernel& kernel, const Tiling& tiling,
                               const compiler::Machine& machine, v1::Plan& plan) {
   compiler::Kernel code = RedirectLoads(Unroll(kernel, tiling.Points()));
-  if (kernel.IsScan() && !tiling.is_arithmetic_bound) {
+  if (kernel.sweep && !tiling.is_arithmetic_bound) {
     const int start = plan.formulas_size();
     for (const v1::Node::Kind side : {v1::Node::START, v1::Node::STOP}) {
       *plan.add_formulas() =

@@ -9,6 +9,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "base/values/arithmetic.h"
+#include "base/values/period.h"
 #include "stencild/base/array.h"
 #include "stencild/base/interval.h"
 #include "stencild/ir/program.h"
@@ -30,6 +31,12 @@ struct Call {
 
   Interval Range(ir::NodeId start, ir::NodeId stop) const {
     return Interval::Clamped(ToIndex(uniforms[start]), ToIndex(uniforms[stop]));
+  }
+
+  // Requires: `dimension` is periodic, and some node has it.
+  Interval Period(DimensionId dimension) const {
+    const ParameterId id = FirstFieldAlong(program.signature, dimension);
+    return RangeAlong(parameter(id), array(id), dimension);
   }
 
   // Returns the address of the element of a field or table at `point`, or null if that is out of

@@ -23,8 +23,12 @@ int64_t WrappingSum(int64_t a, int64_t b) {
 }  // namespace
 
 absl::StatusOr<Scalar> Evaluator::Evaluate(ir::NodeId node, const Point& point) {
-  if (known_.size() > kMostKnownValues) {
-    known_.clear();
+  if (known_.size() > kMostKnownValues + kept_) {
+    // The result of a reduction is kept, because it would take a whole domain to compute again.
+    absl::erase_if(known_, [&](const auto& entry) {
+      return call_.program.nodes[std::get<ir::NodeId>(entry.first)].kind != kRangedReduce;
+    });
+    kept_ = known_.size();
     trips_.clear();
   }
   std::optional<Scalar> value = Need({node, point});
@@ -66,6 +70,10 @@ Evaluator::Trips& Evaluator::TripsOf(ir::NodeId loop, const Point& point) {
 
 std::optional<Scalar> Evaluator::Need(Request request) {
   if (call_.program.nodes[request.node].uniform) return call_.uniforms[request.node];
+  for (const DimensionId id : call_.program.nodes[request.node].dimensions.ids()) {
+    if (!call_.program.signature.dimensions[id].periodic) continue;
+    request.point[id] = Wrap(request.point[id], call_.Period(id));
+  }
   if (const auto found = known_.find(KeyOf(request)); found != known_.end()) return found->second;
   pending_.push_back(std::move(request));
   return std::nullopt;
@@ -89,6 +97,8 @@ std::optional<Scalar> Evaluator::Compute(const Request& request) {
       return Neighbour(request).has_value();
     case kReduce:
       return ComputeReduce(node, request);
+    case kRangedReduce:
+      return ComputeRangedReduce(node, request);
     case kCarry:
       return ComputeCarry(node, request);
     case kSlice:
@@ -175,6 +185,36 @@ std::optional<Scalar> Evaluator::ComputeReduce(const Node& node, const Request& 
     total = stencild::Evaluate(node.op, {total, *term}, node.type);
   }
   return total;
+}
+
+std::optional<Scalar> Evaluator::ComputeRangedReduce(const Node& node, const Request& request) {
+  const std::vector<ir::Range> ranges = node.ranges();
+  const auto indices = [&](const ir::Range& range) { return call_.Range(range.start, range.stop); };
+  if (std::ranges::any_of(ranges, &Interval::empty, indices)) {
+    return ReductionStart(node.op, node.type);
+  }
+  const Scalar identity = ReductionIdentity(node.op, AccumulatorType(node.op, node.type));
+  const auto [entry, is_new] = folds_.try_emplace(KeyOf(request));
+  auto& [next, totals] = entry->second;
+  if (is_new) {
+    next = {node.operands[0], request.point, request.certain};
+    for (const ir::Range& range : ranges) next.point[range.dimension] = indices(range).start;
+    totals.assign(ranges.size(), identity);
+  }
+  while (std::optional<Scalar> term = Need(next)) {
+    // A finished dimension starts again, and its total is a term of the dimension before it.
+    for (auto i = std::ssize(ranges) - 1;; --i) {
+      totals[i] = Accumulate(node.op, totals[i], *term);
+      int64_t& index = next.point[ranges[i].dimension];
+      if (++index < indices(ranges[i]).stop) break;
+      index = indices(ranges[i]).start;
+      term = std::exchange(totals[i], identity);
+      if (i > 0) continue;
+      folds_.erase(entry);
+      return Cast(*term, node.type);
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Scalar> Evaluator::ComputeSlice(const Node& node, const Request& request) {

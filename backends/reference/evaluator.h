@@ -52,6 +52,13 @@ class Evaluator {
     std::vector<Key> body;
   };
 
+  // The state of a reduction over ranges at one point.
+  struct Fold {
+    Request next_term;
+    // For each range, the total so far.
+    std::vector<Scalar> totals;
+  };
+
   Key KeyOf(const Request& request) const;
   void Remember(const Request& request, Scalar value);
   Trips& TripsOf(ir::NodeId loop, const Point& point);
@@ -64,6 +71,7 @@ class Evaluator {
   std::optional<Scalar> ComputeShift(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeGather(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeReduce(const ir::Node& node, const Request& request);
+  std::optional<Scalar> ComputeRangedReduce(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeSlice(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeCarry(const ir::Node& node, const Request& request);
   std::optional<Scalar> ComputeResult(const ir::Node& node, const Request& request);
@@ -81,7 +89,10 @@ class Evaluator {
   // An explicit stack, because recursion would overflow the call stack on a long chain of values.
   std::vector<Request> pending_;
   absl::flat_hash_map<Key, Scalar> known_;
+  // How many values were left in `known_` when it was last cleared.
+  size_t kept_ = 0;
   std::map<Key, Trips> trips_;
+  std::map<Key, Fold> folds_;
   absl::Status status_;
 };
 

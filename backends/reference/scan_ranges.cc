@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/periodic.h"
+
 namespace stencild::reference {
 namespace {
 
@@ -58,7 +60,11 @@ std::map<ir::NodeId, Interval> ScanRanges(const Call& call, const ir::Statement&
     if (!demands.contains(id)) continue;
     const ir::Node& node = call.program.nodes[id];
     const auto& operands = node.operands;
-    const Box& box = demands[id];
+    Box box = demands[id];
+    for (const DimensionId wrapped : WrappedDimensions(call.program.signature, node).ids()) {
+      const auto [first, second] = Wrap(box[wrapped], call.Period(wrapped));
+      box[wrapped] = Hull(first, second);
+    }
     const DimensionId d = node.dimension;
     if (node.kind == kShift && operands.size() == 2) {
       demand(operands[0], With(box, node.source_dimension, Interval()));
@@ -77,6 +83,11 @@ std::map<ir::NodeId, Interval> ScanRanges(const Call& call, const ir::Statement&
       for (const ir::NodeId operand : operands) demand(operand, With(box, d, range));
     } else if (node.kind == kReduce) {
       demand(operands[0], With(box, d, {0, call.program.signature.dimensions[d].size}));
+    } else if (node.kind == kRangedReduce) {
+      for (const ir::Range& range : node.ranges()) {
+        box[range.dimension] = call.Range(range.start, range.stop);
+      }
+      demand(operands[0], box);
     } else if (node.kind == kConcat) {
       const Interval inside = call.Range(operands[2], operands[3]);
       const Interval below = Intersection(box[d], {.stop = inside.start});

@@ -133,7 +133,7 @@ absl::StatusOr<gpu::Source> EmitSource(const ir::Program& program, const v1::Var
       .shared_array = "$0* const shared = static_cast<$0*>(local_memory);",
       .math = {.prefix = "sycl::", .single_suffix = ""},
       .most_parameter_bytes = stencild::gpu::kPortableParameterBytes,
-      .machine = compiler::kGpuMachine};
+      .machine = compiler::kAnyGpuMachine};
   ASSIGN_OR_RETURN(gpu::Source source,
                    gpu::EmitSource(program, VariantForEmitter(variant), dialect, trace));
   std::string body = StrCat(source.text, "};\n", kDriverText);

@@ -127,6 +127,7 @@ Scalar Compute(Operator op, T a, T b) {
     case kLog10:       return std::log10(a);
     case kErf:         return std::erf(a);
     case kErfc:        return std::erfc(a);
+    case kAtan2:       return std::atan2(a, b);
     default:           std::abort();
   }
 }

@@ -71,6 +71,7 @@ constexpr std::array<Entry, static_cast<int>(kLastOperator)> kTable = {{
     {"log10", 1, Accepts::kFloats},
     {"erf", 1, Accepts::kFloats},
     {"erfc", 1, Accepts::kFloats},
+    {"atan2", 2, Accepts::kFloats},
 }};
 
 const Entry& EntryOf(Operator op) { return kTable[static_cast<int>(op) - 1]; }

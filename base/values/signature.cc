@@ -46,6 +46,9 @@ absl::Status CheckTable(const Signature& signature, const Parameter& table) {
   if (!signature.HasDimension(table.target) || is_local(table.target)) {
     return Invalid("a table must point into a horizontal or vertical dimension");
   }
+  if (signature.dimensions[table.rows()].periodic || signature.dimensions[table.target].periodic) {
+    return Invalid("a table cannot run along a periodic dimension, or point into one");
+  }
   if (table.skip_value && ToIndex(Cast(*table.skip_value, table.type)) != *table.skip_value) {
     return Invalid("the skip value ", *table.skip_value, " does not fit ", Name(table.type));
   }
@@ -78,6 +81,9 @@ absl::Status Signature::Add(Dimension dimension) {
   RETURN_IF_ERROR(CheckNewName(dimensions, dimension.name, "dimension", kMaxDimensions));
   if (dimension.kind != DimensionKind::kLocal && dimension.size != 0) {
     return Invalid("dimension '", dimension.name, "': only a local dimension has a size");
+  }
+  if (dimension.periodic && dimension.kind != DimensionKind::kHorizontal) {
+    return Invalid("dimension '", dimension.name, "': only a horizontal dimension can be periodic");
   }
   if (dimension.size < 0 || dimension.size > kMaxNeighbours) {
     return Invalid("dimension '", dimension.name, "': a local dimension may have at most ",

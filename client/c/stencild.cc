@@ -10,7 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/os/file.h"
 #include "base/status.h"
-#include "ir/lexer.h"
+#include "ir/text/lexer.h"
 #include "stencild/client/stencil.h"
 #include "stencild/ir/parser.h"
 

@@ -19,7 +19,7 @@
 #include "client/cli/run/progress_bar.h"
 #include "client/explain/forms.h"
 #include "client/explain/request.h"
-#include "ir/lexer.h"
+#include "ir/text/lexer.h"
 #include "stencild/client/connection.h"
 #include "stencild/ir/parser.h"
 #include "stencild/ir/printer.h"

@@ -31,7 +31,7 @@ class Summarizer {
     for (const int id : entry.stores()) {
       const Buffer& buffer = plan_.buffers(id);
       kernel.touched[id] = regions_[buffer.region()];
-      kernel.reduces |= buffer.reason() == Buffer::PARTIAL;
+      kernel.reduces |= buffer.reason() == Buffer::PARTIAL || buffer.reason() == Buffer::REDUCED;
       if (buffer.kind() == Buffer::RESULT) NoteResult(buffer, kernel);
     }
     for (const NodeId id : NodesOf(kernel)) NoteNode(id, kernel.fused);
@@ -102,6 +102,7 @@ class Summarizer {
       case NodeKind::kApply:
       case NodeKind::kConcat:
       case NodeKind::kReduce:
+      case NodeKind::kRangedReduce:
       case NodeKind::kWhile:
         ++fused.operations;
         if (computed_[id]) ++fused.repeated;

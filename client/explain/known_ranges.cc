@@ -50,6 +50,12 @@ void Apply(const Recipe& recipe, const v1::Plan& plan, const Signature& signatur
     case Recipe::SCATTER:
       ranges[recipe.source_dimension()] = Interval();
       return;
+    case Recipe::WRAP:
+      // A part of the period keeps its length, but its position is unknown.
+      if (ranges[d].start <= -kUnbounded / 2 || ranges[d].stop >= kUnbounded / 2) {
+        ranges[d] = Interval();
+      }
+      return;
     case Recipe::GATHER:
       ranges[signature.parameters[recipe.table()].target] = Interval();
       return;

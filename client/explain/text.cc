@@ -14,7 +14,7 @@
 #include "client/explain/forms.h"
 #include "client/explain/wording.h"
 #include "ir/diagnostic.h"
-#include "ir/lexer.h"
+#include "ir/text/lexer.h"
 
 namespace stencild::explain {
 namespace {
@@ -51,6 +51,8 @@ absl::string_view Why(Buffer::Reason reason) {
       return "that hold the results of 'while' loops";
     case Buffer::PARTIAL:
       return "that hold a reduction over the domain, with some dimensions still to go";
+    case Buffer::REDUCED:
+      return "that hold the results of reductions";
     case Buffer::MANY_FIELDS:
       return "that keep one kernel from touching too many fields";
     default:

@@ -11,9 +11,10 @@ using ir::Node;
 using ir::NodeId;
 using ir::NodeKind;
 
-std::vector<int> CountUses(const ir::Program& program) {
+std::vector<int> CountUses(const ir::Program& program, bool ignores_tests) {
   std::vector<int> uses(program.nodes.size());
   for (const Node& node : program.nodes) {
+    if (ignores_tests && (node.Is(Operator::kIsFinite) || node.Is(Operator::kIsNan))) continue;
     for (const NodeId operand : node.operands) ++uses[operand];
   }
   for (const ir::Statement& statement : program.statements) {
@@ -50,8 +51,9 @@ bool CanBeHoisted(const Node& term, const Node& sum) {
 
 }  // namespace
 
-FusedProducts ContractProducts(const ir::Program& program, const Domains& domains) {
-  const std::vector<int> uses = CountUses(program);
+FusedProducts ContractProducts(const ir::Program& program, const Domains& domains,
+                               bool ignores_tests) {
+  const std::vector<int> uses = CountUses(program, ignores_tests);
   const std::vector<bool> products = FindProducts(program);
   const FieldSets fields(program, domains);
   FusedProducts fused(program.nodes.size());

@@ -22,7 +22,10 @@ namespace stencild::compiler {
 // For each node, whether it is a product that is fused with its consumer.
 using FusedProducts = std::vector<bool>;
 
-FusedProducts ContractProducts(const ir::Program& program, const Domains& domains);
+// With `ignores_tests`, a product is fused even if `isfinite` or `isnan` uses it too, so that the
+// checking mode's tests change no rounding. Those then see the rounded product.
+FusedProducts ContractProducts(const ir::Program& program, const Domains& domains,
+                               bool ignores_tests = false);
 
 }  // namespace stencild::compiler
 

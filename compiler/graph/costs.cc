@@ -11,6 +11,23 @@ using ir::NodeKind;
 
 constexpr int64_t kHighestCost = 1'000'000;
 
+// Returns, for each node, in how many different columns its direct consumers read it, as far as
+// constant shifts tell.
+std::vector<int> CountColumnsRead(const ir::Program& program) {
+  std::vector<int> shifts(program.nodes.size());
+  std::vector<bool> is_read_in_place(program.nodes.size());
+  for (const Node& node : program.nodes) {
+    if (node.kind == NodeKind::kShift && node.operands.size() == 1 &&
+        program.signature.dimensions[node.dimension].kind == DimensionKind::kHorizontal) {
+      ++shifts[node.operands[0]];
+    } else {
+      for (const NodeId operand : node.operands) is_read_in_place[operand] = true;
+    }
+  }
+  for (NodeId id = 0; id < shifts.size(); ++id) shifts[id] += is_read_in_place[id] ? 1 : 0;
+  return shifts;
+}
+
 }  // namespace
 
 int64_t OwnCost(const Node& node, int gather_cost) {
@@ -27,14 +44,19 @@ int64_t OwnCost(const Node& node, int gather_cost) {
   return divides ? 8 : 1;
 }
 
-std::vector<int64_t> Costs(const ir::Program& program, int gather_cost) {
-  std::vector<int64_t> costs;
+std::vector<Cost> Costs(const ir::Program& program, int gather_cost, int cost_of_storing) {
+  const std::vector<int> columns = CountColumnsRead(program);
+  std::vector<Cost> costs;
   for (const Node& node : program.nodes) {
     int64_t cost = OwnCost(node, gather_cost);
-    for (const NodeId operand : node.operands) cost += costs[operand];
+    for (const NodeId operand : node.operands) {
+      cost += costs[operand].is_likely_stored ? 1 : costs[operand].instructions;
+    }
     if (node.kind == NodeKind::kReduce) cost *= program.signature.dimensions[node.dimension].size;
     if (node.uniform || node.IsLoop()) cost = 0;
-    costs.push_back(std::min(cost, kHighestCost));
+    cost = std::min(cost, kHighestCost);
+    const bool is_repeated = (columns[costs.size()] - 1) * cost > cost_of_storing;
+    costs.push_back({cost, is_repeated || node.kind == NodeKind::kRangedReduce});
   }
   return costs;
 }
@@ -60,7 +82,10 @@ std::vector<bool> LoadsSeveral(const ir::Program& program) {
   for (const Node& node : program.nodes) {
     int count = node.kind == NodeKind::kGather || node.kind == NodeKind::kReduce ? 2 : 0;
     for (const NodeId operand : node.operands) count += loads[operand];
-    if (node.kind == NodeKind::kParameter || node.kind == NodeKind::kScanResult) count = 1;
+    if (node.kind == NodeKind::kParameter || node.kind == NodeKind::kScanResult ||
+        node.kind == NodeKind::kRangedReduce) {
+      count = 1;
+    }
     if ((node.dimensions & vertical).empty() || (node.dimensions - vertical).empty()) count = 0;
     loads.push_back(std::min(count, 2));
     several.push_back(count > 1);

@@ -4,7 +4,9 @@
 #include <string>
 #include <utility>
 
+#include "base/values/period.h"
 #include "compiler/graph/interner.h"
+#include "ir/periodic.h"
 #include "proto/conversions.h"
 
 namespace stencild::compiler {
@@ -34,6 +36,7 @@ class Inference {
   }
 
   Domains Run() && {
+    FindPeriods();
     for (NodeId id = 0; id < program_.nodes.size(); ++id) {
       const Node& node = program_.nodes[id];
       if (node.uniform && node.kind != ir::NodeKind::kConstant) FormulaOf(id);
@@ -74,7 +77,10 @@ class Inference {
     for (const NodeId operand : node.operands) formula.add_operands(FormulaOf(operand));
     formula.set_type(ToProto(node.type));
     formula.set_op(ToProto(node.op));
-    formula.set_parameter(node.parameter);
+    // All fields have the same range along a periodic dimension, so their domains should be equal.
+    const bool is_period = node.dimension != kNone && periodic_.Has(node.dimension);
+    formula.set_parameter(is_period ? FirstFieldAlong(program_.signature, node.dimension)
+                                    : node.parameter);
     formula.set_dimension(node.dimension);
     formula.set_bits(node.bits);
     return known = formulas_.Add(std::move(formula));
@@ -97,20 +103,21 @@ class Inference {
     return formulas_.Add(std::move(formula));
   }
 
+  FormulaId Integer(v1::Operator op, std::initializer_list<FormulaId> operands) {
+    Formula formula;
+    formula.set_kind(v1::Node::APPLY);
+    formula.set_type(v1::SCALAR_TYPE_I64);
+    formula.set_op(op);
+    formula.mutable_operands()->Assign(operands.begin(), operands.end());
+    return formulas_.Add(std::move(formula));
+  }
+
   // Returns the formulas of the range that holds only the index `id`.
   std::pair<FormulaId, FormulaId> RangeAt(NodeId id) {
-    const auto apply = [&](v1::Operator op, std::initializer_list<FormulaId> operands) {
-      Formula formula;
-      formula.set_kind(v1::Node::APPLY);
-      formula.set_type(v1::SCALAR_TYPE_I64);
-      formula.set_op(op);
-      formula.mutable_operands()->Assign(operands.begin(), operands.end());
-      return formulas_.Add(std::move(formula));
-    };
-    FormulaId index = apply(v1::OPERATOR_CAST, {FormulaOf(id)});
-    index = apply(v1::OPERATOR_MAXIMUM, {index, Number(-kUnbounded)});
-    index = apply(v1::OPERATOR_MINIMUM, {index, Number(kUnbounded - 1)});
-    return {index, apply(v1::OPERATOR_ADD, {index, Number(1)})};
+    FormulaId index = Integer(v1::OPERATOR_CAST, {FormulaOf(id)});
+    index = Integer(v1::OPERATOR_MAXIMUM, {index, Number(-kUnbounded)});
+    index = Integer(v1::OPERATOR_MINIMUM, {index, Number(kUnbounded - 1)});
+    return {index, Integer(v1::OPERATOR_ADD, {index, Number(1)})};
   }
 
   // Returns the whole range of `scan`, in the columns where `needed` has a level of that range.
@@ -119,6 +126,46 @@ class Inference {
     const FormulaId stop = FormulaOf(scan.controls()[1]);
     needed = regions_.Add(Ranged(Region::INSIDE, needed, scan.dimension, start, stop));
     return regions_.Add(Ranged(Region::SET, needed, scan.dimension, start, stop));
+  }
+
+  // Returns the points of `from`, wrapped into the period along each of `dimensions`.
+  RegionId Wrapped(RegionId from, DimensionSet dimensions) {
+    for (const DimensionId dimension : dimensions.ids()) {
+      const Period& period = domains_.periods.at(dimension);
+      from = regions_.Add(Ranged(Region::WRAP, from, dimension, period.start, period.stop));
+    }
+    return from;
+  }
+
+  // Demands the first operand of `id` on the points of the recipe `scatter`. They are unbounded
+  // along its dimension, unless that is periodic.
+  void DemandScattered(NodeId id, Region scatter, DimensionSet unbounded) {
+    const DimensionId along = scatter.source_dimension();
+    scatter.set_node(id);
+    const RegionId region = regions_.Add(std::move(scatter));
+    const NodeId x = program_.nodes[id].operands[0];
+    if (!periodic_.Has(along)) return Demand(x, region, unbounded.With(along));
+    Demand(x, Wrapped(region, DimensionSet({along})), unbounded.Without(along));
+  }
+
+  void FindPeriods() {
+    const Signature& signature = program_.signature;
+    for (DimensionId id = 0; signature.HasDimension(id); ++id) {
+      const ParameterId field = FirstFieldAlong(signature, id);
+      if (!signature.dimensions[id].periodic || field == kNone) continue;
+      const auto bound = [&](v1::Node::Kind side) {
+        Formula formula;
+        formula.set_kind(side);
+        formula.set_type(v1::SCALAR_TYPE_I64);
+        formula.set_parameter(field);
+        formula.set_dimension(id);
+        return formulas_.Add(std::move(formula));
+      };
+      Period& period = domains_.periods[id] = {bound(v1::Node::START), bound(v1::Node::STOP)};
+      const FormulaId size = Integer(v1::OPERATOR_SUBTRACT, {period.stop, period.start});
+      period.length = Integer(v1::OPERATOR_MAXIMUM, {size, Number(1)});
+      periodic_ = periodic_.With(id);
+    }
   }
 
   RegionId When(RegionId from, FormulaId condition) {
@@ -154,6 +201,9 @@ class Inference {
         region = regions_.Add(Ranged(Region::INSIDE, region, range.dimension, start, stop));
       }
       domains_.statements.back().assignments.push_back(region);
+      // A call that writes outside the period is refused, so wrapping moves no point. It lets
+      // PeriodCheck see that.
+      if (!assignment.reduction) region = Wrapped(region, assignment.dimensions() & periodic_);
       Demand(assignment.value, region, {});
     }
     for (NodeId id = statement.end_node - 1; id >= statement.first_node; --id) {
@@ -189,8 +239,9 @@ class Inference {
 
   void DemandOperands(NodeId id) {
     const Node& node = program_.nodes[id];
-    const RegionId here = domains_.nodes[id].region;
-    const DimensionSet unbounded = domains_.nodes[id].unbounded;
+    const DimensionSet wrapped = WrappedDimensions(program_.signature, node);
+    const RegionId here = Wrapped(domains_.nodes[id].region, wrapped);
+    const DimensionSet unbounded = domains_.nodes[id].unbounded - wrapped;
     const auto demand = [&](int operand, RegionId region) {
       Demand(node.operands[operand], region, unbounded);
     };
@@ -210,10 +261,14 @@ class Inference {
         moved.set_dimension(node.dimension);
         moved.set_source_dimension(node.source_dimension);
         moved.set_offset(*node.index);
-        const bool loose = dynamic || unbounded.Has(node.dimension);
-        demand_moved(moved, loose ? unbounded.With(node.source_dimension)
+        if (dynamic) {
+          DemandScattered(id, moved, unbounded);
+          demand(1, here);
+        } else {
+          demand_moved(moved, unbounded.Has(node.dimension)
+                                  ? unbounded.With(node.source_dimension)
                                   : unbounded.Without(node.source_dimension));
-        if (dynamic) demand(1, here);
+        }
         break;
       }
       case ir::NodeKind::kGather:
@@ -233,7 +288,7 @@ class Inference {
         if (!node.index && !program_.nodes[node.operands[1]].uniform) {
           Region moved = Derived(Region::SCATTER, here);
           moved.set_source_dimension(node.dimension);
-          demand_moved(moved, unbounded.With(node.dimension));
+          DemandScattered(id, moved, unbounded);
           demand(1, here);
           break;
         }
@@ -248,6 +303,17 @@ class Inference {
         const RegionId slots = regions_.Add(Fixed(here, node.dimension, std::nullopt));
         if (node.parameter != kNone) NoteRead(id, slots);
         demand(0, slots);
+        break;
+      }
+      case ir::NodeKind::kRangedReduce: {
+        RegionId terms = here;
+        for (const ir::Range& range : node.ranges()) {
+          const FormulaId start = FormulaOf(range.start);
+          terms = regions_.Add(
+              Ranged(Region::SET, terms, range.dimension, start, FormulaOf(range.stop)));
+        }
+        domains_.terms[id] = terms;
+        Demand(node.operands[0], terms, {});
         break;
       }
       case ir::NodeKind::kConcat: {
@@ -308,6 +374,7 @@ class Inference {
   Domains domains_;
   Interner<Formula> formulas_;
   Interner<Region> regions_;
+  DimensionSet periodic_;
   // For each node, the regions on which its consumers need it.
   std::vector<std::vector<RegionId>> demands_;
 };

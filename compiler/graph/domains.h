@@ -32,6 +32,14 @@ struct StoredRange {
   bool clamps = false;
 };
 
+// The formulas of a periodic dimension's period, which have the type i64.
+struct Period {
+  FormulaId start = kNone;
+  FormulaId stop = kNone;
+  // This is at least one.
+  FormulaId length = kNone;
+};
+
 struct Domains {
   struct OfNode {
     // The points on which the value is needed. It is kNone if nothing needs the value, or if it is
@@ -64,6 +72,9 @@ struct Domains {
   std::vector<OfStatement> statements;
   // For each slice with a uniform index, the start and the stop of the range that it reads.
   std::map<ir::NodeId, std::pair<FormulaId, FormulaId>> slices;
+  // For each reduction over ranges, the points whose values it combines.
+  std::map<ir::NodeId, RegionId> terms;
+  std::map<DimensionId, Period> periods;
 };
 
 Domains InferDomains(const ir::Program& program);

@@ -103,6 +103,11 @@ uint64_t Mix(uint64_t a, uint64_t b) {
   return x ^ (x >> 31);
 }
 
+// Whether a task that stores `node` can store other values too.
+bool SharesTasks(const Node& node) {
+  return !node.IsLoop() && node.kind != NodeKind::kRangedReduce;
+}
+
 class Scheduler {
  public:
   Scheduler(const ir::Program& program, const Domains& domains, const FusedProducts& products,
@@ -115,7 +120,7 @@ class Scheduler {
         stores_scan_inputs_(machine.strided_scan_loads_are_slow && levels_are_contiguous),
         horizontal_(ir::DimensionsOfKind(program.signature, DimensionKind::kHorizontal)),
         vertical_(ir::DimensionsOfKind(program.signature, DimensionKind::kVertical)),
-        costs_(Costs(program, machine.runs_column_groups ? kCostOfAGather : 1)),
+        costs_(Costs(program, machine.runs_column_groups ? kCostOfAGather : 1, kCostWithHalo)),
         calls_math_(CallsMath(program)),
         loads_several_(LoadsSeveral(program)),
         fields_(program, domains),
@@ -206,6 +211,7 @@ class Scheduler {
     const Node& node = program_.nodes[id];
     if (node.IsScan()) return Buffer::SCAN_RESULT;
     if (node.IsLoop() && !node.carried) return Buffer::WHILE_RESULT;
+    if (node.kind == NodeKind::kRangedReduce) return Buffer::REDUCED;
     const Domains::OfNode& domain = domains_.nodes[id];
     // A value that depends on a carry exists only inside its scan, a fused product exists only
     // inside its sum, and an unbounded value fits no buffer.
@@ -222,7 +228,7 @@ class Scheduler {
     if (has_column_groups_ && is_direct) {
       if (!leaves_tile) cost_of_storing = is_shifted ? kCostWithHalo : kCostInTile;
       const bool has_columns = !(node.dimensions & horizontal_).empty();
-      if (leaves_tile && !has_columns && costs_[id] >= kCostOfEveryColumn &&
+      if (leaves_tile && !has_columns && costs_[id].instructions >= kCostOfEveryColumn &&
           !(node.dimensions & vertical_).empty()) {
         return Buffer::SHARED;
       }
@@ -241,7 +247,7 @@ class Scheduler {
       return Buffer::SCAN_INPUT;
     // Storing saves all computations but one. It costs the store, and a load for each use.
     const int64_t count = std::ssize(uses);
-    if ((count - 1) * costs_[id] <= cost_of_storing + count) return std::nullopt;
+    if ((count - 1) * costs_[id].instructions <= cost_of_storing + count) return std::nullopt;
     // That overstates the repeats. The costs of a CPU's gathers are tuned to the overstatement.
     if (!(has_column_groups_ && leaves_tile) &&
         RepeatsCostAtMost(id, uses, cost_of_storing + count)) {
@@ -260,13 +266,19 @@ class Scheduler {
         const auto [next, use] = pending.back();
         pending.pop_back();
         const Node& node = program_.nodes[next];
-        if (costs_[next] == 0 || !seen.emplace(next, Normalised(node, use)).second) continue;
-        if (own != *uses.begin()) limit -= OwnCost(node, has_column_groups_ ? kCostOfAGather : 1);
+        if (costs_[next].instructions == 0 || !seen.emplace(next, Normalised(node, use)).second)
+          continue;
+        const bool is_loaded = next != id && costs_[next].is_likely_stored;
+        if (own != *uses.begin()) {
+          limit -= is_loaded ? 1 : OwnCost(node, has_column_groups_ ? kCostOfAGather : 1);
+        }
+        if (is_loaded && limit >= 0) continue;
         if (limit < 0 || seen.size() > kMostCountedUses || node.kind == NodeKind::kReduce) {
           return false;
         }
         if (node.kind == NodeKind::kConcat) {
-          const bool is_outside = costs_[node.operands[1]] > costs_[node.operands[0]];
+          const bool is_outside =
+              costs_[node.operands[1]].instructions > costs_[node.operands[0]].instructions;
           pending.emplace_back(node.operands[is_outside ? 1 : 0], use);
         } else {
           ForEachOperand(node, use, [&](NodeId x, Use at) { pending.emplace_back(x, at); });
@@ -285,7 +297,7 @@ class Scheduler {
       // A task that stores other values can store one more that it has in a register.
       const auto open = open_tasks_.find({node.dimensions, use.rank, serves});
       const bool in_register =
-          !node.IsLoop() && open != open_tasks_.end() && use == Use{use.rank, open->second};
+          SharesTasks(node) && open != open_tasks_.end() && use == Use{use.rank, open->second};
       rank = std::max(rank, LeavesTile(id, use) ? Rank{use.rank.phase + 1, 0}
                             : in_register       ? use.rank
                                                 : Rank{use.rank.phase, use.rank.depth + 1});
@@ -297,13 +309,17 @@ class Scheduler {
   Use Store(const Temporary& temporary, const std::set<Use>& uses) {
     const Node& node = program_.nodes[temporary.node];
     Key key{node.dimensions};
+    // The task of a reduction loops over the dimensions of its terms.
+    if (node.kind == NodeKind::kRangedReduce) {
+      key.dimensions = key.dimensions | DimensionSet::FromBits(node.bits);
+    }
     for (const Use& use : uses) key.serves |= pending_[use.task].key.serves;
     key.rank = RankFor(temporary.node, uses, key.serves);
     Use own{key.rank, static_cast<int>(pending_.size())};
-    if (!node.IsLoop()) own.task = open_tasks_.try_emplace(key, own.task).first->second;
+    if (SharesTasks(node)) own.task = open_tasks_.try_emplace(key, own.task).first->second;
     if (own.task == pending_.size()) pending_.push_back({{}, key});
     pending_[own.task].task.temporaries.push_back(temporary);
-    if (!node.IsLoop() && !fields_.AddTo(pending_[own.task].fields, temporary.node)) {
+    if (SharesTasks(node) && !fields_.AddTo(pending_[own.task].fields, temporary.node)) {
       open_tasks_.erase(key);
     }
     return own;
@@ -380,7 +396,7 @@ class Scheduler {
   const DimensionSet horizontal_;
   const DimensionSet vertical_;
   // These hold facts about each node.
-  const std::vector<int64_t> costs_;
+  const std::vector<Cost> costs_;
   const std::vector<bool> calls_math_;
   const std::vector<bool> loads_several_;
   const FieldSets fields_;

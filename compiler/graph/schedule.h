@@ -3,7 +3,7 @@
 // By default a value is not stored. It is computed in registers wherever it is used, so a value
 // that is read at two points is computed twice. It is stored if that repeated work would cost more
 // than a trip through memory. The results of a loop are always stored, unless it lies within
-// another loop.
+// another loop, and so is the result of a reduction over ranges.
 //
 // The result is a list of tasks for each statement. A task is the work of one kernel. On a CPU:
 //
@@ -38,7 +38,8 @@ struct Temporary {
 
 // The work of one kernel. It has either temporaries or assignments.
 struct Task {
-  // Either one loop, or values with the same dimensions that are to be stored.
+  // Either one loop, one reduction over ranges, or values with the same dimensions that are to be
+  // stored.
   std::vector<Temporary> temporaries;
   // Indices into the statement's assignments. They all have the same domain.
   std::vector<int> assignments;

@@ -73,6 +73,7 @@ class RangeFinder {
   }
 
   Sides Find(const Node& node, DimensionId dimension) {
+    if (program_.signature.dimensions[dimension].periodic) return kVarying;
     const auto operand = [&](int i) { return Of(node.operands[i], dimension); };
     switch (node.kind) {
       case NodeKind::kParameter:
@@ -108,6 +109,7 @@ class RangeFinder {
       case NodeKind::kScanResult:
       case NodeKind::kRangedScan:
       case NodeKind::kWhile:
+      case NodeKind::kRangedReduce:
         break;
     }
     return kVarying;

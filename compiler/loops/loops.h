@@ -55,6 +55,9 @@ enum class InstructionKind {
   kApply,
   // The first operand times the second plus the third, rounded once.
   kMultiplyAdd,
+  // Takes a coordinate, and the start and the length of a period, which is positive. It is the
+  // coordinate, moved into the period by a multiple of that length.
+  kWrap,
   // The buffer `id`, at the operands' coordinates. They may lie outside it. The value then does
   // not matter, but the load must not touch other memory.
   kLoad,

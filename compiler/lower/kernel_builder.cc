@@ -182,6 +182,22 @@ Value KernelBuilder::Displace(Value x, Value distance) {
   return x;
 }
 
+Value KernelBuilder::Wrap(Value x, Value start, Value length) {
+  const auto is_wrapped = [&](Value value) {
+    const Instruction& wrap = instructions_[value];
+    return wrap.kind == InstructionKind::kWrap && wrap.operands[1] == start &&
+           wrap.operands[2] == length;
+  };
+  if (is_wrapped(x)) return x;
+  if (const Instruction sum = instructions_[x]; sum.Is(kAdd) && is_wrapped(sum.operands[0])) {
+    const std::optional<Scalar> offset = ConstantOf(sum.operands[1]);
+    const Value unwrapped = instructions_[sum.operands[0]].operands[0];
+    // A computed coordinate may be so large that the offset would make it overflow.
+    if (offset && !depends_on_data_[unwrapped]) x = Offset(unwrapped, ToIndex(*offset));
+  }
+  return Intern({.kind = InstructionKind::kWrap, .operands = {x, start, length}});
+}
+
 Value KernelBuilder::Apply(Operator op, absl::Span<const Value> operands) {
   const Value a = operands.front();
   const Value b = operands.back();

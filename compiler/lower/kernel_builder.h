@@ -38,6 +38,9 @@ class KernelBuilder {
   // Adds a computed distance to the coordinate `x`. Adding the same distances in any order gives
   // the same Value.
   Value Displace(Value x, Value distance);
+  // Moves the coordinate `x` into a period. Wrapping before an offset makes no difference, so that
+  // is dropped.
+  Value Wrap(Value x, Value start, Value length);
 
   // Copies an instruction of another kernel. `copies` maps that kernel's values to this builder's.
   Value Copy(Instruction instruction, absl::Span<const Value> copies);

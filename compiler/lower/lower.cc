@@ -10,6 +10,7 @@
 #include "compiler/lower/kernel_builder.h"
 #include "compiler/lower/loop_order.h"
 #include "compiler/lower/lower_value.h"
+#include "compiler/lower/period_check.h"
 #include "proto/conversions.h"
 
 namespace stencild::compiler {
@@ -47,11 +48,23 @@ class Lowering {
  private:
   // A kernel while it is being written.
   struct PendingKernel {
-    explicit PendingKernel(Lowering& lowering) : values(lowering.context_, builder) {}
+    // `in_period` is as for ValueLowering.
+    PendingKernel(Lowering& lowering, DimensionSet in_period)
+        : values(lowering.context_, builder, in_period) {}
 
     KernelBuilder builder;
     ValueLowering values;
     Kernel kernel;
+  };
+
+  // A reduction over ranges, which is a node or an assignment.
+  struct Reduction {
+    Operator op;
+    NodeId term;
+    std::vector<ir::Range> ranges;
+    // The points whose values are combined.
+    RegionId terms;
+    BufferId result;
   };
 
   void FindReadersOfLoops() {
@@ -87,14 +100,11 @@ class Lowering {
     }
     for (const Task& task : tasks) {
       if (!task.temporaries.empty()) {
-        const auto [first, reason] = task.temporaries[0];
-        RETURN_IF_ERROR(reason == Buffer::SCAN_RESULT ? LowerScan(first)
-                        : reason == Buffer::WHILE_RESULT
-                            ? LowerWhile(first)
-                            : LowerTemporaries(task.temporaries, RegionOfAll(task.temporaries)));
+        RETURN_IF_ERROR(LowerTask(task.temporaries));
       } else if (const int i = task.assignments[0]; statement.assignments[i].reduction) {
-        RETURN_IF_ERROR(LowerReduction(statement.assignments[i], domains.assignments[i],
-                                       statement_->results(i)));
+        const ir::Assignment& assignment = statement.assignments[i];
+        RETURN_IF_ERROR(LowerReduction({*assignment.reduction, assignment.value, assignment.domain,
+                                        domains.assignments[i], statement_->results(i)}));
       } else {
         RETURN_IF_ERROR(LowerAssignments(statement, task.assignments, domains.assignments[i]));
       }
@@ -102,14 +112,27 @@ class Lowering {
     return absl::OkStatus();
   }
 
+  absl::Status LowerTask(const std::vector<Temporary>& members) {
+    const auto [id, reason] = members[0];
+    if (reason == Buffer::SCAN_RESULT) return LowerScan(id);
+    if (reason == Buffer::WHILE_RESULT) return LowerWhile(id);
+    if (reason != Buffer::REDUCED) return LowerTemporaries(members, RegionOfAll(members));
+    const ir::Node& node = program_.nodes[id];
+    const BufferId result = AddTemporary(members[0], node.dimensions, domains_.nodes[id].region);
+    context_.temporaries[id] = result;
+    return LowerReduction(
+        {node.op, node.operands[0], node.ranges(), domains_.terms.at(id), result});
+  }
+
   absl::Status LowerAssignments(const ir::Statement& statement, const std::vector<int>& members,
                                 RegionId region) {
-    PendingKernel pending(*this);
+    const DimensionSet dimensions = statement.assignments[members[0]].dimensions();
+    PendingKernel pending(*this, dimensions);
     for (const int i : members) {
       ASSIGN_OR_RETURN(const Value value, pending.values.Lower(statement.assignments[i].value));
       AddStore(pending, statement_->results(i), value);
     }
-    Emit(pending, statement.assignments[members[0]].dimensions(), region);
+    Emit(pending, dimensions, region);
     return absl::OkStatus();
   }
 
@@ -121,7 +144,7 @@ class Lowering {
 
   absl::Status LowerTemporaries(const std::vector<Temporary>& members, RegionId region) {
     const DimensionSet dimensions = program_.nodes[members[0].node].dimensions;
-    PendingKernel pending(*this);
+    PendingKernel pending(*this, periods_.Within(region));
     pending.values.set_dimensions(dimensions);
     for (const Temporary& member : members) {
       ASSIGN_OR_RETURN(const Value value, pending.values.Lower(member.node));
@@ -169,7 +192,7 @@ class Lowering {
   absl::Status LowerScan(NodeId id) {
     const ir::Node& scan = program_.nodes[id];
     const RegionId region = domains_.nodes[id].region;
-    PendingKernel pending(*this);
+    PendingKernel pending(*this, periods_.Within(region));
     pending.values.set_dimensions(scan.dimensions);
     Sweep& sweep = pending.kernel.sweep.emplace(Sweep{scan.dimension, scan.backward});
     for (int i = 0; i < scan.carries().size(); ++i) {
@@ -208,46 +231,53 @@ class Lowering {
         {builder.Coordinate(node.dimension), builder.Formula(level.first, ScalarType::kI64)});
   }
 
-  absl::Status LowerReduction(const ir::Assignment& assignment, RegionId domain, BufferId result) {
-    if (!machine_.reduces_across_threads) return LowerFolds(assignment, domain, result);
-    PendingKernel pending(*this);
-    ASSIGN_OR_RETURN(const Value term, pending.values.Lower(assignment.value));
-    pending.kernel.reduction = assignment.reduction;
-    AddStore(pending, result, term);
-    Emit(pending, assignment.dimensions(), result_.plan.buffers(result).region(), domain);
+  absl::Status LowerReduction(const Reduction& reduction) {
+    const Buffer& result = result_.plan.buffers(reduction.result);
+    DimensionSet reduced;
+    for (const ir::Range& range : reduction.ranges) reduced = reduced.With(range.dimension);
+    if (!machine_.reduces_across_threads || !result.dimensions().empty()) {
+      return LowerFolds(reduction, reduced, DimensionSet(result.dimensions()));
+    }
+    PendingKernel pending(*this, periods_.Within(reduction.terms));
+    ASSIGN_OR_RETURN(const Value term, pending.values.Lower(reduction.term));
+    pending.kernel.reduction = reduction.op;
+    AddStore(pending, reduction.result, term);
+    Emit(pending, reduced, result.region(), reduction.terms);
     return absl::OkStatus();
   }
 
   // Folds one dimension at a time, from the last. The order of the operations then depends on
   // neither the threads nor the layout.
-  absl::Status LowerFolds(const ir::Assignment& assignment, RegionId domain, BufferId result) {
-    const Operator op = *assignment.reduction;
-    const ScalarType type = program_.nodes[assignment.value].type;
-    const ScalarType wide = AccumulatorType(op, type);
+  absl::Status LowerFolds(const Reduction& reduction, DimensionSet reduced, DimensionSet kept) {
+    const auto& [op, first_term, ranges, domain, result] = reduction;
+    const ScalarType type = program_.nodes[first_term].type;
+    const ScalarType wide = machine_.always_has_f64 ? AccumulatorType(op, type) : type;
     BufferId partial = kNone;
-    for (DimensionSet left = assignment.dimensions(); !left.empty();) {
-      const DimensionId along = left.ids().back();
+    for (DimensionSet left = reduced | kept; left != kept;) {
+      const DimensionId along = (left - kept).ids().back();
       const bool is_contiguous = order_(left).back() == along &&
                                  program_.signature.dimensions[along].kind != DimensionKind::kLocal;
       left = left.Without(along);
 
-      PendingKernel pending(*this);
+      PendingKernel pending(*this, periods_.Within(domain));
       KernelBuilder& builder = pending.builder;
       ASSIGN_OR_RETURN(const Value term,
-                       partial == kNone ? pending.values.Lower(assignment.value)
+                       partial == kNone ? pending.values.Lower(first_term)
                                         : builder.Load(partial, wide, OwnPoint(pending, partial)));
-      ASSIGN_OR_RETURN(const Value is_empty, IsEmpty(pending, assignment.domain));
+      ASSIGN_OR_RETURN(const Value is_empty, IsEmpty(pending, ranges));
       const Value total =
           builder.Carry(0, builder.Select(is_empty, builder.Constant(ReductionStart(op, wide)),
                                           builder.Constant(ReductionIdentity(op, wide))));
       pending.kernel.sweep = {
           .dimension = along, .updates = {builder.Accumulate(op, total, term)}, .folds = true};
-      if (op != Operator::kAdd && is_contiguous) pending.kernel.sweep->extremum_in_lanes = op;
-      if (left.empty()) {
+      if (op != Operator::kAdd && is_contiguous && machine_.vector_bytes != 0) {
+        pending.kernel.sweep->extremum_in_lanes = op;
+      }
+      if (left == kept) {
         partial = result;
         AddStore(pending, result, builder.Cast(total, type));
       } else {
-        partial = AddTemporary({assignment.value, Buffer::PARTIAL}, left, domain);
+        partial = AddTemporary({first_term, Buffer::PARTIAL}, left, domain);
         result_.plan.mutable_buffers(partial)->set_type(ToProto(wide));
         AddStore(pending, partial, total);
       }
@@ -392,6 +422,7 @@ class Lowering {
   const LoopOrder order_;
   LoopProgram result_;
   LoweringContext context_;
+  PeriodCheck periods_{result_.plan};
   v1::Plan::Statement* statement_ = nullptr;
   // The results of each loop, the slices that read one level of each result, and the results that
   // are read otherwise.

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "base/values/arithmetic.h"
+#include "ir/periodic.h"
 
 namespace stencild::compiler {
 namespace {
@@ -68,24 +69,30 @@ ValueLowering::Evaluation ValueLowering::Start(NodeId node, Point point) const {
 }
 
 std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluation& evaluation) {
-  const auto& [id, point, inputs] = evaluation;
+  const auto& [id, unwrapped, inputs] = evaluation;
   const Node& node = program_.nodes[id];
   if (node.uniform || carries_.contains(id) || temporaries_.contains(id) || levels_.contains(id)) {
     return std::nullopt;
   }
+  const Point point = Wrapped(unwrapped, WrappedDimensions(program_.signature, node));
   const int next = static_cast<int>(inputs.size());
   const int count = node.kind == kReduce ? program_.signature.dimensions[node.dimension].size
                                          : static_cast<int>(node.operands.size());
   if (next == count) return std::nullopt;
 
   const auto operand_at = [&](const Point& moved) { return Start(node.operands[0], moved); };
+  // A temporary that is read at a computed index covers one period.
+  const auto anywhere_along = [&](DimensionId dimension, Value coordinate) {
+    return operand_at(Wrapped(point.With(dimension, coordinate), ir::DimensionSet({dimension})));
+  };
   switch (node.kind) {
     case kShift: {
       // The distance, if there is one, comes first.
       if (next + 1 < count) return Start(node.operands[1], point);
-      Value moved = builder_.Offset(point.coordinates[node.dimension], *node.index);
-      if (next == 1) moved = builder_.Displace(moved, builder_.Cast(inputs[0], ScalarType::kI64));
-      return operand_at(point.With(node.source_dimension, moved));
+      const Value moved = builder_.Offset(point.coordinates[node.dimension], *node.index);
+      if (next == 0) return operand_at(point.With(node.source_dimension, moved));
+      return anywhere_along(node.source_dimension,
+                            builder_.Displace(moved, builder_.Cast(inputs[0], ScalarType::kI64)));
     }
     case kGather:
       return operand_at(
@@ -93,6 +100,9 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
     case kSlice:
       // The index, if it is an operand, comes first.
       if (next + 1 < count) return Start(node.operands[1], point);
+      if (!domains_.slices.contains(id)) {
+        return anywhere_along(node.dimension, SlicedCoordinate(node, evaluation));
+      }
       return operand_at(point.With(node.dimension, SlicedCoordinate(node, evaluation)));
     case kReduce:
       return operand_at(AtSlot(node, point, next));
@@ -110,6 +120,7 @@ std::optional<ValueLowering::Evaluation> ValueLowering::NextInput(const Evaluati
     case kScanResult:
     case kRangedScan:
     case kWhile:
+    case kRangedReduce:
       break;
   }
   return Start(node.operands[next], point);
@@ -127,11 +138,12 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
     return LoadResult(node.operands[0], found->second,
                       point.With(node.dimension, SlicedCoordinate(node, evaluation)));
   }
+  const Point wrapped = Wrapped(point, WrappedDimensions(program_.signature, node));
   switch (node.kind) {
     case kParameter:
-      return Load(node.parameter, point);
+      return Load(node.parameter, wrapped);
     case kIndex:
-      return builder_.Cast(point.coordinates[node.dimension], node.type);
+      return builder_.Cast(wrapped.coordinates[node.dimension], node.type);
     case kApply:
       return Apply(evaluation);
     case kHasNeighbour:
@@ -142,7 +154,7 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
       return builder_.Select(present, inputs[0], builder_.Constant(Scalar::FromBits(node.type, 0)));
     }
     case kConcat:
-      return builder_.Select(IsInside(point.coordinates[node.dimension], inputs[2], inputs[3]),
+      return builder_.Select(IsInside(wrapped.coordinates[node.dimension], inputs[2], inputs[3]),
                              inputs[0], inputs[1]);
     case kReduce:
       return Reduce(evaluation);
@@ -161,7 +173,8 @@ Value ValueLowering::Complete(const Evaluation& evaluation) {
     case kStop:
     case kScan:
     case kRangedScan:
-      // The first three are uniform, and the results of a scan are always stored.
+    case kRangedReduce:
+      // The first three are uniform, and the results of the others are always stored.
       break;
   }
   std::abort();
@@ -171,7 +184,8 @@ Value ValueLowering::Apply(const Evaluation& evaluation) {
   const auto& [id, point, inputs] = evaluation;
   const Node& node = program_.nodes[id];
   if (node.op == Operator::kCast) return builder_.Cast(inputs[0], node.type);
-  for (int side = 0; side < node.operands.size(); ++side) {
+  const bool is_sum = node.op == Operator::kAdd || node.op == Operator::kSubtract;
+  for (int side = 0; is_sum && side < 2; ++side) {
     if (!products_[node.operands[side]]) continue;
     auto [a, b] = Factors(node.operands[side], point);
     Value addend = inputs[1 - side];
@@ -209,6 +223,17 @@ std::pair<Value, Value> ValueLowering::Factors(NodeId product, const Point& poin
     return known_.at({finished.node, finished.point});
   };
   return {factor(0), factor(1)};
+}
+
+ValueLowering::Point ValueLowering::Wrapped(Point point, ir::DimensionSet dimensions) {
+  for (const auto& [dimension, period] : domains_.periods) {
+    if (!dimensions.Has(dimension)) continue;
+    Value& at = point.coordinates[dimension];
+    if (in_period_.Has(dimension) && at == builder_.Coordinate(dimension)) continue;
+    const Value start = builder_.Formula(period.start, ScalarType::kI64);
+    at = builder_.Wrap(at, start, builder_.Formula(period.length, ScalarType::kI64));
+  }
+  return point;
 }
 
 Value ValueLowering::Load(BufferId buffer, const Point& point) {
@@ -274,7 +299,7 @@ Value ValueLowering::SlicedCoordinate(const Node& slice, const Evaluation& evalu
 
 Value ValueLowering::LoadResult(NodeId result, BufferId buffer, const Point& point) {
   const Node& loop = program_.nodes[program_.nodes[result].operands[0]];
-  const Value loaded = Load(buffer, point);
+  const Value loaded = Load(buffer, Wrapped(point, loop.dimensions));
   if (loop.kind != kRangedScan) return loaded;
   const Value start = Uniform(loop.controls()[0]);
   const Value stop = Uniform(loop.controls()[1]);

@@ -38,7 +38,8 @@ struct LoweringContext {
 
 class ValueLowering {
  public:
-  ValueLowering(const LoweringContext& context, KernelBuilder& builder)
+  // Along the dimensions `in_period`, the kernel's own point needs no wrapping.
+  ValueLowering(const LoweringContext& context, KernelBuilder& builder, ir::DimensionSet in_period)
       : program_(context.program),
         domains_(context.domains),
         products_(context.products),
@@ -46,7 +47,8 @@ class ValueLowering {
         levels_(context.levels),
         plan_(context.plan),
         machine_(context.machine),
-        builder_(builder) {}
+        builder_(builder),
+        in_period_(in_period) {}
 
   // Returns the value of `node` at the kernel's own point. Fails if the kernel grows too large.
   absl::StatusOr<Value> Lower(ir::NodeId node);
@@ -90,6 +92,8 @@ class ValueLowering {
   Value Reduce(const Evaluation& evaluation);
   // Returns the two factors of a fused product. Requires: it has been evaluated at `point`.
   std::pair<Value, Value> Factors(ir::NodeId product, const Point& point) const;
+  // Wraps the point along those of `dimensions` that are periodic.
+  Point Wrapped(Point point, ir::DimensionSet dimensions);
   Value Load(BufferId buffer, const Point& point);
   Point WithinStoredRanges(ir::NodeId node, Point point);
   Value Entry(const ir::Node& node, const Point& point);
@@ -110,6 +114,7 @@ class ValueLowering {
   v1::Plan& plan_;
   const Machine& machine_;
   KernelBuilder& builder_;
+  const ir::DimensionSet in_period_;
   ir::DimensionSet dimensions_;
   absl::flat_hash_map<ir::NodeId, Value> carries_;
   absl::flat_hash_map<std::pair<ir::NodeId, Point>, Value> known_;

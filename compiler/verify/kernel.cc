@@ -68,6 +68,10 @@ absl::Status VerifyInstruction(const Kernel& kernel, const v1::Plan& plan, Value
       REQUIRE(IsFloat(x.type) && types.size() == 3 && keeps_type,
               "it needs three floats of its type");
       break;
+    case InstructionKind::kWrap:
+      REQUIRE(x.type == ScalarType::kI64 && types.size() == 3 && keeps_type,
+              "it needs a coordinate and a period, of the type i64");
+      break;
     case InstructionKind::kLoad:
       return VerifyAccess(kernel, plan, x.id, x.type, x.operands);
     case InstructionKind::kCarry:

@@ -88,7 +88,8 @@ class ProgramVerifier {
     REQUIRE(AllBelow(region.operands(), id), "its operands must come before it");
     REQUIRE(kind == Region::UNION || region.operands_size() == (kind == Region::EVERYWHERE ? 0 : 1),
             "it has the wrong number of operands");
-    if (kind == Region::INSIDE || kind == Region::OUTSIDE || kind == Region::SET) {
+    if (kind == Region::INSIDE || kind == Region::OUTSIDE || kind == Region::SET ||
+        kind == Region::WRAP) {
       REQUIRE(HasFormula(region.start()) && HasFormula(region.stop()) &&
                   signature_.HasDimension(region.dimension()),
               "its dimension and its bounds must exist");

@@ -107,7 +107,7 @@ class CpuExecutable final : public Executable {
 
  private:
   absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
-                       absl::Span<int32_t> faults) override {
+                       absl::Span<int64_t> faults) override {
     ASSIGN_OR_RETURN(CpuCall call, faults.empty()
                                        ? MakeCall(arguments)
                                        : MakeCall(ForChecking(arguments, faults.data())));

@@ -30,7 +30,7 @@ class CudaExecutable final : public GpuExecutable {
 
  private:
   absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
-                       absl::Span<int32_t> faults) override {
+                       absl::Span<int64_t> faults) override {
     // Memory that is freed on one device may come back at the same address on another, so the
     // answer cannot be cached.
     ASSIGN_OR_RETURN(const Device* device, DeviceOf(signature(), arguments));

@@ -20,13 +20,13 @@ bool HasManyTiles(const Launch::Kernel& kernel) {
 }  // namespace
 
 absl::Status GpuExecutable::ExecuteOn(const GpuDevice& device, absl::Span<const Argument> arguments,
-                                      Stream stream, absl::Span<int32_t> faults) {
+                                      Stream stream, absl::Span<int64_t> faults) {
   if (faults.empty()) return Enqueue(device, arguments, stream);
-  const auto bytes = static_cast<int64_t>(faults.size() * sizeof(int32_t));
+  const auto bytes = static_cast<int64_t>(faults.size() * sizeof(int64_t));
   ASSIGN_OR_RETURN(const DeviceMemory fields, device.Allocate(bytes));
   RETURN_IF_ERROR(device.Zero(fields.get(), bytes, stream));
   absl::Status status =
-      Enqueue(device, ForChecking(arguments, reinterpret_cast<int32_t*>(fields.get())), stream);
+      Enqueue(device, ForChecking(arguments, reinterpret_cast<int64_t*>(fields.get())), stream);
   status.Update(device.Download(faults.data(), fields.get(), bytes, stream));
   return status;
 }

@@ -23,7 +23,7 @@ class GpuExecutable : public Executable {
   // Implements Execute() for arrays that `device` can access. The first call on a device loads the
   // code there.
   absl::Status ExecuteOn(const GpuDevice& device, absl::Span<const Argument> arguments,
-                         Stream stream, absl::Span<int32_t> faults);
+                         Stream stream, absl::Span<int64_t> faults);
 
   // Implements PrepareKernels() in the same way.
   absl::StatusOr<std::unique_ptr<PreparedCall>> PrepareOn(const GpuDevice& device,

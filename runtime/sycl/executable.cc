@@ -21,7 +21,7 @@ class SyclExecutable final : public GpuExecutable {
 
  private:
   absl::Status Execute(absl::Span<const Argument> arguments, Stream stream,
-                       absl::Span<int32_t> faults) override {
+                       absl::Span<int64_t> faults) override {
     if (getpid() != process_) {
       return absl::FailedPreconditionError(
           "SYCL does not work in the forked child of a process that has loaded it; start the child "
@@ -38,7 +38,7 @@ class SyclExecutable final : public GpuExecutable {
   }
 
   absl::Status Place(const Device& device, absl::Span<const Argument> arguments,
-                     absl::Span<int32_t> faults) {
+                     absl::Span<int64_t> faults) {
     const auto run = [&](absl::Span<const Argument> placed) {
       return ExecuteOn(device, placed, {}, faults);
     };

@@ -114,6 +114,7 @@ Difference OfOptions(const v1::Variant& cached, const v1::Variant& wanted) {
     return std::to_array<std::pair<const char*, std::string>>({
         {"fused multiply-add is ", flag(!variant.disable_fused_multiply_add())},
         {"checking is ", flag(variant.check_reads())},
+        {"checking for NaNs is ", flag(variant.check_finite())},
         {"the tuning is ", chosen(variant.tuning())},
         {"the work group is ", chosen(absl::StrJoin(variant.work_group(), "x"))},
         {"the SIMD width is ", chosen(absl::StrCat(variant.simd_width()))},

@@ -11,7 +11,9 @@ stencild_test(backends_test
   SOURCES cache_key_test.cc column_groups_test.cc cpu_test.cc cuda_test.cc examples_test.cc
           gpu_schedule_test.cc gpu_test.cc loops_test.cc merged_kernels_test.cc mesh_test.cc
           offset_chains_test.cc offset_fields_test.cc rounding_test.cc semantics_test.cc
-          special_values_test.cc sycl_source_test.cc
+          special_values_test.cc
+          local_fields_test.cc not_finite_test.cc periodic_test.cc ranged_reductions_test.cc
+          sycl_source_test.cc
   LINK stencild::compiler stencild::cuda stencild::in_process stencild::random_programs
        stencild::sycl stencild::triangle_mesh)
 if(STENCILD_CPU)

@@ -151,6 +151,22 @@ TYPED_TEST(MathFunctions, APowerStaysWithinItsBoundAndARemainderIsExact) {
   std::cout << "power: " << worst[0] << ", and with large exponents " << worst[1] << "\n";
 }
 
+TYPED_TEST(MathFunctions, TheAngleOfAPointStaysWithinItsBound) {
+  std::vector<TypeParam> y = Arguments<TypeParam>();
+  std::vector<TypeParam> x = y;
+  std::ranges::shuffle(x, std::mt19937(::testing::UnitTest::GetInstance()->random_seed()));
+  for (const TypeParam a : SpecialNumbers<TypeParam>()) {
+    for (const TypeParam b : SpecialNumbers<TypeParam>()) y.push_back(a), x.push_back(b);
+  }
+  const auto angles = Apply("atan2(x, y)", y, x);
+  double worst = 0;
+  for (size_t i = 0; i < y.size(); ++i) {
+    worst = std::max(worst, ErrorInUlps(angles[i], atan2l(y[i], x[i])));
+    ASSERT_LE(worst, 3) << std::hexfloat << y[i] << ", " << x[i] << " gives " << angles[i];
+  }
+  std::cout << "atan2: " << worst << "\n";
+}
+
 TYPED_TEST(MathFunctions, AreExactWhereUsersRelyOnIt) {
   using Values = std::vector<TypeParam>;
   const auto of = [](const char* expression, const Values& x) { return Apply(expression, x, x); };

@@ -34,7 +34,7 @@ CompiledProgram Loops(const std::string& parameters, const std::string& body, Op
 class Growth : public testing::TestWithParam<std::string> {
  protected:
   static Options Chosen() {
-    return {.check_reads = GetParam() == "checking",
+    return {.checks = {.reads = GetParam() == "checking"},
             .machine = GetParam() == "gpu" ? kGpuMachine : kCpuMachine};
   }
 

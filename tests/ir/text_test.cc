@@ -92,7 +92,6 @@ TEST(Parser, NamesTheCauseOfEachMistake) {
       {"y = v;", "the value varies along Vertex"},
       {"v = x[V2E(3)];", "no slot 3"},
       {"v = x[E2V];", "there is no table 'E2V'"},
-      {"v = sum_over(v, K);", "not local"},
       {"y = V2E;", "'V2E' is a table"},
       {"n = 1;", "only a field can be assigned"},
       {"y[K = 0:0.5] = x;", "a bound must be an integer"},
@@ -123,8 +122,8 @@ TEST(Parser, NamesTheCauseOfEachMistake) {
        "};",
        "only its own carries"},
       {"let c = scan forward K (c = 0.0) { yield c + x; }; y = (2 * c)[K + n];",
-       "a scan is read through a dynamic offset"},
-      {"y = sum_over[x](x);", "a field without any"},
+       "a scan or a reduction is read through a dynamic offset"},
+      {"y = sum_over[K = 0:](x);", "needs both bounds"},
       {"y = x", "expected ';'"},
       {"y = " + std::string(10'000, '(') + "x", "nests too deeply"},
   };

@@ -58,6 +58,7 @@ extern "C" {
 UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(sqrt) UNARY(cbrt) UNARY(exp) UNARY(log)
 UNARY(tgamma) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh)
 UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh) BINARY(fmod) BINARY(pow)
+BINARY(atan2)
 UNARY(rint) UNARY(log10) UNARY(erf) UNARY(erfc)
 double fma(double, double, double);
 float fmaf(float, float, float);

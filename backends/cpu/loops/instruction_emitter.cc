@@ -6,6 +6,7 @@
 
 #include "backends/cpu/math/operators.h"
 #include "backends/cpu/memory/prefetch.h"
+#include "backends/cpu/memory/wrap.h"
 #include "base/values/access_error.h"
 #include "base/values/arithmetic.h"
 #include "compiler/loops/while_loops.h"
@@ -285,6 +286,10 @@ LLVMValueRef InstructionEmitter::EmitInstruction(Value value) {
           instruction.type);
     case InstructionKind::kCoordinate:
       return emitted_.values[value];
+    case InstructionKind::kWrap: {
+      const std::vector<LLVMValueRef> operands = Operands(instruction.operands);
+      return EmitWrap(module_, operands[0], operands[1], operands[2]);
+    }
     case InstructionKind::kLoad:
       return memory_.Load(instruction, emitted_);
     case InstructionKind::kCarry:

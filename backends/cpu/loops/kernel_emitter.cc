@@ -43,7 +43,8 @@ class KernelEmitter : ControlFlow {
         point_(kernel, plan, module, memory_, arguments_.formulas) {}
 
   void Emit() {
-    if (kernel_.loops.size() > 1 && !kernel_.sweep) {
+    // A load that wraps must not reach into the next column.
+    if (HasColumns() && !memory_.has_wrapping_runs()) {
       FlattenIfDense(module_, kernel_, memory_, lane_count_, ranges_[ranges_.size() - 2],
                      ranges_.back());
       streamed_columns_.emplace(module_, kernel_, plan_, memory_, ranges_.back(),
@@ -61,13 +62,15 @@ class KernelEmitter : ControlFlow {
   }
 
  private:
+  bool HasColumns() const { return kernel_.loops.size() > 1 && !kernel_.sweep; }
+
   // Emits all that lies inside `depth` parallel loops. `coordinate` is the index of the innermost
   // of them.
   void EmitInside(int depth, LLVMValueRef coordinate) {
     const int loops_left = static_cast<int>(kernel_.loops.size()) - depth;
     // The interior tests do not cover the loads of an outer loop, so those are clamped.
     if (loops_left > 0) point_.set_lanes({});
-    if (loops_left == 1 && inner_columns_) point_.LookAhead(depth, coordinate);
+    if (loops_left == 1 && HasColumns()) point_.LookAhead(depth, coordinate);
     point_.EmitAt(depth, coordinate);
     if (loops_left > 1) {
       Repeat(NewVariable(ranges_[depth].start), 1, ranges_[depth].stop,

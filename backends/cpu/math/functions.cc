@@ -34,6 +34,7 @@ std::optional<Approximation> Approximate(Operator op, Real x, Real y) {
     case kAsin:  return Asin(x);
     case kAcos:  return Acos(x);
     case kAtan:  return Atan(x);
+    case kAtan2: return Atan2(x, y);
     case kSinh:  return Sinh(x);
     case kCosh:  return Cosh(x);
     case kTanh:  return Tanh(x);

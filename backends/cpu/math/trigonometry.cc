@@ -160,4 +160,11 @@ Approximation Atan(Real x) {
   return {TimesSign(AfterRightAngles(choose(0, x.Constant(0.5), 1), angle), x)};
 }
 
+// Zeros, infinities and NaNs in `x` are left to the library.
+Approximation Atan2(Real y, Real x) {
+  const Real angle = Atan(Abs(y / x)).value;
+  return {TimesSign(Select(x < 0, AfterRightAngles(2, -angle), angle), y),
+          !IsPositiveNormal(Abs(x))};
+}
+
 }  // namespace stencild::backends::cpu

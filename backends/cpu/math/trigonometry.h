@@ -16,6 +16,7 @@ Approximation Tan(Real x);
 Approximation Asin(Real x);
 Approximation Acos(Real x);
 Approximation Atan(Real x);
+Approximation Atan2(Real y, Real x);
 
 }  // namespace stencild::backends::cpu
 

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/llvm/control_flow.h"
 #include "backends/cpu/memory/window.h"
+#include "backends/cpu/memory/wrap.h"
 #include "base/abi/cpu.h"
 #include "compiler/loops/while_loops.h"
 
@@ -69,6 +70,10 @@ Memory::Memory(Module& module, const compiler::Kernel& kernel, const v1::Plan& p
       Resize(id, axis, load(offsetof(Extent, size)));
     }
   }
+  has_wrapping_runs_ = std::ranges::any_of(kernel.instructions, [&](const Instruction& load) {
+    return load.kind == InstructionKind::kLoad &&
+           RunOf(load.id, load.operands).value_or(Run()).wraps;
+  });
 }
 
 void Memory::Resize(BufferId id, int axis, LLVMValueRef size) {
@@ -116,9 +121,11 @@ std::optional<int> Memory::AxisOfLanes(BufferId id, absl::Span<const Value> coor
 std::optional<Memory::Run> Memory::RunOf(BufferId id, absl::Span<const Value> coordinates) const {
   const std::optional<int> axis = AxisOfLanes(id, coordinates);
   if (!axis) return std::nullopt;
-  const std::optional<int64_t> offset =
-      compiler::OffsetAlong(kernel_, coordinates[*axis], kernel_.loops.back());
-  return offset ? std::optional(Run{*axis, *offset}) : std::nullopt;
+  // An argument holds exactly one period, but a temporary may hold any range.
+  const Value given = coordinates[*axis];
+  const Value at = buffer(id).is_temporary ? given : Unwrapped(kernel_, given);
+  const std::optional<int64_t> offset = compiler::OffsetAlong(kernel_, at, kernel_.loops.back());
+  return offset ? std::optional(Run{*axis, *offset, at != given}) : std::nullopt;
 }
 
 std::optional<compiler::Displaced> Memory::DisplacedOf(BufferId id,
@@ -267,6 +274,33 @@ LLVMValueRef Memory::ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Ax
                                       module_.Splat(axis.size, lanes.count), "");
   return module_.CallIntrinsic("llvm.masked.load", {type, LLVMTypeOf(address)},
                                {address, inside, LLVMConstNull(type)});
+}
+
+// Each trip of the loop loads the lanes that lie in one period.
+LLVMValueRef Memory::ReadWrapping(const Instruction& load, const Emitted& emitted, Run run) {
+  const Buffer& buffer = buffers_.at(load.id);
+  const Axis& axis = buffer.axes[run.axis];
+  const int lanes = emitted.lanes.count;
+  ControlFlow flow(module_);
+  LLVMTypeRef type = module_.MemoryType(buffer.type, lanes);
+  LLVMValueRef length = flow.Plus(axis.last, 1);
+  LLVMValueRef unwrapped = flow.Plus(emitted.lanes.first, run.offset);
+  LLVMValueRef start = Advance(buffer, Address(load.id, load.operands, emitted),
+                               flow.Subtract(axis.start, unwrapped));
+  LLVMValueRef first =
+      flow.NewVariable(flow.Subtract(EmitWrap(module_, unwrapped, axis.start, length), axis.start));
+  LLVMValueRef result = flow.NewVariable(LLVMConstNull(type));
+  flow.Loop([&](absl::FunctionRef<void(LLVMValueRef)> leave_if) {
+    LLVMValueRef inside =
+        LLVMBuildICmp(module_.builder(), LLVMIntULT, module_.Ramp(flow.Get(first), lanes),
+                      module_.Splat(axis.size, lanes), "");
+    flow.Set(result, module_.CallIntrinsic(
+                         "llvm.masked.load", {type, LLVMTypeOf(start)},
+                         {Advance(buffer, start, flow.Get(first)), inside, flow.Get(result)}));
+    leave_if(flow.Less(flow.Plus(flow.Get(first), lanes - 1), length));
+    flow.Set(first, flow.Subtract(flow.Get(first), length));
+  });
+  return flow.Get(result);
 }
 
 LLVMValueRef Memory::Read(const Buffer& buffer, LLVMValueRef address, int lanes) {
@@ -434,7 +468,8 @@ LLVMValueRef Memory::Load(const Instruction& load, const Emitted& emitted) {
   if (scattered) {
     value = ReadScattered(load, emitted);
   } else if (run && lanes.loads == Lanes::Loads::kMasked) {
-    value = ReadMasked(type, address, buffer.axes[run->axis], run->offset, lanes);
+    value = run->wraps ? ReadWrapping(load, emitted, *run)
+                       : ReadMasked(type, address, buffer.axes[run->axis], run->offset, lanes);
   } else if (run && lanes.loads == Lanes::Loads::kUnclamped &&
              !AxisAcrossColumns(load.id, load.operands, emitted)) {
     // A field that is the same for every column has no next column for the load to reach into.

@@ -1,10 +1,11 @@
 // Emits a kernel's loads and stores. With a vector loop over k, and buffers contiguous along k:
 //
-//   Access          Called      Becomes
-//   w[i]                        one scalar load
-//   a[i, k + 1]     a run       one vector load
-//   a[i, k + d]     displaced   a load for each lane, or a window (window.h), if d varies
-//   a[t[k], k]      scattered   a load for each lane
+//   Access              Called      Becomes
+//   w[i]                            one scalar load
+//   a[i, k + 1]         a run       one vector load
+//   a[i, wrap(k + 1)]   a run       one vector load, or two where it crosses the end of the period
+//   a[i, k + d]         displaced   a load for each lane, or a window (window.h), if d varies
+//   a[t[k], k]          scattered   a load for each lane
 //
 // A buffer that is not contiguous along the vector loop is also accessed lane by lane, unless
 // transposed_blocks.h redirects the access. Each
@@ -83,6 +84,8 @@ class Memory {
   struct Run {
     int axis;
     int64_t offset;
+    // Whether it continues at the start of the axis once it has passed the end.
+    bool wraps = false;
   };
 
   // Emits the loads of each buffer's pointer and extents. `buffers` and `geometry` are the
@@ -95,6 +98,8 @@ class Memory {
   void Resize(compiler::BufferId id, int axis, LLVMValueRef size);
   std::optional<Run> RunOf(compiler::BufferId id,
                            absl::Span<const compiler::Value> coordinates) const;
+  // Whether some load is a run that wraps.
+  bool has_wrapping_runs() const { return has_wrapping_runs_; }
   // Whether this is the level of a sweep that SinkLevels() has made. WholeVectors() tests those.
   bool IsOwnLevel(compiler::Value coordinate) const;
   // Returns the buffer's contiguous axis if the lanes differ along no other axis. That holds for a
@@ -163,6 +168,7 @@ class Memory {
   LLVMValueRef ReadScattered(const compiler::Instruction& load, const Emitted& emitted);
   LLVMValueRef ReadMasked(LLVMTypeRef type, LLVMValueRef address, const Axis& axis, int64_t offset,
                           const Lanes& lanes);
+  LLVMValueRef ReadWrapping(const compiler::Instruction& load, const Emitted& emitted, Run run);
   void Stream(const compiler::Store& store, LLVMValueRef value, const Emitted& emitted);
   LLVMValueRef Advance(const Buffer& buffer, LLVMValueRef address, LLVMValueRef elements);
   LLVMValueRef Along(const Buffer& buffer, int axis, LLVMValueRef address, LLVMValueRef coordinate,
@@ -177,6 +183,7 @@ class Memory {
   // For each instruction, whether it changes along the vector loop.
   std::vector<bool> varies_;
   std::vector<bool> is_conditional_;
+  bool has_wrapping_runs_ = false;
 };
 
 }  // namespace stencild::backends::cpu

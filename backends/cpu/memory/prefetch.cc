@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/llvm/control_flow.h"
+#include "backends/cpu/memory/wrap.h"
 #include "base/abi/cpu.h"
 
 namespace stencild::backends::cpu {
@@ -21,10 +22,11 @@ constexpr int kLevelsAhead = 3;
 void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates) {
   const v1::Plan::Buffer& buffer = plan_.buffers(id);
   const int depth = kernel_.depth();
-  // Without a sweep, the masked loop takes only a few columns, and is not worth the compile time.
-  if (module_.tuning().prefetch < 0 ||
-      (!kernel_.sweep && now_.lanes.loads == Lanes::Loads::kMasked))
-    return;
+  // Where there are inner columns, the masked loop takes only a few, and is not worth the compile
+  // time.
+  const bool is_rare =
+      !kernel_.sweep && now_.lanes.loads == Lanes::Loads::kMasked && !memory_.has_wrapping_runs();
+  if (module_.tuning().prefetch < 0 || is_rare) return;
   if (depth < 2 || kernel_.reduction || (kernel_.sweep && kernel_.sweep->folds)) return;
   if (buffer.in_tile() || !buffer.has_contiguous() || coordinates.size() < 2) return;
   const DimensionId innermost = kernel_.sweep ? kernel_.sweep->dimension : kernel_.loops.back();
@@ -43,7 +45,7 @@ void Prefetcher::Add(compiler::BufferId id, absl::Span<const Value> coordinates)
       if ((buffer.dimensions(axis) == buffer.contiguous()) == kernel_.sweep.has_value()) return;
       stream[axis] = own(innermost);
       ++along_innermost;
-    } else if (OffsetAlong(kernel_, stream[axis], enclosing)) {
+    } else if (OffsetAlong(kernel_, Unwrapped(kernel_, stream[axis]), enclosing)) {
       stream[axis] = own(enclosing);
     }
   }

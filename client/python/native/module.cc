@@ -17,7 +17,7 @@
 #include "client/python/native/jobs.h"
 #include "client/python/native/profile.h"
 #include "client/python/native/recording.h"
-#include "ir/lexer.h"
+#include "ir/text/lexer.h"
 #include "ir/proto.h"
 #include "stencild/ir/parser.h"
 #include "stencild/ir/printer.h"

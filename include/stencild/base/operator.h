@@ -26,10 +26,10 @@ enum class Operator {
   kCbrt, kExp, kLog, kGamma, kSin, kCos, kTan, kAsin, kAcos, kAtan,
   kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
   kRound,
-  kLog10, kErf, kErfc,
+  kLog10, kErf, kErfc, kAtan2,
 };
 // clang-format on
-inline constexpr Operator kLastOperator = Operator::kErfc;
+inline constexpr Operator kLastOperator = Operator::kAtan2;
 
 // Returns the name of `op` as a function in the text form, such as "add", "where" or "exp".
 absl::string_view Name(Operator op);

@@ -38,6 +38,9 @@ struct Dimension {
   // The number of slots of a local dimension. Zero means unknown, and then no table or reduction
   // can use the dimension.
   int size = 0;
+  // Whether every value repeats along this dimension, which must be horizontal. The period is the
+  // range that the fields hold along it.
+  bool periodic = false;
 
   bool operator==(const Dimension&) const = default;
 };

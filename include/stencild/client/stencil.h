@@ -48,6 +48,9 @@ struct CompileOptions {
   // If above zero, a call that has no such record first tunes for about this many seconds, on
   // copies of its outputs. It records the winner, and reports its progress to `log`.
   double tune_seconds = 0;
+  // Reports the first operation that made a NaN or an infinity from finite operands, if a result
+  // depends on it.
+  bool check_finite = false;
 };
 
 // Asks the daemon to compile `program`. Nothing is loaded, so the target may be another machine's.

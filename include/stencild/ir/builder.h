@@ -61,10 +61,13 @@ class Builder {
   const Node& node(NodeId id) const { return program_.nodes[id]; }
 
  private:
+  friend class StatementWriter;
+
+  // Fills in the ranges that the domain lacks, and checks the assignment.
+  absl::Status Complete(Assignment& assignment);
   absl::StatusOr<NodeId> Fold(const Node& node);
   absl::StatusOr<NodeId> Intern(Node node);
   absl::Status ClaimCarries(Node& loop);
-  absl::Status CompleteDomain(Assignment& assignment);
   absl::Status Append(Statement statement);
 
   Program program_;

@@ -23,6 +23,14 @@ class DimensionSet {
     for (const DimensionId id : ids) *this = With(id);
   }
 
+  // Bit n is set if the set has the dimension n.
+  static DimensionSet FromBits(uint64_t bits) {
+    DimensionSet set;
+    set.bits_ = bits;
+    return set;
+  }
+  uint64_t bits() const { return bits_; }
+
   bool empty() const { return bits_ == 0; }
   int size() const { return std::popcount(bits_); }
   bool Has(DimensionId id) const { return (bits_ & Bit(id)) != 0; }
@@ -46,11 +54,6 @@ class DimensionSet {
  private:
   static_assert(kMaxDimensions <= 64);
   static uint64_t Bit(DimensionId id) { return uint64_t{1} << id; }
-  static DimensionSet FromBits(uint64_t bits) {
-    DimensionSet set;
-    set.bits_ = bits;
-    return set;
-  }
 
   uint64_t bits_ = 0;
 };

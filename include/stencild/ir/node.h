@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "../base/operator.h"
 #include "../base/scalar.h"
@@ -29,8 +30,16 @@ enum class NodeKind {
   kConcat,
   kReduce,
   kCarry, kScan, kScanResult, kRangedScan, kWhile,
+  kRangedReduce,
 };
 // clang-format on
+
+// The indices [start, stop), whose bounds are uniform integers.
+struct Range {
+  DimensionId dimension = kNone;
+  NodeId start = kNone;
+  NodeId stop = kNone;
+};
 
 struct Node {
   NodeKind kind = NodeKind::kConstant;
@@ -50,7 +59,7 @@ struct Node {
   // The builder infers the remaining members.
   DimensionSet dimensions;
   // The dimensions along which the region that consumers demand of this value determines the range
-  // of some scan.
+  // of some loop or of some reduction over ranges.
   DimensionSet scanned;
   // Whether the value depends only on scalar arguments and the bounds of buffers. If so, it is
   // known before any field is read.
@@ -75,6 +84,9 @@ struct Node {
   absl::Span<const NodeId> controls() const {
     return absl::MakeConstSpan(operands).subspan(2 * carries().size());
   }
+
+  // For a kRangedReduce, returns its ranges, ordered by dimension id.
+  std::vector<Range> ranges() const;
 
   bool operator==(const Node&) const = default;
 
@@ -116,6 +128,10 @@ Node Concat(DimensionId dimension, NodeId start, NodeId stop, NodeId inside, Nod
 // Reduces x over the dimension `local`. `op` is kAdd, kMinimum or kMaximum. Neighbours that are
 // missing in `table` are skipped. `table` may be kNone.
 Node Reduce(Operator op, NodeId x, DimensionId local, ParameterId table);
+
+// Reduces x over `ranges`, whose dimensions the result lacks. `op` is kAdd, kMinimum or kMaximum.
+// Requires: the dimensions exist.
+Node RangedReduce(Operator op, NodeId x, std::vector<Range> ranges);
 
 // To build a scan, add its carries, compute their updates pointwise, and add the Scan() node. Read
 // its results with ScanResult().

@@ -25,13 +25,6 @@ struct Location {
   int column = 0;
 };
 
-// The indices [start, stop), whose bounds are uniform integers.
-struct Range {
-  DimensionId dimension = kNone;
-  NodeId start = kNone;
-  NodeId stop = kNone;
-};
-
 struct Assignment {
   ParameterId target = kNone;
   NodeId value = kNone;

@@ -22,6 +22,8 @@ namespace {
 // documents up to 9 for its scalar ones.
 constexpr int kLibraryUlps = 13;
 
+bool HasHalo(const Dimension& dimension) { return dimension.size == 0 && !dimension.periodic; }
+
 }  // namespace
 
 bool Agree(Scalar a, Scalar b, int ulps) {
@@ -67,7 +69,10 @@ RandomArguments::RandomArguments(const ir::Program& program, Dice dice, int poin
 
 void RandomArguments::GrowDomain(const ir::Program& program, int points) {
   std::set<ir::DimensionSet> shapes;
-  for (const ir::Node& node : program.nodes) shapes.insert(node.dimensions);
+  for (const ir::Node& node : program.nodes) {
+    const uint64_t reduced = node.kind == ir::NodeKind::kRangedReduce ? node.bits : 0;
+    shapes.insert(node.dimensions | ir::DimensionSet::FromBits(reduced));
+  }
   for (const ir::Statement& statement : program.statements) {
     for (const ir::Assignment& assignment : statement.assignments)
       shapes.insert(assignment.dimensions());
@@ -109,8 +114,8 @@ std::optional<Array> RandomArguments::Alias(ParameterId id) {
     }
     Array alias = std::get<Array>(arguments_[other]);
     for (int i = 0; i < alias.axes.size(); ++i) {
-      const bool is_local = signature_.dimensions[parameter.dimensions[i]].size != 0;
-      if (!is_local && dice_.Percent(25)) alias.axes[i].start += dice_.Pick({-1, 1});
+      const bool can_move = HasHalo(signature_.dimensions[parameter.dimensions[i]]);
+      if (can_move && dice_.Percent(25)) alias.axes[i].start += dice_.Pick({-1, 1});
     }
     return alias;
   }
@@ -121,7 +126,7 @@ Array RandomArguments::Allocate(const Parameter& parameter) {
   Array array{.type = parameter.type};
   for (const DimensionId d : parameter.dimensions) {
     const auto halo = [&] {
-      return signature_.dimensions[d].size != 0 ? 0
+      return !HasHalo(signature_.dimensions[d]) ? 0
              : dice_.Percent(4)                 ? dice_.Between(0, 1)
                                                 : dice_.Between(3, 5);
     };

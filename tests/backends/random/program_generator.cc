@@ -26,7 +26,9 @@ class Generator {
  public:
   Generator(Dice& dice, Reductions reductions, Products products)
       : dice_(dice), reductions_(reductions), products_(products) {
-    for (const char* name : {"Cell", "Edge"}) Must(builder_.AddDimension({name}));
+    const int periodic = dice_.Pick({0, 0, 0, 0, 1, 2});
+    Must(builder_.AddDimension({.name = "Cell", .periodic = periodic == 2}));
+    Must(builder_.AddDimension({.name = "Edge", .periodic = periodic >= 1}));
     for (const char* name : {"K", "KHalf"}) {
       Must(builder_.AddDimension({name, DimensionKind::kVertical}));
     }
@@ -35,9 +37,13 @@ class Generator {
         AddParameter({signature().dimensions[d].name + end, ParameterKind::kScalar, kI32});
       }
     }
-    AddTable("C2E", kCell, kEdge);
-    AddTable("E2C", kEdge, kCell);
-    AddTable("C2C", kCell, kCell);
+    // A table cannot have a periodic dimension, so another takes its place.
+    const DimensionId cell = periodic == 2 ? kK : kCell;
+    const DimensionId edge = periodic >= 1 ? cell : kEdge;
+    AddTable("C2E", cell, edge);
+    AddTable("E2C", edge, cell);
+    AddTable("C2C", cell, cell);
+    if (periodic != 0) AddParameter({.name = "period", .dimensions = {kCell, kEdge}});
   }
 
   ir::Program Generate() && {
@@ -264,7 +270,7 @@ class Generator {
   // A node that moves data, or kNone if the kind that the dice chose does not suit.
   NodeId Structure(ScalarType type, DimensionSet allowed, int depth) {
     const DimensionId d = dice_.Between(0, kC2C);
-    switch (dice_.Between(0, 10)) {
+    switch (dice_.Between(0, 11)) {
       case 0:
       case 1:
         return allowed.empty() ? kNone : Shift(dice_.Pick(allowed.ids()), type, allowed, depth);
@@ -281,6 +287,8 @@ class Generator {
         return Costly(type, allowed, depth);
       case 8:
         return OffsetChain(type, allowed, depth);
+      case 9:
+        return RangedReduce(type, allowed, depth);
       default:
         return Scan(type, allowed, depth);
     }
@@ -336,6 +344,7 @@ class Generator {
     if (d >= kSpatialDimensions) return kNone;
     DimensionId source = d;
     if (d >= kK && dice_.Percent(25)) source = d == kK ? kKHalf : kK;
+    if (d < kK && dice_.Percent(8)) source = d == kCell ? kEdge : kCell;
     const DimensionSet others = allowed.Without(d).Without(source);
     if (dice_.Percent(80)) {
       const NodeId x = Along(source, type, others, depth);
@@ -379,6 +388,23 @@ class Generator {
     }
     return Add(ir::Reduce(dice_.Pick({kAdd, kAdd, kMinimum, kMaximum}), terms, table.slots(),
                           masked ? id : kNone));
+  }
+
+  NodeId RangedReduce(ScalarType type, DimensionSet allowed, int depth) {
+    // The reference would take too long over nested reductions.
+    if (type == kBool || under_offset_ || std::exchange(in_reduction_, true)) return kNone;
+    DimensionSet reduced = DimensionSet().With(dice_.Between(0, kC2E));
+    if (dice_.Percent(40)) reduced = reduced.With(dice_.Between(0, kK));
+    if (dice_.Percent(25) || (allowed | reduced).size() > kMostDimensions) allowed = {};
+    NodeId terms = Value(type, allowed | reduced, std::min(depth, 2));
+    in_reduction_ = false;
+    if (IsFloat(type) && reductions_ == Reductions::kExactInAnyOrder) {
+      terms = Add(ir::CastTo(type, Add(ir::CastTo(kI8, terms))));
+    }
+    const NodeId result =
+        Add(ir::RangedReduce(dice_.Pick({kAdd, kMinimum, kMaximum}), terms, Domain(reduced)));
+    first_scan_ = std::min(first_scan_, result);
+    return result;
   }
 
   // A value that is costly enough for a temporary, read at two places.
@@ -458,6 +484,7 @@ class Generator {
   bool sealed_ = false;
   // It is read through a dynamic offset, and so must not depend on a scan.
   bool under_offset_ = false;
+  bool in_reduction_ = false;
   NodeId first_scan_ = ir::kMaxNodes;
 };
 

@@ -206,6 +206,29 @@ TEST(RandomPrograms, GiveTheSameBitsWithAnyTuningOfTheCpu) {
   EXPECT_GE(compared, Seeds().size() / 12);
 }
 
+// A `while` stops at its first fault, so only then may the results differ.
+TEST(RandomPrograms, GiveTheSameBitsWhileLookingForNans) {
+  int found = 0;
+  for (int64_t seed = Seeds().start; seed < Seeds().stop; seed += 3) {
+    Dice dice(seed);
+    const ir::Program program = RandomProgram(dice);
+    const RandomArguments expected(program, dice);
+    const RandomArguments actual(program, dice);
+    if (!RunProgram(program, {.check_reads = true}, RandomArguments(program, dice).values()).ok() ||
+        !RunProgram(program, {}, expected.values()).ok()) {
+      continue;
+    }
+    const absl::Status status = RunProgram(program, {.check_finite = true}, actual.values());
+    if (!status.ok()) {
+      ASSERT_THAT(status, IsError(absl::StatusCode::kOutOfRange, "from finite operands")) << seed;
+      ++found;
+      if (std::ranges::count(program.nodes, ir::NodeKind::kWhile, &ir::Node::kind) != 0) continue;
+    }
+    ASSERT_EQ(actual.Differences(expected, /*is_exact=*/true), "") << "seed " << seed;
+  }
+  EXPECT_GT(found, 0);
+}
+
 TEST(RandomPrograms, SurviveTheTextAndTheProtoForms) {
   for (int64_t seed = Seeds().start; seed < Seeds().stop; ++seed) {
     Dice dice(seed);

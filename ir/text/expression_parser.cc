@@ -1,79 +1,15 @@
-#include "ir/expression_parser.h"
+#include "ir/text/expression_parser.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/values/arithmetic.h"
-#include "ir/syntax.h"
+#include "ir/text/syntax.h"
 
 namespace stencild::ir {
-namespace {
-
-template <typename T, typename... Base>
-std::optional<T> ReadNumber(absl::string_view text, Base... base) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base...);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return value;
-}
-
-// Returns whether `literal` can be converted to `type` with no loss other than rounding.
-bool Fits(Scalar literal, ScalarType type) {
-  const Scalar converted = Cast(literal, type);
-  if (IsFloat(type)) {
-    const auto is_infinite = [](Scalar x) {
-      return std::isinf(Cast(x, ScalarType::kF64).get<double>());
-    };
-    return is_infinite(converted) == is_infinite(literal);
-  }
-  return IsInteger(type) && IsInteger(literal.type()) && ToIndex(converted) == ToIndex(literal) &&
-         (IsSignedInteger(type) || ToIndex(literal) >= 0);
-}
-
-// Returns the result of `op` if its operands are literals and it can be folded to a literal. As in
-// Python, 1 / 3 is a third, and nothing wraps around.
-std::optional<Expression> FoldLiterals(Operator op, absl::Span<const Expression> operands) {
-  using enum Operator;
-  if (operands.size() != Arity(op)) return std::nullopt;
-  std::vector<Scalar> exact;
-  std::vector<Scalar> real;
-  bool stays_integer = false;
-  for (const Expression& operand : operands) {
-    if (!operand.is_literal()) return std::nullopt;
-    if (IsInteger(operand.literal.type())) exact.push_back(operand.literal);
-    real.push_back(Cast(operand.literal, ScalarType::kF64));
-    stays_integer |= operand.stays_integer;
-  }
-  const bool integers = exact.size() == real.size();
-  const auto is = [&](auto... ops) { return ((op == ops) || ...); };
-  const auto result = [&](Scalar literal) {
-    return Expression{operands[0].token, kNone, literal, stays_integer};
-  };
-
-  if (integers && is(kFloorDivide, kModulo, kFmod, kAbs, kMinimum, kMaximum, kAnd, kOr, kXor)) {
-    stays_integer = true;
-    return result(Evaluate(op, exact, ScalarType::kI64));
-  }
-  if (!is(kAdd, kSubtract, kMultiply, kDivide, kNegate) && !(op == kPower && integers)) {
-    return std::nullopt;
-  }
-  const Scalar rounded = Evaluate(op, real, ScalarType::kF64);
-  if (!integers) return result(rounded);
-  const Scalar wrapped = Evaluate(op, exact, ScalarType::kI64);
-  const double error = rounded.get<double>() - static_cast<double>(ToIndex(wrapped));
-  if (op == kDivide || (op == kPower && ToIndex(exact[1]) < 0)) {
-    return result(stays_integer && error == 0 ? wrapped : rounded);
-  }
-  return result(std::abs(error) < 0x1p62 ? wrapped : rounded);
-}
-
-}  // namespace
 
 std::optional<Operator> ReductionNamed(const Token& token) {
   for (const Operator op : {Operator::kAdd, Operator::kMinimum, Operator::kMaximum}) {
@@ -93,6 +29,7 @@ absl::StatusOr<NodeId> ExpressionParser::ToNode(const Expression& expression,
                                                 std::optional<ScalarType> type) {
   if (!expression.is_literal()) return expression.node;
   Scalar value = expression.literal;
+  if (!type && IsFloat(value.type())) type = options_.real;
   if (type && !Fits(value, *type)) {
     return tokens_.Error(expression.token, absl::StrCat("the number ", FormatNumber(value),
                                                         " is not a value of ", Name(*type)));
@@ -110,7 +47,7 @@ absl::StatusOr<std::vector<NodeId>> ExpressionParser::ToNodes(
       type = builder_.node(expression.node).type;
       break;
     }
-    if (IsFloat(expression.literal.type())) type = ScalarType::kF64;
+    if (IsFloat(expression.literal.type())) type = options_.real;
   }
   std::vector<NodeId> nodes;
   for (const Expression& expression : expressions) {
@@ -138,8 +75,13 @@ absl::StatusOr<Expression> ExpressionParser::Combine(const Token& token, Operato
 }
 
 absl::StatusOr<NodeId> ExpressionParser::ParseNode(std::optional<ScalarType> type) {
+  if (StartsRangedReduce()) type_of_terms_ = type;
   ASSIGN_OR_RETURN(const Expression expression, Parse());
   return ToNode(expression, type);
+}
+
+bool ExpressionParser::StartsRangedReduce() const {
+  return ReductionNamed(tokens_.Peek()) && tokens_.Peek(1).Is("[");
 }
 
 // Parses the operators that bind more tightly than `precedence`.
@@ -194,9 +136,10 @@ absl::StatusOr<Expression> ExpressionParser::ParsePrimary() {
   if (tokens_.Accept("inf")) {
     return Expression{.token = token, .literal = std::numeric_limits<double>::infinity()};
   }
+  if (StartsRangedReduce()) return ParseRangedReduce(std::exchange(type_of_terms_, std::nullopt));
   const bool is_call = tokens_.Peek(1).Is("(") &&
                        (token.kind == TokenKind::kName || ReductionNamed(token).has_value());
-  if (!is_call && token.kind == TokenKind::kName) return lookup_(tokens_.Next());
+  if (!is_call && token.kind == TokenKind::kName) return names_.Lookup(tokens_.Next());
   if (is_call) tokens_.Next();
   if (!tokens_.Accept("(")) return tokens_.Expected("a value");
   ASSIGN_OR_RETURN(const Expression value, is_call ? ParseCall(token) : Parse());
@@ -237,6 +180,7 @@ absl::StatusOr<Expression> ExpressionParser::ParseAccess(const Expression& base)
     if (tokens_.Peek().kind != TokenKind::kName ||
         builder_.signature().FindDimension(tokens_.Peek().text) == kNone) {
       ASSIGN_OR_RETURN(const NodeId index, ParseNode());
+      if (OpenScans(x).Has(source)) WarnOfSlicedScan(name);
       return Add(base.token, SliceAt(x, source, index));
     }
     ASSIGN_OR_RETURN(dimension, ParseDimension());
@@ -255,137 +199,34 @@ absl::StatusOr<Expression> ExpressionParser::ParseAccess(const Expression& base)
   return Add(base.token, Shift(x, dimension, source, 0, by));
 }
 
+DimensionSet ExpressionParser::OpenScans(NodeId id) {
+  while (open_scans_.size() <= id) {
+    const Node& node = builder_.node(static_cast<NodeId>(open_scans_.size()));
+    DimensionSet open;
+    for (const NodeId operand : node.operands) open = open | open_scans_[operand];
+    const bool is_moved = node.kind == NodeKind::kShift && open.Has(node.source_dimension);
+    if (node.kind == NodeKind::kScan || is_moved) open = open.With(node.dimension);
+    if (node.kind == NodeKind::kRangedScan) open = open.Without(node.dimension);
+    open_scans_.push_back(open & node.dimensions);
+  }
+  return open_scans_[id];
+}
+
+void ExpressionParser::WarnOfSlicedScan(const Token& dimension) {
+  // A function's body is parsed again for each call.
+  if (!options_.warn || !warned_.emplace(dimension.line, dimension.column).second) return;
+  const std::string message = absl::StrCat(
+      "warning: this slices a scan along its own dimension, and a scan runs only over the levels "
+      "that are needed of it\n  state its range, as in 'scan forward [",
+      dimension.text, " = 0:n]', or use 'sum_over(x, ", dimension.text, ")' for a column's sum");
+  options_.warn(std::string(tokens_.Error(dimension, message).message()));
+}
+
 absl::StatusOr<std::optional<int64_t>> ExpressionParser::ParseSlot() {
   if (!tokens_.Accept("(")) return std::nullopt;
   ASSIGN_OR_RETURN(const int64_t slot, ParseInteger());
   RETURN_IF_ERROR(tokens_.Expect(")"));
   return slot;
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseCall(const Token& name) {
-  if (const auto op = ReductionNamed(name)) return ParseReduce(name, *op);
-  if (const auto type = ScalarTypeNamed(name.text)) return ParseCast(name, *type);
-  if (name.text == "bits") return ParseBits(name);
-  if (name.text == "index") return ParseIndex(name);
-  if (name.text == "start" || name.text == "stop") return ParseBound(name);
-  if (name.text == "broadcast") return ParseBroadcast(name);
-  if (name.text == "concat_where") return ParseConcat(name);
-  if (name.text == "has") {
-    ASSIGN_OR_RETURN(const ParameterId table, ParseParameter());
-    ASSIGN_OR_RETURN(const std::optional<int64_t> slot, ParseSlot());
-    return Add(name, HasNeighbour(table, slot));
-  }
-  const std::optional<Operator> op = OperatorNamed(name.text);
-  if (!op || op == Operator::kCast) {
-    return tokens_.Error(
-        name,
-        absl::StrCat("there is no function '", name.text, "'",
-                     lookup_(name).ok() ? "\n  shifts and gathers take square brackets" : ""));
-  }
-  std::vector<Expression> operands;
-  do {
-    ASSIGN_OR_RETURN(operands.emplace_back(), Parse());
-  } while (tokens_.Accept(","));
-  return Combine(name, *op, operands);
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseCast(const Token& name, ScalarType type) {
-  ASSIGN_OR_RETURN(const Expression operand, Parse());
-  // Reject i8(300), which is more likely a mistake than an intended wrap-around.
-  const bool checked = operand.is_literal() && IsInteger(operand.literal.type()) &&
-                       IsInteger(type) && !operand.stays_integer;
-  ASSIGN_OR_RETURN(const NodeId x, ToNode(operand, checked ? std::optional(type) : std::nullopt));
-  return Add(name, CastTo(type, x));
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseBits(const Token& name) {
-  ASSIGN_OR_RETURN(const ScalarType type, ParseType());
-  RETURN_IF_ERROR(tokens_.Expect(","));
-  absl::string_view digits = tokens_.Peek().text;
-  const std::optional<uint64_t> bits =
-      absl::ConsumePrefix(&digits, "0x") ? ReadNumber<uint64_t>(digits, 16) : std::nullopt;
-  if (!bits) return tokens_.Expected("a hexadecimal number such as 0x7fc00000");
-  tokens_.Next();
-  return Add(name, {.kind = NodeKind::kConstant, .type = type, .bits = *bits});
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseIndex(const Token& name) {
-  ASSIGN_OR_RETURN(const DimensionId dimension, ParseDimension());
-  ASSIGN_OR_RETURN(const ScalarType type, tokens_.Accept(",") ? ParseType() : ScalarType::kI32);
-  return Add(name, Index(dimension, type));
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseBound(const Token& name) {
-  ASSIGN_OR_RETURN(const ParameterId parameter, ParseParameter());
-  RETURN_IF_ERROR(tokens_.Expect(","));
-  ASSIGN_OR_RETURN(const DimensionId dimension, ParseDimension());
-  return Add(name, (name.text == "start" ? Start : Stop)(parameter, dimension));
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseBroadcast(const Token& name) {
-  ASSIGN_OR_RETURN(const NodeId x, ParseNode());
-  Expression value{name, x};
-  while (tokens_.Accept(",")) {
-    ASSIGN_OR_RETURN(const DimensionId dimension, ParseDimension());
-    ASSIGN_OR_RETURN(value, Add(name, Broadcast(value.node, dimension)));
-  }
-  return value;
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseConcat(const Token& name) {
-  ASSIGN_OR_RETURN(const DimensionId dimension, ParseDimension());
-  Range range{.dimension = dimension};
-  const Token relation = tokens_.Peek();
-  if (relation.Is("=")) {
-    ASSIGN_OR_RETURN(range, ParseBounds(dimension));
-  } else {
-    const auto* infix = std::ranges::find(kInfixes, tokens_.Next().text, &Infix::symbol);
-    if (infix == kInfixes.end() || infix->precedence != kComparison) {
-      return tokens_.Error(relation, "expected a comparison such as K < 1, or a range K = 1:9");
-    }
-    ASSIGN_OR_RETURN(const Expression bound, ParseInfix(kComparison));
-    const Expression one{.token = relation, .literal = int64_t{1}};
-    ASSIGN_OR_RETURN(const NodeId at, ToNode(bound, std::nullopt));
-    if (!IsInteger(builder_.node(at).type)) {
-      return tokens_.Error(bound.token, "a bound must be an integer");
-    }
-    ASSIGN_OR_RETURN(const Expression wide, Add(relation, CastTo(ScalarType::kI64, at)));
-    const Expression highest{.token = relation, .literal = kUnbounded};
-    ASSIGN_OR_RETURN(const Expression capped,
-                     Combine(relation, Operator::kMinimum, {wide, highest}));
-    ASSIGN_OR_RETURN(const Expression after, Combine(relation, Operator::kAdd, {capped, one}));
-    if (!relation.Is("<") && !relation.Is("<=")) range.start = relation.Is(">") ? after.node : at;
-    if (!relation.Is(">") && !relation.Is(">=")) range.stop = relation.Is("<") ? at : after.node;
-  }
-  for (const auto& [bound, open] :
-       {std::pair(&range.start, -kUnbounded), {&range.stop, kUnbounded}}) {
-    if (*bound != kNone) continue;
-    ASSIGN_OR_RETURN(*bound, ToNode({.token = name, .literal = open}, std::nullopt));
-  }
-  std::vector<Expression> branches(2);
-  for (Expression& branch : branches) {
-    RETURN_IF_ERROR(tokens_.Expect(","));
-    ASSIGN_OR_RETURN(branch, Parse());
-  }
-  ASSIGN_OR_RETURN(std::vector<NodeId> nodes, ToNodes(branches));
-  if (relation.Is("!=")) std::swap(nodes[0], nodes[1]);
-  return Add(name, Concat(dimension, range.start, range.stop, nodes[0], nodes[1]));
-}
-
-absl::StatusOr<Expression> ExpressionParser::ParseReduce(const Token& name, Operator op) {
-  ASSIGN_OR_RETURN(const NodeId x, ParseNode());
-  RETURN_IF_ERROR(tokens_.Expect(","));
-  ASSIGN_OR_RETURN(const DimensionId local, ParseDimension());
-  std::optional<ParameterId> table = DefaultMask(builder_.signature(), local);
-  if (tokens_.Accept(",")) {
-    ASSIGN_OR_RETURN(table, tokens_.Accept("unmasked") ? kNone : ParseParameter());
-  }
-  if (!table) {
-    return tokens_.Error(name,
-                         "several tables have this local dimension; name the one that masks the "
-                         "reduction as a third argument");
-  }
-  return Add(name, Reduce(op, x, local, *table));
 }
 
 absl::StatusOr<Range> ExpressionParser::ParseBounds(DimensionId dimension) {
@@ -399,6 +240,28 @@ absl::StatusOr<Range> ExpressionParser::ParseBounds(DimensionId dimension) {
     ASSIGN_OR_RETURN(range.stop, ParseNode());
   }
   return range;
+}
+
+absl::Status ExpressionParser::ParseRanges(
+    std::vector<Range>& ranges, absl::FunctionRef<absl::Status(const Token&, Range&)> complete) {
+  return tokens_.List("]", [&]() -> absl::Status {
+    const Token name = tokens_.Peek();
+    ASSIGN_OR_RETURN(const DimensionId dimension, ParseDimension());
+    if (std::ranges::count(ranges, dimension, &Range::dimension) != 0) {
+      return tokens_.Error(name, absl::StrCat("the domain has two ranges for ", name.text));
+    }
+    ASSIGN_OR_RETURN(ranges.emplace_back(), ParseBounds(dimension));
+    return complete(name, ranges.back());
+  });
+}
+
+absl::Status ExpressionParser::CompleteRange(const Token& at, ParameterId field, Range& range) {
+  for (const auto& [bound, make] : {std::pair(&range.start, &Start), {&range.stop, &Stop}}) {
+    if (*bound != kNone) continue;
+    ASSIGN_OR_RETURN(const Expression own, Add(at, make(field, range.dimension)));
+    *bound = own.node;
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<DimensionId> ExpressionParser::ParseDimension() {
@@ -415,9 +278,14 @@ absl::StatusOr<ParameterId> ExpressionParser::ParseParameter() {
   return tokens_.Error(name, absl::StrCat("there is no parameter '", name.text, "'"));
 }
 
+std::optional<ScalarType> ExpressionParser::TypeNamed(absl::string_view name) {
+  uses_real_ |= name == "real";
+  return name == "real" ? options_.real : ScalarTypeNamed(name);
+}
+
 absl::StatusOr<ScalarType> ExpressionParser::ParseType() {
-  const std::optional<ScalarType> type = ScalarTypeNamed(tokens_.Peek().text);
-  if (!type) return tokens_.Expected("a type (bool, i8 to i64, u8 to u64, f32 or f64)");
+  const std::optional<ScalarType> type = TypeNamed(tokens_.Peek().text);
+  if (!type) return tokens_.Expected("a type (bool, i8 to i64, u8 to u64, f32, f64 or real)");
   tokens_.Next();
   return *type;
 }

@@ -1,7 +1,7 @@
 // The parts of the text form's syntax that the parser and the printer share.
 
-#ifndef STENCILD_IR_SYNTAX_H_
-#define STENCILD_IR_SYNTAX_H_
+#ifndef STENCILD_IR_TEXT_SYNTAX_H_
+#define STENCILD_IR_TEXT_SYNTAX_H_
 
 #include <array>
 #include <optional>
@@ -56,4 +56,4 @@ std::string FormatNumber(Scalar value);
 
 }  // namespace stencild::ir
 
-#endif  // STENCILD_IR_SYNTAX_H_
+#endif  // STENCILD_IR_TEXT_SYNTAX_H_

@@ -10,8 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/values/arithmetic.h"
-#include "ir/lexer.h"
-#include "ir/syntax.h"
+#include "ir/text/lexer.h"
+#include "ir/text/syntax.h"
 
 namespace stencild::ir {
 namespace {
@@ -91,8 +91,10 @@ class Printer {
   void PrintSignature() {
     constexpr std::array kKinds = {"horizontal ", "vertical ", "local "};
     for (const Dimension& dimension : program_.signature.dimensions) {
-      StrAppend(&out_, kKinds[static_cast<int>(dimension.kind) - 1], Quote(dimension.name),
-                dimension.size != 0 ? StrCat("(", dimension.size, ")") : "", ";\n");
+      StrAppend(&out_,
+                dimension.periodic ? "periodic " : kKinds[static_cast<int>(dimension.kind) - 1],
+                Quote(dimension.name), dimension.size != 0 ? StrCat("(", dimension.size, ")") : "",
+                ";\n");
     }
     const bool printable = program_.name.find_first_of("`\r\n") == std::string::npos;
     StrAppend(&out_, "\nstencil ", printable ? Quote(program_.name) : "unnamed", "(\n");
@@ -155,7 +157,9 @@ class Printer {
     texts_[id] = Expression(id);
     const bool is_leaf = node.operands.empty() || node.kind == NodeKind::kCarry ||
                          node.kind == NodeKind::kScanResult;
-    if (is_leaf || (uses_[id] <= 1 && texts_[id].text.size() <= kLongestExpression)) return;
+    // Without a name, a reduction could be read back as a reducing assignment.
+    const bool is_short = texts_[id].text.size() <= kLongestExpression;
+    if (is_leaf || (uses_[id] <= 1 && is_short && node.kind != NodeKind::kRangedReduce)) return;
     AddLet(id, ValueName(id), texts_[id].text);
     texts_[id] = {ValueName(id)};
   }
@@ -248,6 +252,14 @@ class Printer {
       case NodeKind::kReduce:
         return {
             StrCat(ReductionName(node.op), "(", operand(0).text, ", ", dimension, Mask(node), ")")};
+      case NodeKind::kRangedReduce: {
+        const auto append = [&](std::string* out, const Range& range) {
+          StrAppend(out, DimensionName(range.dimension), " = ", texts_[range.start].text, ":",
+                    texts_[range.stop].text);
+        };
+        return {StrCat(ReductionName(node.op), "[", absl::StrJoin(node.ranges(), ", ", append),
+                       "](", operand(0).text, ")")};
+      }
       case NodeKind::kScanResult:
         return {ResultName(node.operands[0], *node.index)};
       case NodeKind::kCarry:

@@ -1,10 +1,12 @@
-#include "compiler/graph/check_reads.h"
+#include "compiler/graph/checks.h"
 
 #include <map>
 #include <string>
 #include <utility>
 
 #include "base/status.h"
+#include "compiler/graph/shadow_builder.h"
+#include "proto/conversions.h"
 #include "stencild/ir/builder.h"
 
 namespace stencild::compiler {
@@ -14,17 +16,29 @@ using enum ir::NodeKind;
 using ir::Node;
 using ir::NodeId;
 
-class Checker {
+// Whether the node's operator can give a NaN or an infinity although its operands are finite.
+bool CanOverflow(const Node& node) {
+  using enum Operator;
+  if (!IsFloat(node.type)) return false;
+  if (node.kind == kReduce || node.kind == kRangedReduce) return node.op == kAdd;
+  return node.kind == kApply && (node.op <= kPower || node.op == kCast || node.op == kSqrt ||
+                                 IsTranscendental(node.op, node.type));
+}
+
+class Checker : ShadowBuilder {
  public:
-  explicit Checker(const ir::Program& program)
-      : program_(program),
+  // `builder` has the name and the signature of `program`, and nothing else yet.
+  Checker(const ir::Program& program, Checks checks, ir::Builder& builder)
+      : ShadowBuilder(builder),
+        program_(program),
+        checks_(checks),
         loops_(ir::EnclosingScans(program)),
-        builder_(program.name, program.signature) {}
+        builder_(builder) {}
 
   absl::StatusOr<CheckedProgram> Run() && {
     for (const ir::Statement& statement : program_.statements) {
       for (NodeId id = statement.first_node; id < statement.end_node; ++id) Copy(id);
-      RETURN_IF_ERROR(status_);
+      RETURN_IF_ERROR(status());
       RETURN_IF_ERROR(CopyStatement(statement));
     }
     ASSIGN_OR_RETURN(result_.program, std::move(builder_).Finish());
@@ -35,36 +49,57 @@ class Checker {
   }
 
  private:
-  // The builder refuses a node only if the program has outgrown its limits. The first such error is
-  // kept in `status_`, and reported at the end of the statement.
-  NodeId Add(Node node) {
-    const absl::StatusOr<NodeId> id = builder_.Add(std::move(node));
-    status_.Update(id.status());
-    return id.value_or(0);
-  }
-
-  // Returns the shadow of a value that depends on no bad read.
-  NodeId Clean() { return Add(ir::Constant(0)); }
-
-  // Returns the shadow of a value that depends on two others, whose shadows are `a` and `b`.
-  NodeId Worse(NodeId a, NodeId b) {
-    if (a == Clean() || a == b) return b;
-    return b == Clean() ? a : Add(ir::Apply(Operator::kMaximum, {a, b}));
-  }
-
-  NodeId NewFault(NodeId id, bool missing_neighbour) {
+  NodeId NewBadRead(NodeId id, bool missing_neighbour) {
     v1::Plan::Fault& fault = result_.faults.emplace_back();
     fault.set_node(id);
     fault.set_parameter(program_.nodes[id].parameter);
     fault.set_missing_neighbour(missing_neighbour);
-    return Add(ir::Constant(static_cast<int32_t>(result_.faults.size())));
+    return BadRead(static_cast<int>(result_.faults.size()) - 1);
+  }
+
+  // Returns a new fault where `value`, which is that of `node`, is not finite although the operands
+  // are. The error names the original node `id`.
+  NodeId NewOverflow(NodeId id, const Node& node, NodeId value) {
+    using enum Operator;
+    if (!checks_.finite || !CanOverflow(node)) return Clean();
+    NodeId made = Apply(kNot, {Apply(kIsFinite, {value})});
+    for (const NodeId operand : node.operands) {
+      if (!IsFloat(builder_.node(operand).type)) continue;
+      NodeId is_finite = Apply(kIsFinite, {operand});
+      if (node.kind != kApply) {
+        const NodeId bad_terms = Add(ir::CastTo(ScalarType::kI64, Apply(kNot, {is_finite})));
+        is_finite = Apply(kEqual, {WorstTerm(node, bad_terms), Clean()});
+      }
+      made = Apply(kAnd, {made, is_finite});
+    }
+    // A value in a loop differs between all points of the loop.
+    ir::DimensionSet dimensions = builder_.node(value).dimensions;
+    for (NodeId loop = loops_[id]; loop != kNone; loop = loops_[loop]) {
+      dimensions = dimensions | program_.nodes[loop].dimensions;
+    }
+    const auto index = static_cast<int>(result_.faults.size());
+    v1::Plan::Fault& fault = result_.faults.emplace_back();
+    fault.set_node(id);
+    fault.set_op(ToProto(node.op));
+    for (const DimensionId dimension : dimensions.ids()) fault.add_dimensions(dimension);
+    return Apply(kSelect, {made, NotFinite(index, value, dimensions), Clean()});
+  }
+
+  // Returns the maximum of `shadow` over the terms of `reduction`.
+  NodeId WorstTerm(Node reduction, NodeId shadow) {
+    reduction.op = Operator::kMaximum;
+    reduction.operands[0] =
+        reduction.kind == kReduce ? Add(ir::Broadcast(shadow, reduction.dimension)) : shadow;
+    // A maximum of no terms is the lowest integer, and a shadow must not be negative.
+    return Apply(Operator::kMaximum, {Add(std::move(reduction)), Clean()});
   }
 
   // Returns a shadow that equals `shadow` where the node's field or table holds the point along
   // `dimensions`, and is a new fault elsewhere.
   NodeId WithinBuffer(NodeId id, absl::Span<const DimensionId> dimensions, NodeId shadow) {
+    if (!checks_.reads) return shadow;
     const ParameterId parameter = program_.nodes[id].parameter;
-    const NodeId fault = NewFault(id, /*missing_neighbour=*/false);
+    const NodeId fault = NewBadRead(id, /*missing_neighbour=*/false);
     for (const DimensionId dimension : dimensions) {
       const NodeId start = Add(ir::Start(parameter, dimension));
       const NodeId stop = Add(ir::Stop(parameter, dimension));
@@ -94,7 +129,10 @@ class Checker {
     if (copy.IsScan()) AddShadowCarries(copy, shadows);
     if (copy.kind == kWhile) AddStopAtFault(copy, shadows);
     copies_.push_back(Add(copy));
-    shadows_.push_back(original.uniform || copy.IsLoop() ? Clean() : Shadow(id, copy, shadows));
+    const bool is_clean =
+        original.uniform ? original.kind != kApply || !checks_.finite : copy.IsLoop();
+    const NodeId inherited = is_clean ? Clean() : Shadow(id, copy, shadows);
+    shadows_.push_back(Worse(inherited, NewOverflow(id, copy, copies_.back())));
   }
 
   // The shadows of a scan's carries are carries too.
@@ -106,7 +144,7 @@ class Checker {
   }
 
   // A `while` gets one more carry, which is the shadow of all its results. It stops at the first
-  // bad read, since it might not end otherwise.
+  // fault, since it might not end otherwise.
   void AddStopAtFault(Node& loop, const std::vector<NodeId>& shadows) {
     const auto count = std::ssize(loop.carries());
     NodeId initial = Clean();
@@ -116,20 +154,19 @@ class Checker {
       update = Worse(update, shadows[count + i]);
     }
     const NodeId fault = Add(ir::Carry(initial));
-    const auto apply = [&](Operator op, NodeId a, NodeId b) { return Add(ir::Apply(op, {a, b})); };
-    // A condition that depends on a bad read takes one more trip, which records the fault.
+    // A condition that depends on a fault takes one more trip, which records it.
     NodeId& condition = loop.operands.back();
     condition =
-        apply(Operator::kOr, condition, apply(Operator::kNotEqual, shadows.back(), Clean()));
-    condition = apply(Operator::kAnd, apply(Operator::kEqual, fault, Clean()), condition);
+        Apply(Operator::kOr, {condition, Apply(Operator::kNotEqual, {shadows.back(), Clean()})});
+    condition = Apply(Operator::kAnd, {Apply(Operator::kEqual, {fault, Clean()}), condition});
     loop.operands.insert(loop.operands.begin() + 2 * count, update);
     loop.operands.insert(loop.operands.begin() + count, fault);
   }
 
-  // Returns the shadow of the node `id`. `node` is its copy, and `shadows` are those of its
-  // operands.
+  // Returns the shadow of the node `id`, apart from an overflow of its own. `node` is its copy, and
+  // `shadows` are those of its operands.
   NodeId Shadow(NodeId id, Node node, const std::vector<NodeId>& shadows) {
-    // Applies the node's own shift, gather, slice or reduction to the shadow of its operand.
+    // Applies the node's own shift, gather or slice to the shadow of its operand.
     const auto follow = [&](DimensionId along) {
       node.operands[0] = Add(ir::Broadcast(shadows[0], along));
       return Add(node);
@@ -142,19 +179,17 @@ class Checker {
       case kGather: {
         const NodeId present = Add(ir::HasNeighbour(node.parameter, node.index));
         const NodeId gathered = follow(program_.signature.parameters[node.parameter].target);
-        const NodeId missing = NewFault(id, /*missing_neighbour=*/true);
-        return WithinTable(id, Add(ir::Apply(Operator::kSelect, {present, gathered, missing})));
+        if (!checks_.reads) return gathered;
+        const NodeId missing = NewBadRead(id, /*missing_neighbour=*/true);
+        return WithinTable(id, Apply(Operator::kSelect, {present, gathered, missing}));
       }
       case kHasNeighbour:
         return WithinTable(id, Clean());
       case kSlice:
         return Worse(follow(node.dimension), shadows.size() == 2 ? shadows[1] : Clean());
-      case kReduce: {
-        node.op = Operator::kMaximum;
-        // A maximum over no neighbours is the lowest integer, and a shadow must not be negative.
-        const NodeId worst = follow(node.dimension);
-        return WithinTable(id, Add(ir::Apply(Operator::kMaximum, {worst, Clean()})));
-      }
+      case kReduce:
+      case kRangedReduce:
+        return WithinTable(id, WorstTerm(node, shadows[0]));
       case kConcat:
         node.operands[0] = shadows[0];
         node.operands[1] = shadows[1];
@@ -181,7 +216,12 @@ class Checker {
     }
     if (node.Is(Operator::kSelect)) {
       return Worse(shadows[0],
-                   Add(ir::Apply(Operator::kSelect, {node.operands[0], shadows[1], shadows[2]})));
+                   Apply(Operator::kSelect, {node.operands[0], shadows[1], shadows[2]}));
+    }
+    // A program that tests a value expects that it may not be finite.
+    if (checks_.finite &&
+        (node.Is(Operator::kIsFinite) || node.Is(Operator::kIsInf) || node.Is(Operator::kIsNan))) {
+      return OnlyBadReads(shadows[0]);
     }
     NodeId worst = Clean();
     for (const NodeId shadow : shadows) worst = Worse(worst, shadow);
@@ -203,20 +243,30 @@ class Checker {
         range = {range.dimension, copies_[range.start], copies_[range.stop]};
       }
       ir::Assignment& check = checks.emplace_back(copy);
-      ASSIGN_OR_RETURN(check.target, builder_.AddParameter(
-                                         FaultField(builder_.signature(), result_.fault_fields++)));
-      check.value = shadows_[copy.value];
+      ASSIGN_OR_RETURN(check.target,
+                       builder_.AddParameter(FaultField(builder_.signature(),
+                                                        result_.fault_fields++, ScalarType::kI64)));
+      const NodeId id = std::exchange(copy.value, copies_[copy.value]);
+      check.value = shadows_[id];
       if (!check.domain.empty()) check.reduction = Operator::kMaximum;
-      copy.value = copies_[copy.value];
+      if (checks_.finite && copy.reduction == Operator::kAdd) {
+        builder_.SetLocation("", id, 0);
+        const NodeId total = Add(ir::RangedReduce(Operator::kAdd, copy.value, copy.domain));
+        RETURN_IF_ERROR(status());
+        const Node sum = builder_.node(total);
+        const NodeId of_terms = WorstTerm(sum, shadows_[id]);
+        check = {check.target, Worse(of_terms, NewOverflow(id, sum, total))};
+      }
     }
+    RETURN_IF_ERROR(status());
     checks.insert(checks.end(), copies.begin(), copies.end());
     return builder_.Assign(std::move(checks));
   }
 
   const ir::Program& program_;
+  const Checks checks_;
   const std::vector<NodeId> loops_;
-  ir::Builder builder_;
-  absl::Status status_;
+  ir::Builder& builder_;
   // These are indexed by the nodes of the original program.
   std::vector<NodeId> copies_;
   std::vector<NodeId> shadows_;
@@ -227,14 +277,15 @@ class Checker {
 
 }  // namespace
 
-Parameter FaultField(const Signature& signature, int number) {
+Parameter FaultField(const Signature& signature, int number, ScalarType type) {
   std::string name = absl::StrCat("fault ", number);
   while (signature.FindParameter(name) != kNone) name += '_';
-  return {.name = name, .type = ScalarType::kI32};
+  return {.name = name, .type = type};
 }
 
-absl::StatusOr<CheckedProgram> CheckReads(const ir::Program& program) {
-  absl::StatusOr<CheckedProgram> checked = Checker(program).Run();
+absl::StatusOr<CheckedProgram> AddChecks(const ir::Program& program, Checks checks) {
+  ir::Builder builder(program.name, program.signature);
+  absl::StatusOr<CheckedProgram> checked = Checker(program, checks, builder).Run();
   if (!checked.ok()) return Annotate(checked.status(), "with the checking mode's additions");
   return checked;
 }

@@ -1,8 +1,8 @@
 // The lexer of the text form. It gives the parser one token at a time, with two tokens of
 // lookahead.
 
-#ifndef STENCILD_IR_LEXER_H_
-#define STENCILD_IR_LEXER_H_
+#ifndef STENCILD_IR_TEXT_LEXER_H_
+#define STENCILD_IR_TEXT_LEXER_H_
 
 #include <array>
 #include <optional>
@@ -14,6 +14,8 @@
 namespace stencild::ir {
 
 inline constexpr size_t kMaxTextBytes = size_t{64} << 20;
+// The limit on the nesting of brackets and blocks. It bounds the parser's recursion.
+inline constexpr int kMaxNesting = 200;
 
 enum class TokenKind { kName, kNumber, kSymbol, kEnd };
 
@@ -91,4 +93,4 @@ class Tokens {
 
 }  // namespace stencild::ir
 
-#endif  // STENCILD_IR_LEXER_H_
+#endif  // STENCILD_IR_TEXT_LEXER_H_

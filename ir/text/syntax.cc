@@ -1,4 +1,4 @@
-#include "ir/syntax.h"
+#include "ir/text/syntax.h"
 
 namespace stencild::ir {
 

@@ -58,7 +58,29 @@ v1::Call ToCall(const JobCall& call) {
   }
   for (const auto& [name, view] : call.views)
     (*message.mutable_arguments())[name] = ToArgument(view);
+  for (const auto& [name, first] : call.step_numbers) {
+    (*message.mutable_arguments())[name].set_step_number(first);
+  }
   *message.mutable_options() = CodeOptions(call.options);
+  return message;
+}
+
+// `message` is a request or one of its loops.
+void AddSwaps(const std::vector<std::pair<std::string, std::string>>& swaps, auto& message) {
+  for (const auto& [first, second] : swaps) {
+    v1::BufferSwap& swap = *message.add_swaps();
+    swap.set_first_buffer_id(first);
+    swap.set_second_buffer_id(second);
+  }
+}
+
+v1::CallLoop ToLoop(const JobLoop& loop) {
+  v1::CallLoop message;
+  message.set_first_call(loop.first_call);
+  message.set_calls(loop.calls);
+  message.set_trips(loop.trips);
+  AddSwaps(loop.swaps, message);
+  message.set_until_buffer_id(loop.until);
   return message;
 }
 
@@ -102,11 +124,10 @@ v1::SubmitJobRequest ToProto(const JobRequest& request) {
   v1::SubmitJobRequest message;
   for (const JobCall& call : request.calls) *message.add_calls() = ToCall(call);
   message.set_steps(request.steps);
-  for (const auto& [first, second] : request.swaps) {
-    auto& swap = *message.add_swaps();
-    swap.set_first_buffer_id(first);
-    swap.set_second_buffer_id(second);
-  }
+  for (const JobLoop& loop : request.loops) *message.add_loops() = ToLoop(loop);
+  AddSwaps(request.swaps, message);
+  message.set_until_buffer_id(request.until);
+  message.set_stop_if_not_finite(request.stop_if_not_finite);
   for (const std::string& id : request.series) message.add_series_buffer_ids(id);
   message.set_series_interval(request.series_interval);
   for (const std::string& id : request.snapshots) message.add_snapshot_buffer_ids(id);
@@ -166,6 +187,10 @@ absl::Status Update(const v1::Job& message, Job& job) {
   if (message.error().has_call()) job.failed_call = message.error().call();
   job.steps = message.steps();
   job.completed_steps = message.completed_steps();
+  job.condition_met = message.condition_met();
+  if (message.has_not_finite()) {
+    job.not_finite = {message.not_finite().step(), message.not_finite().name()};
+  }
   job.create_time = TimeOf(message.create_time());
   if (message.has_start_time()) job.start_time = TimeOf(message.start_time());
   if (message.has_end_time()) job.end_time = TimeOf(message.end_time());

@@ -299,6 +299,13 @@ absl::Status JobClient::DeleteBuffer(const std::string& id) {
 absl::StatusOr<Job> JobClient::Submit(const JobRequest& request) {
   RETURN_IF_ERROR(CheckUtf8("label", request.label));
   RETURN_IF_ERROR(CheckUtf8("request_id", request.request_id));
+  if (!request.until.empty() || !request.loops.empty() || request.stop_if_not_finite) {
+    ASSIGN_OR_RETURN(const v1::ListDevicesResponse reply, caller().Call(&Stub::ListDevices));
+    if (!reply.has_job_control()) {
+      return absl::FailedPreconditionError(
+          "the daemon is too old for a job with a condition or a loop; upgrade it");
+    }
+  }
   v1::SubmitJobRequest message = ToProto(request);
   for (int i = 0; i < request.calls.size(); ++i) {
     RETURN_IF_ERROR(tuning::CheckOptions(request.calls[i].options));

@@ -53,13 +53,18 @@ v1::Job Excerpt(const v1::Job& job, int values, int snapshots) {
   }
   excerpt.set_series_interval(job.series_interval());
   CopyFrom(snapshots, job.snapshots(), *excerpt.mutable_snapshots());
+  excerpt.set_condition_met(job.condition_met());
+  if (job.has_not_finite()) *excerpt.mutable_not_finite() = job.not_finite();
   return excerpt;
 }
 
 v1::Job Summarise(const wire::JobRecord& record, Owner reader) {
   constexpr int kAll = std::numeric_limits<int>::max();
   v1::Job summary = Excerpt(record.job(), kAll, kAll);
-  if (reader != record.owner()) summary.clear_series();
+  if (reader != record.owner()) {
+    summary.clear_series();
+    summary.clear_not_finite();
+  }
   return summary;
 }
 

@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "base/values/arithmetic.h"
+#include "base/values/step_values.h"
 #include "server/jobs/buffers/buffers.h"
 #include "server/jobs/job_error.h"
 #include "server/jobs/message_parts.h"
@@ -17,8 +18,7 @@ namespace {
 
 using Interruption = absl::FunctionRef<absl::Status()>;
 
-void Append(v1::Job::Series& series, uint64_t bits) {
-  const Scalar value = Scalar::FromBits(static_cast<ScalarType>(series.type()), bits);
+void Append(v1::Job::Series& series, Scalar value) {
   if (IsFloat(value.type())) {
     series.add_reals(Cast(value, ScalarType::kF64).get<double>());
   } else if (IsSignedInteger(value.type())) {
@@ -56,6 +56,8 @@ class Run {
     }
     return progress;
   }
+
+  const std::optional<v1::Job::NotFinite>& not_finite() const { return not_finite_; }
 
  private:
   // Fills in the storage numbers of the job's buffers, and returns their worker. Fails if a buffer
@@ -102,14 +104,24 @@ class Run {
   }
 
   void Record(const wire::Progress& progress) {
+    const int64_t interval = prepared_.run.series_interval();
+    const int64_t earlier_values = steps_ / interval;
     steps_ = progress.completed_steps();
     const std::vector<v1::Job::Snapshot> snapshots = PublishSnapshots();
     registry_.Update(id_, [&](v1::Job& job) {
       job.set_completed_steps(steps_);
       SetTime(*job.mutable_step_duration(), absl::Nanoseconds(progress.nanoseconds()));
       for (int i = 0; i < progress.series_size(); ++i) {
-        Append(*job.mutable_series(i % job.series_size()), progress.series(i));
+        v1::Job::Series& series = *job.mutable_series(i % job.series_size());
+        const Scalar value =
+            Scalar::FromBits(static_cast<ScalarType>(series.type()), progress.series(i));
+        Append(series, value);
+        if (not_finite_ || IsFinite(value)) continue;
+        not_finite_.emplace().set_step((earlier_values + i / job.series_size() + 1) * interval);
+        not_finite_->set_name(prepared_.series_names[i % job.series_size()]);
+        *job.mutable_not_finite() = *not_finite_;
       }
+      job.set_condition_met(progress.condition_met());
       job.mutable_snapshots()->Add(snapshots.begin(), snapshots.end());
     });
   }
@@ -120,6 +132,7 @@ class Run {
   // The numbers of steps and of snapshots that have been recorded so far.
   int64_t steps_ = 0;
   int64_t snapshots_ = 0;
+  std::optional<v1::Job::NotFinite> not_finite_;
 };
 
 }  // namespace
@@ -154,7 +167,8 @@ std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& prepare
     }
     prepared.run.add_artifacts(*std::move(artifact));
   }
-  const absl::StatusOr<wire::Progress> last = Run(id, prepared, registry).Follow(interruption);
+  Run run(id, prepared, registry);
+  const absl::StatusOr<wire::Progress> last = run.Follow(interruption);
   if (!last.ok()) return ToJobError(last.status());
   if (last->has_error()) {
     for (const int handle : last->spoiled_handles()) {
@@ -162,7 +176,10 @@ std::optional<v1::Job::Error> RunJob(const std::string& id, PreparedJob& prepare
     }
     return last->error();
   }
-  if (last->completed_steps() == prepared.run.steps()) return std::nullopt;
+  if (const auto& found = run.not_finite(); found && prepared.run.stop_if_not_finite()) {
+    return ToJobError(absl::OutOfRangeError(DescribeNotFinite(found->name(), found->step())));
+  }
+  if (last->completed_steps() == prepared.run.steps() || last->condition_met()) return std::nullopt;
   absl::Status cause = interruption();
   cause.Update(absl::InternalError("the worker ended the job unasked"));
   return ToJobError(cause);

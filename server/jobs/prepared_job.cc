@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "base/tuning.h"
 #include "base/values/arithmetic.h"
+#include "base/values/step_values.h"
 #include "ir/proto.h"
 #include "runtime/arguments.h"
 #include "runtime/executable.h"
@@ -23,6 +24,8 @@ namespace {
 
 constexpr int kMaxCalls = 1024;
 constexpr int kMaxSwaps = 1024;
+// A job can be cancelled only between steps, so a step must end.
+constexpr int64_t kMaxTrips = 1'000'000;
 // These limits keep a job's message below the 4 MiB that a gRPC client accepts by default.
 constexpr int kMaxSeries = 256;
 constexpr int64_t kMaxSeriesValues = 1 << 18;
@@ -71,7 +74,12 @@ class JobBuilder {
         return request.calls_size() == 1 ? status : Annotate(status, absl::StrCat("call ", index));
       }
     }
-    for (const v1::BufferSwap& swap : request.swaps()) RETURN_IF_ERROR(AddSwap(swap));
+    for (int index = 0; index < request.loops_size(); ++index) {
+      const absl::Status status = AddLoop(request.loops(index));
+      if (!status.ok()) return Annotate(status, absl::StrCat("loop ", index));
+    }
+    RETURN_IF_ERROR(AddSwaps(request.swaps(), prepared_.run));
+    RETURN_IF_ERROR(AddCondition(request.until_buffer_id(), prepared_.run));
     RETURN_IF_ERROR(AddSeries(request));
     ASSIGN_OR_RETURN(const std::vector<v1::Buffer> snapshots, ListSnapshots(request));
 
@@ -91,7 +99,6 @@ class JobBuilder {
   absl::Status Describe(const v1::SubmitJobRequest& request) {
     if (request.calls().empty()) return Invalid("the job has no calls");
     if (request.calls_size() > kMaxCalls) return Invalid("a job has at most ", kMaxCalls, " calls");
-    if (request.swaps_size() > kMaxSwaps) return Invalid("a job has at most ", kMaxSwaps, " swaps");
     if (request.steps() < 1) return Invalid("steps must be at least 1, not ", request.steps());
     RETURN_IF_ERROR(CheckShort("label", request.label()));
     if (request.has_timeout()) {
@@ -122,16 +129,18 @@ class JobBuilder {
     }
     *prepared_.run.add_handles()->mutable_buffer() = std::move(buffer);
     uses_.push_back(Use::kJobReads);
+    parameter_names_.emplace_back();
     return handles_[id] = std::ssize(uses_) - 1;
   }
 
-  absl::StatusOr<Argument> AddArgument(const v1::Call::Argument& given, ScalarType type,
+  absl::StatusOr<Argument> AddArgument(const v1::Call::Argument& given, const Parameter& parameter,
                                        wire::Run::Call& call) {
     if (given.has_buffer_id() || given.has_view()) {
       ASSIGN_OR_RETURN(const int handle,
                        HandleOf(given.has_view() ? given.view().buffer_id() : given.buffer_id()));
       wire::Run::Argument& added = *call.add_arguments();
       added.set_handle(handle);
+      parameter_names_[handle] = parameter.name;
       // Bind() checks the address of an array, but never reads from it.
       static uint64_t stand_in = 0;
       Array whole = ViewOf(BufferIn(handle), &stand_in);
@@ -140,7 +149,11 @@ class JobBuilder {
       *added.mutable_view() = given.view();
       return std::move(part.array);
     }
-    ASSIGN_OR_RETURN(const Scalar value, ToScalar(given, type));
+    if (given.has_step_number()) {
+      call.add_arguments()->set_step_number(given.step_number());
+      return FirstStepNumber(parameter, given.step_number(), prepared_.run.steps());
+    }
+    ASSIGN_OR_RETURN(const Scalar value, ToScalar(given, parameter.type));
     call.add_arguments()->set_bits(value.bits());
     return value;
   }
@@ -162,7 +175,7 @@ class JobBuilder {
     std::vector<Argument> arguments;
     for (ParameterId id = 0; id < ordered.size(); ++id) {
       const Parameter& parameter = signature.parameters[id];
-      absl::StatusOr<Argument> argument = AddArgument(ordered[id], parameter.type, call);
+      absl::StatusOr<Argument> argument = AddArgument(ordered[id], parameter, call);
       if (!argument.ok()) return Annotate(argument.status(), "'" + parameter.name + "'");
       arguments.push_back(*std::move(argument));
     }
@@ -204,18 +217,54 @@ class JobBuilder {
     }
   }
 
-  absl::Status AddSwap(const v1::BufferSwap& given) {
-    ASSIGN_OR_RETURN(const int first, HandleOf(given.first_buffer_id()));
-    ASSIGN_OR_RETURN(const int second, HandleOf(given.second_buffer_id()));
-    if (first == second) return Invalid("cannot swap ", given.first_buffer_id(), " with itself");
-    if (!HaveSameShape(BufferIn(first), BufferIn(second))) {
-      return Invalid("cannot swap ", given.first_buffer_id(), " with ", given.second_buffer_id(),
-                     ": their types or axes differ");
+  absl::Status AddLoop(const v1::CallLoop& given) {
+    const auto& loops = prepared_.run.loops();
+    const int least = loops.empty() ? 0 : loops.rbegin()->first_call() + loops.rbegin()->calls();
+    if (given.first_call() < least || given.calls() < 1 ||
+        given.calls() > prepared_.run.calls_size() - given.first_call()) {
+      return Invalid(
+          "it must have at least one of the job's calls, and only those after the calls "
+          "of earlier loops");
     }
-    uses_[first] = uses_[second] = Use::kJobWrites;
-    wire::Run::HandleSwap& swap = *prepared_.run.add_swaps();
-    swap.set_first(first);
-    swap.set_second(second);
+    if (given.trips() < 1 || given.trips() > kMaxTrips) {
+      return Invalid("trips must be from 1 to ", kMaxTrips, ", not ", given.trips());
+    }
+    wire::Run::Loop& loop = *prepared_.run.add_loops();
+    loop.set_first_call(given.first_call());
+    loop.set_calls(given.calls());
+    loop.set_trips(given.trips());
+    RETURN_IF_ERROR(AddSwaps(given.swaps(), loop));
+    return AddCondition(given.until_buffer_id(), loop);
+  }
+
+  // In this function and the next, `to` is the wire::Run or one of its loops.
+  absl::Status AddSwaps(const google::protobuf::RepeatedPtrField<v1::BufferSwap>& swaps, auto& to) {
+    swaps_ += swaps.size();
+    if (swaps_ > kMaxSwaps) return Invalid("a job has at most ", kMaxSwaps, " swaps");
+    for (const v1::BufferSwap& given : swaps) {
+      ASSIGN_OR_RETURN(const int first, HandleOf(given.first_buffer_id()));
+      ASSIGN_OR_RETURN(const int second, HandleOf(given.second_buffer_id()));
+      if (first == second) return Invalid("cannot swap ", given.first_buffer_id(), " with itself");
+      if (!HaveSameShape(BufferIn(first), BufferIn(second))) {
+        return Invalid("cannot swap ", given.first_buffer_id(), " with ", given.second_buffer_id(),
+                       ": their types or axes differ");
+      }
+      uses_[first] = uses_[second] = Use::kJobWrites;
+      wire::Run::HandleSwap& swap = *to.add_swaps();
+      swap.set_first(first);
+      swap.set_second(second);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddCondition(const std::string& id, auto& to) {
+    if (id.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const int handle, HandleOf(id));
+    if (BufferIn(handle).type() != v1::SCALAR_TYPE_BOOL || !BufferIn(handle).axes().empty()) {
+      return Invalid("a condition takes a bool buffer without axes, which ", id, " is not");
+    }
+    if (uses_[handle] != Use::kJobWrites) return Invalid("no call writes the condition ", id);
+    to.set_until_handle(handle);
     return absl::OkStatus();
   }
 
@@ -228,6 +277,10 @@ class JobBuilder {
       return Invalid("a job records at most ", kMaxSeriesValues, " values, and not ", count,
                      " series of ", length, ": raise series_interval");
     }
+    if (request.stop_if_not_finite() && count == 0) {
+      return Invalid("stop_if_not_finite looks at the series, and the job has none");
+    }
+    prepared_.run.set_stop_if_not_finite(request.stop_if_not_finite());
     prepared_.run.set_series_interval(std::max<int64_t>(request.series_interval(), 1));
     prepared_.job.set_series_interval(prepared_.run.series_interval());
     for (const std::string& id : request.series_buffer_ids()) {
@@ -239,6 +292,8 @@ class JobBuilder {
       series.set_buffer_id(id);
       series.set_label(BufferIn(handle).label());
       series.set_type(BufferIn(handle).type());
+      const std::string& name = series.label().empty() ? parameter_names_[handle] : series.label();
+      prepared_.series_names.push_back(name.empty() ? id : name);
     }
     return absl::OkStatus();
   }
@@ -277,6 +332,9 @@ class JobBuilder {
   // The handle of each buffer id, and what the job does with each handle.
   std::map<std::string, int> handles_;
   std::vector<Use> uses_;
+  // For each handle, the last parameter that takes it, if any.
+  std::vector<std::string> parameter_names_;
+  int64_t swaps_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #ifndef STENCILD_SERVER_JOBS_PREPARED_JOB_H_
 #define STENCILD_SERVER_JOBS_PREPARED_JOB_H_
 
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -22,6 +23,8 @@ struct PreparedJob {
 
   // The message for the worker. RunJob() adds the artifacts and the storage numbers.
   wire::Run run;
+  // For each series, the name by which a v1::Job::NotFinite calls it.
+  std::vector<std::string> series_names;
   // A compile task for each artifact of `run`, and a lease for each of its handles.
   std::vector<CompileTask> compile_tasks;
   std::vector<Lease> handles;

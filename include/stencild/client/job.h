@@ -44,6 +44,23 @@ struct JobCall {
   CompileOptions options;
   // The arguments that are parts of buffers, by the names of their parameters.
   std::map<std::string, BufferView> views = {};
+  // The scalars that count the steps, by the names of their parameters. Each has the given value in
+  // the first step, and is greater by one in each later step.
+  std::map<std::string, int64_t> step_numbers = {};
+};
+
+// Consecutive calls that are repeated within each step. Each trip makes the calls, then the swaps,
+// and then tests the condition.
+struct JobLoop {
+  // The position of the first call in the request, and the number of calls.
+  int first_call = 0;
+  int calls = 1;
+  // With a condition, this is the most that the loop may need. If they do not meet it, the job
+  // completes the step, and then fails with OUT_OF_RANGE.
+  int64_t trips = 1;
+  std::vector<std::pair<std::string, std::string>> swaps = {};
+  // If not empty, the id of a bool buffer without axes. The loop ends once it is true.
+  std::string until = {};
 };
 
 // A step makes the calls, then the swaps, and then records series and snapshots. The last step
@@ -69,6 +86,15 @@ struct JobRequest {
   // it is empty, each submission generates one for its own retries. Set it to be safe across a
   // restart of this process too.
   std::string request_id;
+
+  // If not empty, the id of a bool buffer without axes. If it is true after a step, the job
+  // succeeds there.
+  std::string until = {};
+  // In the order of their calls. They must not overlap.
+  std::vector<JobLoop> loops = {};
+  // If true, the job fails with OUT_OF_RANGE after the first step that records a NaN or an infinity
+  // in a series. Its buffers keep what that step left in them.
+  bool stop_if_not_finite = false;
 };
 
 // The numbers are those of stencild.v1.Job.State.
@@ -91,6 +117,13 @@ struct Snapshot {
   std::string source_buffer_id;
   // The id of the copy, which its owner should delete. It does not expire while the job runs.
   std::string buffer_id;
+};
+
+// A value of a series that is NaN or infinite.
+struct NotFinite {
+  int64_t step = 0;
+  // The label of the series' buffer, or else the name of a parameter that takes it.
+  std::string name;
 };
 
 struct Job {
@@ -121,6 +154,11 @@ struct Job {
   std::vector<Series> series;
   int64_t series_interval = 1;
   std::vector<Snapshot> snapshots;
+
+  // Whether the job has ended because the request's `until` became true.
+  bool condition_met = false;
+  // The first such value, if there is one.
+  std::optional<NotFinite> not_finite = {};
 
   bool has_ended() const { return state != JobState::kQueued && state != JobState::kRunning; }
 };

@@ -53,6 +53,7 @@ v1::ListDevicesResponse FindDevices(const std::vector<std::string>& command, int
              !answer.ok() || !found.ParseFromString(*answer)) {
     found.set_no_gpu_reason("the GPU driver has crashed or hung while it listed its devices");
   }
+  found.set_has_job_control(true);
   v1::Device& cpu = *found.add_devices();
   cpu.set_id(runtime::kHost);
   cpu.set_description(runtime::cpu::DescribeHost());

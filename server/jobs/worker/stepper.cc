@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "base/status.h"
+#include "base/values/arithmetic.h"
+#include "base/values/step_values.h"
 #include "proto/conversions.h"
 #include "runtime/arguments.h"
 #include "runtime/call_sequence.h"
@@ -49,6 +51,7 @@ class Stepper {
     for (int call = 0; call < run.calls_size(); ++call) {
       sequence_.AddCall([this, call] { return MakeCall(call); });
     }
+    for (const wire::Run::Loop& loop : run.loops()) AddLoop(loop);
     for (const wire::Run::HandleSwap& swap : run.swaps())
       sequence_.AddSwap(swap.first(), swap.second());
     if (!run.series_handles().empty()) {
@@ -57,6 +60,7 @@ class Stepper {
     if (!run.snapshot_handles().empty()) {
       sequence_.AddRecording(run.snapshot_interval(), [this] { return TakeSnapshots(); });
     }
+    if (run.has_until_handle()) sequence_.AddRecording(1, [this] { return TestCondition(); });
   }
 
   // Allocates everything that the steps need, so that a lack of memory shows before anything is
@@ -91,7 +95,7 @@ class Stepper {
       RETURN_IF_ERROR(Collect());
       const Clock::time_point now = Clock::now();
       progress_.set_nanoseconds(std::chrono::nanoseconds(now - start).count());
-      if (sequence_.steps() == run_.steps() || progress_.has_error()) break;
+      if (sequence_.steps() == run_.steps() || HasStopped()) break;
       if (now - last_report >= kBatchDuration / 2) {
         const bool go_on = report(progress_);
         progress_.clear_series();
@@ -117,6 +121,48 @@ class Stepper {
 
  private:
   Storage& StorageIn(int handle) const { return *arrays_[sequence_.ArrayIn(handle)]; }
+
+  // Whether the job ends before its last step.
+  bool HasStopped() const {
+    return progress_.has_error() || progress_.condition_met() || stops_as_not_finite_;
+  }
+
+  void AddLoop(const wire::Run::Loop& given) {
+    runtime::CallSequence::Loop loop = {given.first_call(), given.calls(), given.trips()};
+    for (const auto& swap : given.swaps()) loop.swaps.emplace_back(swap.first(), swap.second());
+    if (given.has_until_handle()) {
+      loop.is_done = [this, &given](int64_t trips) { return IsLoopDone(given, trips); };
+    }
+    sequence_.AddLoop(std::move(loop));
+  }
+
+  // A loop that runs out of trips lets the step go on, so that the buffers hold a whole step.
+  absl::StatusOr<bool> IsLoopDone(const wire::Run::Loop& loop, int64_t trips) {
+    ASSIGN_OR_RETURN(const Scalar condition, ValueIn(loop.until_handle()));
+    if (!condition.get<bool>() && trips == loop.trips() && !progress_.has_error()) {
+      *progress_.mutable_error() =
+          ToJobError(absl::OutOfRangeError(absl::StrCat("in step ", sequence_.steps() + 1,
+                                                        ", a loop did not meet its condition in ",
+                                                        trips, " trips")),
+                     loop.first_call());
+    }
+    return condition.get<bool>();
+  }
+
+  absl::Status TestCondition() {
+    ASSIGN_OR_RETURN(const Scalar condition, ValueIn(run_.until_handle()));
+    progress_.set_condition_met(condition.get<bool>());
+    return absl::OkStatus();
+  }
+
+  // Waits for the device, and returns the value of a buffer without axes.
+  absl::StatusOr<Scalar> ValueIn(int handle) const {
+    uint64_t bytes = 0;
+    RETURN_IF_ERROR(memory_.Synchronize());
+    RETURN_IF_ERROR(
+        memory_.Download(&bytes, StorageIn(handle).block.get(), StorageIn(handle).bytes));
+    return Scalar::Load(static_cast<ScalarType>(run_.handles(handle).buffer().type()), &bytes);
+  }
 
   absl::StatusOr<std::vector<Argument>> Bind(const wire::Run::Call& call,
                                              std::vector<int64_t>& offsets) const {
@@ -151,11 +197,10 @@ class Stepper {
   absl::Status Enqueue(int64_t count, Clock::time_point until) {
     do {
       const absl::Status status = sequence_.Step();
-      if (progress_.has_error()) break;
-      // A recording has failed. The step has written, so the job's buffers would be in doubt if the
-      // worker went on.
-      if (!status.ok()) return absl::InternalError(status.message());
-    } while (--count > 0 && Clock::now() < until);
+      // Something other than a call has failed. The step has written, so the job's buffers would be
+      // in doubt if the worker went on.
+      if (!status.ok() && !has_failed_call_) return absl::InternalError(status.message());
+    } while (--count > 0 && !HasStopped() && Clock::now() < until);
     return absl::OkStatus();
   }
 
@@ -167,6 +212,9 @@ class Stepper {
         const Storage& storage = StorageIn(call.arguments(id).handle());
         array->data = storage.block.get() + offsets_[index][id];
         array->contents_id = storage.contents_id;
+      } else if (call.arguments(id).has_step_number()) {
+        arguments[id] = Cast(call.arguments(id).step_number() + sequence_.steps(),
+                             std::get<Scalar>(arguments[id]).type());
       }
     }
     const Program& program = programs_[call.artifact()];
@@ -180,12 +228,23 @@ class Stepper {
 
   void NoteFailure(int failed, const absl::Status& status) {
     *progress_.mutable_error() = ToJobError(status, failed);
+    has_failed_call_ = true;
     // A call that is refused writes nothing. But the checking mode and a `while` find their faults
     // as they run, and a GPU may run out of memory between two kernels.
     const bool was_refused = absl::IsOutOfRange(status)
                                  ? !programs_[run_.calls(failed).artifact()].can_fail_late
                                  : absl::IsInvalidArgument(status) || memory_.is_host();
-    for (int index = 0; index < failed + (was_refused ? 0 : 1); ++index) {
+    int written = failed + (was_refused ? 0 : 1);
+    // A loop that has begun may have made all its calls and swaps already.
+    for (const wire::Run::Loop& loop : run_.loops()) {
+      if (loop.first_call() > failed) break;
+      written = std::max(written, loop.first_call() + loop.calls());
+      for (const wire::Run::HandleSwap& swap : loop.swaps()) {
+        progress_.add_spoiled_handles(swap.first());
+        progress_.add_spoiled_handles(swap.second());
+      }
+    }
+    for (int index = 0; index < written; ++index) {
       const wire::Run::Call& call = run_.calls(index);
       for (const ParameterId id : programs_[call.artifact()].outputs) {
         progress_.add_spoiled_handles(call.arguments(id).handle());
@@ -200,6 +259,9 @@ class Stepper {
       char* place = series_->block.get() + unfetched_values_++ * kSeriesValueBytes;
       const Storage& source = StorageIn(handle);
       RETURN_IF_ERROR(memory_.Copy(place, source.block.get(), source.bytes));
+      if (!run_.stop_if_not_finite()) continue;
+      ASSIGN_OR_RETURN(const Scalar value, ValueIn(handle));
+      stops_as_not_finite_ |= !IsFinite(value);
     }
     return absl::OkStatus();
   }
@@ -251,6 +313,8 @@ class Stepper {
   int unfetched_values_ = 0;
 
   wire::Progress progress_;
+  bool has_failed_call_ = false;
+  bool stops_as_not_finite_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "client/c/stencild.h"
 
+#include <cstdio>
 #include <exception>
 #include <map>
 #include <memory>
@@ -10,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/os/file.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "ir/text/lexer.h"
 #include "stencild/client/stencil.h"
 #include "stencild/ir/parser.h"
@@ -53,7 +55,8 @@ absl::StatusOr<std::shared_ptr<Connection>> SharedConnection() {
   return connection;
 }
 
-absl::Status Load(const char* path, const char* backend, int layout, stencild_stencil** stencil) {
+absl::Status Load(const char* path, const char* backend, int layout, int real,
+                  stencild_stencil** stencil) {
   if (stencil != nullptr) *stencil = nullptr;
   if (path == nullptr || backend == nullptr || stencil == nullptr) {
     return Invalid("stencild_load was given a null pointer");
@@ -66,8 +69,15 @@ absl::Status Load(const char* path, const char* backend, int layout, stencild_st
   } else if (layout != STENCILD_USUAL_LAYOUT) {
     return Invalid(layout, " is not the number of a layout");
   }
+  if (real != STENCILD_F32 && real != STENCILD_F64) {
+    return Invalid("'real' must be STENCILD_F32 or STENCILD_F64, not ", real);
+  }
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, ir::kMaxTextBytes));
-  ASSIGN_OR_RETURN(ir::Program program, ir::Parse(text, path));
+  const auto warn = [](const std::string& warning) {
+    std::fprintf(stderr, "stencild: %s\n", PrintableLines(warning).c_str());
+  };
+  ASSIGN_OR_RETURN(ir::Program program,
+                   ir::Parse(text, path, {static_cast<ScalarType>(real), warn}));
   ASSIGN_OR_RETURN(auto connection, SharedConnection());
   ASSIGN_OR_RETURN(auto compiled,
                    Stencil::Compile(std::move(connection), std::move(program), options));
@@ -127,7 +137,12 @@ absl::Status Bind(stencild_stencil* stencil, const char* name, int type, void* d
 }  // namespace stencild
 
 int stencild_load(const char* path, const char* backend, int layout, stencild_stencil** stencil) {
-  return stencild::Report([&] { return stencild::Load(path, backend, layout, stencil); });
+  return stencild_load_real(path, backend, layout, STENCILD_F64, stencil);
+}
+
+int stencild_load_real(const char* path, const char* backend, int layout, int real,
+                       stencild_stencil** stencil) {
+  return stencild::Report([&] { return stencild::Load(path, backend, layout, real, stencil); });
 }
 
 int stencild_set(stencild_stencil* stencil, const char* name, int type, const void* value) {

@@ -27,10 +27,11 @@ module stencild
   end type
 
   interface
-    integer(c_int) function c_load(path, backend, layout, handle) bind(c, name="stencild_load")
+    integer(c_int) function c_load(path, backend, layout, real_type, handle) &
+        bind(c, name="stencild_load_real")
       import
       character(kind=c_char), intent(in) :: path(*), backend(*)
-      integer(c_int), value :: layout
+      integer(c_int), value :: layout, real_type
       type(c_ptr), intent(out) :: handle
     end function
 
@@ -74,13 +75,18 @@ module stencild
 contains
 
   ! Loads a .stencil file. The daemon compiles it for this CPU and for Fortran's array layout, or
-  ! finds it in its cache.
-  subroutine load(self, path, stat)
+  ! finds it in its cache. `kind` is that of the file's type `real`, and is c_double by default.
+  subroutine load(self, path, stat, kind)
     class(stencil), intent(inout) :: self
     character(*), intent(in) :: path
     integer, intent(out), optional :: stat
+    integer, intent(in), optional :: kind
+    integer(c_int) :: real_type
+    real_type = f64
+    ! The library refuses 0, which stands for any other kind.
+    if (present(kind)) real_type = merge(f32, merge(f64, 0, kind == c_double), kind == c_float)
     call self%free()
-    call check(c_load(terminated(path), terminated("cpu"), horizontal, self%handle), stat)
+    call check(c_load(terminated(path), terminated("cpu"), horizontal, real_type, self%handle), stat)
   end subroutine
 
   ! Runs the stencil with the arguments that were most recently set and bound.

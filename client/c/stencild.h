@@ -49,6 +49,11 @@ typedef struct {
  * Release the result with stencild_free(). */
 int stencild_load(const char* path, const char* backend, int layout, stencild_stencil** stencil);
 
+/* Like stencild_load(), but the type that the file calls `real` is `real`, which is STENCILD_F32 or
+ * STENCILD_F64, and not always the latter. */
+int stencild_load_real(const char* path, const char* backend, int layout, int real,
+                       stencild_stencil** stencil);
+
 /* Sets a scalar parameter to a copy of `*value`. */
 int stencild_set(stencild_stencil* stencil, const char* name, int type, const void* value);
 

@@ -14,7 +14,8 @@ namespace {
 
 namespace nb = nanobind;
 
-// The attributes of a GT4Py field. Making the strings on each call would be slow.
+// The attributes of a GT4Py field and of an xarray.DataArray. Making the strings on each call would
+// be slow.
 struct Attributes {
   nb::handle ndarray = PyUnicode_InternFromString("ndarray");
   nb::handle domain = PyUnicode_InternFromString("domain");
@@ -24,6 +25,8 @@ struct Attributes {
   nb::handle value = PyUnicode_InternFromString("value");
   nb::handle start = PyUnicode_InternFromString("start");
   nb::handle stop = PyUnicode_InternFromString("stop");
+  nb::handle load = PyUnicode_InternFromString("load");
+  nb::handle data = PyUnicode_InternFromString("data");
 };
 
 const Attributes& Attribute() {
@@ -119,7 +122,21 @@ struct Parts {
   nb::object owner;
   const Field* field = nullptr;
   nb::object domain;
+  // The Python object of `field`, if it was made for this call.
+  nb::object made;
 };
+
+// Loading makes the object keep its values in memory. Otherwise a result could be written to a
+// temporary copy of what its file holds.
+Parts PartsOfDataArray(nb::handle object) {
+  object.attr(Attribute().load)();
+  Field field = {nb::getattr(object, Attribute().data), std::vector<std::string>()};
+  for (const nb::handle name : nb::getattr(object, Attribute().dims)) {
+    field.dimensions->emplace_back(nb::str(name).c_str());
+  }
+  const nb::object made = nb::cast(field);
+  return {.owner = field.array, .field = nb::inst_ptr<Field>(made), .made = made};
+}
 
 // GT4Py's fields cache this property unless their array can be replaced.
 bool KeepsItsArray(nb::handle field) {
@@ -136,7 +153,11 @@ Parts PartsOf(nb::handle object) {
     return {.owner = field->array, .field = field};
   }
   Parts parts = {.owner = nb::getattr(object, Attribute().ndarray, object)};
-  if (parts.owner.is(object)) return parts;
+  if (parts.owner.is(object)) {
+    const bool is_data_array =
+        nb::hasattr(object, Attribute().dims) && nb::hasattr(object, Attribute().load);
+    return is_data_array ? PartsOfDataArray(object) : parts;
+  }
   parts.domain = nb::getattr(object, Attribute().domain);
   if (KeepsItsArray(object) && WeakMap<Parts>::CanHold(object))
     WeakMap<Parts>::Insert(object, parts);
@@ -218,7 +239,8 @@ absl::Status Arguments::Append(const Parameter& parameter, nb::handle object,
     return absl::OkStatus();
   }
 
-  const auto [owner, field, domain] = PartsOf(object);
+  const auto [owner, field, domain, made] = PartsOf(object);
+  if (made.is_valid()) kept_.push_back(made);
   ASSIGN_OR_RETURN(Array array,
                    offer != nullptr ? BorrowFromGpu(owner, *offer) : BorrowFromHost(owner));
   if (parameter.kind == ParameterKind::kTable) array.contents_id = TableId(owner);

@@ -38,7 +38,7 @@ class Arguments {
   ~Arguments();
 
   // Converts `objects`, and may be called once. An array is a Python buffer, a DLPack tensor, a
-  // Field or a GT4Py field. Requires: `objects` outlives this.
+  // Field, an xarray.DataArray or a GT4Py field. Requires: `objects` outlives this.
   absl::Status Convert(const Signature& signature, const nanobind::tuple& objects);
 
   // Like Convert(), but for a CUDA call. Without `stream`, the call uses the stream of the first
@@ -84,7 +84,7 @@ class Arguments {
   // This vector is never reallocated, since a Py_buffer may point into itself.
   std::vector<Py_buffer> buffers_;
   std::vector<nanobind::ndarray<nanobind::ro>> tensors_;
-  // The arrays on a GPU, and the GT4Py domains that the names of the axes point into.
+  // The arrays on a GPU, and the objects that the names of the axes point into.
   std::vector<nanobind::object> kept_;
 };
 

@@ -72,6 +72,7 @@ CompileOptions ToCompileOptions(nb::handle options) {
       .log = Log,
       .tuning = text("tuning"),
       .tune_seconds = nb::cast<double>(options.attr("tune_seconds")),
+      .check_finite = nb::cast<bool>(options.attr("check_finite")),
   };
 }
 

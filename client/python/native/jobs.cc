@@ -77,12 +77,15 @@ nb::list ToPython(const std::vector<T>& items) {
 }
 
 nb::object ToPython(const Job& job) {
+  nb::object not_finite = nb::none();
+  if (job.not_finite) not_finite = nb::make_tuple(job.not_finite->step, Text(job.not_finite->name));
   return Record("id"_a = job.id, "label"_a = Text(job.label), "device"_a = job.device_id,
                 "state"_a = Text(Name(job.state)), "error"_a = Text(job.error.message()),
                 "code"_a = absl::StatusCodeToString(job.error.code()), "steps"_a = job.steps,
                 "completed_steps"_a = job.completed_steps,
                 "step_seconds"_a = absl::ToDoubleSeconds(job.step_duration),
-                "series"_a = ToPython(job.series), "snapshots"_a = ToPython(job.snapshots));
+                "series"_a = ToPython(job.series), "snapshots"_a = ToPython(job.snapshots),
+                "condition_met"_a = job.condition_met, "not_finite"_a = not_finite);
 }
 
 absl::StatusOr<std::variant<Scalar, std::string>> ToArgument(const Parameter& parameter,
@@ -101,6 +104,10 @@ absl::StatusOr<JobCall> ToCall(const ir::Program& program, const nb::dict& argum
     const std::string name = nb::str(key).c_str();
     const ParameterId id = program.signature.FindParameter(name);
     if (id == kNone) return Invalid("'", program.name, "' has no parameter '", name, "'");
+    if (nb::isinstance(value, nb::module_::import_("stencild.jobs").attr("StepNumber"))) {
+      call.step_numbers[name] = nb::cast<int64_t>(value.attr("first"));
+      continue;
+    }
     const auto argument = ToArgument(program.signature.parameters[id], value);
     if (!argument.ok()) return Annotate(argument.status(), absl::StrCat("argument '", name, "'"));
     call.arguments.emplace(name, *argument);
@@ -116,20 +123,37 @@ void AddView(JobCall& call, const std::string& name, std::string buffer_id,
   for (const auto& [source, start, size] : axes) view.axes.push_back({source, start, size});
 }
 
-// Requires: `plan` is a stencild.jobs.Plan, and `calls` are its calls.
-JobRequest ToRequest(nb::handle plan, std::vector<JobCall> calls) {
-  const auto id = [](nb::handle buffer) { return nb::cast<std::string>(buffer.attr("id")); };
+std::string IdOf(nb::handle buffer) {
+  return buffer.is_none() ? "" : nb::cast<std::string>(buffer.attr("id"));
+}
+
+std::vector<std::pair<std::string, std::string>> SwapsOf(nb::handle plan_or_loop) {
+  std::vector<std::pair<std::string, std::string>> swaps;
+  for (const nb::handle pair : plan_or_loop.attr("swaps")) {
+    swaps.emplace_back(IdOf(pair[0]), IdOf(pair[1]));
+  }
+  return swaps;
+}
+
+// Requires: `plan` is a stencild.jobs.Plan, and the other two are from its _flattened().
+JobRequest ToRequest(nb::handle plan, std::vector<JobCall> calls, nb::handle loops) {
   JobRequest request = {.calls = std::move(calls),
                         .steps = nb::cast<int64_t>(plan.attr("steps")),
+                        .swaps = SwapsOf(plan),
                         .series_interval = nb::cast<int64_t>(plan.attr("series_interval")),
                         .snapshot_interval = nb::cast<int64_t>(plan.attr("snapshot_interval")),
                         .label = nb::cast<std::string>(plan.attr("label")),
-                        .request_id = nb::cast<std::string>(plan.attr("request_id"))};
-  for (const nb::handle pair : plan.attr("swaps")) {
-    request.swaps.emplace_back(id(pair[0]), id(pair[1]));
+                        .request_id = nb::cast<std::string>(plan.attr("request_id")),
+                        .until = IdOf(plan.attr("until")),
+                        .stop_if_not_finite = nb::cast<bool>(plan.attr("stop_if_not_finite"))};
+  for (const nb::handle entry : loops) {
+    const nb::object loop = entry[1];
+    request.loops.push_back(
+        {nb::cast<int>(entry[0]), static_cast<int>(nb::len(nb::getattr(loop, "calls"))),
+         nb::cast<int64_t>(loop.attr("trips")), SwapsOf(loop), IdOf(loop.attr("until"))});
   }
-  for (const nb::handle each : plan.attr("series")) request.series.push_back(id(each));
-  for (const nb::handle each : plan.attr("snapshots")) request.snapshots.push_back(id(each));
+  for (const nb::handle each : plan.attr("series")) request.series.push_back(IdOf(each));
+  for (const nb::handle each : plan.attr("snapshots")) request.snapshots.push_back(IdOf(each));
   if (const auto seconds = nb::cast<std::optional<double>>(plan.attr("timeout"))) {
     request.timeout = absl::Seconds(*seconds);
   }
@@ -229,9 +253,9 @@ void BindBuffers(nb::class_<JobClient>& jobs) {
       });
 }
 
-nb::object Run(JobClient& client, nb::handle plan, std::vector<JobCall> calls,
+nb::object Run(JobClient& client, nb::handle plan, std::vector<JobCall> calls, nb::handle loops,
                nb::handle progress) {
-  const JobRequest request = ToRequest(plan, std::move(calls));
+  const JobRequest request = ToRequest(plan, std::move(calls), loops);
   Interruptible call;
   const auto run = [&] { return client.Run(request, call.ForJob(progress)); };
   return ToPython(Unwrap(call.Run(run), Input::kArguments));
@@ -257,11 +281,11 @@ void BindJobs(nb::module_& module) {
   jobs.def("__init__",
            [](JobClient* self, const Daemon& daemon) { new (self) JobClient(daemon.connection); })
       .def("submit",
-           [](JobClient& self, nb::handle plan, std::vector<JobCall> calls) {
-             const JobRequest request = ToRequest(plan, std::move(calls));
+           [](JobClient& self, nb::handle plan, std::vector<JobCall> calls, nb::handle loops) {
+             const JobRequest request = ToRequest(plan, std::move(calls), loops);
              return ToPython(Ask([&] { return self.Submit(request); }));
            })
-      .def("run", Run, "plan"_a, "calls"_a, "progress"_a.none())
+      .def("run", Run, "plan"_a, "calls"_a, "loops"_a, "progress"_a.none())
       .def("watch", Watch, "id"_a, "progress"_a.none())
       .def("cancel",
            [](JobClient& self, const std::string& id) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "base/text.h"
 #include "client/python/native/builder.h"
 #include "client/python/native/call.h"
 #include "client/python/native/daemon.h"
@@ -17,8 +18,8 @@
 #include "client/python/native/jobs.h"
 #include "client/python/native/profile.h"
 #include "client/python/native/recording.h"
-#include "ir/text/lexer.h"
 #include "ir/proto.h"
+#include "ir/text/lexer.h"
 #include "stencild/ir/parser.h"
 #include "stencild/ir/printer.h"
 
@@ -54,6 +55,17 @@ std::vector<ParameterId> TableIds(const ir::Program& program) {
   return ids;
 }
 
+// Returns the program, and the warnings about it. Requires: `real` is "f32" or "f64".
+nb::tuple Parse(const nb::bytes& text, const std::string& file, const std::string& real) {
+  std::vector<std::string> warnings;
+  const ir::ParseOptions options = {
+      .real = ScalarTypeNamed(real).value_or(ScalarType{}),
+      .warn = [&](const std::string& warning) { warnings.push_back(ToUtf8(warning)); }};
+  const absl::string_view source(text.c_str(), text.size());
+  ir::Program program = Unwrap(WithoutGil([&] { return ir::Parse(source, file, options); }));
+  return nb::make_tuple(std::move(program), warnings);
+}
+
 void BindProgram(nb::module_& module) {
   nb::class_<ir::Program>(module, "Program")
       .def_ro("name", &ir::Program::name)
@@ -64,11 +76,7 @@ void BindProgram(nb::module_& module) {
       .def("__setstate__", [](ir::Program& self, const nb::bytes& bytes) {
         new (&self) ir::Program(Unwrap(Deserialise(bytes)));
       });
-  module.def("parse", [](const nb::bytes& text, const std::string& file) {
-    return Unwrap(WithoutGil([source = absl::string_view(text.c_str(), text.size()), &file] {
-      return ir::Parse(source, file);
-    }));
-  });
+  module.def("parse", Parse);
 }
 
 }  // namespace

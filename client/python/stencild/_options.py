@@ -27,6 +27,8 @@ class Options:
         fused_multiply_add: Whether a product and a sum may be rounded once.
         check_reads: Whether to report a value that is used although it came from a missing
             neighbour or from outside a buffer.
+        check_finite: Whether to report the first operation that made a NaN or an infinity from
+            finite operands, if a result depends on it.
         work_group: For a GPU, up to three extents of a work group, from the fastest-varying. Empty
             for the backend's choice. The first counts points for CUDA, and work items for SYCL.
         simd_width: For a GPU, the points that a thread takes along the first of those extents,
@@ -44,6 +46,7 @@ class Options:
     layout: Literal["vertical", "horizontal"] | None = None
     fused_multiply_add: bool = True
     check_reads: bool = False
+    check_finite: bool = False
     work_group: tuple[int, ...] = ()
     simd_width: int = 0
     simd_attribute: bool = False

@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from stencild import _native
-from stencild._errors import ArgumentError
+from stencild._errors import ArgumentError, ProgramError
 from stencild._explanation import Explanation
 from stencild._options import Options, daemon_for
+from stencild._text import Real, parse
 
 
 class Stencil:
@@ -93,16 +94,18 @@ def _handle_of(stream: Any) -> int:
     return handle
 
 
-def compile(text: str, options: Options | None = None) -> Stencil:
-    """Compile a program in the text form, or find it in the daemon's cache."""
-    return Stencil(_native.parse(text.encode(), "<text>"), options or Options())
+def compile(text: str, options: Options | None = None, *, real: Real = "f64") -> Stencil:
+    """Compile a program in the text form, or find it in the daemon's cache.
+
+    `real` is the type that the text calls `real`.
+    """
+    if not isinstance(text, str):
+        raise ProgramError(f"expected a program's text, not {text!r}; for a file, use compile_file")
+    return Stencil(parse(text, real), options or Options())
 
 
-def compile_file(path: str | os.PathLike[str], options: Options | None = None) -> Stencil:
-    """Compile a `.stencil` file, or find it in the daemon's cache."""
-    file = pathlib.Path(path)
-    with file.open("rb") as source:
-        # One byte more than the limit is enough for the parser to refuse a data file.
-        text = source.read(_native.MAX_TEXT_BYTES + 1)
-    name = os.fsencode(file).decode(errors="replace")
-    return Stencil(_native.parse(text, name), options or Options())
+def compile_file(
+    path: str | os.PathLike[str], options: Options | None = None, *, real: Real = "f64"
+) -> Stencil:
+    """Like `compile`, for a `.stencil` file."""
+    return Stencil(parse(pathlib.Path(path), real), options or Options())

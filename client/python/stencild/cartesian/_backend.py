@@ -23,6 +23,7 @@ _OWN_OPTIONS = (
     "target",
     "fused_multiply_add",
     "check_reads",
+    "check_finite",
     "work_group",
     "simd_width",
     "tune_seconds",

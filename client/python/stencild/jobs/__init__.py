@@ -4,7 +4,19 @@ This needs NumPy.
 """
 
 from stencild.jobs._client import Client, JobError
-from stencild.jobs._plan import Call, Plan
-from stencild.jobs._records import Buffer, Device, Job, Snapshot
+from stencild.jobs._plan import Call, Loop, Plan, StepNumber
+from stencild.jobs._records import Buffer, Device, Job, NotFinite, Snapshot
 
-__all__ = ["Buffer", "Call", "Client", "Device", "Job", "JobError", "Plan", "Snapshot"]
+__all__ = [
+    "Buffer",
+    "Call",
+    "Client",
+    "Device",
+    "Job",
+    "JobError",
+    "Loop",
+    "NotFinite",
+    "Plan",
+    "Snapshot",
+    "StepNumber",
+]

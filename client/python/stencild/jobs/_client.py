@@ -1,6 +1,7 @@
 """The calls to the daemon."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -57,15 +58,18 @@ class Client:
     ) -> Buffer:
         """A new buffer that holds `array`, whose axes run along `dimensions` from `start`.
 
-        A GT4Py field or connectivity has its own dimensions and start.
+        A GT4Py field or connectivity has its own dimensions and start. An `xarray.DataArray` has
+        its own dimensions, and is transposed if `dimensions` has them in another order.
 
         Args:
             contiguous: The dimension to make contiguous on the device. The default is the last on
                 a CPU and the first on a GPU, which suits arrays in horizontal, vertical order.
             device: The id of a device. If empty, the daemon chooses.
         """
-        contents = _as_array(array)
         field: Any = array
+        if _is_data_array(field):
+            dimensions = dimensions or field.dims
+        contents = _as_array(array, dimensions)
         if _is_gt4py_field(field):
             if dimensions or start is not None:
                 raise ArgumentError(
@@ -95,7 +99,9 @@ class Client:
 
     def overwrite(self, buffer: Buffer, array: ArrayLike) -> None:
         """Replace all that `buffer` holds. That also makes a lost one ready again."""
-        self._native.upload(buffer.id, _in_memory_order(_as_array(array), buffer))
+        self._native.upload(
+            buffer.id, _in_memory_order(_as_array(array, buffer.dimensions), buffer)
+        )
 
     def download(self, buffer: Buffer | Snapshot, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """What `buffer` holds, in `out` or in a new array."""
@@ -134,8 +140,7 @@ class Client:
         `progress` is called at least ten times a second. Ctrl-C, or an exception from `progress`,
         cancels the job.
         """
-        calls = [call._native for call in plan.calls]
-        return _succeeded(self._native.run(plan, calls, _taking_records(progress)))
+        return _succeeded(self._native.run(plan, *plan._flattened(), _taking_records(progress)))
 
     def replay(
         self,
@@ -170,7 +175,7 @@ class Client:
 
     def submit(self, plan: Plan) -> Job:
         """Return once the job is queued. It outlives this process."""
-        return to_job(self._native.submit(plan, [call._native for call in plan.calls]))
+        return to_job(self._native.submit(plan, *plan._flattened()))
 
     def wait(self, id: str, progress: Progress | None = None) -> Job:
         """Like `run`, for a job that was submitted. Here, Ctrl-C leaves the job running."""
@@ -229,7 +234,14 @@ def _is_gt4py_field(array: object) -> bool:
     return hasattr(array, "domain") and hasattr(array, "asnumpy")
 
 
-def _as_array(array: Any) -> NDArray[Any]:
+def _is_data_array(array: object) -> bool:
+    return hasattr(array, "dims") and hasattr(array, "load")
+
+
+def _as_array(array: Any, dimensions: Sequence[str]) -> NDArray[Any]:
+    # If the names differ, the caller is renaming the axes, which are then taken by position.
+    if _is_data_array(array) and set(array.dims) == set(dimensions):
+        array = array.transpose(*dimensions)
     if _is_gt4py_field(array):
         # GT4Py stores a field that is constant along a dimension with one element there.
         return np.broadcast_to(array.asnumpy(), array.domain.shape)
@@ -257,4 +269,8 @@ def _succeeded(record: dict[str, Any]) -> Job:
     job = to_job(record)
     if job.state != "succeeded":
         raise JobError(job)
+    if job.not_finite:
+        step, name = job.not_finite
+        message = f"job {job.id}: the series {name!r} is not finite after step {step}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
     return job

@@ -61,6 +61,13 @@ class Snapshot(NamedTuple):
     id: str
 
 
+class NotFinite(NamedTuple):
+    """A series held a NaN or an infinity after `step`. `name` is its label or its parameter's."""
+
+    step: int
+    name: str
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Job:
     """A plan that the daemon has accepted.
@@ -70,6 +77,8 @@ class Job:
             and a message. Otherwise "OK" and "".
         step_seconds: What the completed steps took, without queueing and compiling.
         series: The recorded values, by the id of their buffer.
+        condition_met: Whether it has ended because the plan's `until` became true.
+        not_finite: The first value of a series that was not finite, if there is one.
     """
 
     id: str
@@ -83,6 +92,8 @@ class Job:
     step_seconds: float
     series: Mapping[str, NDArray[Any]]
     snapshots: tuple[Snapshot, ...]
+    condition_met: bool = False
+    not_finite: NotFinite | None = None
 
 
 def to_buffer(record: dict[str, Any], dimensions: tuple[str, ...] | None = None) -> Buffer:
@@ -106,4 +117,5 @@ def to_buffer(record: dict[str, Any], dimensions: tuple[str, ...] | None = None)
 def to_job(record: dict[str, Any]) -> Job:
     series = {id_: np.frombuffer(data, DTYPES[type_]) for id_, type_, data in record["series"]}
     record["series"], record["snapshots"] = series, tuple(map(Snapshot._make, record["snapshots"]))
+    record["not_finite"] = record["not_finite"] and NotFinite._make(record["not_finite"])
     return Job(**record)

@@ -16,8 +16,9 @@ if(STENCILD_NETCDF)
     COMPILE_DEFINITIONS STENCILD_NETCDF_LIBRARY="${versioned_library}")
   target_include_directories(stencild_file_arguments SYSTEM PRIVATE ${NETCDF_HEADERS})
   target_sources(stencild_file_arguments PRIVATE
-    netcdf/classic_size.cc netcdf/dataset.cc netcdf/grids.cc netcdf/library.cc netcdf/read.cc
-    netcdf/write.cc)
+    netcdf/classic_size.cc netcdf/dataset.cc netcdf/define.cc netcdf/elements.cc netcdf/grids.cc
+    netcdf/inheritance.cc netcdf/library.cc netcdf/read.cc netcdf/read_metadata.cc
+    netcdf/record_axes.cc netcdf/stamp.cc netcdf/write.cc)
 else()
   target_sources(stencild_file_arguments PRIVATE netcdf/absent.cc)
 endif()

@@ -71,6 +71,7 @@ absl::StatusOr<v1::Variant> Retarget(const v1::Artifact& artifact, const Target&
     variant.Clear();
     variant.set_disable_fused_multiply_add(artifact.variant().disable_fused_multiply_add());
     variant.set_check_reads(artifact.variant().check_reads());
+    variant.set_check_finite(artifact.variant().check_finite());
   }
   if (contiguous) {
     ASSIGN_OR_RETURN(const Signature signature, FromProto(artifact.signature()));

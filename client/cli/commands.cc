@@ -1,6 +1,8 @@
 #include "client/cli/commands.h"
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -10,6 +12,7 @@
 #include "base/os/file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/values/step_values.h"
 #include "client/cli/files/file_arguments.h"
 #include "client/cli/files/output_files.h"
 #include "client/cli/files/results.h"
@@ -27,9 +30,9 @@
 namespace stencild::cli {
 namespace {
 
-absl::StatusOr<ir::Program> ReadProgram(const std::string& file) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(file, ir::kMaxTextBytes));
-  return ir::Parse(text, file);
+absl::StatusOr<ir::Program> ReadProgram(const Flags& flags) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.file, ir::kMaxTextBytes));
+  return ir::Parse(text, flags.file, {.real = flags.real, .warn = Warn});
 }
 
 // Returns the options for a compilation that stencilctl requests itself, and not through a job.
@@ -91,10 +94,7 @@ void DescribeResults(Invocation& invocation, Json& json, std::string& text) {
       entry.update(Describe(name, spec.history, invocation.ViewHistory(id), text));
     }
     if (spec.axes.empty()) {
-      Series series = {.label = name, .type = history.type};
-      for (size_t at = 0; at < history.bytes.size(); at += SizeOf(history.type)) {
-        series.values.push_back(Scalar::Load(history.type, &history.bytes[at]));
-      }
+      const Series series = {.label = name, .type = history.type, .values = invocation.Values(id)};
       entry.update(ToJson(series, spec.history_interval));
       text += ShowSeries(series);
     }
@@ -102,10 +102,41 @@ void DescribeResults(Invocation& invocation, Json& json, std::string& text) {
   }
 }
 
+// Adds why the run has ended to `json` and `text`. Returns an error if it was told to stop at a
+// value that is not finite, and has.
+absl::Status DescribeEnding(const Invocation& invocation, Json& json, std::string& text) {
+  json["completed_steps"] = invocation.steps;
+  if (const ParameterId until = invocation.control.until; until != kNone) {
+    json["condition_met"] = invocation.condition_met;
+    absl::StrAppend(
+        &text, "'", Printable(invocation.signature().parameters[until].name),
+        invocation.condition_met ? "' became true in step " : "' is still false after step ",
+        invocation.steps, "\n");
+  }
+  std::optional<NotFinite> first;
+  for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
+    const ArgumentSpec& spec = invocation.arguments[id].spec;
+    if (spec.history_interval == 0 || !spec.axes.empty()) continue;
+    const std::vector<Scalar> values = invocation.Values(id);
+    const auto found = std::ranges::find_if_not(values, IsFinite);
+    const int64_t step = (found - values.begin() + 1) * spec.history_interval;
+    if (found == values.end() || (first && first->step <= step)) continue;
+    first = {step, invocation.signature().parameters[id].name};
+  }
+  if (!first) return absl::OkStatus();
+  json["not_finite"] = ToJson(*first);
+  const std::string message = DescribeNotFinite(first->name, first->step);
+  if (invocation.control.stop_if_not_finite) {
+    return absl::OutOfRangeError(message + "\n  the results of that step have been saved");
+  }
+  Warn("warning: " + message);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> Compile(const Flags& flags) {
-  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
+  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
   const CompileOptions options = OptionsWithDefaultBackend(flags);
   ASSIGN_OR_RETURN(const CompileReceipt receipt, CompileOnly(*connection, program, options));
@@ -126,7 +157,7 @@ absl::StatusOr<std::string> Compile(const Flags& flags) {
 }
 
 absl::StatusOr<std::string> Run(const Flags& flags) {
-  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
+  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags));
   ASSIGN_OR_RETURN(
       Invocation invocation,
       LoadArguments(program, flags.arguments, flags.remote ? Place::kDaemon : Place::kHere));
@@ -146,11 +177,14 @@ absl::StatusOr<std::string> Run(const Flags& flags) {
     json = ToJson(receipt);
   }
   DescribeResults(invocation, json, text);
-  return flags.json ? Dump(json) : text;
+  const absl::Status ending = DescribeEnding(invocation, json, text);
+  const std::string output = flags.json ? Dump(json) : PrintableLines(text);
+  if (!ending.ok()) return FailAfterPrinting(output, ending);
+  return output;
 }
 
 absl::StatusOr<std::string> Tune(const Flags& flags) {
-  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
+  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags));
   ASSIGN_OR_RETURN(Invocation invocation, LoadArguments(program, flags.arguments, Place::kTrials));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
   const absl::Duration limit = absl::Seconds(flags.seconds);
@@ -187,7 +221,7 @@ absl::StatusOr<std::string> Tune(const Flags& flags) {
 }
 
 absl::StatusOr<std::string> Explain(const Flags& flags) {
-  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
+  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags));
   ASSIGN_OR_RETURN(const explain::Sizes sizes, ParseSizes(flags.sizes));
   ASSIGN_OR_RETURN(const auto connection, Connection::Open(flags.address));
   const CompileOptions options = OptionsWithDefaultBackend(flags);
@@ -203,7 +237,7 @@ absl::StatusOr<std::string> Explain(const Flags& flags) {
 }
 
 absl::StatusOr<std::string> Print(const Flags& flags) {
-  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags.file));
+  ASSIGN_OR_RETURN(const ir::Program program, ReadProgram(flags));
   return ShowText(flags, ir::Print(program));
 }
 

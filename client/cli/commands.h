@@ -21,6 +21,8 @@ struct Flags {
   std::string address;
   bool json = false;
   std::string file;
+  // The type that the file calls `real`.
+  ScalarType real = ScalarType::kF64;
   // The backend is empty unless the command line names one.
   CompileOptions compile = {.backend = ""};
   std::string artifact_file;

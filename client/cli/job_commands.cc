@@ -9,6 +9,7 @@
 #include "base/os/file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/values/step_values.h"
 #include "client/cli/commands.h"
 #include "client/cli/files/file_spec.h"
 #include "client/cli/files/npy.h"
@@ -185,6 +186,10 @@ absl::StatusOr<std::string> WatchJob(const Flags& flags) {
   }
   for (const auto& [step, source, buffer] : job.snapshots) {
     json["snapshots"].push_back({{"step", step}, {"source", source}, {"buffer", buffer}});
+  }
+  if (job.condition_met) text += "its condition was met\n";
+  if (job.not_finite) {
+    text += DescribeNotFinite(Printable(job.not_finite->name), job.not_finite->step) + "\n";
   }
   // The job's record is printed first, because it is useful even if the job has failed.
   RETURN_IF_ERROR(WriteAll(STDOUT_FILENO, flags.json ? Dump(json) : text));

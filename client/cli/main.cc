@@ -67,6 +67,13 @@ const CLI::Validator kCount(
 
 void AddFile(CLI::App& command, Flags& flags) {
   command.add_option("FILE", flags.file, "A .stencil file")->type_name("")->required();
+  const auto set_real = [&flags](const std::string& name) {
+    flags.real = name == "f32" ? ScalarType::kF32 : ScalarType::kF64;
+  };
+  command.add_option_function<std::string>("--real", set_real, "The type that the file calls real")
+      ->check(CLI::IsMember({"f32", "f64"}))
+      ->type_name("TYPE")
+      ->default_str("f64");
 }
 
 void AddCompileFlags(CLI::App& command, Flags& flags) {
@@ -79,6 +86,8 @@ void AddCompileFlags(CLI::App& command, Flags& flags) {
       ->type_name("TARGET");
   command.add_flag("--check", options.check_reads,
                    "Report values that come from a missing neighbour or outside an array");
+  command.add_flag("--check-finite", options.check_finite,
+                   "Report the first operation that makes a NaN or an infinity");
   command.add_flag_callback(
       "--no-fma", [&options] { options.fused_multiply_add = false; },
       "Round every product before it is added");
@@ -159,6 +168,8 @@ void AddArgumentFlags(CLI::App& command, ArgumentFlags& flags) {
 
   const auto add_netcdf = RepeatableFlags(command, kNetCdfSection);
   add_netcdf("--dim", flags.dim, "K=height", "What the files call a dimension");
+  add_netcdf("--select", flags.select, "time=3",
+             "Read one entry of a dimension of the files. The first is 0, and the last is -1");
   add_netcdf("--start-index", flags.start_index, "NAME=1",
              "Whether a table counts from 0 or 1, if its file does not say");
 }
@@ -184,7 +195,7 @@ void AddStepFlags(CLI::App& command, ArgumentFlags& flags) {
         ->capture_default_str()
         ->group(section);
   };
-  add_count("--steps", flags.steps, "How often to run the program");
+  add_count("--steps", flags.steps, "How often to run the program, at most");
   add("--swap", flags.swap, "NAME=NAME", "Exchange two fields after every step, the last included");
   add("--series", flags.series, "NAME[=FILE]", "Record a field without dimensions, such as a sum");
   add_count("--series-every", flags.series_every, "The steps between two values")
@@ -192,6 +203,22 @@ void AddStepFlags(CLI::App& command, ArgumentFlags& flags) {
   add("--snapshots", flags.snapshots, "NAME=FILE", "Record any other field");
   add_count("--snapshots-every", flags.snapshots_every, "The steps between two snapshots")
       ->needs("--snapshots");
+  command
+      .add_option("--time", flags.time,
+                  "Label snapshots with the time in seconds, from a field without dimensions that "
+                  "holds it, or a scalar that is the length of a step")
+      ->type_name("NAME")
+      ->group(section)
+      ->needs("--snapshots");
+  add("--step-number", flags.step_number, "NAME[=FIRST]", "A scalar that counts the steps, from 0");
+  command.add_option("--until", flags.until, "End early once this bool without dimensions is true")
+      ->type_name("NAME")
+      ->group(section);
+  command
+      .add_flag("--stop-if-not-finite", flags.stop_if_not_finite,
+                "Save the results and fail once a series has a NaN or an infinity")
+      ->group(section)
+      ->needs("--series");
 }
 
 void AddRemoteFlags(CLI::App& command, Flags& flags) {

@@ -93,6 +93,8 @@ Json ToJson(const Series& series, int64_t interval) {
   return {{"interval", interval}, {"values", std::move(values)}};
 }
 
+Json ToJson(const NotFinite& value) { return {{"step", value.step}, {"name", value.name}}; }
+
 Json ToJson(const Job& job) {
   Json json = {{"id", job.id},
                {"label", job.label},
@@ -102,6 +104,8 @@ Json ToJson(const Job& job) {
                {"completed_steps", job.completed_steps},
                {"step_seconds", absl::ToDoubleSeconds(job.step_duration)},
                {"create_time", ShowTime(job.create_time)}};
+  if (job.condition_met) json["condition_met"] = true;
+  if (job.not_finite) json["not_finite"] = ToJson(*job.not_finite);
   if (job.start_time) json["start_time"] = ShowTime(*job.start_time);
   if (job.end_time) json["end_time"] = ShowTime(*job.end_time);
   if (!job.error.ok()) {
@@ -109,6 +113,10 @@ Json ToJson(const Job& job) {
                      {"message", std::string(job.error.message())}};
   }
   return json;
+}
+
+void Warn(const std::string& message) {
+  absl::FPrintF(stderr, "stencilctl: %s\n", PrintableLines(message));
 }
 
 }  // namespace stencild::cli

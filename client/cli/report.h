@@ -43,7 +43,11 @@ std::string ShowSeries(const Series& series);
 Json ToJson(const CompileReceipt& receipt);
 Json ToJson(const Series& series, int64_t interval);
 // The result leaves out the job's series and snapshots.
+Json ToJson(const NotFinite& value);
 Json ToJson(const Job& job);
+
+// Prints `message` on standard error.
+void Warn(const std::string& message);
 
 }  // namespace stencild::cli
 

@@ -14,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "base/values/step_values.h"
 
 namespace stencild::cli {
 namespace {
@@ -41,6 +42,17 @@ absl::Status ParseValue(const Use& use) {
   });
   if (use.spec.value) return absl::OkStatus();
   return Invalid("'", use.value, "' is not a value of type ", Name(use.parameter.type));
+}
+
+absl::Status ParseStepNumber(const Use& use) {
+  if (use.spec.value) return Invalid("'", use.parameter.name, "' has a --set too");
+  int64_t first = 0;
+  if (!use.value.empty() && !absl::SimpleAtoi(use.value, &first)) {
+    return Invalid("'", use.value, "' is not an integer");
+  }
+  use.spec.counts_steps = true;
+  ASSIGN_OR_RETURN(use.spec.value, FirstStepNumber(use.parameter, first, use.flags.steps));
+  return absl::OkStatus();
 }
 
 absl::Status ParsePath(const Use& use, FileSpec& file) {
@@ -129,9 +141,10 @@ absl::Status ForEachUse(absl::string_view flag, const std::vector<std::string>& 
   for (const std::string& text : uses) {
     const std::pair<absl::string_view, absl::string_view> sides =
         absl::StrSplit(text, absl::MaxSplits('=', 1));
-    const absl::Status status = absl::StrContains(text, '=') || flag == "--series"
-                                    ? parse(sides.first, sides.second)
-                                    : Invalid("begin with a name and '='");
+    const absl::Status status =
+        absl::StrContains(text, '=') || flag == "--series" || flag == "--step-number"
+            ? parse(sides.first, sides.second)
+            : Invalid("begin with a name and '='");
     if (!status.ok()) return Annotate(status, absl::StrCat(flag, " ", text));
   }
   return absl::OkStatus();
@@ -152,6 +165,7 @@ absl::StatusOr<std::vector<ArgumentSpec>> ParseArgumentFlags(const Signature& si
   };
   const std::vector<Flag> table = {
       {"--set", flags.set, ParseValue},
+      {"--step-number", flags.step_number, ParseStepNumber},
       {"--in", flags.in, ParseInput},
       {"--out", flags.out, [](const Use& use) { return ParsePath(use, use.spec.out); }},
       {"--axes", flags.axes, ParseAxes},
@@ -164,7 +178,8 @@ absl::StatusOr<std::vector<ArgumentSpec>> ParseArgumentFlags(const Signature& si
   for (const Flag& flag : table) {
     std::set<ParameterId> seen;
     const auto parse = [&](absl::string_view name, absl::string_view value) -> absl::Status {
-      ASSIGN_OR_RETURN(const ParameterId id, FindParameter(signature, name, flag.name == "--set"));
+      const bool as_scalar = flag.name == "--set" || flag.name == "--step-number";
+      ASSIGN_OR_RETURN(const ParameterId id, FindParameter(signature, name, as_scalar));
       if (!seen.insert(id).second) return Invalid("'", name, "' is given twice");
       return flag.parse({signature, flags, signature.parameters[id], value, specs[id]});
     };
@@ -195,6 +210,37 @@ absl::StatusOr<std::vector<Swap>> ParseSwaps(const Signature& signature,
   };
   RETURN_IF_ERROR(ForEachUse("--swap", flags.swap, parse));
   return swaps;
+}
+
+absl::StatusOr<StepControl> ParseStepControl(const Signature& signature,
+                                             const ArgumentFlags& flags) {
+  StepControl control = {.until = signature.FindParameter(flags.until),
+                         .time = signature.FindParameter(flags.time),
+                         .stop_if_not_finite = flags.stop_if_not_finite};
+  const auto is_single = [&](ParameterId id, bool is_bool) {
+    return id != kNone && signature.parameters[id].dimensions.empty() &&
+           (signature.parameters[id].type == ScalarType::kBool) == is_bool;
+  };
+  if (!flags.until.empty() && !is_single(control.until, /*is_bool=*/true)) {
+    return Invalid("--until ", flags.until, ": name a parameter of the type bool[]");
+  }
+  if (!flags.time.empty() && !is_single(control.time, /*is_bool=*/false)) {
+    return Invalid("--time ", flags.time, ": name a parameter that holds a single number");
+  }
+  return control;
+}
+
+absl::StatusOr<Selection> ParseSelection(const ArgumentFlags& flags) {
+  Selection selection;
+  const auto parse = [&](absl::string_view name, absl::string_view text) {
+    int64_t entry = 0;
+    if (!absl::SimpleAtoi(text, &entry))
+      return Invalid("'", text, "' is not the index of an entry");
+    if (selection.emplace(name, entry).second) return absl::OkStatus();
+    return Invalid("'", name, "' is given twice");
+  };
+  RETURN_IF_ERROR(ForEachUse("--select", flags.select, parse));
+  return selection;
 }
 
 absl::StatusOr<DimensionAliases> ParseAliases(const Signature& signature,

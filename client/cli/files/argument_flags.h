@@ -5,6 +5,7 @@
 #define STENCILD_CLIENT_CLI_FILES_ARGUMENT_FLAGS_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -29,6 +30,7 @@ struct ArgumentFlags {
   std::vector<std::string> shape;
 
   std::vector<std::string> dim;
+  std::vector<std::string> select;
   std::vector<std::string> start_index;
   bool overwrite = false;
 
@@ -38,12 +40,18 @@ struct ArgumentFlags {
   int64_t series_every = 1;
   std::vector<std::string> snapshots;
   int64_t snapshots_every = 1;
+  std::string time;
+  std::vector<std::string> step_number;
+  std::string until;
+  bool stop_if_not_finite = false;
 };
 
 // What the flags say about one parameter.
 struct ArgumentSpec {
   // The value of a scalar, or the initial value of a field without dimensions.
   std::optional<Scalar> value;
+  // Whether a scalar counts the steps, from `value`.
+  bool counts_steps = false;
 
   // These describe a field or a table. A FileSpec is empty if its flag was not given. `axes` holds
   // the declared dimensions, unless --axes gave an order, which `has_axes` records. `start` and
@@ -65,6 +73,17 @@ struct ArgumentSpec {
 // Two fields that exchange their contents between steps.
 using Swap = std::pair<ParameterId, ParameterId>;
 
+// What ends a run early, and what tells its time. A parameter is kNone if its flag was not given.
+struct StepControl {
+  ParameterId until = kNone;
+  ParameterId time = kNone;
+  bool stop_if_not_finite = false;
+};
+
+// Maps the name of a dimension in the files to the one entry to read. A negative entry counts from
+// the end.
+using Selection = std::map<std::string, int64_t>;
+
 // Returns one spec for each parameter. This checks each flag by itself, and does not check whether
 // a required flag is missing.
 absl::StatusOr<std::vector<ArgumentSpec>> ParseArgumentFlags(const Signature& signature,
@@ -72,6 +91,11 @@ absl::StatusOr<std::vector<ArgumentSpec>> ParseArgumentFlags(const Signature& si
 
 absl::StatusOr<std::vector<Swap>> ParseSwaps(const Signature& signature,
                                              const ArgumentFlags& flags);
+
+absl::StatusOr<StepControl> ParseStepControl(const Signature& signature,
+                                             const ArgumentFlags& flags);
+
+absl::StatusOr<Selection> ParseSelection(const ArgumentFlags& flags);
 
 absl::StatusOr<DimensionAliases> ParseAliases(const Signature& signature,
                                               const ArgumentFlags& flags);

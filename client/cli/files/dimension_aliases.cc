@@ -106,7 +106,7 @@ class DimensionAliases::Matcher {
         return Invalid("it has ", size, " entries along '", name, "', but '", parameter_.name,
                        "' has only the dimensions [",
                        DimensionNames(names_.signature(), parameter_.dimensions), "]",
-                       size == 0 ? "" : "\n  select one first, as with: ncks -d " + name + ",0");
+                       size == 0 ? "" : "\n  read one of them, as with --select " + name + "=0");
       }
       if (parameter_.kind == ParameterKind::kTable && match_[axis] == parameter_.slots() &&
           size != declared(match_[axis]).size) {
@@ -141,6 +141,13 @@ const std::string& DimensionAliases::NameInFiles(DimensionId dimension) const {
     if (id == dimension) return name;
   }
   return signature().dimensions[dimension].name;
+}
+
+const std::string& DimensionAliases::NameInFiles(DimensionId dimension,
+                                                 const std::string& preferred) const {
+  const auto alias = std::ranges::find(aliases_, std::pair(dimension, preferred));
+  const bool is_own = absl::EqualsIgnoreCase(preferred, signature().dimensions[dimension].name);
+  return alias != aliases_.end() && !is_own ? alias->second : NameInFiles(dimension);
 }
 
 absl::StatusOr<AxisMatch> DimensionAliases::Match(const Parameter& parameter,

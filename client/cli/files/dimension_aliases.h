@@ -38,6 +38,10 @@ class DimensionAliases {
   // Returns the dimension's first alias, or its own name if it has none.
   const std::string& NameInFiles(DimensionId dimension) const;
 
+  // Like NameInFiles(), but returns `preferred` if that is an alias other than the dimension's own
+  // name. The fields of a staggered grid then keep their different names.
+  const std::string& NameInFiles(DimensionId dimension, const std::string& preferred) const;
+
   // Matches `axes` to the dimensions of `parameter`. This tries aliases first, then exact names,
   // then names without regard to case, and for a local dimension its size. Once a table's slots are
   // matched, its other axis holds the rows. If both axes have the size of the slots, the one with

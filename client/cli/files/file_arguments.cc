@@ -96,6 +96,30 @@ absl::Status CheckComplete(const ir::Program& program, const std::vector<Argumen
   return absl::OkStatus();
 }
 
+absl::Status CheckWritten(const ir::Program& program, ParameterId id, absl::string_view flag) {
+  if (id == kNone || std::ranges::binary_search(ir::Outputs(program), id)) return absl::OkStatus();
+  return Invalid(flag, " ", program.signature.parameters[id].name, ": the program never writes it");
+}
+
+absl::Status CheckControl(const Invocation& invocation) {
+  const auto [until, time, stops] = invocation.control;
+  RETURN_IF_ERROR(CheckWritten(invocation.program, until, "--until"));
+  if (time == kNone) return absl::OkStatus();
+  const auto is_labelled = [](const FileArgument& argument) {
+    return !argument.spec.axes.empty() && argument.spec.history.is_netcdf;
+  };
+  if (std::ranges::none_of(invocation.arguments, is_labelled)) {
+    return Invalid("--time labels the snapshots in a NetCDF file, and there are none");
+  }
+  if (invocation.arguments[time].spec.counts_steps) {
+    return Invalid("--time takes the length of a step, and not the step's number");
+  }
+  const bool is_swapped = PartnerOf(time, invocation.swaps) != kNone;
+  const bool is_scalar = invocation.signature().parameters[time].kind == ParameterKind::kScalar;
+  return is_scalar || is_swapped ? absl::OkStatus()
+                                 : CheckWritten(invocation.program, time, "--time");
+}
+
 absl::StatusOr<NpyArray> ReadNpy(const Signature& signature, const Parameter& parameter,
                                  const ArgumentSpec& spec) {
   const std::string& path = spec.in.path;
@@ -122,13 +146,18 @@ absl::Status ReadInputs(Invocation& invocation) {
       const Parameter& parameter = signature.parameters[id];
       auto& [spec, array, history] = invocation.arguments[id];
       if (parameter.kind != kind || spec.in.empty()) continue;
-      ASSIGN_OR_RETURN(array, spec.in.is_netcdf ? netcdf::Read(parameter, spec, invocation.aliases)
+      ASSIGN_OR_RETURN(array, spec.in.is_netcdf ? netcdf::Read(parameter, spec, invocation.aliases,
+                                                               invocation.netcdf_inputs)
                                                 : ReadNpy(signature, parameter, spec));
       if (spec.shape && *spec.shape != array.shape) {
         return Invalid(spec.in.path, " does not have the --shape that is given for '",
                        parameter.name, "'");
       }
     }
+  }
+  for (const auto& [name, entry] : invocation.netcdf_inputs.selection) {
+    if (invocation.netcdf_inputs.selected.contains(name)) continue;
+    return Invalid("--select ", name, "=", entry, ": no variable that is read has that dimension");
   }
   return absl::OkStatus();
 }
@@ -260,7 +289,9 @@ Array Invocation::View(ParameterId id) {
 
 Array Invocation::ViewHistory(ParameterId id) {
   Array view = ViewOf(signature(), arguments[id].spec, arguments[id].history);
-  view.axes.front().name = view.axes.size() == 1 ? "step" : "snapshot";
+  view.axes.front().name = view.axes.size() == 1   ? netcdf::kStepAxis
+                           : control.time == kNone ? netcdf::kSnapshotAxis
+                                                   : netcdf::kTimeAxis;
   return view;
 }
 
@@ -272,6 +303,33 @@ Array Invocation::ViewRecord(ParameterId id, int64_t step) {
   }
   view.axes.erase(view.axes.begin());
   return view;
+}
+
+std::vector<Scalar> Invocation::Values(ParameterId id) const {
+  const NpyArray& history = arguments[id].history;
+  std::vector<Scalar> values;
+  for (size_t at = 0; at < history.bytes.size(); at += SizeOf(history.type)) {
+    values.push_back(Scalar::Load(history.type, &history.bytes[at]));
+  }
+  return values;
+}
+
+void Invocation::EndAfter(int64_t completed) {
+  steps = completed;
+  for (auto& [spec, array, history] : arguments) {
+    if (spec.history_interval == 0) continue;
+    const size_t record_bytes = history.bytes.size() / history.shape[0];
+    history.shape[0] = completed / spec.history_interval;
+    history.bytes.resize(record_bytes * history.shape[0]);
+  }
+}
+
+int64_t Invocation::SnapshotInterval() const {
+  for (const FileArgument& argument : arguments) {
+    const ArgumentSpec& spec = argument.spec;
+    if (!spec.axes.empty() && spec.history_interval != 0) return spec.history_interval;
+  }
+  return 0;
 }
 
 std::vector<Argument> Invocation::Arguments() {
@@ -297,11 +355,15 @@ absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const Argum
   Invocation invocation = {program, {}, flags.steps, swaps, std::move(aliases), flags.overwrite};
   for (ArgumentSpec spec : specs) {
     if (!spec.start && (spec.shape || !spec.in.empty())) spec.start.emplace(spec.axes.size(), 0);
+    invocation.netcdf_inputs.keeps_metadata |= spec.out.is_netcdf || spec.history.is_netcdf;
     invocation.arguments.push_back({std::move(spec)});
   }
+  ASSIGN_OR_RETURN(invocation.control, ParseStepControl(signature, flags));
+  RETURN_IF_ERROR(CheckControl(invocation));
+  ASSIGN_OR_RETURN(invocation.netcdf_inputs.selection, ParseSelection(flags));
   RETURN_IF_ERROR(ReadInputs(invocation));
 
-  const std::vector<ParameterId> origins = FindOrigins(specs, swaps);
+  const std::vector<ParameterId>& origins = invocation.origins = FindOrigins(specs, swaps);
   for (const bool copies : {false, true}) {
     for (ParameterId id = 0; id < specs.size(); ++id) {
       const bool is_copy = origins[id] != kNone && origins[id] != id;
@@ -317,6 +379,11 @@ absl::StatusOr<Invocation> LoadArguments(const ir::Program& program, const Argum
     std::vector<int64_t> shape = array.shape;
     shape.insert(shape.begin(), flags.steps / spec.history_interval);
     ASSIGN_OR_RETURN(history, NpyArray::Zeros(array.type, shape));
+  }
+  if (const ParameterId time = invocation.control.time;
+      time != kNone && signature.parameters[time].kind == ParameterKind::kField) {
+    invocation.times = {
+        Scalar::Load(signature.parameters[time].type, invocation.Bytes(time).data())};
   }
   return invocation;
 }

@@ -11,6 +11,7 @@
 #include "client/cli/files/argument_flags.h"
 #include "client/cli/files/dimension_aliases.h"
 #include "client/cli/files/npy.h"
+#include "client/cli/netcdf/metadata.h"
 #include "stencild/base/array.h"
 #include "stencild/ir/program.h"
 
@@ -38,6 +39,15 @@ struct Invocation {
   // a multiple of the history's interval.
   Array ViewRecord(ParameterId id, int64_t step);
 
+  // Returns the values of an argument's series.
+  std::vector<Scalar> Values(ParameterId id) const;
+
+  // Notes that the run has ended after `completed` steps, and drops the records of later ones.
+  void EndAfter(int64_t completed);
+
+  // Returns the number of steps between two snapshots, or zero if there are none.
+  int64_t SnapshotInterval() const;
+
   // Returns the memory that View(id) refers to.
   const std::string& Bytes(ParameterId id) const;
 
@@ -53,6 +63,15 @@ struct Invocation {
   bool overwrite = false;
   // Maps each field that has no array of its own to the field whose array it shares.
   std::map<ParameterId, ParameterId> shares_array_with;
+  StepControl control;
+  netcdf::Inputs netcdf_inputs;
+  // For each field, the parameter that supplies its initial contents, or kNone.
+  std::vector<ParameterId> origins;
+
+  // The run sets these two.
+  bool condition_met = false;
+  // If `control.time` is a field, its value at the start and at each snapshot.
+  std::vector<Scalar> times;
 };
 
 // Returns a view of `array` with its axes in `order`. The axes must be named.

@@ -1,11 +1,14 @@
 #include "client/cli/files/results.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
+#include <ranges>
 #include <system_error>
 #include <vector>
 
 #include "base/status.h"
+#include "base/values/arithmetic.h"
 #include "client/cli/files/output_files.h"
 #include "client/cli/netcdf/netcdf.h"
 
@@ -14,10 +17,38 @@ namespace {
 
 namespace fs = std::filesystem;
 
+double ToDouble(Scalar value) { return Cast(value, ScalarType::kF64).get<double>(); }
+
+// Whether the run may move the state of its inputs on in time, and does not just derive values from
+// it.
+bool Advances(const Invocation& invocation) {
+  const auto has_input = [&](ParameterId id) { return invocation.origins[id] != kNone; };
+  return invocation.steps > 1 || std::ranges::any_of(ir::Outputs(invocation.program), has_input);
+}
+
+netcdf::Clock ClockOf(const Invocation& invocation) {
+  netcdf::Clock clock;
+  if (invocation.control.time == kNone) return clock;
+  const int64_t interval = invocation.SnapshotInterval();
+  if (invocation.times.empty()) {
+    const double length = ToDouble(*invocation.arguments[invocation.control.time].spec.value);
+    for (int64_t step = interval; step <= invocation.steps; step += interval) {
+      clock.snapshots.push_back(static_cast<double>(step) * length);
+    }
+    return clock;
+  }
+  clock.start = ToDouble(invocation.times[0]);
+  for (const Scalar time : invocation.times | std::views::drop(1)) {
+    clock.snapshots.push_back(ToDouble(time));
+  }
+  return clock;
+}
+
 // The files that the results of an invocation go to. The invocation must outlive this.
 class ResultFiles {
  public:
-  explicit ResultFiles(Invocation& invocation) : invocation_(invocation) {
+  ResultFiles(Invocation& invocation, bool has_run)
+      : invocation_(invocation), has_run_(has_run), advances_(Advances(invocation)) {
     for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
       FileArgument& argument = invocation.arguments[id];
       const ArgumentSpec& spec = argument.spec;
@@ -56,12 +87,22 @@ class ResultFiles {
     netcdf::OutputSet& set = sets_[error ? fs::path(file.path) : target];
     set.path = file.path;
     set.overwrite = invocation_.overwrite;
+    set.inputs = &invocation_.netcdf_inputs;
+    set.advances = advances_;
+    set.clock = ClockOf(invocation_);
+    set.are_records_known =
+        has_run_ || (invocation_.control.until == kNone &&
+                     !invocation_.control.stop_if_not_finite && invocation_.times.empty());
     const Parameter& parameter = invocation_.signature().parameters[id];
+    const ParameterId origin = invocation_.origins[id];
     set.outputs.push_back({file.variable.empty() ? parameter.name : file.variable, &parameter,
-                           &invocation_.arguments[id].spec, std::move(view), interval});
+                           &invocation_.arguments[id].spec, std::move(view), interval,
+                           origin == kNone ? "" : invocation_.signature().parameters[origin].name});
   }
 
   const Invocation& invocation_;
+  const bool has_run_;
+  const bool advances_;
   // The NetCDF outputs by their resolved path, because one file can be named in several ways.
   std::map<fs::path, netcdf::OutputSet> sets_;
   std::vector<OutputFile> files_;
@@ -69,8 +110,12 @@ class ResultFiles {
 
 }  // namespace
 
-absl::Status CheckResultFiles(Invocation& invocation) { return ResultFiles(invocation).Check(); }
+absl::Status CheckResultFiles(Invocation& invocation) {
+  return ResultFiles(invocation, /*has_run=*/false).Check();
+}
 
-absl::Status SaveResults(Invocation& invocation) { return ResultFiles(invocation).Save(); }
+absl::Status SaveResults(Invocation& invocation) {
+  return ResultFiles(invocation, /*has_run=*/true).Save();
+}
 
 }  // namespace stencild::cli

@@ -14,7 +14,8 @@ absl::Status Absent(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<NpyArray> Read(const Parameter&, const ArgumentSpec& spec, DimensionAliases&) {
+absl::StatusOr<NpyArray> Read(const Parameter&, const ArgumentSpec& spec, DimensionAliases&,
+                              Inputs&) {
   return Absent(spec.in.path);
 }
 

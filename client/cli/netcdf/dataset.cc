@@ -30,16 +30,6 @@ constexpr std::array<std::pair<ScalarType, nc_type>, 10> kTypes = {{
     {ScalarType::kF64, NC_DOUBLE},
 }};
 
-std::optional<ScalarType> FromNetcdf(nc_type stored, bool is_unsigned) {
-  constexpr int kToUnsigned = static_cast<int>(ScalarType::kU8) - static_cast<int>(ScalarType::kI8);
-  for (const auto& [type, code] : kTypes) {
-    if (code != stored) continue;
-    if (!is_unsigned || !IsSignedInteger(type)) return type;
-    return static_cast<ScalarType>(static_cast<int>(type) + kToUnsigned);
-  }
-  return std::nullopt;
-}
-
 absl::StatusOr<Variable> Inquire(int group, int id) {
   Variable variable = {.group = group, .id = id};
   std::array<char, NC_MAX_NAME + 1> name = {};
@@ -47,6 +37,7 @@ absl::StatusOr<Variable> Inquire(int group, int id) {
   RETURN_IF_ERROR(Checked(Nc().inq_var(group, id, name.data(), &variable.stored_type, &rank,
                                        nullptr, &variable.attribute_count)));
   variable.name = name.data();
+  variable.corner.resize(rank);
   std::vector<int> dimensions(rank);
   RETURN_IF_ERROR(Checked(Nc().inq_vardimid(group, id, dimensions.data())));
   for (const int dimension : dimensions) {
@@ -77,6 +68,16 @@ absl::Status Checked(int code) {
   // A positive code is an errno value.
   return {code > 0 ? absl::ErrnoToStatusCode(code) : absl::StatusCode::kInvalidArgument,
           Nc().strerror(code)};
+}
+
+std::optional<ScalarType> FromNetcdf(nc_type stored, bool is_unsigned) {
+  constexpr int kToUnsigned = static_cast<int>(ScalarType::kU8) - static_cast<int>(ScalarType::kI8);
+  for (const auto& [type, code] : kTypes) {
+    if (code != stored) continue;
+    if (!is_unsigned || !IsSignedInteger(type)) return type;
+    return static_cast<ScalarType>(static_cast<int>(type) + kToUnsigned);
+  }
+  return std::nullopt;
 }
 
 nc_type ToNetcdf(ScalarType type) {
@@ -141,12 +142,33 @@ absl::StatusOr<std::optional<Number>> Variable::OneNumber(const char* attribute)
   return numbers.empty() ? std::nullopt : std::optional(numbers[0]);
 }
 
+absl::Status Variable::Select(const Selection& selection) {
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const auto found = selection.find(axes[i].name);
+    if (found == selection.end()) continue;
+    const int64_t entry = found->second < 0 ? found->second + axes[i].size : found->second;
+    if (entry < 0 || entry >= axes[i].size) {
+      return Invalid("it has ", axes[i].size, " entries along '", axes[i].name, "', and no entry ",
+                     found->second);
+    }
+    corner[i] = entry;
+    axes[i].size = 1;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Variable::Get(void* to) const {
+  std::vector<size_t> counts;
+  for (const FileAxis& axis : axes) counts.push_back(axis.size);
+  return Checked(Nc().get_vara(group, id, corner.data(), counts.data(), to));
+}
+
 absl::StatusOr<NpyArray> Variable::Read() const {
   ASSIGN_OR_RETURN(const ScalarType type, Type());
   std::vector<int64_t> shape;
   for (const FileAxis& axis : axes) shape.push_back(axis.size);
   ASSIGN_OR_RETURN(NpyArray stored, NpyArray::Zeros(type, shape));
-  if (!stored.bytes.empty()) RETURN_IF_ERROR(Checked(Nc().get_var(group, id, stored.bytes.data())));
+  if (!stored.bytes.empty()) RETURN_IF_ERROR(Get(stored.bytes.data()));
   return stored;
 }
 

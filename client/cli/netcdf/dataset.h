@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "base/os/file.h"
+#include "client/cli/files/argument_flags.h"
 #include "client/cli/files/dimension_aliases.h"
 #include "client/cli/files/npy.h"
 #include "stencild/base/scalar.h"
@@ -35,6 +36,8 @@ void Widen(ScalarType type, const char* from, absl::Span<Number> to);
 absl::Status Checked(int code);
 
 nc_type ToNetcdf(ScalarType type);
+// Returns nothing unless `stored` is a type of numbers.
+std::optional<ScalarType> FromNetcdf(nc_type stored, bool is_unsigned);
 
 // A variable of a NetCDF file. It is valid only while its Dataset is open.
 struct Variable {
@@ -48,7 +51,13 @@ struct Variable {
   absl::StatusOr<std::vector<Number>> Numbers(const char* attribute) const;
   absl::StatusOr<std::optional<Number>> OneNumber(const char* attribute) const;
 
-  // Returns all elements as they are stored, without unpacking them or replacing fill values.
+  // Shortens each axis that `selection` names to its one entry.
+  absl::Status Select(const Selection& selection);
+
+  // Copies the selected elements to `to`, in the type in which they are stored.
+  absl::Status Get(void* to) const;
+  // Returns the selected elements as they are stored, without unpacking them or replacing fill
+  // values.
   absl::StatusOr<NpyArray> Read() const;
 
   bool IsPacked() const { return Has("scale_factor") || Has("add_offset"); }
@@ -58,6 +67,8 @@ struct Variable {
   std::string name;
   nc_type stored_type = NC_NAT;
   std::vector<FileAxis> axes;
+  // For each axis, the index of its first selected entry.
+  std::vector<size_t> corner;
   int attribute_count = 0;
 };
 

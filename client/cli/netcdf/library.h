@@ -29,8 +29,8 @@ struct Library {
   STENCILD_FIND(get_att);
   STENCILD_FIND(get_att_string);
   STENCILD_FIND(get_att_text);
-  STENCILD_FIND(get_var);
   STENCILD_FIND(get_var_double);
+  STENCILD_FIND(get_vara);
   STENCILD_FIND(inq_att);
   STENCILD_FIND(inq_attname);
   STENCILD_FIND(inq_dim);
@@ -50,6 +50,7 @@ struct Library {
   STENCILD_FIND(inq_vardimid);
   STENCILD_FIND(inq_varid);
   STENCILD_FIND(open);
+  STENCILD_FIND(put_att);
   STENCILD_FIND(put_att_text);
   STENCILD_FIND(put_var);
   STENCILD_FIND(put_var_double);

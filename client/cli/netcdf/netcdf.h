@@ -12,14 +12,20 @@
 #include "client/cli/files/argument_flags.h"
 #include "client/cli/files/dimension_aliases.h"
 #include "client/cli/files/npy.h"
+#include "client/cli/netcdf/metadata.h"
 #include "stencild/base/array.h"
 
 namespace stencild::cli::netcdf {
 
+// The names of the leading axis of a series, of snapshots, and of snapshots with a time.
+inline constexpr const char* kStepAxis = "step";
+inline constexpr const char* kSnapshotAxis = "snapshot";
+inline constexpr const char* kTimeAxis = "time";
+
 // Reads the variable that `spec.in` names. The result has the parameter's type, and the axes of
 // `spec`. The file's names for those axes are added to `aliases`.
 absl::StatusOr<NpyArray> Read(const Parameter& parameter, const ArgumentSpec& spec,
-                              DimensionAliases& aliases);
+                              DimensionAliases& aliases, Inputs& inputs);
 
 // One variable to write.
 struct Output {
@@ -31,6 +37,14 @@ struct Output {
   Array values;
   // For a history, the number of steps between two records.
   int64_t interval = 0;
+  // The name of the parameter that its first values came from, if any.
+  std::string origin;
+};
+
+// The program's time in seconds.
+struct Clock {
+  double start = 0;
+  std::vector<double> snapshots;
 };
 
 // All the variables that go to one file.
@@ -39,6 +53,12 @@ struct OutputSet {
   std::vector<Output> outputs;
   // Whether the file's present contents may be discarded.
   bool overwrite = false;
+  const Inputs* inputs = nullptr;
+  // Whether the outputs may be for a later time than the inputs.
+  bool advances = false;
+  Clock clock;
+  // This is false before a run that may end early, or that computes its own time.
+  bool are_records_known = true;
 };
 
 // Checks whether Write() would refuse `set`, without reading the values.

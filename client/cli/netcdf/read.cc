@@ -13,6 +13,7 @@
 #include "client/cli/netcdf/grids.h"
 #include "client/cli/netcdf/library.h"
 #include "client/cli/netcdf/netcdf.h"
+#include "client/cli/netcdf/read_metadata.h"
 #include "client/elements.h"
 
 namespace stencild::cli::netcdf {
@@ -161,11 +162,14 @@ absl::StatusOr<AxisMatch> MatchAxes(const Variable& variable, const Parameter& p
 
 absl::StatusOr<NpyArray> ReadField(const Dataset& dataset, const Variable& variable,
                                    const Parameter& parameter, const ArgumentSpec& spec,
-                                   DimensionAliases& aliases) {
+                                   DimensionAliases& aliases, Inputs& inputs) {
   ASSIGN_OR_RETURN(const std::vector<Number> fills, FillValues(dataset, variable));
   ASSIGN_OR_RETURN(const std::optional<Number> scale, variable.OneNumber("scale_factor"));
   ASSIGN_OR_RETURN(const std::optional<Number> offset, variable.OneNumber("add_offset"));
   ASSIGN_OR_RETURN(const AxisMatch match, MatchAxes(variable, parameter, spec, kNone, aliases));
+  if (inputs.keeps_metadata) {
+    RETURN_IF_ERROR(ReadMetadata(dataset, variable, match, parameter, spec, inputs));
+  }
   return ReadValues(variable, match, parameter, spec, [&](absl::Span<Number> values) {
     for (Number& value : values) {
       if (IsMissing(value, fills)) {
@@ -255,15 +259,22 @@ absl::StatusOr<NpyArray> ReadTable(const Dataset& dataset, const Variable& varia
 }  // namespace
 
 absl::StatusOr<NpyArray> Read(const Parameter& parameter, const ArgumentSpec& spec,
-                              DimensionAliases& aliases) {
+                              DimensionAliases& aliases, Inputs& inputs) {
   RETURN_IF_ERROR(LoadLibrary());
   ASSIGN_OR_RETURN(const Dataset dataset, Dataset::Open(spec.in.path));
-  const absl::StatusOr<Variable> variable =
+  absl::StatusOr<Variable> variable =
       FindVariable(dataset, parameter, spec.in, aliases.signature());
   if (!variable.ok()) return Annotate(variable.status(), spec.in.path);
-  absl::StatusOr<NpyArray> array = parameter.kind == ParameterKind::kTable
-                                       ? ReadTable(dataset, *variable, parameter, spec, aliases)
-                                       : ReadField(dataset, *variable, parameter, spec, aliases);
+  for (const FileAxis& axis : variable->axes) {
+    if (inputs.selection.contains(axis.name)) inputs.selected.insert(axis.name);
+  }
+  const auto read = [&]() -> absl::StatusOr<NpyArray> {
+    RETURN_IF_ERROR(variable->Select(inputs.selection));
+    return parameter.kind == ParameterKind::kTable
+               ? ReadTable(dataset, *variable, parameter, spec, aliases)
+               : ReadField(dataset, *variable, parameter, spec, aliases, inputs);
+  };
+  absl::StatusOr<NpyArray> array = read();
   if (array.ok()) return array;
   return Annotate(array.status(), absl::StrCat(spec.in.path, ": variable '", variable->name, "'"));
 }

@@ -10,8 +10,13 @@
 #include "base/sha256.h"
 #include "base/status.h"
 #include "client/cli/netcdf/dataset.h"
+#include "client/cli/netcdf/define.h"
+#include "client/cli/netcdf/elements.h"
+#include "client/cli/netcdf/inheritance.h"
 #include "client/cli/netcdf/library.h"
 #include "client/cli/netcdf/netcdf.h"
+#include "client/cli/netcdf/record_axes.h"
+#include "client/cli/netcdf/stamp.h"
 #include "client/elements.h"
 
 namespace stencild::cli::netcdf {
@@ -19,29 +24,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Maps the name of each history's leading axis to the steps after which its records were taken.
-using StepAxes = std::map<std::string, std::vector<double>>;
-
-StepAxes StepAxesOf(const OutputSet& set) {
-  StepAxes axes;
-  for (const Output& output : set.outputs) {
-    if (output.interval == 0) continue;
-    const Axis& axis = output.values.axes.front();
-    std::vector<double>& steps = axes[std::string(axis.name)];
-    while (steps.size() < axis.size) {
-      steps.push_back(static_cast<double>((std::ssize(steps) + 1) * output.interval));
-    }
-  }
-  return axes;
-}
-
 absl::Status About(const std::string& variable, const absl::Status& status) {
   return status.ok() ? status : Annotate(status, absl::StrCat("variable '", variable, "'"));
 }
 
 absl::StatusOr<std::set<std::string>> NamesOf(const OutputSet& set) {
   std::set<std::string> names;
-  for (const auto& [name, steps] : StepAxesOf(set)) names.insert(name);
+  for (const auto& [name, axis] : RecordAxesOf(set)) names.insert(name);
   for (const Output& output : set.outputs) {
     const std::string advice =
         absl::StrCat("\n  name another variable, as in ", set.path, ":VARIABLE");
@@ -55,23 +44,14 @@ absl::StatusOr<std::set<std::string>> NamesOf(const OutputSet& set) {
   return names;
 }
 
-absl::StatusOr<bool> HasClassicTypes(const Dataset& dataset) {
-  ASSIGN_OR_RETURN(const int format, dataset.Format());
-  return format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_CDF5;
-}
-
-// Returns whether an earlier run of stencilctl wrote the file, and `names` covers all its
-// variables. Replacing such a file loses nothing else.
-absl::StatusOr<bool> HoldsOnly(const Dataset& dataset, const std::set<std::string>& names) {
-  ASSIGN_OR_RETURN(const Variable globals, dataset.Globals());
+// Returns whether replacing the file loses nothing but the variables `names`.
+absl::StatusOr<bool> HoldsOnly(const Dataset& dataset, std::set<std::string> names) {
+  ASSIGN_OR_RETURN(std::set<std::string> coordinates, CopiedCoordinates(dataset));
+  names.merge(coordinates);
   ASSIGN_OR_RETURN(const std::vector<Variable> variables, dataset.Variables());
-  int groups = 0;
-  RETURN_IF_ERROR(Checked(Nc().inq_grps(dataset.id(), &groups, nullptr)));
-  return groups == 0 && globals.attribute_count == 1 && globals.Text("source") == kSource &&
-         std::ranges::all_of(variables, [&](const Variable& variable) {
-           return names.contains(variable.name) &&
-                  variable.attribute_count == (variable.Has("dtype") ? 1 : 0);
-         });
+  const auto is_named = [&](const Variable& each) { return names.contains(each.name); };
+  if (!std::ranges::all_of(variables, is_named)) return false;
+  return IsUntouched(dataset);
 }
 
 // Fails if the variable's storage is known to change the values that are written to it. This can be
@@ -129,11 +109,13 @@ absl::StatusOr<Array> FitInto(const Variable& variable, const Output& output,
 }
 
 absl::Status CheckSteps(const Dataset& dataset, const std::string& name,
-                        const std::vector<double>& steps) {
+                        const std::vector<double>& steps, bool are_known) {
   ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(name));
   if (int id = 0; !variable && Nc().inq_dimid(dataset.id(), name.c_str(), &id) != NC_NOERR) {
     return absl::OkStatus();
   }
+  if (!are_known)
+    return Invalid("it has a '", name, "' already, and this run's may turn out otherwise");
   if (variable && variable->axes.size() == 1 && variable->axes[0].name == name &&
       variable->axes[0].size == steps.size()) {
     std::vector<double> held(steps.size());
@@ -145,8 +127,8 @@ absl::Status CheckSteps(const Dataset& dataset, const std::string& name,
 
 absl::Status CheckJoinable(const Dataset& dataset, const OutputSet& set,
                            const DimensionAliases& aliases) {
-  for (const auto& [name, steps] : StepAxesOf(set)) {
-    RETURN_IF_ERROR(CheckSteps(dataset, name, steps));
+  for (const auto& [name, axis] : RecordAxesOf(set)) {
+    RETURN_IF_ERROR(CheckSteps(dataset, name, axis.values, set.are_records_known));
   }
   ASSIGN_OR_RETURN(const bool is_classic, HasClassicTypes(dataset));
   for (const Output& output : set.outputs) {
@@ -183,43 +165,6 @@ absl::StatusOr<bool> AppendsToFile(const OutputSet& set, const DimensionAliases&
   const absl::Status joinable = CheckJoinable(*dataset, set, aliases);
   if (joinable.ok()) return true;
   return refuse(Annotate(joinable, "cannot write into " + set.path));
-}
-
-// Returns the ID of the dimension called `name`, and defines it if necessary. If it exists with
-// another size, this tries NAME_2, NAME_3 and so on.
-absl::StatusOr<int> DimensionFor(const Dataset& dataset, const std::string& name, size_t size) {
-  for (int number = 1;; ++number) {
-    const std::string candidate = number == 1 ? name : absl::StrCat(name, "_", number);
-    int id = 0;
-    if (Nc().inq_dimid(dataset.id(), candidate.c_str(), &id) != NC_NOERR) {
-      RETURN_IF_ERROR(Checked(Nc().def_dim(dataset.id(), candidate.c_str(), size, &id)));
-      return id;
-    }
-    size_t held = 0;
-    RETURN_IF_ERROR(Checked(Nc().inq_dimlen(dataset.id(), id, &held)));
-    if (held == size) return id;
-  }
-}
-
-absl::StatusOr<int> Define(const Dataset& dataset, const std::string& name, ScalarType type,
-                           const std::vector<FileAxis>& axes) {
-  const int file = dataset.id();
-  RETURN_IF_ERROR(Checked(Nc().redef(file)));
-  std::vector<int> dimensions(axes.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    ASSIGN_OR_RETURN(dimensions[i], DimensionFor(dataset, axes[i].name, axes[i].size));
-  }
-  int id = 0;
-  RETURN_IF_ERROR(Checked(Nc().def_var(file, name.c_str(), ToNetcdf(type),
-                                       static_cast<int>(axes.size()), dimensions.data(), &id)));
-  RETURN_IF_ERROR(Checked(Nc().def_var_fill(file, id, NC_NOFILL, nullptr)));
-  if (type == ScalarType::kBool) {
-    // xarray uses this attribute to tell booleans from bytes.
-    constexpr absl::string_view kBool = "bool";
-    RETURN_IF_ERROR(Checked(Nc().put_att_text(file, id, "dtype", kBool.size(), kBool.data())));
-  }
-  RETURN_IF_ERROR(Checked(Nc().enddef(file)));
-  return id;
 }
 
 absl::Status Put(const Dataset& dataset, int id, const Array& values) {
@@ -272,27 +217,40 @@ absl::Status CheckWritten(const FileDescriptor& draft, const Digests& written) {
 }
 
 absl::Status WriteOutput(const Dataset& dataset, const Output& output,
-                         const DimensionAliases& aliases, Digests& written) {
+                         const DimensionAliases& aliases, Inheritance& inheritance,
+                         Digests& written) {
   ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(output.variable));
   if (variable) {
     ASSIGN_OR_RETURN(const Array fitted, FitInto(*variable, output, aliases));
     return Replace(*variable, fitted, written);
   }
 
-  const auto& own_axes = output.values.axes;
-  std::vector<FileAxis> axes;
-  if (output.interval != 0) axes.push_back({std::string(own_axes[0].name), own_axes[0].size});
-  for (const DimensionId dimension : output.spec->axes) {
-    axes.push_back({aliases.NameInFiles(dimension), own_axes[axes.size()].size});
-  }
-  ASSIGN_OR_RETURN(const int id, Define(dataset, output.variable, output.values.type, axes));
+  ASSIGN_OR_RETURN(Attributes attributes, inheritance.Prepare(output));
+  // xarray uses this attribute to tell booleans from bytes.
+  if (output.values.type == ScalarType::kBool)
+    attributes.emplace_back("dtype", TextElements("bool"));
+  ASSIGN_OR_RETURN(const int id, Define(dataset, output.variable, ToNetcdf(output.values.type),
+                                        inheritance.AxesOf(output), std::move(attributes)));
   return Put(dataset, id, output.values);
 }
 
-absl::StatusOr<Dataset> StartFile(const FileDescriptor& draft) {
+absl::Status WriteRecordAxes(const Dataset& dataset, const OutputSet& set) {
+  ASSIGN_OR_RETURN(const bool is_classic, HasClassicTypes(dataset));
+  for (const auto& [name, axis] : RecordAxesOf(set)) {
+    ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(name));
+    if (variable) continue;
+    const nc_type type = is_classic || name == kTimeAxis ? NC_DOUBLE : NC_INT64;
+    ASSIGN_OR_RETURN(const int id, Define(dataset, name, type, {{name, std::ssize(axis.values)}},
+                                          axis.attributes));
+    if (axis.values.empty()) continue;
+    RETURN_IF_ERROR(Checked(Nc().put_var_double(dataset.id(), id, axis.values.data())));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Dataset> StartFile(const OutputSet& set, const FileDescriptor& draft) {
   ASSIGN_OR_RETURN(Dataset dataset, Dataset::Create(draft));
-  RETURN_IF_ERROR(Checked(
-      Nc().put_att_text(dataset.id(), NC_GLOBAL, "source", kSource.size(), kSource.data())));
+  RETURN_IF_ERROR(WriteAttributes(dataset, NC_GLOBAL, Inheritance::Globals(set)));
   RETURN_IF_ERROR(Checked(Nc().enddef(dataset.id())));
   return dataset;
 }
@@ -306,18 +264,21 @@ absl::StatusOr<Dataset> CopyFile(const std::string& path, const FileDescriptor& 
 
 absl::Status Fill(const OutputSet& set, bool joins, const DimensionAliases& aliases,
                   const FileDescriptor& draft) {
-  ASSIGN_OR_RETURN(Dataset dataset, joins ? CopyFile(set.path, draft) : StartFile(draft));
-  ASSIGN_OR_RETURN(const bool is_classic, HasClassicTypes(dataset));
-  for (const auto& [name, steps] : StepAxesOf(set)) {
-    ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(name));
-    if (variable) continue;
-    const ScalarType type = is_classic ? ScalarType::kF64 : ScalarType::kI64;
-    ASSIGN_OR_RETURN(const int id, Define(dataset, name, type, {{name, std::ssize(steps)}}));
-    RETURN_IF_ERROR(Checked(Nc().put_var_double(dataset.id(), id, steps.data())));
-  }
+  ASSIGN_OR_RETURN(Dataset dataset, joins ? CopyFile(set.path, draft) : StartFile(set, draft));
+  ASSIGN_OR_RETURN(const bool is_own, joins ? IsUntouched(dataset) : true);
+  RETURN_IF_ERROR(WriteRecordAxes(dataset, set));
+  ASSIGN_OR_RETURN(const std::set<std::string> names, NamesOf(set));
+  Inheritance inheritance(dataset, set, aliases, /*is_new_file=*/!joins, names);
   Digests written;
   for (const Output& output : set.outputs) {
-    RETURN_IF_ERROR(About(output.variable, WriteOutput(dataset, output, aliases, written)));
+    RETURN_IF_ERROR(
+        About(output.variable, WriteOutput(dataset, output, aliases, inheritance, written)));
+  }
+  // A copied coordinate that a run has overwritten holds results, and so the stamp must lapse.
+  ASSIGN_OR_RETURN(const std::set<std::string> earlier, CopiedCoordinates(dataset));
+  const auto is_written = [&](const std::string& name) { return names.contains(name); };
+  if (is_own && std::ranges::none_of(earlier, is_written)) {
+    RETURN_IF_ERROR(Stamp(dataset, inheritance.copied()));
   }
   RETURN_IF_ERROR(dataset.Close());
   return CheckWritten(draft, written);

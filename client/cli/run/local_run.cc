@@ -5,7 +5,9 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
+#include "base/values/arithmetic.h"
 #include "base/values/layout.h"
+#include "base/values/step_values.h"
 #include "client/cli/interruption.h"
 #include "client/cli/run/progress_bar.h"
 #include "client/elements.h"
@@ -58,6 +60,12 @@ class LocalRun {
       const int64_t interval = invocation.arguments[id].spec.history_interval;
       if (interval != 0) sequence_.AddRecording(interval, [this, id] { return Record(id); });
     }
+    if (!invocation.times.empty()) {
+      sequence_.AddRecording(invocation.SnapshotInterval(), [this] { return RecordTime(); });
+    }
+    if (invocation.control.until != kNone) {
+      sequence_.AddRecording(1, [this] { return TestCondition(); });
+    }
   }
 
   absl::Status Run(absl::Span<const Argument> arguments) {
@@ -65,7 +73,7 @@ class LocalRun {
     PromiseFixedTables(arguments_);
     ProgressBar bar;
     const absl::Time start = absl::Now();
-    while (sequence_.steps() < invocation_.steps) {
+    while (sequence_.steps() < invocation_.steps && !invocation_.condition_met && !stops_) {
       RETURN_IF_ERROR(sequence_.Step());
       const int64_t step = sequence_.steps();
       if (IsInterrupted()) {
@@ -74,6 +82,7 @@ class LocalRun {
       }
       if (step < invocation_.steps) bar.ShowSteps(step, invocation_.steps, start);
     }
+    invocation_.EndAfter(sequence_.steps());
     return absl::OkStatus();
   }
 
@@ -94,6 +103,10 @@ class LocalRun {
     std::vector<Argument> swapped;
     for (ParameterId id = 0; id < arguments_.size(); ++id) {
       swapped.push_back(arguments_[sequence_.ArrayIn(id)]);
+      if (!invocation_.arguments[id].spec.counts_steps) continue;
+      const Scalar first = std::get<Scalar>(swapped.back());
+      swapped.back() =
+          Cast(Cast(first, ScalarType::kI64).get<int64_t>() + sequence_.steps(), first.type());
     }
     return stencil_.Run(swapped);
   }
@@ -103,15 +116,39 @@ class LocalRun {
                       invocation_.arguments[id].spec.axes);
   }
 
-  absl::Status Record(ParameterId id) {
+  // Makes the host's copy of a field current.
+  absl::Status Fetch(ParameterId id) {
     std::string& host = invocation_.arguments[sequence_.ArrayIn(id)].array.bytes;
-    if (host.empty()) return absl::OkStatus();
-    if (device_ != nullptr) {
-      const auto& current = std::get<Array>(arguments_[sequence_.ArrayIn(id)]);
-      RETURN_IF_ERROR(device_->Download(host.data(), current.data, std::ssize(host)));
-    }
+    if (host.empty() || device_ == nullptr) return absl::OkStatus();
+    const auto& current = std::get<Array>(arguments_[sequence_.ArrayIn(id)]);
+    return device_->Download(host.data(), current.data, std::ssize(host));
+  }
+
+  // Requires: the field has no dimensions, and has been fetched.
+  Scalar ValueOf(ParameterId id) {
+    const Array view = HostView(id);
+    return Scalar::Load(view.type, view.data);
+  }
+
+  absl::Status Record(ParameterId id) {
+    if (HostView(id).empty()) return absl::OkStatus();
+    RETURN_IF_ERROR(Fetch(id));
     const Array record = invocation_.ViewRecord(id, sequence_.steps());
     PackElements(HostView(id), 0, CountElements(record), static_cast<char*>(record.data));
+    stops_ |=
+        invocation_.control.stop_if_not_finite && record.axes.empty() && !IsFinite(ValueOf(id));
+    return absl::OkStatus();
+  }
+
+  absl::Status RecordTime() {
+    RETURN_IF_ERROR(Fetch(invocation_.control.time));
+    invocation_.times.push_back(ValueOf(invocation_.control.time));
+    return absl::OkStatus();
+  }
+
+  absl::Status TestCondition() {
+    RETURN_IF_ERROR(Fetch(invocation_.control.until));
+    invocation_.condition_met = ValueOf(invocation_.control.until).get<bool>();
     return absl::OkStatus();
   }
 
@@ -121,6 +158,8 @@ class LocalRun {
   runtime::CallSequence sequence_;
   // The arguments before the first swap, in the memory of the device that runs the steps.
   std::vector<Argument> arguments_;
+  // Whether a series has stopped being finite, and that ends the run.
+  bool stops_ = false;
 };
 
 }  // namespace

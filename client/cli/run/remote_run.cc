@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "base/values/arithmetic.h"
 #include "client/cli/files/results.h"
 #include "client/cli/interruption.h"
 #include "client/cli/run/device_choice.h"
@@ -76,7 +77,9 @@ class RemoteRun {
       const bool may_run_on = !job_id_.empty() && absl::IsUnavailable(job.status());
       return may_run_on ? LeaveJob(job.status()) : job.status();
     }
-    if (absl::Status failure = FailureOf(*job); !failure.ok()) {
+    // The caller reports a stop at a value that is not finite, once the results are saved.
+    const bool has_stopped = request.stop_if_not_finite && job->not_finite;
+    if (absl::Status failure = FailureOf(*job); !failure.ok() && !has_stopped) {
       if (job->completed_steps == 0 || IsInterrupted()) return failure;
       return KeepResults(*job, failure, "what those steps gave is");
     }
@@ -88,7 +91,10 @@ class RemoteRun {
 
  private:
   absl::Status Save(const Job& job, ProgressBar& bar) {
+    invocation_.EndAfter(job.completed_steps);
+    invocation_.condition_met = job.condition_met;
     for (const auto& [id, buffer] : buffers_) RETURN_IF_ERROR(Fetch(id, job, bar));
+    if (!invocation_.times.empty()) RETURN_IF_ERROR(FetchTimes(job));
     return SaveResults(invocation_);
   }
 
@@ -168,9 +174,18 @@ class RemoteRun {
 
   JobRequest Request(const CompileOptions& compile) const {
     JobRequest request = {.calls = {{.program = invocation_.program, .options = compile}},
-                          .steps = invocation_.steps};
+                          .steps = invocation_.steps,
+                          .stop_if_not_finite = invocation_.control.stop_if_not_finite};
+    if (invocation_.control.until != kNone)
+      request.until = buffers_.at(invocation_.control.until).id;
+    if (!invocation_.times.empty()) request.snapshots = {buffers_.at(invocation_.control.time).id};
     for (ParameterId id = 0; id < invocation_.arguments.size(); ++id) {
       const ArgumentSpec& spec = invocation_.arguments[id].spec;
+      if (spec.counts_steps) {
+        request.calls[0].step_numbers[parameter(id).name] =
+            Cast(*spec.value, ScalarType::kI64).get<int64_t>();
+        continue;
+      }
       auto& argument = request.calls[0].arguments[parameter(id).name];
       if (parameter(id).kind == ParameterKind::kScalar) {
         argument = *spec.value;
@@ -200,7 +215,7 @@ class RemoteRun {
 
     const auto series = std::ranges::find(job.series, source, &Series::buffer_id);
     auto snapshot = job.snapshots.begin();
-    for (int64_t record = 0; record < job.steps / spec.history_interval; ++record) {
+    for (int64_t record = 0; record < job.completed_steps / spec.history_interval; ++record) {
       const int64_t step = (record + 1) * spec.history_interval;
       const Array place = invocation_.ViewRecord(id, step);
       if (series != job.series.end() && record < series->values.size()) {
@@ -216,6 +231,19 @@ class RemoteRun {
       }
       buffer.id = snapshot->buffer_id;
       RETURN_IF_ERROR(client_.Download(buffer, place, observer));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status FetchTimes(const Job& job) {
+    const Buffer& source = buffers_.at(invocation_.control.time);
+    for (const Snapshot& snapshot : job.snapshots) {
+      if (snapshot.source_buffer_id != source.id) continue;
+      Buffer copy = source;
+      copy.id = snapshot.buffer_id;
+      uint64_t bytes = 0;
+      RETURN_IF_ERROR(client_.Download(copy, {.data = &bytes, .type = copy.type}));
+      invocation_.times.push_back(Scalar::Load(copy.type, &bytes));
     }
     return absl::OkStatus();
   }

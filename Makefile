@@ -15,7 +15,7 @@ VENV := $(CURDIR)/.venv
 FOLDERS := backends base bench cache client compiler examples include ir proto rpc runtime server tests
 CPP_FILES = $(shell find $(FOLDERS) -name '*.cc' -o -name '*.c' -o -name '*.cpp' \
               -o -name '*.h' -o -name '*.proto')
-SPEED_PARTS := $(addprefix bench-,cpu numpy tune hit call sharing replay start model cells nodes)
+SPEED_PARTS := $(addprefix bench-,cpu numpy small tune hit call sharing replay start model cells nodes)
 PACKAGE_GROUPS := $(addsuffix -packages,product build emulation lint fuzz package deploy)
 DEPLOY_TOOLS := $(CURDIR)/build-tools
 SYCL_TOOLCHAIN ?= $(CURDIR)/build-sycl

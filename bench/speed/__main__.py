@@ -24,6 +24,7 @@ from bench.speed.findings import Findings, paragraph, targets_table
 PARTS = {
     "cpu": "bench.speed.cpu.compare_programs",
     "numpy": "bench.speed.one_liners.compare_numpy",
+    "small": "bench.speed.small_models.compare_small",
     "tune": "bench.speed.tuned",
     "hit": "bench.speed.cache_hit",
     "call": "bench.speed.warm_call",

@@ -127,7 +127,7 @@ class Checker : ShadowBuilder {
       operand = copies_[operand];
     }
     if (copy.IsScan()) AddShadowCarries(copy, shadows);
-    if (copy.kind == kWhile) AddStopAtFault(copy, shadows);
+    if (copy.kind == kWhile) AddFaultCarry(copy, shadows);
     copies_.push_back(Add(copy));
     const bool is_clean =
         original.uniform ? original.kind != kApply || !checks_.finite : copy.IsLoop();
@@ -144,21 +144,25 @@ class Checker : ShadowBuilder {
   }
 
   // A `while` gets one more carry, which is the shadow of all its results. It stops at the first
-  // fault, since it might not end otherwise.
-  void AddStopAtFault(Node& loop, const std::vector<NodeId>& shadows) {
+  // bad read, since it might not end otherwise.
+  void AddFaultCarry(Node& loop, const std::vector<NodeId>& shadows) {
+    using enum Operator;
     const auto count = std::ssize(loop.carries());
+    const NodeId condition = loop.operands.back();
     NodeId initial = Clean();
-    NodeId update = shadows.back();
+    NodeId of_updates = Clean();
     for (int i = 0; i < count; ++i) {
       initial = Worse(initial, initial_shadows_.at(loop.carries()[i]));
-      update = Worse(update, shadows[count + i]);
+      of_updates = Worse(of_updates, shadows[count + i]);
+      NodeId& update = loop.operands[count + i];
+      update = Apply(kSelect, {condition, update, loop.carries()[i]});
     }
     const NodeId fault = Add(ir::Carry(initial));
-    // A condition that depends on a fault takes one more trip, which records it.
-    NodeId& condition = loop.operands.back();
-    condition =
-        Apply(Operator::kOr, {condition, Apply(Operator::kNotEqual, {shadows.back(), Clean()})});
-    condition = Apply(Operator::kAnd, {Apply(Operator::kEqual, {fault, Clean()}), condition});
+    const NodeId update =
+        Worse(Worse(fault, shadows.back()), Apply(kSelect, {condition, of_updates, Clean()}));
+    // A false condition with a new fault takes one more trip, which only records the fault.
+    const NodeId has_work = Apply(kOr, {condition, Apply(kGreater, {shadows.back(), fault})});
+    loop.operands.back() = Apply(kAnd, {Apply(kLess, {fault, BadRead(0)}), has_work});
     loop.operands.insert(loop.operands.begin() + 2 * count, update);
     loop.operands.insert(loop.operands.begin() + count, fault);
   }
@@ -225,7 +229,20 @@ class Checker : ShadowBuilder {
     }
     NodeId worst = Clean();
     for (const NodeId shadow : shadows) worst = Worse(worst, shadow);
-    return worst;
+    const bool is_logical =
+        node.type == ScalarType::kBool && (node.Is(Operator::kAnd) || node.Is(Operator::kOr));
+    return checks_.finite && is_logical ? UnlessDecided(node, shadows, worst) : worst;
+  }
+
+  // In `x != 0 and 1 / x > 2`, a false first operand decides the result, and so guards the other.
+  NodeId UnlessDecided(const Node& logical, const std::vector<NodeId>& shadows, NodeId worst) {
+    using enum Operator;
+    const auto decides = [&](int side) {
+      const NodeId value = logical.operands[side];
+      return Apply(kAnd, {logical.op == kAnd ? Apply(kNot, {value}) : value,
+                          Apply(kEqual, {shadows[side], Clean()})});
+    };
+    return Apply(kSelect, {Apply(kOr, {decides(0), decides(1)}), OnlyBadReads(worst), worst});
   }
 
   absl::Status CopyStatement(const ir::Statement& statement) {

@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/values/arithmetic.h"
+#include "base/values/period.h"
 #include "ir/text/expression_parser.h"
 #include "ir/text/syntax.h"
 
@@ -35,25 +36,6 @@ constexpr auto kSynonyms = std::to_array<std::pair<absl::string_view, absl::stri
     {"int", "cast with 'i32' or 'i64'"},
     {"float", "cast with 'real', 'f32' or 'f64'"},
 });
-
-// Returns the fields and tables whose index along `dimension` follows that of the value `x`.
-std::set<ParameterId> FieldsAlong(const Builder& builder, NodeId x, DimensionId dimension) {
-  std::set<ParameterId> fields;
-  std::set<NodeId> seen;
-  for (std::vector<NodeId> pending = {x}; !pending.empty();) {
-    const NodeId id = pending.back();
-    pending.pop_back();
-    const Node& node = builder.node(id);
-    if (!node.dimensions.Has(dimension) || !seen.insert(id).second) continue;
-    if (node.parameter != kNone) {
-      const Parameter& read = builder.signature().parameters[node.parameter];
-      if (DimensionSet(read.dimensions).Has(dimension)) fields.insert(node.parameter);
-      if (node.kind == NodeKind::kGather && read.target == dimension) continue;
-    }
-    pending.insert(pending.end(), node.operands.begin(), node.operands.end());
-  }
-  return fields;
-}
 
 }  // namespace
 
@@ -101,7 +83,8 @@ absl::StatusOr<Expression> ExpressionParser::ParseCast(const Token& name, Scalar
 
 // A zero or a NaN is its own sign.
 absl::StatusOr<Expression> ExpressionParser::ParseSign(const Token& name) {
-  ASSIGN_OR_RETURN(const NodeId node, ParseNode());
+  ASSIGN_OR_RETURN(const Expression operand, Parse());
+  ASSIGN_OR_RETURN(const NodeId node, ToNode(operand, operand.literal.type()));
   const ScalarType type = builder_.node(node).type;
   if (type == ScalarType::kBool) return tokens_.Error(name, "'sign' takes numbers, not bool");
   const Expression x = {name, node};
@@ -112,7 +95,8 @@ absl::StatusOr<Expression> ExpressionParser::ParseSign(const Token& name) {
     ASSIGN_OR_RETURN(const Expression unit, Add(name, Constant(Cast(value, type))));
     ASSIGN_OR_RETURN(sign, Combine(name, Operator::kSelect, {holds, unit, sign}));
   }
-  return sign;
+  if (!operand.is_literal()) return sign;
+  return Expression{.token = name, .literal = builder_.node(sign.node).constant()};
 }
 
 absl::StatusOr<Expression> ExpressionParser::ParseBits(const Token& name) {
@@ -191,7 +175,7 @@ absl::StatusOr<Expression> ExpressionParser::ParseConcat(const Token& name) {
 
 absl::StatusOr<Expression> ExpressionParser::ParseReduce(const Token& name, Operator op) {
   ASSIGN_OR_RETURN(const NodeId x, ParseNode());
-  RETURN_IF_ERROR(tokens_.Expect(","));
+  if (!tokens_.Accept(",")) return tokens_.Expected("',' and the dimensions to reduce over");
   ASSIGN_OR_RETURN(const DimensionId local, ParseDimension());
   if (builder_.signature().dimensions[local].kind != DimensionKind::kLocal) {
     std::vector<Range> ranges(1);
@@ -214,7 +198,32 @@ absl::StatusOr<Expression> ExpressionParser::ParseReduce(const Token& name, Oper
   return Add(name, Reduce(op, x, local, *table));
 }
 
-// The range covers all the fields, so that a call is refused if one of them is shorter.
+std::set<ParameterId> ExpressionParser::FieldsAlong(NodeId x, DimensionId dimension) const {
+  const Signature& signature = builder_.signature();
+  std::set<ParameterId> fields;
+  std::set<NodeId> seen;
+  for (std::vector<NodeId> pending = {x}; !pending.empty();) {
+    const NodeId id = pending.back();
+    pending.pop_back();
+    const Node& node = builder_.node(id);
+    if (!node.dimensions.Has(dimension) || !seen.insert(id).second) continue;
+    if (const std::optional<ParameterId> field = names_.FieldHolding(id)) {
+      fields.insert(*field);
+      continue;
+    }
+    if (node.parameter != kNone) {
+      const Parameter& read = signature.parameters[node.parameter];
+      if (DimensionSet(read.dimensions).Has(dimension)) fields.insert(node.parameter);
+      if (node.kind == NodeKind::kGather && read.target == dimension) continue;
+    }
+    pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+  }
+  if (signature.dimensions[dimension].periodic) fields = {FirstFieldAlong(signature, dimension)};
+  fields.erase(kNone);
+  return fields;
+}
+
+// The range covers all the fields, so that a shorter one is not silently taken to be the range.
 absl::StatusOr<Range> ExpressionParser::RangeOfFields(const Token& name, NodeId x,
                                                       DimensionId dimension) {
   Range range = {.dimension = dimension};
@@ -226,13 +235,13 @@ absl::StatusOr<Range> ExpressionParser::RangeOfFields(const Token& name, NodeId 
     bound = wider.node;
     return absl::OkStatus();
   };
-  for (const ParameterId field : FieldsAlong(builder_, x, dimension)) {
+  for (const ParameterId field : FieldsAlong(x, dimension)) {
     RETURN_IF_ERROR(widen(range.start, Operator::kMinimum, Start(field, dimension)));
     RETURN_IF_ERROR(widen(range.stop, Operator::kMaximum, Stop(field, dimension)));
   }
   if (range.start != kNone) return range;
   const std::string& along = builder_.signature().dimensions[dimension].name;
-  return tokens_.Error(name, absl::StrCat("the value reads no field along ", along,
+  return tokens_.Error(name, absl::StrCat("the value reads no parameter along ", along,
                                           ", so the reduction has no range\n  state one, as in ",
                                           name.text, "[", along, " = 0:n](...)"));
 }

@@ -178,6 +178,11 @@ absl::StatusOr<Expression> DefinitionParser::Lookup(const Token& name) {
   return tokens_.Error(name, absl::StrCat("there is no value called '", name.text, "'"));
 }
 
+bool DefinitionParser::IsDefined(const Token& name) {
+  const auto meaning = scopes_.Find(name);
+  return !meaning.ok() || meaning->has_value();
+}
+
 bool DefinitionParser::IsFunction(absl::string_view name) const {
   return functions_.contains(name);
 }

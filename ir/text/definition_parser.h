@@ -46,6 +46,10 @@ class DefinitionParser final : ExpressionParser::Names {
   using Values = std::vector<Expression>;
 
   absl::StatusOr<Expression> Lookup(const Token& name) override;
+  bool IsDefined(const Token& name) override;
+  std::optional<ParameterId> FieldHolding(NodeId id) const override {
+    return statements_.FieldHolding(id);
+  }
   bool IsFunction(absl::string_view name) const override;
   absl::StatusOr<Expression> ParseCall(const Token& name) override;
 

@@ -235,7 +235,7 @@ absl::StatusOr<Range> ExpressionParser::ParseBounds(DimensionId dimension) {
   if (!tokens_.Peek().Is(":")) {
     ASSIGN_OR_RETURN(range.start, ParseNode());
   }
-  RETURN_IF_ERROR(tokens_.Expect(":"));
+  if (!tokens_.Accept(":")) return tokens_.Expected("':' and the end of the range, as in 0:1,");
   if (!tokens_.Peek().Is(",") && !tokens_.Peek().Is("]")) {
     ASSIGN_OR_RETURN(range.stop, ParseNode());
   }
@@ -273,6 +273,16 @@ absl::StatusOr<DimensionId> ExpressionParser::ParseDimension() {
 
 absl::StatusOr<ParameterId> ExpressionParser::ParseParameter() {
   ASSIGN_OR_RETURN(const Token name, tokens_.ExpectName("a parameter"));
+  // A function's own parameter may stand for one of the stencil's.
+  if (names_.IsDefined(name)) {
+    ASSIGN_OR_RETURN(const Expression value, names_.Lookup(name));
+    const Node node = value.is_literal() ? Node() : builder_.node(value.node);
+    if (node.kind == NodeKind::kParameter) return node.parameter;
+    if (const ParameterId id = names_.FieldHolding(value.node).value_or(kNone); id != kNone)
+      return id;
+    return tokens_.Error(name, absl::StrCat("this needs one of the stencil's parameters, but '",
+                                            name.text, "' is a computed value or a local field"));
+  }
   const ParameterId id = builder_.signature().FindParameter(name.text);
   if (id != kNone) return id;
   return tokens_.Error(name, absl::StrCat("there is no parameter '", name.text, "'"));

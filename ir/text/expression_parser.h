@@ -28,6 +28,10 @@ class ExpressionParser {
    public:
     virtual ~Names() = default;
     virtual absl::StatusOr<Expression> Lookup(const Token& name) = 0;
+    // Whether a definition gives the name a value, and so hides any parameter of that name.
+    virtual bool IsDefined(const Token& name) = 0;
+    // As in StatementWriter.
+    virtual std::optional<ParameterId> FieldHolding(NodeId id) const = 0;
     virtual bool IsFunction(absl::string_view name) const = 0;
     // Parses the arguments, up to the closing parenthesis, and returns the function's one result.
     virtual absl::StatusOr<Expression> ParseCall(const Token& name) = 0;
@@ -91,6 +95,8 @@ class ExpressionParser {
 
   // Parses "sum_over[K = 0:n](x)" or "sum_over[x](x * x)". `type` is that of a literal term.
   absl::StatusOr<Expression> ParseRangedReduce(std::optional<ScalarType> type);
+  // Returns the fields and tables whose index along `dimension` follows that of the value `x`.
+  std::set<ParameterId> FieldsAlong(NodeId x, DimensionId dimension) const;
   // Returns the range of the fields that `x` reads along `dimension`.
   absl::StatusOr<Range> RangeOfFields(const Token& name, NodeId x, DimensionId dimension);
 

@@ -20,6 +20,7 @@ absl::StatusOr<int> StatementWriter::Declare(ScalarType type, DimensionSet dimen
 absl::Status StatementWriter::Flush() {
   locals_.clear();
   contents_.clear();
+  holders_.clear();
   return merged_.empty() ? absl::OkStatus() : builder_.Assign(std::exchange(merged_, {}));
 }
 
@@ -27,6 +28,11 @@ absl::StatusOr<NodeId> StatementWriter::Read(ParameterId parameter) {
   const auto found = contents_.find(parameter);
   if (found != contents_.end()) return found->second;
   return builder_.Add(ir::Read(parameter));
+}
+
+std::optional<ParameterId> StatementWriter::FieldHolding(NodeId id) const {
+  const auto found = holders_.find(id);
+  return found == holders_.end() ? std::nullopt : std::optional(found->second);
 }
 
 absl::Status StatementWriter::Assign(std::vector<Write> writes) {
@@ -73,8 +79,12 @@ absl::StatusOr<NodeId> StatementWriter::Overlay(const Assignment& assignment, No
   for (const DimensionId id : builder_.node(before).dimensions.ids()) {
     ASSIGN_OR_RETURN(after, builder_.Add(Broadcast(after, id)));
   }
-  if (guards_.empty()) return after;
-  return builder_.Add(Apply(Operator::kSelect, {guards_.back().all, after, before}));
+  if (!guards_.empty()) {
+    ASSIGN_OR_RETURN(after,
+                     builder_.Add(Apply(Operator::kSelect, {guards_.back().all, after, before})));
+  }
+  if (!assignment.domain.empty() && after != assignment.value) holders_[after] = assignment.target;
+  return after;
 }
 
 bool StatementWriter::CoversPeriod(const Range& range) const {

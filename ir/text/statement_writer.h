@@ -12,6 +12,7 @@
 #define STENCILD_IR_TEXT_STATEMENT_WRITER_H_
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -47,6 +48,10 @@ class StatementWriter {
   // Returns what a parameter holds after the statements so far.
   absl::StatusOr<NodeId> Read(ParameterId parameter);
 
+  // If the node is what an assignment has left in a part of a field, returns that parameter, or
+  // kNone for a local field.
+  std::optional<ParameterId> FieldHolding(NodeId id) const;
+
   // Requires: the ranges of each domain have both bounds.
   absl::Status Assign(std::vector<Write> writes);
   absl::Status If(NodeId condition);
@@ -65,6 +70,7 @@ class StatementWriter {
   // The assignments of the merged statement, and what they have left in their targets.
   std::vector<Assignment> merged_;
   std::map<ParameterId, NodeId> contents_;
+  std::map<NodeId, ParameterId> holders_;
   // For each open `if` within the merged statement, its own condition, and that joined with those
   // of the `if`s around it.
   struct Guard {

@@ -56,6 +56,20 @@ TEST_P(LocalFields, AreAssignedOnlyInTheBranchThatIsTaken) {
   EXPECT_THAT(Evaluate(body, false), ElementsAre(1, 2, 9, 9, 6, 7, 14, 14, 0));
 }
 
+TEST_P(LocalFields, LeaveAParameterItsOwnRangeInAReduction) {
+  Doubles x = {1, 2, 4, 8, 16};
+  Doubles out(3);
+  double sum = 0;
+  ASSERT_OK(Run(R"(stencil f(x: f64[K], out: f64[K], sum: f64[]) {
+      field t: f64[K];
+      t = x[K + 1] - x;
+      out = t - t[K - 1];
+      sum = sum_over(out, K);
+    })",
+                {View(x, {Span(-1, 4)}), View(out), DenseArray(&sum, {})}));
+  EXPECT_EQ(sum, 1 + 2 + 4);
+}
+
 TEST_P(LocalFields, EndWithTheirBlock) {
   Doubles a = {1, 2};
   ASSERT_OK(Run(R"(

@@ -53,6 +53,7 @@ TEST_P(NotFinite, IgnoresValuesThatNoResultUses) {
   EXPECT_EQ(Find("out = concat_where(K < 0, 1 / a, 0);"), "");
   EXPECT_EQ(Find("let r = 1 / a; out = where(isfinite(r), r, 0);"), "");
   EXPECT_EQ(Find("out[K = 0:] = sqrt(a);"), "");
+  EXPECT_EQ(Find("out = f64(a != 0 and 1 / a > 2) + f64(sqrt(a) > 1 or a < 0);"), "");
 }
 
 TEST_P(NotFinite, DoesNotBlameAnOperationForItsOperands) {
@@ -77,7 +78,21 @@ TEST_P(NotFinite, CoversScalarsCastsAndSums) {
             "1: 'divide' made an infinity from finite operands at I = 5, K = 1");
 }
 
+TEST_P(NotFinite, ChangesNoResultOfALoop) {
+  Doubles x = {0, 4};
+  const absl::Status status = RunProgram(ParseTest(R"(stencil f(x: f64[K]) {
+      let s, n = while (s = x, n = 0) { yield 1 / s, n + 1 if n < 2; };
+      x = where(isfinite(s), s, -1);
+    })"),
+                                         {.backend = GetParam(), .check_finite = true}, {View(x)});
+  EXPECT_THAT(status.message(), testing::HasSubstr("'divide' made an infinity"));
+  EXPECT_THAT(x, testing::ElementsAre(0, 4));
+}
+
 TEST_P(NotFinite, LooksIntoLoops) {
+  EXPECT_EQ(Find("let x = while (x = a) { yield x - 3 if sqrt(x) > 1.5; }; out = x;",
+                 {1, 1, 2.5, 1, 1, 1}),
+            "1: 'sqrt' made a NaN from finite operands at I = 5, K = 1");
   EXPECT_EQ(Find("let t = scan forward K (t = 0.0) {\n yield 1 / (t + a - 1.25); }; out = t;",
                  {9, 9, 9, 2.25, 0.25, 9}),
             "2: 'divide' made an infinity from finite operands at I = 6, K = 0");

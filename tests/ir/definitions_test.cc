@@ -51,6 +51,13 @@ TEST(Definitions, AFunctionSeesNoneOfItsCallersNames) {
                              HasSubstr("in the call of 'f' in line 5")));
 }
 
+TEST(Definitions, TheBoundsOfAFunctionsParameterAreThoseOfItsArgument) {
+  const std::string last = "function last(a) { return a[K = stop(a, K) - 1] + sum_over[a](a); }";
+  EXPECT_EQ(Canonical(last, "out = last(out);"),
+            Canonical("", "out = out[K = stop(out, K) - 1] + sum_over[out](out);"));
+  EXPECT_THAT(ErrorOf(last, "out = last(2 * out);"), HasSubstr("'a' is a computed value"));
+}
+
 TEST(Definitions, ALetThatCallsAFunctionKnowsWhatThatReads) {
   EXPECT_THAT(ErrorOf("function f() { return out; }", "let x = f(); out = a; out = x;"),
               HasSubstr("'x' reads 'out', which has been assigned since"));
@@ -76,7 +83,7 @@ TEST(Definitions, TheNewWordsRemainFreeAsNames) {
 
 TEST(Definitions, PiAndSignHaveTheirUsualValues) {
   EXPECT_EQ(Canonical("", "out = pi;"), Canonical("", "out = 3.141592653589793;"));
-  EXPECT_EQ(Canonical("", "out = 100 * sign(-2.5) + 10 * sign(0.0) + sign(inf) + f64(sign(-7));"),
+  EXPECT_EQ(Canonical("", "out = 100 * sign(-2.5) + 10 * sign(0.0) + sign(inf) + sign(-7);"),
             Canonical("", "out = -100;"));
 }
 
@@ -134,6 +141,9 @@ TEST(Definitions, ErrorsNameTheRealLimit) {
            {"", "field t: f64[K]; let s = scan forward K (s = 0.0) { yield s + 1; }; t = s;",
             "state the scan's range"},
            {"", "out = sum_over(f64(index(K)), K);", "state one, as in sum_over[K = 0:n](...)"},
+           {"", "field t: f64[I, K]; t[K = 1:] = a[K - 1]; out = sum_over(t, K);", "has no range"},
+           {"", "out[K = 0] = a;", "the end of the range"},
+           {"", "out = max_over(a);", "the dimensions to reduce over"},
            {"", "out = sum_over(a, K, K);", "exactly one range for each of its dimensions"},
            {"", "out = sum_over(a, K)[I + n];", "assign its result to a field first"},
            {"periodic X;", "out = f64(index(X)[X = n]);", "its period is unknown"},

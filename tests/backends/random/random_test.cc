@@ -206,7 +206,6 @@ TEST(RandomPrograms, GiveTheSameBitsWithAnyTuningOfTheCpu) {
   EXPECT_GE(compared, Seeds().size() / 12);
 }
 
-// A `while` stops at its first fault, so only then may the results differ.
 TEST(RandomPrograms, GiveTheSameBitsWhileLookingForNans) {
   int found = 0;
   for (int64_t seed = Seeds().start; seed < Seeds().stop; seed += 3) {
@@ -222,7 +221,6 @@ TEST(RandomPrograms, GiveTheSameBitsWhileLookingForNans) {
     if (!status.ok()) {
       ASSERT_THAT(status, IsError(absl::StatusCode::kOutOfRange, "from finite operands")) << seed;
       ++found;
-      if (std::ranges::count(program.nodes, ir::NodeKind::kWhile, &ir::Node::kind) != 0) continue;
     }
     ASSERT_EQ(actual.Differences(expected, /*is_exact=*/true), "") << "seed " << seed;
   }

@@ -1,9 +1,9 @@
 #include "client/cli/files/results.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <ranges>
+#include <set>
 #include <system_error>
 #include <vector>
 
@@ -19,15 +19,18 @@ namespace fs = std::filesystem;
 
 double ToDouble(Scalar value) { return Cast(value, ScalarType::kF64).get<double>(); }
 
-// Whether the run may move the state of its inputs on in time, and does not just derive values from
-// it.
-bool Advances(const Invocation& invocation) {
-  const auto has_input = [&](ParameterId id) { return invocation.origins[id] != kNone; };
-  return invocation.steps > 1 || std::ranges::any_of(ir::Outputs(invocation.program), has_input);
+// Returns the names of the parameters that supply the first values of what the program writes.
+std::set<std::string> StateOf(const Invocation& invocation) {
+  std::set<std::string> names;
+  for (const ParameterId id : ir::Outputs(invocation.program)) {
+    const ParameterId origin = invocation.origins[id];
+    if (origin != kNone) names.insert(invocation.signature().parameters[origin].name);
+  }
+  return names;
 }
 
 netcdf::Clock ClockOf(const Invocation& invocation) {
-  netcdf::Clock clock;
+  netcdf::Clock clock = {.state = StateOf(invocation)};
   if (invocation.control.time == kNone) return clock;
   const int64_t interval = invocation.SnapshotInterval();
   if (invocation.times.empty()) {
@@ -47,8 +50,7 @@ netcdf::Clock ClockOf(const Invocation& invocation) {
 // The files that the results of an invocation go to. The invocation must outlive this.
 class ResultFiles {
  public:
-  ResultFiles(Invocation& invocation, bool has_run)
-      : invocation_(invocation), has_run_(has_run), advances_(Advances(invocation)) {
+  ResultFiles(Invocation& invocation, bool has_run) : invocation_(invocation), has_run_(has_run) {
     for (ParameterId id = 0; id < invocation.arguments.size(); ++id) {
       FileArgument& argument = invocation.arguments[id];
       const ArgumentSpec& spec = argument.spec;
@@ -88,8 +90,8 @@ class ResultFiles {
     set.path = file.path;
     set.overwrite = invocation_.overwrite;
     set.inputs = &invocation_.netcdf_inputs;
-    set.advances = advances_;
     set.clock = ClockOf(invocation_);
+    set.advances = invocation_.steps > 1 || !set.clock.state.empty();
     set.are_records_known =
         has_run_ || (invocation_.control.until == kNone &&
                      !invocation_.control.stop_if_not_finite && invocation_.times.empty());
@@ -102,7 +104,6 @@ class ResultFiles {
 
   const Invocation& invocation_;
   const bool has_run_;
-  const bool advances_;
   // The NetCDF outputs by their resolved path, because one file can be named in several ways.
   std::map<fs::path, netcdf::OutputSet> sets_;
   std::vector<OutputFile> files_;

@@ -5,8 +5,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "client/cli/netcdf/library.h"
 
 namespace stencild::cli::netcdf {
@@ -70,11 +72,22 @@ absl::StatusOr<std::optional<Elements>> ReadElements(const Variable& variable) {
              [&](void* to) { return variable.Get(to); });
 }
 
+void WarnOfOmission(const std::string& what, absl::string_view reason) {
+  absl::FPrintF(stderr, "stencilctl: warning: %s is not copied: %s\n", Printable(what),
+                Printable(reason));
+}
+
 absl::Status WriteAttributes(const Dataset& dataset, int id, const Attributes& attributes) {
   for (const auto& [name, elements] : attributes) {
     std::vector<const char*> pointers;
-    RETURN_IF_ERROR(Checked(Nc().put_att(dataset.id(), id, name.c_str(), elements.type,
-                                         elements.count, DataOf(elements, pointers))));
+    const int code = Nc().put_att(dataset.id(), id, name.c_str(), elements.type, elements.count,
+                                  DataOf(elements, pointers));
+    if (code == NC_ENAMEINUSE || code == NC_EBADNAME) {
+      WarnOfOmission(absl::StrCat("the attribute '", name, "'"),
+                     "NetCDF-4 does not allow its name");
+    } else {
+      RETURN_IF_ERROR(Checked(code));
+    }
   }
   return absl::OkStatus();
 }

@@ -16,6 +16,10 @@ namespace stencild::cli::netcdf {
 absl::StatusOr<Attributes> ReadAttributes(const Variable& variable);
 absl::StatusOr<std::optional<Elements>> ReadElements(const Variable& variable);
 
+// Says on standard error that `what` is not passed on to the outputs. A run never fails for that.
+void WarnOfOmission(const std::string& what, absl::string_view reason);
+
+// This omits an attribute whose name the file's format does not allow.
 // Requires: the file is in define mode. `id` is that of a variable, or NC_GLOBAL.
 absl::Status WriteAttributes(const Dataset& dataset, int id, const Attributes& attributes);
 absl::Status WriteElements(const Dataset& dataset, int id, const Elements& elements);

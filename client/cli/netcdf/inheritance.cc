@@ -92,6 +92,21 @@ bool Inheritance::IsAmbiguous(const Output& output, DimensionId dimension) const
   });
 }
 
+// Whether the file may get a dimension of this name, now or from a later run.
+bool Inheritance::IsNameOfAxis(const std::string& name, const Metadata& field) const {
+  const auto is_among = [&](const std::vector<FileAxis>& axes) {
+    return std::ranges::count(axes, name, &FileAxis::name) != 0;
+  };
+  // An input's axis with a single entry becomes no dimension, but those of bounds and texts do.
+  const auto is_own_axis = [&](const auto& each) {
+    return is_among(each->axes) && !is_among(field.axes);
+  };
+  return name == kStepAxis || name == kSnapshotAxis ||
+         std::ranges::any_of(set_.outputs,
+                             [&](const Output& each) { return is_among(AxesOf(each)); }) ||
+         std::ranges::any_of(field.coordinates, is_own_axis);
+}
+
 absl::StatusOr<std::optional<Inheritance::Part>> Inheritance::PartOf(const Coordinate& coordinate,
                                                                      const Metadata& field,
                                                                      const Output& output) const {
@@ -135,10 +150,21 @@ absl::StatusOr<std::optional<std::string>> Inheritance::Copy(const Coordinate& c
     return known->second == dimensions ? std::optional(name) : std::nullopt;
   }
   if (reserved_.contains(name)) return std::nullopt;
+  if (!labels_axis && IsNameOfAxis(name, field)) {
+    WarnOfOmission("the coordinate '" + name + "'", "its name is needed for a dimension");
+    return std::nullopt;
+  }
+  const Elements elements = Cut(coordinate, part.entries);
   if (!is_new_file_) {
     ASSIGN_OR_RETURN(const std::optional<Variable> held, dataset_.Find(name));
-    const bool fits = held && std::ranges::equal(held->axes, dimensions, {}, &FileAxis::name);
-    return fits ? std::optional(name) : std::nullopt;
+    if (!held) return std::nullopt;
+    if (std::ranges::equal(held->axes, dimensions, {}, &FileAxis::name) &&
+        held->Text("units") == TextOf(coordinate.attributes, "units") &&
+        ReadElements(*held).value_or(std::nullopt) == elements) {
+      return name;
+    }
+    WarnOfOmission("the coordinate '" + name + "'", set_.path + " has another one of that name");
+    return std::nullopt;
   }
 
   const std::string bounds = TextOf(coordinate.attributes, "bounds");
@@ -149,14 +175,15 @@ absl::StatusOr<std::optional<std::string>> Inheritance::Copy(const Coordinate& c
   Attributes attributes = coordinate.attributes;
   std::erase_if(attributes, [&](const auto& each) {
     const std::string& key = each.first;
-    return key == "actual_range" || key == "coordinates" || (key == "bounds" && !has_bounds) ||
+    return key == "actual_range" || key == "coordinates" || key == "formula_terms" ||
+           key == "climatology" || (key == "bounds" && !has_bounds) ||
            (key == "_FillValue"
                 ? each.second.type != coordinate.elements.type
                 : absl::StartsWith(key, "_") && key != "_Unsigned" && key != "_Encoding");
   });
   ASSIGN_OR_RETURN(const int id,
                    Define(dataset_, name, coordinate.elements.type, part.axes, attributes));
-  RETURN_IF_ERROR(WriteElements(dataset_, id, Cut(coordinate, part.entries)));
+  RETURN_IF_ERROR(WriteElements(dataset_, id, elements));
   copies_[name] = std::move(dimensions);
   return name;
 }
@@ -178,7 +205,8 @@ absl::StatusOr<Attributes> Inheritance::Prepare(const Output& output) {
     for (const auto& coordinate : field->coordinates) {
       const std::string bounds = TextOf(coordinate->attributes, "bounds");
       const bool is_bounds = all_bounds.contains(coordinate->name);
-      const bool is_mapping = coordinate->name == TextOf(field->attributes, "grid_mapping");
+      const std::string mappings = TextOf(field->attributes, "grid_mapping");
+      const bool is_mapping = coordinate->name == mappings.substr(0, mappings.find(':'));
       all_bounds.insert(bounds);
       ASSIGN_OR_RETURN(const std::optional<Part> part, PartOf(*coordinate, *field, output));
       if (!part || (is_bounds && !wanted_bounds.contains(coordinate->name))) continue;

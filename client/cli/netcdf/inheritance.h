@@ -56,6 +56,7 @@ class Inheritance {
 
   const Metadata* OriginOf(const Output& output) const;
   const std::string& NameOf(DimensionId dimension, const Metadata* field) const;
+  bool IsNameOfAxis(const std::string& name, const Metadata& field) const;
   bool IsAmbiguous(const Output& output, DimensionId dimension) const;
   absl::StatusOr<std::optional<Part>> PartOf(const Coordinate& coordinate, const Metadata& field,
                                              const Output& output) const;

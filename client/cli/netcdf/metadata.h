@@ -24,6 +24,8 @@ struct Elements {
   // NC_STRING uses `strings`, and the other types use `bytes`.
   std::string bytes;
   std::vector<std::string> strings;
+
+  bool operator==(const Elements&) const = default;
 };
 
 using Attributes = std::vector<std::pair<std::string, Elements>>;

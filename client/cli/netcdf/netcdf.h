@@ -4,6 +4,7 @@
 #ifndef STENCILD_CLIENT_CLI_NETCDF_NETCDF_H_
 #define STENCILD_CLIENT_CLI_NETCDF_NETCDF_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,8 @@ struct Output {
 struct Clock {
   double start = 0;
   std::vector<double> snapshots;
+  // The names of the parameters that supply the state which the program moves on in time.
+  std::set<std::string> state;
 };
 
 // All the variables that go to one file.

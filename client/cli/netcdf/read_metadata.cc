@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "client/cli/netcdf/elements.h"
 
@@ -49,10 +50,17 @@ absl::Status ReadMetadata(const Dataset& dataset, const Variable& variable, cons
   for (const char* attribute : {"coordinates", "grid_mapping"}) {
     std::ranges::copy(WordsOf(metadata.attributes, attribute), std::back_inserter(names));
   }
+  // A grid mapping may have the form "crs: x y".
+  for (std::string& name : names) name = std::string(absl::StripSuffix(name, ":"));
   std::set<std::string> seen = {variable.name};
   for (size_t next = 0; next < names.size(); ++next) {
     if (!seen.insert(names[next]).second) continue;
-    ASSIGN_OR_RETURN(auto coordinate, FindCoordinate(dataset, spec.in, names[next], inputs));
+    const auto found = FindCoordinate(dataset, spec.in, names[next], inputs);
+    if (!found.ok()) {
+      WarnOfOmission(absl::StrCat("'", names[next], "' of ", spec.in.path),
+                     found.status().message());
+    }
+    std::shared_ptr<const Coordinate> coordinate = found.value_or(nullptr);
     if (coordinate == nullptr) continue;
     std::ranges::copy(WordsOf(coordinate->attributes, "bounds"), std::back_inserter(names));
     metadata.coordinates.push_back(std::move(coordinate));

@@ -41,23 +41,41 @@ std::optional<double> SecondsPerUnit(const Coordinate& date) {
   return std::nullopt;
 }
 
-// If an input has a date, the times continue from it, in its units and its calendar.
+// Returns the first of the elements, if they are numbers.
+std::optional<double> NumberIn(const Elements& elements) {
+  const std::optional<ScalarType> type = FromNetcdf(elements.type, /*is_unsigned=*/false);
+  if (!type || elements.count == 0) return std::nullopt;
+  return Cast(Scalar::Load(*type, elements.bytes.data()), ScalarType::kF64).get<double>();
+}
+
+std::optional<double> UnpackedValue(const Coordinate& coordinate) {
+  const auto attribute = [&](absl::string_view name, double usual) {
+    const auto found =
+        std::ranges::find(coordinate.attributes, name, &Attributes::value_type::first);
+    return found == coordinate.attributes.end() ? usual : NumberIn(found->second).value_or(usual);
+  };
+  const std::optional<double> stored = NumberIn(coordinate.elements);
+  if (!stored) return std::nullopt;
+  return *stored * attribute("scale_factor", 1) + attribute("add_offset", 0);
+}
+
+// If an input has a date, the times continue from it, in its units and its calendar. A field that
+// the program only reads, such as the terrain, may have any date, so it does not count.
 RecordAxis TimesOf(const OutputSet& set) {
   for (const Metadata& field : set.inputs->fields) {
+    if (!set.clock.state.contains(field.parameter)) continue;
     for (const auto& date : field.coordinates) {
       const std::optional<double> unit = SecondsPerUnit(*date);
-      const std::optional<ScalarType> type = FromNetcdf(date->elements.type, /*is_unsigned=*/false);
+      const std::optional<double> start = UnpackedValue(*date);
       const std::string role = TextOf(date->attributes, "standard_name");
-      if (!unit || !type || (!role.empty() && role != "time")) continue;
-      const Scalar stored = Scalar::Load(*type, date->elements.bytes.data());
+      if (!unit || !start || (!role.empty() && role != "time")) continue;
       RecordAxis axis = {.attributes = {{"standard_name", TextElements("time")}}};
       for (const char* name : {"units", "calendar"}) {
         const std::string text = TextOf(date->attributes, name);
         if (!text.empty()) axis.attributes.emplace_back(name, TextElements(text));
       }
       for (const double time : set.clock.snapshots) {
-        axis.values.push_back(Cast(stored, ScalarType::kF64).get<double>() +
-                              (time - set.clock.start) / *unit);
+        axis.values.push_back(*start + (time - set.clock.start) / *unit);
       }
       return axis;
     }

@@ -134,6 +134,11 @@ absl::Status CheckJoinable(const Dataset& dataset, const OutputSet& set,
   for (const Output& output : set.outputs) {
     ASSIGN_OR_RETURN(const std::optional<Variable> variable, dataset.Find(output.variable));
     if (variable) {
+      for (const FileAxis& axis : variable->axes) {
+        if (axis.size == 1 || !set.inputs->selection.contains(axis.name)) continue;
+        return Invalid("'", output.variable, "' has ", axis.size, " entries along '", axis.name,
+                       "', and --select applies only to inputs");
+      }
       RETURN_IF_ERROR(About(output.variable, FitInto(*variable, output, aliases).status()));
     } else if (is_classic && ToNetcdf(output.values.type) > NC_DOUBLE) {
       return Invalid("a classic file cannot hold the ", Name(output.values.type), " of '",

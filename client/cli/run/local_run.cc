@@ -74,7 +74,12 @@ class LocalRun {
     ProgressBar bar;
     const absl::Time start = absl::Now();
     while (sequence_.steps() < invocation_.steps && !invocation_.condition_met && !stops_) {
-      RETURN_IF_ERROR(sequence_.Step());
+      if (absl::Status status = sequence_.Step(); !status.ok()) {
+        if (sequence_.steps() == 0) return status;
+        return {status.code(),
+                absl::StrCat(status.message(), "\n  this happened after ", sequence_.steps(),
+                             " of ", invocation_.steps, " steps")};
+      }
       const int64_t step = sequence_.steps();
       if (IsInterrupted()) {
         return absl::CancelledError(

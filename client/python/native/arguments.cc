@@ -126,13 +126,23 @@ struct Parts {
   nb::object made;
 };
 
-// Loading makes the object keep its values in memory. Otherwise a result could be written to a
-// temporary copy of what its file holds.
-Parts PartsOfDataArray(nb::handle object) {
-  object.attr(Attribute().load)();
-  Field field = {nb::getattr(object, Attribute().data), std::vector<std::string>()};
-  for (const nb::handle name : nb::getattr(object, Attribute().dims)) {
-    field.dimensions->emplace_back(nb::str(name).c_str());
+bool IsDataArray(nb::handle object) {
+  return PyObject_CheckBuffer(object.ptr()) == 0 && nb::hasattr(object.type(), Attribute().load) &&
+         nb::hasattr(object.type(), Attribute().dims) &&
+         nb::hasattr(object.type(), Attribute().data);
+}
+
+// Requires: the array of `field` is a DataArray. Loading makes it keep its values in memory.
+// Otherwise a result could be written to a temporary copy of what its file holds.
+Parts PartsOfDataArray(Field field) {
+  const nb::object labelled = field.array;
+  labelled.attr(Attribute().load)();
+  field.array = nb::getattr(labelled, Attribute().data);
+  if (!field.dimensions) {
+    std::vector<std::string>& names = field.dimensions.emplace();
+    for (const nb::handle name : nb::getattr(labelled, Attribute().dims)) {
+      names.emplace_back(nb::str(name).c_str());
+    }
   }
   const nb::object made = nb::cast(field);
   return {.owner = field.array, .field = nb::inst_ptr<Field>(made), .made = made};
@@ -150,14 +160,11 @@ Parts PartsOf(nb::handle object) {
   if (PyObject_CheckBuffer(object.ptr()) != 0) return {.owner = nb::borrow(object)};
   if (nb::isinstance<Field>(object)) {
     const Field* field = nb::inst_ptr<Field>(object);
+    if (IsDataArray(field->array)) return PartsOfDataArray(*field);
     return {.owner = field->array, .field = field};
   }
   Parts parts = {.owner = nb::getattr(object, Attribute().ndarray, object)};
-  if (parts.owner.is(object)) {
-    const bool is_data_array =
-        nb::hasattr(object, Attribute().dims) && nb::hasattr(object, Attribute().load);
-    return is_data_array ? PartsOfDataArray(object) : parts;
-  }
+  if (parts.owner.is(object)) return IsDataArray(object) ? PartsOfDataArray({parts.owner}) : parts;
   parts.domain = nb::getattr(object, Attribute().domain);
   if (KeepsItsArray(object) && WeakMap<Parts>::CanHold(object))
     WeakMap<Parts>::Insert(object, parts);

@@ -140,6 +140,48 @@ def test_a_rerun_replaces_its_own_file_unless_somebody_has_changed_that():
     assert xr.load_dataset("out.nc").h.units == "ft"
 
 
+def test_metadata_that_cannot_be_copied_is_left_out_with_a_warning():
+    with netCDF4.Dataset("odd.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("y", 3), file.createDimension("x", 5)
+        file.createVariable("h", "f8", ("y", "x"))[:] = H[0]
+        file.createVariable("x", "f8")[:] = 1
+        file.createVariable("step", "f8")[:] = 6
+        file["h"].setncatts({"NAME": "depth", "units": "m", "coordinates": "step"})
+    flags = STEPS.replace("in.nc", "odd.nc")
+    warnings = run(f"{flags} --out h=b.nc").stderr
+    assert "the coordinate 'x' is not copied" in warnings
+    assert "the attribute 'NAME' is not copied" in warnings
+    run(f"{flags} --series t=b.nc")
+    assert xr.load_dataset("b.nc").h.attrs == {"units": "m"}
+
+
+def test_the_date_is_that_of_the_state_and_is_unpacked(source):
+    Path("f.stencil").write_text(
+        "horizontal y, x; stencil f(dt: f64, ground: f64[y, x], h: f64[y, x]) { h = h + ground; }"
+    )
+    time = {
+        "dtype": "i2",
+        "scale_factor": 0.5,
+        "add_offset": 100,
+        "units": "hours since 2020-01-01",
+    }
+    source.to_netcdf("packed.nc", encoding={"time": time | {"_FillValue": 999}})
+    source.h.isel(time=0).assign_coords(time=np.datetime64("1979-01-01")).to_netcdf("ground.nc")
+    run(
+        "f.stencil --set dt=3600 --in ground=ground.nc:h --in h=packed.nc --select time=1 "
+        "--snapshots h=out.nc --time dt"
+    )
+    assert xr.load_dataset("out.nc").time == np.datetime64("2020-01-02T01:00")
+
+
+def test_a_variable_does_not_take_another_variables_time():
+    flags = "difference.stencil --in h=in.nc --start h=0,-1 --shape dh=3,3"
+    run(f"{flags} --select time=0 --out dh=out.nc:first")
+    assert "another one of that name" in run(f"{flags} --select time=1 --out dh=out.nc").stderr
+    with netCDF4.Dataset("out.nc") as file:
+        assert (file["first"].coordinates, file["dh"].coordinates) == ("lat time", "lat")
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -156,6 +198,20 @@ def test_a_rerun_replaces_its_own_file_unless_somebody_has_changed_that():
 def test_wrong_flags_are_refused(flags, message):
     assert message in run(f"{STEPS} --out h=out.nc {flags}", status=1).stderr
     assert not Path("out.nc").exists()
+
+
+def test_an_output_cannot_replace_one_of_several_times():
+    assert (
+        "applies only to inputs" in run(f"{STEPS} --select time=0 --out h=in.nc", status=1).stderr
+    )
+
+
+def test_a_data_array_can_have_a_halo_and_a_dataset_is_refused(source):
+    stencil, out = stencild.compile(DIFFERENCE), np.zeros((3, 3))
+    stencil(stencild.Field(source.h[0].T, start=(-1, 0)), out)
+    assert_array_equal(out, np.full((3, 3), 2))
+    with pytest.raises(stencild.ArgumentError, match="Dataset"):
+        stencil(source, out)
 
 
 def test_a_data_array_is_bound_by_the_names_of_its_dimensions(client):

@@ -1,6 +1,8 @@
 #include "compiler/graph/costs.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace stencild::compiler {
 namespace {
@@ -26,6 +28,32 @@ std::vector<int> CountColumnsRead(const ir::Program& program) {
   }
   for (NodeId id = 0; id < shifts.size(); ++id) shifts[id] += is_read_in_place[id] ? 1 : 0;
   return shifts;
+}
+
+// Returns whether one computation of `root` costs more than `limit`. Unlike Cost::instructions,
+// this counts an operand once for all the paths that lead to it through the same shifts.
+bool CostsMoreThan(const ir::Program& program, const std::vector<Cost>& costs, NodeId root,
+                   int64_t limit, int gather_cost) {
+  // A node, and the nearest shift on the way to it.
+  using Reached = std::pair<NodeId, NodeId>;
+  std::set<Reached> seen;
+  for (std::vector<Reached> pending = {{root, root}}; limit >= 0 && !pending.empty();) {
+    const auto [id, shift] = pending.back();
+    pending.pop_back();
+    if (costs[id].instructions == 0 || !seen.emplace(id, shift).second) continue;
+    const Node& node = program.nodes[id];
+    if (costs[id].is_likely_stored) {
+      --limit;
+    } else if (node.kind == NodeKind::kReduce) {
+      limit -= costs[id].instructions;
+    } else {
+      limit -= OwnCost(node, gather_cost);
+      for (const NodeId operand : node.operands) {
+        pending.emplace_back(operand, node.kind == NodeKind::kShift ? id : shift);
+      }
+    }
+  }
+  return limit < 0;
 }
 
 }  // namespace
@@ -54,9 +82,12 @@ std::vector<Cost> Costs(const ir::Program& program, int gather_cost, int cost_of
     }
     if (node.kind == NodeKind::kReduce) cost *= program.signature.dimensions[node.dimension].size;
     if (node.uniform || node.IsLoop()) cost = 0;
-    cost = std::min(cost, kHighestCost);
-    const bool is_repeated = (columns[costs.size()] - 1) * cost > cost_of_storing;
-    costs.push_back({cost, is_repeated || node.kind == NodeKind::kRangedReduce});
+    const NodeId id = costs.size();
+    costs.push_back({std::min(cost, kHighestCost)});
+    const int repeats = columns[id] - 1;
+    costs[id].is_likely_stored =
+        node.kind == NodeKind::kRangedReduce ||
+        (repeats > 0 && CostsMoreThan(program, costs, id, cost_of_storing / repeats, gather_cost));
   }
   return costs;
 }

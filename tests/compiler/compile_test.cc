@@ -72,6 +72,26 @@ TEST(Fusion, StoresACostlyValueThatIsGathered) {
   EXPECT_EQ(Count(program, Operator::kExp), 1);
 }
 
+TEST(Fusion, StoresOnlyTheStateBetweenTheStagesOfAStep) {
+  std::string body = "let x = f;";
+  for (int stage = 0; stage < 3; ++stage) {
+    body += R"(let along_i = (x + x[I - 1]) * g; let along_j = (x + x[J - 1]) * g;
+               let x = f + along_i - along_i[I + 1] + along_j - along_j[J + 1];
+               let x = x / (1 + x * x) / g;)";
+  }
+  EXPECT_THAT(Loops(body + "g = x;").kernels, SizeIs(3));
+}
+
+TEST(Fusion, TakesAValueWithSharedOperandsToBeAsCheapAsItIs) {
+  // The slope is never stored, so it counts in full towards the cost of the edge value.
+  const CompiledProgram program = Loops(R"(
+    let a = f[I + 1] - f; let b = a * a + a; let c = b * b + b; let slope = c * c + c;
+    let edge = (slope - slope[I - 1]) / (f + f[I - 1]);
+    g = edge[I - 2] * edge + edge[I + 2];)");
+  EXPECT_THAT(program.kernels, SizeIs(2));
+  EXPECT_EQ(Count(program, Operator::kDivide), 1);
+}
+
 TEST(Fusion, ComputesOutputsWithOneDomainTogether) {
   const CompiledProgram program = Loops(R"(
     u[Vertex = 0:9, K = 0:9] = sum_over(e[V2E], V2E),

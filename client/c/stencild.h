@@ -49,8 +49,8 @@ typedef struct {
  * Release the result with stencild_free(). */
 int stencild_load(const char* path, const char* backend, int layout, stencild_stencil** stencil);
 
-/* Like stencild_load(), but the type that the file calls `real` is `real`, which is STENCILD_F32 or
- * STENCILD_F64, and not always the latter. */
+/* Like stencild_load(), but chooses the type that the file calls `real`. It must be STENCILD_F32 or
+ * STENCILD_F64. stencild_load() chooses the latter. */
 int stencild_load_real(const char* path, const char* backend, int layout, int real,
                        stencild_stencil** stencil);
 

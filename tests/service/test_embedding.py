@@ -41,6 +41,39 @@ program mesh
 end program
 """
 
+FORTRAN_KINDS = """
+program kinds
+  use stencild
+  implicit none
+  real, target :: single(1) = 1
+  double precision, target :: double(1) = 1
+  type(stencil) :: third
+  integer :: stat
+  call third%load("third.stencil", kind=kind(single))
+  call third%bind("x", single)
+  call third%run()
+  call third%load("third.stencil")
+  call third%bind("x", double)
+  call third%run()
+  print "(2(l1, 1x))", single == 1.0 / 3, double == 1d0 / 3
+  call third%load("third.stencil", stat, kind=16)
+  print "(i0, 1x, a)", stat, stencild_error()
+end program
+"""
+
+
+def run_fortran(source, prefix, folder, daemon):
+    (folder / "main.f90").write_text(source)
+    (folder / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.25)
+        project(main LANGUAGES Fortran)
+        find_package(stencild REQUIRED COMPONENTS c)
+        add_executable(main main.f90 ${stencild_FORTRAN_MODULE})
+        target_link_libraries(main PRIVATE stencild::c)
+    """)
+    build(folder, folder / "build", prefix)
+    return call(folder / "build/main", folder, daemon)
+
 
 def test_the_examples_find_the_package_and_call_a_cached_stencil(prefix, tmp_path, start):
     build(EXAMPLES, tmp_path, prefix)
@@ -59,22 +92,23 @@ def test_the_examples_find_the_package_and_call_a_cached_stencil(prefix, tmp_pat
 
 def test_fortran_alone_passes_tables_that_count_from_one(prefix, tmp_path, start):
     (tmp_path / "gather.stencil").write_text(GATHER)
-    (tmp_path / "mesh.f90").write_text(FORTRAN_MESH)
-    (tmp_path / "CMakeLists.txt").write_text("""
-        cmake_minimum_required(VERSION 3.25)
-        project(mesh LANGUAGES Fortran)
-        find_package(stencild REQUIRED COMPONENTS c)
-        add_executable(mesh mesh.f90 ${stencild_FORTRAN_MODULE})
-        target_link_libraries(mesh PRIVATE stencild::c)
-    """)
-    build(tmp_path, tmp_path / "build", prefix)
-    outcome = call(tmp_path / "build/mesh", tmp_path, start())
+    outcome = run_fortran(FORTRAN_MESH, prefix, tmp_path, start())
     missing, mistyped, sums = outcome.stdout.splitlines()
     assert missing.startswith("5 ")
     assert "absent.stencil" in missing
     assert mistyped == "3 'n' must be i64, not i32"
     assert sums.split() == ["10", "101", "10"]
     assert "'out' is not contiguous" in outcome.stderr
+
+
+def test_fortran_chooses_the_type_real_by_its_kind(prefix, tmp_path, start):
+    (tmp_path / "third.stencil").write_text(
+        "horizontal I; stencil third(x: real[I]) { x = x / 3; }"
+    )
+    results, refusal = run_fortran(FORTRAN_KINDS, prefix, tmp_path, start()).stdout.splitlines()
+    assert results.split() == ["T", "T"]
+    assert refusal.startswith("3 ")
+    assert "real" in refusal
 
 
 def test_the_c_api_names_each_mistake_and_forgets_the_argument(prefix, start, monkeypatch):

@@ -178,7 +178,7 @@ absl::StatusOr<std::string> Run(const Flags& flags) {
   }
   DescribeResults(invocation, json, text);
   const absl::Status ending = DescribeEnding(invocation, json, text);
-  const std::string output = flags.json ? Dump(json) : PrintableLines(text);
+  std::string output = flags.json ? Dump(json) : PrintableLines(text);
   if (!ending.ok()) return FailAfterPrinting(output, ending);
   return output;
 }

@@ -42,7 +42,7 @@ def measure(args: argparse.Namespace) -> Findings:
         ),
         Target(
             most <= MOST_SLOWDOWN,
-            f"a periodic Laplacian takes at most {times(MOST_SLOWDOWN)} the time of one with a halo",
+            f"a periodic Laplacian takes at most {times(MOST_SLOWDOWN)} the time with a halo",
             f"at most {times(most)}",
         ),
     ]
@@ -113,5 +113,5 @@ def _laplacians(shape: tuple[int, ...], order: str) -> list[Callable[[], None]]:
         out.fill(0)
         call()
         results.append(out.copy())
-    np.testing.assert_array_equal(*results)
+    np.testing.assert_array_equal(results[0], results[1])
     return calls

@@ -8,7 +8,7 @@ namespace stencild::cli::netcdf {
 
 absl::StatusOr<std::string> FreeNameFor(const Dataset& dataset, const FileAxis& axis) {
   for (int number = 1;; ++number) {
-    const std::string name = number == 1 ? axis.name : absl::StrCat(axis.name, "_", number);
+    std::string name = number == 1 ? axis.name : absl::StrCat(axis.name, "_", number);
     int id = 0;
     if (Nc().inq_dimid(dataset.id(), name.c_str(), &id) != NC_NOERR) return name;
     size_t held = 0;

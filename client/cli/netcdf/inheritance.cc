@@ -143,7 +143,7 @@ absl::StatusOr<std::optional<std::string>> Inheritance::Copy(const Coordinate& c
                                                              const Metadata& field) {
   // A dimension's own coordinate has the name of that dimension.
   const bool labels_axis = part.axes.size() == 1 && coordinate.axes[0].name == coordinate.name;
-  const std::string name = labels_axis ? part.axes[0].name : coordinate.name;
+  std::string name = labels_axis ? part.axes[0].name : coordinate.name;
   std::vector<std::string> dimensions;
   for (const FileAxis& axis : part.axes) dimensions.push_back(axis.name);
   if (const auto known = copies_.find(name); known != copies_.end()) {

@@ -24,7 +24,7 @@ using Geometry = std::array<Extent, kMaxRank>;
 
 inline constexpr int kCacheLine = 64;
 
-// A kernel may read this many bytes before and after a non-empty temporary.
+// A kernel may read this many bytes before and after a non-empty temporary that has dimensions.
 inline constexpr int kBytesAroundTemporaries = 4096;
 
 // These bits say which of a call's outputs should bypass the cache.

@@ -87,8 +87,8 @@ Block BlockOf(const v1::Plan::Buffer& buffer, char* data, const Geometry& geomet
     const int64_t reach = std::max<int64_t>(extent.size - 1, 0) * extent.stride * element;
     (reach < 0 ? block.start : block.stop) += reach;
   }
-  const bool is_empty = buffer.dimensions_size() > 0 && geometry[0].size == 0;
-  if (buffer.kind() != v1::Plan::Buffer::TEMPORARY || is_empty) return block;
+  const bool has_points = buffer.dimensions_size() > 0 && geometry[0].size > 0;
+  if (buffer.kind() != v1::Plan::Buffer::TEMPORARY || !has_points) return block;
   return {block.start - kBytesAroundTemporaries, block.stop + kBytesAroundTemporaries};
 }
 

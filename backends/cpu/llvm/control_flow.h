@@ -91,6 +91,11 @@ class ControlFlow {
     module_.MoveTo(after);
   }
 
+  // Like If(), but `body` is laid out as if it hardly ever ran.
+  void IfRarely(LLVMValueRef condition, absl::FunctionRef<void()> body) {
+    IfElse(LLVMBuildNot(builder_, condition, ""), [] {}, body);
+  }
+
   // Emits a phi that chooses between two values by the path that an If() took. Requires: nothing
   // but other merges has been emitted since that If().
   LLVMValueRef Merge(Paths paths, LLVMValueRef if_taken, LLVMValueRef if_skipped) {

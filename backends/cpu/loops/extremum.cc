@@ -82,9 +82,7 @@ class ExtremumEmitter : ControlFlow {
     LLVMValueRef is_zero = Compare(Operator::kEqual, found, LLVMConstNull(LLVMTypeOf(found)));
     LLVMValueRef order_matters = Or(Any(Get(nans)), And(is_zero, Any(Get(negative_zeros))));
     LLVMValueRef result = NewVariable(found);
-    IfElse(
-        LLVMBuildNot(module_.builder(), order_matters, ""), [] {},
-        [&] { Set(result, FoldInOrder(range, start)); });
+    IfRarely(order_matters, [&] { Set(result, FoldInOrder(range, start)); });
     return Get(result);
   }
 

@@ -63,14 +63,12 @@ LLVMValueRef EmitInline(Module& module, Operator op, ScalarType type, Operands o
   if (!usual.is_rare) return usual.value.value();
   ControlFlow flow(module);
   LLVMValueRef result = flow.NewVariable(usual.value.value());
-  flow.IfElse(
-      LLVMBuildNot(module.builder(), flow.Any(usual.is_rare->value), ""), [] {},
-      [&] {
-        LLVMValueRef general = module.CallOutlined(
-            SymbolOf("rare_", op, type, operands), {operands.begin(), operands.end()},
-            [&](Operands parameters) { return CallScalarLibrary(module, op, type, parameters); });
-        flow.Set(result, Select(*usual.is_rare, {module, general}, usual.value).value());
-      });
+  flow.IfRarely(flow.Any(usual.is_rare->value), [&] {
+    LLVMValueRef general = module.CallOutlined(
+        SymbolOf("rare_", op, type, operands), {operands.begin(), operands.end()},
+        [&](Operands parameters) { return CallScalarLibrary(module, op, type, parameters); });
+    flow.Set(result, Select(*usual.is_rare, {module, general}, usual.value).value());
+  });
   return flow.Get(result);
 }
 

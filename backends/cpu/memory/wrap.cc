@@ -17,9 +17,8 @@ LLVMValueRef EmitWrap(Module& module, LLVMValueRef x, LLVMValueRef start, LLVMVa
                                     flow.Subtract(distance, length));
   LLVMValueRef result = flow.NewVariable(nearby);
   LLVMValueRef is_far = flow.Any(LLVMBuildICmp(builder, LLVMIntUGE, nearby, length, ""));
-  flow.IfElse(
-      LLVMBuildNot(builder, is_far, ""), [] {},
-      [&] { flow.Set(result, from_below(LLVMBuildSRem(builder, distance, length, ""))); });
+  flow.IfRarely(
+      is_far, [&] { flow.Set(result, from_below(LLVMBuildSRem(builder, distance, length, ""))); });
   return flow.Add(start, flow.Get(result));
 }
 

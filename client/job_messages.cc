@@ -27,7 +27,7 @@ v1::Call::Argument ToArgument(Scalar number) {
   if (number.type() == ScalarType::kBool) {
     message.set_boolean(number.get<bool>());
   } else if (IsFloat(number.type())) {
-    message.set_real(Cast(number, ScalarType::kF64).get<double>());
+    message.set_real(ToDouble(number));
   } else if (IsSignedInteger(number.type())) {
     message.set_integer(Cast(number, ScalarType::kI64).get<int64_t>());
   } else {

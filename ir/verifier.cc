@@ -210,8 +210,7 @@ class TypeRule {
     return Invalid(
         "a 'while', a scan or a reduction is read through a dynamic offset or at a computed index, "
         "which leaves it no range to run over; assign its result to a field first\n  that field "
-        "must be a "
-        "parameter, and be assigned before any local field is declared");
+        "must be a parameter, and be assigned before any local field is declared");
   }
 
   absl::Status AddIndexOperand(absl::string_view what) {

@@ -59,7 +59,7 @@ std::string Literal(Scalar value) {
                   is_plain ? StrCat(number) : absl::StrFormat("%#xull", value.bits()), ")");
   }
   const bool is_single = type == ScalarType::kF32;
-  const auto number = Cast(value, ScalarType::kF64).get<double>();
+  const double number = ToDouble(value);
   if (number == 0 || (is_single ? std::isnormal(value.get<float>()) : std::isnormal(number))) {
     return absl::StrFormat("%a%s", number, is_single ? "f" : "");
   }

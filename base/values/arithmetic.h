@@ -25,6 +25,8 @@ Scalar Cast(Scalar value, ScalarType type);
 // Converts an integer of any type to an index.
 inline int64_t ToIndex(Scalar value) { return Cast(value, ScalarType::kI64).get<int64_t>(); }
 
+inline double ToDouble(Scalar value) { return Cast(value, ScalarType::kF64).get<double>(); }
+
 // Whether `value` is 0.0 or -0.0.
 inline bool IsFloatZero(Scalar value) {
   return IsFloat(value.type()) && !Cast(value, ScalarType::kBool).get<bool>();

@@ -25,7 +25,7 @@ absl::StatusOr<Scalar> FirstStepNumber(const Parameter& parameter, int64_t first
   return Cast(first, parameter.type);
 }
 
-bool IsFinite(Scalar value) { return std::isfinite(Cast(value, ScalarType::kF64).get<double>()); }
+bool IsFinite(Scalar value) { return std::isfinite(ToDouble(value)); }
 
 std::string DescribeNotFinite(absl::string_view name, int64_t step) {
   return absl::StrCat("the series '", name, "' is not finite after step ", step);

@@ -16,8 +16,6 @@
 namespace stencild::cli {
 namespace {
 
-double ToDouble(Scalar value) { return Cast(value, ScalarType::kF64).get<double>(); }
-
 Json ToJson(Scalar value) {
   // JSON has no numbers for infinities and NaNs, so they become strings.
   if (!std::isfinite(ToDouble(value))) return value.ToString();

@@ -42,8 +42,8 @@ std::string ShowSeries(const Series& series);
 
 Json ToJson(const CompileReceipt& receipt);
 Json ToJson(const Series& series, int64_t interval);
-// The result leaves out the job's series and snapshots.
 Json ToJson(const NotFinite& value);
+// The result leaves out the job's series and snapshots.
 Json ToJson(const Job& job);
 
 // Prints `message` on standard error.

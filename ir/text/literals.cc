@@ -10,9 +10,7 @@ namespace stencild::ir {
 bool Fits(Scalar literal, ScalarType type) {
   const Scalar converted = Cast(literal, type);
   if (IsFloat(type)) {
-    const auto is_infinite = [](Scalar x) {
-      return std::isinf(Cast(x, ScalarType::kF64).get<double>());
-    };
+    const auto is_infinite = [](Scalar x) { return std::isinf(ToDouble(x)); };
     return is_infinite(converted) == is_infinite(literal);
   }
   return IsInteger(type) && IsInteger(literal.type()) && ToIndex(converted) == ToIndex(literal) &&

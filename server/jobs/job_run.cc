@@ -20,7 +20,7 @@ using Interruption = absl::FunctionRef<absl::Status()>;
 
 void Append(v1::Job::Series& series, Scalar value) {
   if (IsFloat(value.type())) {
-    series.add_reals(Cast(value, ScalarType::kF64).get<double>());
+    series.add_reals(ToDouble(value));
   } else if (IsSignedInteger(value.type())) {
     series.add_integers(ToIndex(value));
   } else {

@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-double ToDouble(Scalar value) { return Cast(value, ScalarType::kF64).get<double>(); }
-
 // Returns the names of the parameters that supply the first values of what the program writes.
 std::set<std::string> StateOf(const Invocation& invocation) {
   std::set<std::string> names;

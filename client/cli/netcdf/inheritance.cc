@@ -202,10 +202,10 @@ absl::StatusOr<Attributes> Inheritance::Prepare(const Output& output) {
     // The bounds that are wanted, and those that any coordinate has.
     std::set<std::string> wanted_bounds;
     std::set<std::string> all_bounds;
+    const std::string mappings = TextOf(field->attributes, "grid_mapping");
     for (const auto& coordinate : field->coordinates) {
       const std::string bounds = TextOf(coordinate->attributes, "bounds");
       const bool is_bounds = all_bounds.contains(coordinate->name);
-      const std::string mappings = TextOf(field->attributes, "grid_mapping");
       const bool is_mapping = coordinate->name == mappings.substr(0, mappings.find(':'));
       all_bounds.insert(bounds);
       ASSIGN_OR_RETURN(const std::optional<Part> part, PartOf(*coordinate, *field, output));

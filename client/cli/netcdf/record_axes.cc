@@ -45,7 +45,7 @@ std::optional<double> SecondsPerUnit(const Coordinate& date) {
 std::optional<double> NumberIn(const Elements& elements) {
   const std::optional<ScalarType> type = FromNetcdf(elements.type, /*is_unsigned=*/false);
   if (!type || elements.count == 0) return std::nullopt;
-  return Cast(Scalar::Load(*type, elements.bytes.data()), ScalarType::kF64).get<double>();
+  return ToDouble(Scalar::Load(*type, elements.bytes.data()));
 }
 
 std::optional<double> UnpackedValue(const Coordinate& coordinate) {
